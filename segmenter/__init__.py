@@ -1,0 +1,43 @@
+"""Protein secondary-structure prediction. Start with `load_model`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from segmenter._version import __version__
+from segmenter.errors import InputError, InputWarning, ModelError, SegmenterError
+
+if TYPE_CHECKING:
+    from segmenter.cascade import Model
+    from segmenter.records import Prediction, Protein, Segment
+    from segmenter.store import load_model
+
+__all__ = [
+    "InputError",
+    "InputWarning",
+    "Model",
+    "ModelError",
+    "Prediction",
+    "Protein",
+    "Segment",
+    "SegmenterError",
+    "__version__",
+    "load_model",
+]
+
+# Resolved on first use, so that `segmenter --help` does not pay for the numerical libraries.
+_HOME_OF = {
+    "Model": "cascade",
+    "Prediction": "records",
+    "Protein": "records",
+    "Segment": "records",
+    "load_model": "store",
+}
+_PUBLIC_MODULES = ("batch", "bounds", "calibration", "ensemble", "io", "plot", "stacking", "svm")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOME_OF:
+        return getattr(import_module(f"segmenter.{_HOME_OF[name]}"), name)
+    if name in _PUBLIC_MODULES:
+        return import_module(f"segmenter.{name}")
+    raise AttributeError(f"module 'segmenter' has no attribute {name!r}")

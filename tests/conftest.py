@@ -1,0 +1,26 @@
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).parent
+
+
+@pytest.fixture(scope="session")
+def inputs():
+    """The folder of small invented input files."""
+    return TESTS / "inputs"
+
+
+@pytest.fixture(scope="session")
+def tiny_model_path():
+    """A real but tiny three-state, sequence-only model."""
+    return TESTS / "fixtures" / "model-v1.npz"
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of public data sets, which is not part of the repository."""
+    folder = TESTS.parent.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the public data sets in ../shared/data")
+    return folder
