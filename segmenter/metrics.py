@@ -1,0 +1,123 @@
+"""Measures of a prediction's quality, on plain arrays, for any number of classes.
+
+Labels are class indices, shape (n,); probabilities have shape (n, Q). Counts add up over proteins, and the
+functions that read counts accept any leading axes, so a whole bootstrap is one call.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Labels = NDArray[np.integer]
+Floats = NDArray[np.floating]
+
+CALIBRATION_BINS = 10
+_SMALLEST_PROBABILITY = 1e-15  # keeps one confident mistake from making the log loss infinite
+
+
+def ratio(numerator: NDArray, denominator: NDArray) -> Floats:
+    """The quotient, and NaN where there was nothing to count."""
+    return numerator / np.where(denominator == 0, np.nan, denominator)
+
+
+def confusion_matrix(observed: Labels, predicted: Labels, n_classes: int) -> NDArray[np.int64]:
+    """Counts, shape (Q, Q): rows are observed classes and columns predicted ones."""
+    cells = observed.astype(np.int64) * n_classes + predicted
+    return np.bincount(cells, minlength=n_classes**2).reshape(n_classes, n_classes)
+
+
+def accuracy(confusion: NDArray) -> Floats:
+    """Percentage of residues in the right class (Q3 or Q8), from counts of shape (..., Q, Q)."""
+    return 100 * ratio(_hits(confusion).sum(axis=-1), confusion.sum(axis=(-2, -1)))
+
+
+def precision(confusion: NDArray) -> Floats:
+    """Per class, the fraction of its predictions that are right, shape (..., Q)."""
+    return ratio(_hits(confusion), confusion.sum(axis=-2))
+
+
+def recall(confusion: NDArray) -> Floats:
+    """Per class, the fraction of its residues that were found, shape (..., Q)."""
+    return ratio(_hits(confusion), confusion.sum(axis=-1))
+
+
+def mcc(confusion: NDArray) -> Floats:
+    """Matthews correlation of each class against the rest, shape (..., Q)."""
+    counts = confusion.astype(np.float64)  # the product of four margins overflows integers
+    observed, predicted = counts.sum(axis=-1), counts.sum(axis=-2)
+    total = observed.sum(axis=-1, keepdims=True)
+    spread = np.sqrt(observed * (total - observed) * predicted * (total - predicted))
+    return ratio(total * _hits(counts) - observed * predicted, spread)
+
+
+def _hits(confusion: NDArray) -> NDArray:
+    return np.diagonal(confusion, axis1=-2, axis2=-1)
+
+
+def log_loss(observed: Labels, probabilities: Floats) -> float:
+    """Mean of -ln(probability of the observed class), in nats per residue."""
+    given = probabilities[np.arange(len(observed)), observed].astype(np.float64)
+    return float(-np.log(np.maximum(given, _SMALLEST_PROBABILITY)).mean())
+
+
+def reliability_bins(observed: Labels, probabilities: Floats) -> Floats:
+    """Residues, summed top probability and right top labels in each bin, shape (3, CALIBRATION_BINS).
+
+    The bins are [0, 0.1), ..., [0.9, 1] of the top probability.
+    """
+    top = probabilities.max(axis=1)
+    right = probabilities.argmax(axis=1) == observed
+    bins = np.minimum((top * CALIBRATION_BINS).astype(np.int64), CALIBRATION_BINS - 1)
+    return np.stack([np.bincount(bins, weights, CALIBRATION_BINS) for weights in (None, top, right)])
+
+
+def binned_calibration_error(bins: Floats) -> Floats:
+    """The calibration error of `reliability_bins`, shape (..., 3, CALIBRATION_BINS)."""
+    residues, claimed, right = np.moveaxis(bins, -2, 0)
+    return ratio(np.abs(claimed - right).sum(axis=-1), residues.sum(axis=-1))
+
+
+def calibration_error(observed: Labels, probabilities: Floats) -> float:
+    """Mean gap between the top probability and how often the top label is right, over ten equal bins."""
+    return float(binned_calibration_error(reliability_bins(observed, probabilities)))
+
+
+def sov(observed: Labels, predicted: Labels, mask: NDArray[np.bool_] | None = None) -> float:
+    """Segment overlap of one protein in percent: SOV'99 of Zemla, Venclovas, Fidelis and Rost (1999).
+
+    Residues where `mask` is false are not scored, and no segment spans them. NaN if none is scored.
+    """
+    observed_starts, predicted_starts = _run_starts(observed), _run_starts(predicted)
+    if mask is not None:
+        scored = np.asarray(mask, dtype=bool)
+        resumes = _run_starts(scored)
+        observed_starts = (observed_starts | resumes)[scored]
+        predicted_starts = (predicted_starts | resumes)[scored]
+        observed, predicted = observed[scored], predicted[scored]
+    if len(observed) == 0:
+        return float("nan")
+    observed_lengths, predicted_lengths = _run_lengths(observed_starts), _run_lengths(predicted_starts)
+
+    # Each stretch where the strings agree and neither changes is the overlap of exactly one pair of segments.
+    either_starts = observed_starts | predicted_starts
+    agrees = (observed == predicted)[either_starts]
+    overlap = _run_lengths(either_starts)[agrees]
+    observed_segment = np.cumsum(observed_starts[either_starts])[agrees] - 1
+    predicted_segment = np.cumsum(predicted_starts[either_starts])[agrees] - 1
+
+    first, second = observed_lengths[observed_segment], predicted_lengths[predicted_segment]
+    extent = first + second - overlap
+    allowance = np.minimum(np.minimum(extent - overlap, overlap), np.minimum(first, second) // 2)
+    # An observed segment counts once for each partner, and once if it has none.
+    partners = np.bincount(observed_segment, minlength=len(observed_lengths))
+    normaliser = (observed_lengths * np.maximum(partners, 1)).sum()
+    return float(100 * ((overlap + allowance) / extent * first).sum() / normaliser)
+
+
+def _run_starts(labels: NDArray) -> NDArray[np.bool_]:
+    starts = np.ones(len(labels), dtype=bool)
+    starts[1:] = labels[1:] != labels[:-1]
+    return starts
+
+
+def _run_lengths(starts: NDArray[np.bool_]) -> NDArray[np.int64]:
+    return np.bincount(np.cumsum(starts))[1:]
