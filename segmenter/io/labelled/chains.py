@@ -1,0 +1,90 @@
+"""Checking one chain's residues, states and mask, whichever layout they came from."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segmenter.alphabet import DSSP_STATES
+from segmenter.errors import InputError
+from segmenter.records import LabelledProtein, Protein
+
+COIL_SPELLINGS = "LP-.~_ "  # P is DSSP 4's polyproline helix
+UNKNOWN_STATES = "X?"
+
+_TO_COIL = str.maketrans(dict.fromkeys(COIL_SPELLINGS + UNKNOWN_STATES, "C"))
+_NOT_A_STATE = re.compile(f"[^{re.escape(DSSP_STATES + COIL_SPELLINGS + UNKNOWN_STATES)}]", re.I | re.A)
+_NOT_A_RESIDUE = re.compile(r"[^A-Za-z*]")
+_LIST_PUNCTUATION = re.compile(r"[\s\[\],;'\"]+")
+_MASK_WORD = re.compile(r"(true|1(?:[.,]0+)?)|(false|0(?:[.,]0+)?)", re.I)
+
+
+class Field(NamedTuple):
+    """Text as it was written, and where."""
+
+    text: str
+    source: str
+    line: int | None = None
+
+    def error(self, reason: str) -> InputError:
+        return InputError(reason, self.source, self.line)
+
+
+def labelled_chain(
+    name: str, sequence: Field, states: Field, mask: Field | None = None, description: str = ""
+) -> LabelledProtein:
+    residues = _residues(name, sequence)
+    written_length = len(residues)
+    residues = residues.removesuffix("*")
+    length = len(residues)
+    if not length:
+        raise sequence.error(f"{name} has no residues")
+    lengths = (length, written_length)  # a final stop may or may not have a label of its own
+
+    letters = _states(name, states, lengths)[:length]
+    scored = np.ones(length, dtype=bool) if mask is None else _mask(name, mask, lengths)[:length]
+    codes = np.frombuffer(letters.encode("ascii"), dtype=np.uint8)
+    for unknown in UNKNOWN_STATES:
+        scored &= codes != ord(unknown)
+    protein = Protein(name, residues, description, source=sequence.source, line=sequence.line)
+    return LabelledProtein(protein, letters.translate(_TO_COIL), scored)
+
+
+def _residues(name: str, field: Field) -> str:
+    residues = _LIST_PUNCTUATION.sub("", field.text)
+    if stray := _NOT_A_RESIDUE.search(residues):
+        raise field.error(f"{name} has {stray[0]!r} at position {stray.end()}, which is not a residue")
+    return residues.upper()
+
+
+def _states(name: str, field: Field, lengths: tuple[int, int]) -> str:
+    # A blank is either DSSP's coil or a separator, and only the chain's length tells which.
+    written = field.text.replace("\N{NO-BREAK SPACE}", " ")
+    letters = _LIST_PUNCTUATION.sub("", written)
+    if len(letters) not in lengths and len(written) in lengths:
+        letters = written
+    if stray := _NOT_A_STATE.search(letters):
+        raise field.error(
+            f"{name} has the state {stray[0]!r} at position {stray.end()}; "
+            f"states are letters of {DSSP_STATES}, with X for unknown"
+        )
+    if len(letters) not in lengths:
+        raise field.error(f"{name} has {lengths[0]} residues but {len(letters)} states")
+    return letters.upper()
+
+
+def _mask(name: str, field: Field, lengths: tuple[int, int]) -> NDArray[np.bool_]:
+    digits = field.text.replace(".0 ", " ").removesuffix(".0")  # spares the commonest layout the regex
+    digits = "".join(digits.split())
+    if digits.strip("01"):
+        words = _MASK_WORD.sub(lambda word: "1" if word[1] else "0", field.text)
+        digits = _LIST_PUNCTUATION.sub("", words)
+    if digits.strip("01"):
+        raise field.error(
+            f"the mask of {name} must be a 0 or 1 for each residue, not {field.text[:20]!r}; "
+            "in a spreadsheet, format the column as text"
+        )
+    if len(digits) not in lengths:
+        raise field.error(f"{name} has {lengths[0]} residues but {len(digits)} mask values")
+    return np.frombuffer(digits.encode("ascii"), dtype=np.uint8) == ord("1")
