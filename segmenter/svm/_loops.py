@@ -1,0 +1,310 @@
+"""The compiled loops of the M-SVM solver. Nothing here checks its arguments.
+
+An example's dual variables are a row `alpha[i]` with a zero at its own class. Its violations are
+`r_k = K2 - K1 h_y + h_k` for the other classes k.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segmenter._jit import jit
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+WW, CS, LLW, MSVM2, MAXNORM = range(5)
+
+_SNAPSHOT_INTERVAL = 64  # visits between two terms of the averaged iterate
+
+
+@jit
+def _fill_violations(machine: int, scores: Array, label: int, violations: Array) -> None:
+    shift = 1.0 / (len(scores) - 1) if machine in (LLW, MSVM2) else 1.0 - scores[label]
+    for k in range(len(scores)):
+        violations[k] = shift + scores[k]
+    violations[label] = 0.0
+
+
+@jit
+def _fill_gradient(machine: int, C: float, scores: Array, label: int, alpha: Array, gradient: Array) -> None:
+    _fill_violations(machine, scores, label, gradient)
+    if machine == MSVM2:
+        mean = alpha.sum() / len(alpha)
+        for k in range(len(alpha)):
+            if k != label:
+                gradient[k] += (mean - alpha[k]) / (2 * C)
+
+
+@jit
+def _slack(machine: int, C: float, label: int, alpha: Array, gradient: Array) -> float:
+    """How far the scores can move before this example's variables must. Negative if they must now."""
+    if machine == CS:
+        # The example's own class holds what is left of the budget C, with a gradient of zero.
+        lowest_used, highest_unused, highest_used = np.inf, -np.inf, -np.inf
+        has_spare = alpha.sum() < C * (1 - 1e-9)
+        for k in range(len(alpha)):
+            if alpha[k] > 0 or (k == label and has_spare):
+                lowest_used = min(lowest_used, gradient[k])
+                highest_used = max(highest_used, gradient[k])
+            else:
+                highest_unused = max(highest_unused, gradient[k])
+        if highest_used > lowest_used:
+            return lowest_used - max(highest_used, highest_unused)
+        return min(lowest_used - highest_unused, 1e30)
+    slack = np.inf
+    for k in range(len(alpha)):
+        if k == label:
+            continue
+        if alpha[k] == 0:
+            slack = min(slack, -gradient[k])
+        elif alpha[k] == C and machine != MSVM2:
+            slack = min(slack, gradient[k])
+        else:
+            slack = min(slack, -abs(gradient[k]))
+    return slack
+
+
+@jit
+def _clip_coupled(targets: Array, label: int, coupling: float, cap: float, result: Array) -> None:
+    """Solve `result = clip(targets - coupling * sum(result), 0, cap)` over the classes but `label`."""
+    n_classes = len(targets)
+    low, high = 0.0, np.inf
+    for corner in range(2 * n_classes):
+        total = (targets[corner // 2] - (cap if corner % 2 else 0.0)) / coupling
+        if corner // 2 == label or not low < total < high:
+            continue
+        excess = total
+        for k in range(n_classes):
+            if k != label:
+                excess -= min(max(targets[k] - coupling * total, 0.0), cap)
+        if excess > 0:
+            high = total
+        else:
+            low = total
+    # No breakpoint is left between low and high, so the equation is linear there.
+    inside = (low + high) / 2 if high < np.inf else 2 * low + 1
+    constant, slope = 0.0, 1.0
+    for k in range(n_classes):
+        value = targets[k] - coupling * inside
+        if k == label or value <= 0:
+            continue
+        if value >= cap:
+            constant += cap
+        else:
+            constant += targets[k]
+            slope += coupling
+    for k in range(n_classes):
+        result[k] = min(max(targets[k] - coupling * constant / slope, 0.0), cap)
+    result[label] = 0.0
+
+
+@jit
+def _project_on_budget(targets: Array, label: int, budget: float, result: Array) -> None:
+    """Michelot's projection on {result >= 0, sum(result) = budget}, over the classes but `label`."""
+    level = -np.inf
+    for _ in range(len(targets)):
+        total, count = 0.0, 0
+        for k in range(len(targets)):
+            if k != label and targets[k] > level:
+                total += targets[k]
+                count += 1
+        raised = (total - budget) / count
+        if raised <= level:
+            break
+        level = raised
+    for k in range(len(targets)):
+        result[k] = max(targets[k] - level, 0.0)
+    result[label] = 0.0
+
+
+@jit
+def _maximise_block(
+    machine: int, C: float, label: int, alpha: Array, gradient: Array, curvature: float, result: Array
+) -> None:
+    """The exact maximiser of the dual over one example's variables. Overwrites `gradient`."""
+    coupling = -1.0 / len(alpha) if machine in (LLW, MSVM2) else 1.0
+    if machine == MSVM2:
+        curvature += 1 / (2 * C)
+    shift = coupling * alpha.sum()
+    for k in range(len(alpha)):
+        gradient[k] = alpha[k] + gradient[k] / curvature + shift
+    _clip_coupled(gradient, label, coupling, C if machine in (WW, LLW) else np.inf, result)
+    if machine == CS and result.sum() > C:
+        _project_on_budget(gradient, label, C, result)
+
+
+@jit
+def _ascend_max_norm_block(
+    C: float,
+    label: int,
+    alpha: Array,
+    gradient: Array,
+    norm: float,
+    stiffness: float,
+    mixing: Array,
+    result: Array,
+) -> None:
+    """One exact step on each of an example's variables in turn. Overwrites `gradient`."""
+    result[label] = 0.0
+    for k in range(len(alpha)):
+        if k == label:
+            continue
+        own = mixing[label, label] - mixing[label, k]
+        curvature = norm * (own - mixing[k, label] + mixing[k, k]) + 2 * stiffness
+        result[k] = min(max(alpha[k] + gradient[k] / curvature, 0.0), C)
+        change = result[k] - alpha[k]
+        for later in range(k + 1, len(alpha)):
+            gradient[later] -= change * (norm * (own - mixing[later, label] + mixing[later, k]) + stiffness)
+
+
+@jit
+def sweep(
+    machine: int,
+    C: float,
+    features: NDArray[np.floating],
+    centre: NDArray[np.floating],
+    labels: Indices,
+    base_scores: Array,
+    mixing: Array,
+    stiffness: float,
+    alpha: Array,
+    expansion: NDArray[np.floating],
+    biases: Array,
+    budget: int,
+    seed: int,
+) -> tuple[int, Array, Array]:
+    """Block ascent: one pass over every example, then passes over those still moving, up to `budget` visits.
+
+    The scores of example i are `mixing @ (base_scores[i] + expansion @ (features[i] - centre)) + biases`;
+    `base_scores` may have no rows. A change in the example's coefficients moves `expansion` (Q, D) along its
+    row and `biases` by `stiffness` times as much. Returns the visits made and the means of those two arrays.
+    """
+    np.random.seed(seed)
+    n_classes, width = expansion.shape
+    row = np.empty_like(centre)
+    unmixed, scores, gradient, updated = np.empty((4, n_classes))
+    expansion_sum, bias_sum, snapshots = np.zeros((n_classes, width)), np.zeros(n_classes), 0
+    active, slacks = np.arange(len(labels)), np.empty(len(labels))
+    n_active, visits = len(labels), 0
+    while n_active and visits < budget:
+        for position in range(n_active - 1):
+            other = position + int(np.random.random() * (n_active - position))
+            active[position], active[other] = active[other], active[position]
+        squared_violation, n_violators = 0.0, 0
+        for position in range(n_active):
+            if visits % _SNAPSHOT_INTERVAL == 0:
+                snapshots += 1
+                for k in range(n_classes):
+                    bias_sum[k] += biases[k]
+                    for d in range(width):
+                        expansion_sum[k, d] += expansion[k, d]
+            visits += 1
+            i = active[position]
+            label, current = labels[i], alpha[i]
+            norm = features.dtype.type(0)
+            for d in range(width):
+                row[d] = features[i, d] - centre[d]
+                norm += row[d] * row[d]
+            for k in range(n_classes):
+                product = features.dtype.type(0)
+                for d in range(width):
+                    product += expansion[k, d] * row[d]
+                unmixed[k] = product + base_scores[i, k] if len(base_scores) else product
+                scores[k] = unmixed[k] + biases[k]
+            if machine == MAXNORM:
+                for k in range(n_classes):
+                    scores[k] = biases[k]
+                    for other in range(n_classes):
+                        scores[k] += mixing[k, other] * unmixed[other]
+            _fill_gradient(machine, C, scores, label, current, gradient)
+            slacks[position] = _slack(machine, C, label, current, gradient)
+            if slacks[position] >= 0:
+                continue
+            squared_violation += slacks[position] ** 2
+            n_violators += 1
+
+            # Overstating the curvature of a null row only shortens a step that the constraints would cut.
+            safe_norm = max(norm, 1e-6 / C)
+            if machine == MAXNORM:
+                _ascend_max_norm_block(C, label, current, gradient, safe_norm, stiffness, mixing, updated)
+            else:
+                _maximise_block(machine, C, label, current, gradient, safe_norm + stiffness, updated)
+            growth = updated.sum() - current.sum()
+            for k in range(n_classes):
+                change = current[k] - updated[k]
+                if machine in (LLW, MSVM2):
+                    change += growth / n_classes
+                elif k == label:
+                    change = growth
+                current[k] = updated[k]
+                if change != 0:
+                    biases[k] += stiffness * change
+                    step = features.dtype.type(change)
+                    for d in range(width):
+                        expansion[k, d] += step * row[d]
+
+        # Shrinking: the typical violation says how far the scores are still moving.
+        if n_violators == 0:
+            break
+        reach = 2 * np.sqrt(squared_violation / n_violators)
+        n_kept = 0
+        for position in range(n_active):
+            if slacks[position] < reach:
+                active[n_kept] = active[position]
+                n_kept += 1
+        n_active = n_kept
+    return visits, expansion_sum / snapshots, bias_sum / snapshots
+
+
+@jit
+def all_slacks(machine: int, C: float, scores: Array, labels: Indices, alpha: Array) -> Array:
+    """Each example's distance from having to move, negative where it breaks the optimality conditions."""
+    slacks, gradient = np.empty(len(labels)), np.empty(scores.shape[1])
+    for i in range(len(labels)):
+        _fill_gradient(machine, C, scores[i], labels[i], alpha[i], gradient)
+        slacks[i] = _slack(machine, C, labels[i], alpha[i], gradient)
+    return slacks
+
+
+@jit
+def total_loss(machine: int, scores: Array, biases: Array, labels: Indices) -> tuple[float, Array]:
+    """The summed loss of `scores + biases`, and a subgradient with respect to the biases."""
+    n_classes = len(biases)
+    shifted, violations, bias_gradient = np.zeros((3, n_classes))
+    loss = 0.0
+    for i in range(len(labels)):
+        label = labels[i]
+        for k in range(n_classes):
+            shifted[k] = scores[i, k] + biases[k]
+        _fill_violations(machine, shifted, label, violations)
+        if machine == CS:
+            worst = violations.argmax()
+            loss += violations[worst]
+            bias_gradient[worst] += 1
+            bias_gradient[label] -= 1
+        elif machine == MSVM2:
+            # The least slacks are max(r, -S), where S is their own sum. Newton's steps rise to that root.
+            slack_sum = 0.0
+            for _ in range(n_classes):
+                total, count = 0.0, 0
+                for k in range(n_classes):
+                    if k != label and violations[k] > -slack_sum:
+                        total += violations[k]
+                        count += 1
+                if total / (n_classes - count) <= slack_sum:
+                    break
+                slack_sum = total / (n_classes - count)
+            loss += slack_sum**2
+            for k in range(n_classes):
+                if k != label:
+                    slack = max(violations[k], -slack_sum)
+                    loss += slack**2
+                    bias_gradient[k] += 2 * (slack + slack_sum)
+        else:
+            for k in range(n_classes):
+                is_violated = violations[k] > 0
+                loss += violations[k] * is_violated
+                bias_gradient[k] += is_violated
+                if machine != LLW:
+                    bias_gradient[label] -= is_violated
+    return loss, bias_gradient

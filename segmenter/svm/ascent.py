@@ -1,0 +1,129 @@
+"""Dual ascent to a certified gap: the loop that the explicit-feature and the kernel solver share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segmenter.errors import InputError
+from segmenter.svm.problem import Problem, pair_distances
+
+Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A trained machine, whose scores are `features @ weights + biases`."""
+
+    weights: Array  # (D, Q); from the kernel solver (n, Q), the features being kernel values
+    biases: Array  # (Q,), summing to zero
+    gram: Array  # (Q, Q), the inner products of the classes' weight vectors
+    support: NDArray[np.intp]  # the examples with a dual variable above zero
+    primal_objective: float
+    duality_gap: float  # the optimum is at least primal_objective * (1 - duality_gap)
+    epochs: int
+    converged: bool
+
+
+class Ascent(ABC):
+    """The state of the dual, and the steps that do not depend on how the weights are stored.
+
+    Biases come from the method of multipliers, so they are exact. They make the problem indifferent to a
+    translation of the features, which subclasses use to centre them: that conditions the dual far better.
+    """
+
+    def __init__(self, problem: Problem, spread: float, seed: int) -> None:
+        """`spread` is the mean squared norm of the centred features."""
+        n_examples, n_classes = len(problem.labels), problem.n_classes
+        self.problem = problem
+        self.random = np.random.default_rng(seed)
+        self.alpha = np.zeros((n_examples, n_classes))
+        self.biases = np.zeros(n_classes)
+        self._multipliers = np.zeros(n_classes)
+        # The square of the constant feature. The second term keeps biases moving when C or the features are tiny.
+        self.stiffness = max(spread / 10, 1 / (problem.C * n_examples)) if problem.fit_intercept else 0.0
+        # The max-norm machine's weights are its expansion times this matrix; for the others it stays I.
+        self.mixing = np.eye(n_classes)
+        if problem.machine == "maxnorm":
+            self._set_pair_weights(1 - np.eye(n_classes))
+
+    @abstractmethod
+    def advance(self, epochs_done: float, epochs_left: float) -> float:
+        """Improve `alpha` and `biases` for a while, and return the number of epochs spent."""
+
+    @abstractmethod
+    def running_gram(self) -> Array:
+        """The inner products of the unmixed expansion, from running sums."""
+
+    @abstractmethod
+    def exact_gram(self, coefficients: Array) -> Array:
+        """The inner products of the expansion with these coefficients, computed afresh."""
+
+    @abstractmethod
+    def candidates(self) -> Iterator[tuple[Array, Array]]:
+        """Primal points worth trying, as (weights, biases) for the uncentred features."""
+
+    @abstractmethod
+    def evaluate(self, weights: Array) -> tuple[Array, Array]:
+        """The scores without biases (n, Q) and the inner products (Q, Q) of a candidate."""
+
+    def run(self, tol: float, max_epochs: int) -> Solution:
+        if not (tol >= 0 and max_epochs >= 1):
+            raise InputError(f"need tol >= 0 and at least one epoch, not {tol} and {max_epochs}")
+        epochs, next_check, previous, gap = 0.0, 0.0, 0.0, 1.0
+        while True:
+            epochs += self.advance(epochs, max_epochs - epochs)
+            is_last = epochs >= max_epochs
+            gram = self.running_gram()
+            estimate = self.problem.dual(self.alpha, gram, self.mixing)
+            # A certificate costs several passes, and is hopeless while the dual still climbs by more than tol.
+            has_settled = abs(estimate - previous) <= max(tol, gap / 1000) * abs(estimate)
+            if is_last or (has_settled and epochs >= next_check):
+                solution = self._certify(tol, min(int(np.ceil(epochs)), max_epochs), polish=is_last)
+                if is_last or solution.converged:
+                    return solution
+                gap = solution.duality_gap
+                next_check = epochs * (1.1 if gap < 2 * tol else 1.3) + 2
+            previous = estimate
+            self.biases, self._multipliers = 2 * self.biases - self._multipliers, self.biases
+            if self.problem.machine == "maxnorm":
+                self._reweigh_pairs(gram, gap)
+
+    def _certify(self, tol: float, epochs: int, polish: bool) -> Solution:
+        problem = self.problem
+        feasible = problem.feasible(self.alpha)
+        dual = max(0.0, problem.dual(feasible, self.exact_gram(problem.coefficients(feasible)), self.mixing))
+        del feasible
+
+        def assess(weights: Array, biases: Array) -> tuple[float, Array, Array, Array, Array]:
+            scores, gram = self.evaluate(weights)
+            biases = biases - biases.mean()
+            return problem.primal(scores, biases, gram), weights, biases, scores, gram
+
+        trials = (assess(*candidate) for candidate in self.candidates())
+        primal, weights, biases, scores, gram = min(trials, key=lambda trial: trial[0])
+        if not np.isfinite(primal):
+            raise InputError("the objective is not finite: scale the features, and check them for NaN")
+        if polish and problem.fit_intercept:
+            polished = problem.best_biases(scores, biases)
+            if (lowered := problem.primal(scores, polished, gram)) < primal:
+                primal, biases = lowered, polished
+        gap = max(0.0, 1 - dual / primal)
+        support = np.flatnonzero(self.alpha.any(axis=1))
+        return Solution(weights, biases, gram, support, primal, gap, epochs, gap <= tol)
+
+    def _reweigh_pairs(self, gram: Array, gap: float) -> None:
+        """Shift the max-norm machine's multipliers towards the pairs of classes that are furthest apart."""
+        weights = self._pair_weights * pair_distances(self.mixing @ gram @ self.mixing)
+        if weights.any():
+            # A vanishing multiplier stalls the ascent. This floor costs at most a tenth of the present gap.
+            floor = weights.mean() * max(gap / 10, 1e-9)
+            self._set_pair_weights(np.maximum(weights, floor) * (1 - np.eye(len(weights))))
+
+    def _set_pair_weights(self, weights: Array) -> None:
+        self._pair_weights = 2 * weights / weights.sum()
+        laplacian = np.diag(self._pair_weights.sum(axis=1)) - self._pair_weights
+        uniform = 1 / len(weights)
+        self.mixing = np.linalg.inv(laplacian + uniform) - uniform

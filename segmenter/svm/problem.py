@@ -1,0 +1,134 @@
+"""The primal and dual objectives of the five machines, whatever represents their weights.
+
+Weights enter only through their scores and their (Q, Q) matrix of inner products, called `gram`.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+
+from segmenter.errors import InputError
+from segmenter.svm import _loops
+
+Array = NDArray[np.float64]
+
+_CODES = {
+    "ww": _loops.WW,
+    "cs": _loops.CS,
+    "llw": _loops.LLW,
+    "msvm2": _loops.MSVM2,
+    "maxnorm": _loops.MAXNORM,
+}
+MACHINES = tuple(_CODES)
+
+
+def pair_distances(gram: Array) -> Array:
+    """`||w_k - w_l||`, shape (Q, Q)."""
+    squares = np.diag(gram)
+    return np.sqrt(np.maximum(squares[:, None] + squares - gram - gram.T, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """One machine on one list of labels."""
+
+    machine: str
+    labels: NDArray[np.int64]
+    n_classes: int
+    C: float
+    fit_intercept: bool
+
+    def __post_init__(self) -> None:
+        if self.machine not in MACHINES:
+            raise InputError(f"unknown machine {self.machine!r}; choose from {', '.join(MACHINES)}")
+        if not 0 < self.C < np.inf:
+            raise InputError(f"C must be positive and finite, not {self.C}")
+        if len(self.labels) == 0 or self.labels.min() == self.labels.max():
+            raise InputError("training needs examples of at least two classes, but got one class or none")
+        if self.labels.min() < 0 or self.labels.max() >= self.n_classes:
+            raise InputError(f"labels must be class indices from 0 to {self.n_classes - 1}")
+
+    @property
+    def code(self) -> int:
+        return _CODES[self.machine]
+
+    @property
+    def compares_scores(self) -> bool:
+        """K1 of the generic model: whether a violation is measured from the true class's score."""
+        return self.machine not in ("llw", "msvm2")
+
+    def coefficients(self, alpha: Array) -> Array:
+        """The expansion coefficients of the dual variables, shape (n, Q)."""
+        totals = alpha @ np.ones(self.n_classes)
+        if not self.compares_scores:
+            return totals[:, None] / self.n_classes - alpha
+        coefficients = -alpha
+        coefficients[np.arange(len(alpha)), self.labels] = totals
+        return coefficients
+
+    def primal(self, scores: Array, biases: Array, gram: Array) -> float:
+        penalty = pair_distances(gram).max() ** 2 if self.machine == "maxnorm" else np.trace(gram)
+        return float(penalty / 2 + self.C * _loops.total_loss(self.code, scores, biases, self.labels)[0])
+
+    def dual(self, alpha: Array, gram: Array, mixing: Array) -> float:
+        """The dual objective, given the inner products of the unmixed expansion of `alpha`."""
+        value = alpha.sum() / (1 if self.compares_scores else self.n_classes - 1) - np.vdot(gram, mixing) / 2
+        if self.machine == "msvm2":
+            totals = alpha @ np.ones(self.n_classes)
+            value -= (np.vdot(alpha, alpha) - totals @ totals / self.n_classes) / (4 * self.C)
+        return float(value)
+
+    def feasible(self, alpha: Array) -> Array:
+        """`alpha`, scaled down until it meets the equalities that biases add, so that it bounds the optimum."""
+        if not self.fit_intercept:
+            return alpha
+        if not self.compares_scores:
+            totals = alpha.sum(axis=0)
+            return alpha * _ratio(totals.min(), totals)
+        flows = np.column_stack([np.bincount(self.labels, column, self.n_classes) for column in alpha.T])
+        return alpha * _ratio(_circulation_within(flows), flows)[self.labels]
+
+    def best_biases(self, scores: Array, start: Array) -> Array:
+        """Biases that lower the loss of fixed weights as far as a short search can."""
+
+        def mean_loss(biases: Array) -> tuple[float, Array]:
+            loss, gradient = _loops.total_loss(self.code, scores, biases - biases.mean(), self.labels)
+            return loss / len(scores), (gradient - gradient.mean()) / len(scores)
+
+        found = minimize(mean_loss, start, jac=True, method="L-BFGS-B", options={"maxfun": 15, "maxls": 8}).x
+        return found - found.mean()
+
+
+def _ratio(part: Array, whole: Array) -> Array:
+    return np.divide(part, whole, out=np.zeros_like(whole), where=whole > 0)
+
+
+def _circulation_within(flows: Array) -> Array:
+    """Reduce `flows` (Q, Q) along short paths until as much enters each class as leaves it.
+
+    Scaling whole classes would do too, but then a rare class's imbalance would scale down all the others.
+    """
+    flows = flows.copy()
+    surplus = flows.sum(axis=1) - flows.sum(axis=0)
+    for source in np.flatnonzero(surplus > 0):
+        while surplus[source] > 0 and (path := _path_to_deficit(flows, surplus, source)):
+            edges = (path[:-1], path[1:])
+            amount = min(surplus[source], -surplus[path[-1]], flows[edges].min())
+            flows[edges] -= amount
+            surplus[source] -= amount
+            surplus[path[-1]] += amount
+    return flows
+
+
+def _path_to_deficit(flows: Array, surplus: Array, source: int) -> list[int]:
+    """Breadth-first search. It finds nothing only when the surplus is a rounding error."""
+    paths, unseen = [[source]], np.arange(len(flows)) != source
+    for path in paths:
+        if surplus[path[-1]] < 0:
+            return path
+        reached = np.flatnonzero(unseen & (flows[path[-1]] > 0))
+        unseen[reached] = False
+        paths.extend([*path, int(node)] for node in reached)
+    return []

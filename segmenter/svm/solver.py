@@ -1,0 +1,101 @@
+"""Training any of the five machines on explicit features."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from segmenter.errors import InputError
+from segmenter.svm import _loops
+from segmenter.svm._products import combine_rows, score_rows
+from segmenter.svm.ascent import Ascent, Solution
+from segmenter.svm.problem import MACHINES, Problem
+
+__all__ = ["MACHINES", "Solution", "solve"]
+
+Array = NDArray[np.float64]
+
+_CENTRING_ROWS = 2048  # any centre gives the same optimum, so a sample's mean will do
+
+
+def solve(
+    features: NDArray[np.floating],
+    labels: ArrayLike,
+    n_classes: int,
+    machine: str,
+    *,
+    C: float,
+    tol: float,
+    max_epochs: int,
+    fit_intercept: bool = True,
+    seed: int = 0,
+) -> Solution:
+    """Minimise the machine's objective until the relative duality gap is at most `tol`.
+
+    `features` is a C-contiguous float32 or float64 array (n, D), which is never copied. `labels` (n,) holds
+    class indices; a class may have no example. An epoch is n visits to examples. A run that stops early
+    returns the better of its last and its averaged weights, with biases refitted to them.
+    """
+    labels = np.ascontiguousarray(labels, dtype=np.int64)
+    if features.ndim != 2 or labels.shape != features.shape[:1]:
+        raise InputError(f"features of shape {features.shape} do not match labels of shape {labels.shape}")
+    if features.dtype not in (np.float32, np.float64) or not features.flags.c_contiguous:
+        raise InputError("features must be a C-contiguous float32 or float64 array")
+    problem = Problem(machine, labels, n_classes, float(C), fit_intercept)
+    return _FeatureAscent(problem, features, seed).run(tol, max_epochs)
+
+
+class _FeatureAscent(Ascent):
+    def __init__(self, problem: Problem, features: NDArray[np.floating], seed: int) -> None:
+        sample = features[:: max(1, len(features) // _CENTRING_ROWS)]
+        self.features = features
+        self.centre = sample.mean(axis=0) if problem.fit_intercept else np.zeros_like(features[0])
+        super().__init__(problem, float(np.square(sample - self.centre).sum(axis=1).mean()), seed)
+        self.expansion = np.zeros((problem.n_classes, features.shape[1]), dtype=features.dtype)
+        self.mean_weights = np.zeros(self.expansion.shape)
+        self.mean_biases = np.zeros(problem.n_classes)
+
+    def advance(self, epochs_done: float, epochs_left: float) -> float:
+        problem, n_examples = self.problem, len(self.features)
+        # Early on, examples set aside soon matter again; later, most of the work is on the few still moving.
+        planned = min(1 + epochs_done / 4, 5, epochs_left)
+        visits, expansion, biases = _loops.sweep(
+            problem.code,
+            problem.C,
+            self.features,
+            self.centre,
+            problem.labels,
+            np.empty((0, problem.n_classes)),
+            self.mixing,
+            self.stiffness,
+            self.alpha,
+            self.expansion,
+            self.biases,
+            int(np.ceil(planned * n_examples)),
+            self.random.integers(2**31),
+        )
+        if not np.isfinite(expansion).all():
+            raise InputError("the features contain NaN or infinity, or are too large")
+        spent = visits / n_examples
+        # With noisy labels the iterate jitters about the optimum. This mean favours recent epochs.
+        share = 1 - (epochs_done / (epochs_done + spent)) ** 6
+        self.mean_weights += share * (self.mixing @ expansion - self.mean_weights)
+        self.mean_biases += share * (biases - self.mean_biases)
+        return spent
+
+    def running_gram(self) -> Array:
+        expansion = self.expansion.astype(np.float64)
+        return expansion @ expansion.T
+
+    def exact_gram(self, coefficients: Array) -> Array:
+        expansion = combine_rows(self.features, coefficients)
+        return expansion @ expansion.T
+
+    def candidates(self) -> Iterator[tuple[Array, Array]]:
+        latest = self.mixing @ self.expansion
+        for weights, biases in ((latest, self.biases), (self.mean_weights, self.mean_biases)):
+            weights = weights - weights.mean(axis=0)  # rounding must not break the sum-to-zero constraint
+            yield np.ascontiguousarray(weights.T), biases - weights @ self.centre
+
+    def evaluate(self, weights: Array) -> tuple[Array, Array]:
+        return score_rows(self.features, np.ascontiguousarray(weights.T)), weights.T @ weights
