@@ -1,1 +1,92 @@
-"""The command line: the only code that prints or exits."""
+"""The command line. Its modules import the numerical libraries only inside a command."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from functools import wraps
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from segmenter._version import __version__
+from segmenter.cli.messages import say
+from segmenter.errors import SegmenterError
+
+_COMMANDS = ("predict", "batch", "plot", "evaluate", "train", "models", "inspect")
+_CLOSED_PIPE = 141  # what a shell reports for any filter whose reader has gone
+
+app = typer.Typer(
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"segmenter {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _describe(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    """Predict the secondary structure of proteins."""
+
+
+def _reporting_failures(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def guarded(**options: Any) -> None:
+        try:
+            command(**options)
+            if sys.stdout is not None:
+                sys.stdout.flush()
+        except BrokenPipeError:
+            raise typer.Exit(_CLOSED_PIPE) from None
+        except (SegmenterError, OSError) as error:
+            say(f"error: {error}")
+            raise typer.Exit(1) from None
+        except MemoryError:
+            say("error: out of memory")
+            raise typer.Exit(1) from None
+
+    return guarded
+
+
+for _name in _COMMANDS:
+    if find_spec(f"{__name__}.{_name}"):
+        app.command(_name)(_reporting_failures(import_module(f"{__name__}.{_name}").command))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit code."""
+    try:
+        app(args=argv, prog_name="segmenter")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    return 0
+
+
+def run() -> NoReturn:
+    """The `segmenter` program: `main`, with the settings that belong to a whole process."""
+    warnings.showwarning = lambda message, *_args, **_options: say(f"warning: {message}")
+    # Leaving by an exception lets unfinished output be removed when a scheduler ends the job.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    code = main()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            # Python would try again at exit, and print a traceback.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(code)

@@ -112,7 +112,9 @@ def _whole_lines(texts: Iterator[str], name: str) -> Iterator[tuple[int, str]]:
     for text in texts:
         end = text.rfind("\n") + 1
         if unfinished_length + (text.index("\n") if end else len(text)) > MAX_LINE_LENGTH:
-            raise InputError(f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters", name, number)
+            raise InputError(
+                f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters", name, number
+            )
         if end:
             block = "".join([*unfinished, text[:end]])
             yield number, block

@@ -1,0 +1,107 @@
+"""From a command's inputs and options to its proteins, with notes on standard error and a closing summary."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from segmenter.cli.messages import counted, say
+from segmenter.errors import InputError, ModelError
+from segmenter.io.entries import ROUTINE_NOTES, Note, NoteKind, Skipped
+from segmenter.io.text import source_name, unreadable
+
+if TYPE_CHECKING:
+    from segmenter.cascade import Model
+    from segmenter.records import Protein
+
+_WARNINGS_PER_KIND = 10
+_SUMMARY_WORDS: dict[NoteKind, str] = {
+    "final stop": "with a final stop dropped",
+    "rare residues": "with X, B, Z, J, U or O",
+    "gaps": "with gaps dropped",
+    "internal stop": "with an internal stop",
+    "mostly unknown": "mostly unknown",
+    "generated id": "with a generated id",
+    "duplicate id": "renamed for a duplicate id",
+    "glued header": "with a header in mid-line",
+    "states line": "with a line of states ignored",
+    "query only": "taken from an alignment or profile",
+    "empty file": "empty among the files",
+}
+
+
+class Tally:
+    """Prints what a reader reports, and counts it for the summary."""
+
+    def __init__(self) -> None:
+        self.proteins = 0
+        self.residues = 0
+        self.skipped = 0
+        self._notes: Counter[NoteKind] = Counter()
+
+    def skip(self, skipped: Skipped) -> None:
+        self.skipped += 1
+        say(f"warning: {skipped}")
+
+    def note(self, note: Note) -> None:
+        self._notes[note.kind] += 1
+        if note.kind in ROUTINE_NOTES:
+            return
+        if self._notes[note.kind] <= _WARNINGS_PER_KIND:
+            say(f"warning: {note}")
+        elif self._notes[note.kind] == _WARNINGS_PER_KIND + 1:
+            say(f"warning: further cases of this kind ({note.kind}) are only counted")
+
+    def read(
+        self, inputs: list[str], model: "Model", *, profile: str | None, strict: bool, allow_nucleotides: bool
+    ) -> "Iterator[Protein]":
+        """The proteins that `model` can predict. Raises InputError at the end if there were none."""
+        from segmenter.io.sequences import read_proteins
+
+        require_use_of_profile(model, profile)
+        for protein in read_proteins(
+            inputs,
+            strict=strict,
+            allow_nucleotides=allow_nucleotides,
+            profile=profile,
+            needs_profile=model.needs_profile,
+            on_skip=self.skip,
+            on_note=self.note,
+        ):
+            self.proteins += 1
+            self.residues += len(protein.sequence)
+            yield protein
+        if not self.proteins:
+            raise InputError(f"nothing could be predicted: {counted(self.skipped, 'record')} skipped")
+
+    def summarise(self) -> None:
+        parts = [f"predicted {counted(self.proteins, 'protein')} ({counted(self.residues, 'residue')})"]
+        parts += [f"{count:,} {_SUMMARY_WORDS[kind]}" for kind, count in self._notes.items()]
+        if self.skipped:
+            parts.append(f"skipped {counted(self.skipped, 'record')}")
+        say("; ".join(parts))
+
+
+def require_inputs(inputs: list[str]) -> None:
+    """Find a mistyped name before the model loads, and not after hours of work on the files before it."""
+    for name in inputs:
+        if name == "-":
+            if sys.stdin is not None and sys.stdin.isatty():
+                say("reading standard input; end it with Ctrl-D")
+            continue
+        try:
+            os.stat(name)  # noqa: PTH116 - Path("") would mean the current folder
+            if Path(name).is_dir():
+                raise IsADirectoryError
+        except OSError as error:
+            raise unreadable(error, source_name(name)) from None
+
+
+def require_use_of_profile(model: "Model", profile: str | os.PathLike[str] | None) -> None:
+    if profile is not None and not model.needs_profile:
+        raise ModelError(
+            f"the model {model.name} reads only the sequence and would ignore --profile; "
+            "add -m profile, or leave --profile out"
+        )

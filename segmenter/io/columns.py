@@ -1,0 +1,59 @@
+"""Per-residue text built with array operations, which formatting in Python would make as slow as the model.
+
+A column is a (rows, width) array of ASCII bytes in which zeros are padding.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+Column = NDArray[np.uint8]
+
+
+def letters(text: str) -> Column:
+    return np.frombuffer(text.encode("ascii"), dtype=np.uint8)[:, None]
+
+
+def digits(values: NDArray[np.uint8]) -> Column:
+    return (values + ord("0")).astype(np.uint8)[:, None]
+
+
+def positions(length: int, min_width: int = 1) -> Column:
+    """1 to `length`, right-aligned with blanks."""
+    return _position_table(length.bit_length(), min_width)[:length]
+
+
+def decimals(probabilities: NDArray[np.float64], places: int, separator: str) -> Column:
+    """Each row's probabilities in fixed point, with `separator` before each."""
+    rounded = np.rint(probabilities * 10**places).astype(np.intp)
+    return _decimal_table(places, separator).take(rounded, axis=0, mode="clip").reshape(len(rounded), -1)
+
+
+def join(*parts: Column | bytes) -> bytes:
+    """Columns side by side; a `bytes` part is the same on every row."""
+    columns = [np.frombuffer(part, dtype=np.uint8) if isinstance(part, bytes) else part for part in parts]
+    rows = next(len(column) for column in columns if column.ndim == 2)
+    table = np.empty((rows, sum(column.shape[-1] for column in columns)), dtype=np.uint8)
+    start = 0
+    for column in columns:
+        table[:, start : start + column.shape[-1]] = column
+        start += column.shape[-1]
+    return table.tobytes().replace(b"\0", b"")
+
+
+@cache
+def _position_table(bits: int, min_width: int) -> Column:
+    numbers = np.arange(1, 1 << bits)
+    width = max(min_width, len(str(1 << bits)))
+    table = np.empty((len(numbers), width), dtype=np.uint8)
+    for place in range(width):
+        padding = ord(" ") if place < min_width else 0
+        table[:, -1 - place] = np.where(numbers >= 10**place, numbers // 10**place % 10 + ord("0"), padding)
+    return table
+
+
+@cache
+def _decimal_table(places: int, separator: str) -> Column:
+    texts = [f"{separator}{step / 10**places:.{places}f}" for step in range(10**places + 1)]
+    return letters("".join(texts)).reshape(len(texts), -1)

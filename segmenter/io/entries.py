@@ -1,0 +1,62 @@
+"""What a sequence file yields before it is checked, and what a reader reports beside its proteins."""
+
+from typing import Literal, NamedTuple
+
+from segmenter.errors import InputError
+
+NoteKind = Literal[
+    "final stop",
+    "rare residues",
+    "gaps",
+    "internal stop",
+    "mostly unknown",
+    "generated id",
+    "duplicate id",
+    "glued header",
+    "states line",
+    "query only",
+    "empty file",
+]
+# So common, and so harmless, that they are counted rather than warned of.
+ROUTINE_NOTES: tuple[NoteKind, ...] = ("final stop", "rare residues")
+
+
+class Entry(NamedTuple):
+    """A record as its file has it."""
+
+    header: str | None  # None where a sequence has no header line
+    text: str  # the sequence's lines, with their numbering, gaps and comments
+    line: int
+    problem: str = ""  # why the record cannot be used, if its parser already knows
+    glued: bool = False  # the header began in the middle of a sequence line
+    had_states: bool = False  # a line of structural states followed the sequence
+
+
+class Skipped(NamedTuple):
+    """A record that cannot be predicted."""
+
+    id: str
+    source: str
+    line: int | None
+    reason: str
+
+    def as_error(self) -> InputError:
+        return InputError(f"{self.id}: {self.reason}", self.source, self.line)
+
+    def __str__(self) -> str:
+        return str(InputError(f"skipped {self.id}: {self.reason}", self.source, self.line))
+
+
+class Note(NamedTuple):
+    """Something that was changed or assumed in order to use the input."""
+
+    id: str
+    source: str
+    line: int | None
+    kind: NoteKind
+    message: str
+
+    def __str__(self) -> str:
+        return str(
+            InputError(f"{self.id}: {self.message}" if self.id else self.message, self.source, self.line)
+        )

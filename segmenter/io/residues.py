@@ -1,0 +1,116 @@
+"""From a record's text to its residues: what is layout, what is dropped, and what is not a protein."""
+
+import re
+from typing import NamedTuple
+
+from segmenter.errors import InputError
+from segmenter.io.entries import NoteKind
+
+MAX_RESIDUES = 1_000_000
+TOO_LONG = f"longer than the limit of {MAX_RESIDUES:,} residues"
+COMMENT_MARKS = (";", "#")
+
+_NO_GAPS = str.maketrans("", "", "-.~")
+_INVISIBLE = re.compile("[\u00ad\u200b\u200c\u200d\u2060\x1a]")  # from web pages, and DOS's end-of-file mark
+_FOREIGN = re.compile(r"[^A-Za-z*.~-]")
+_FLAT_FILE_MARKUP = re.compile(r"\A\s*(ORIGIN[ \t]*(?=\n\s*1\s)|SQ   SEQUENCE .*)|^//(?=\s*\Z)", re.MULTILINE)
+_THREE_LETTER_CODES = (
+    "ALA|ARG|ASN|ASP|CYS|GLN|GLU|GLY|HIS|ILE|LEU|LYS|MET|PHE|PRO|SER|THR|TRP|TYR|VAL|XAA|SEC"
+)
+_THREE_LETTER_CHAIN = re.compile(f"(?:{_THREE_LETTER_CODES}|UNK|MSE|TER)++")
+_SHORTEST_NUCLEOTIDES = 12
+
+
+class Residues(NamedTuple):
+    sequence: str
+    notes: list[tuple[NoteKind, str]]
+
+
+def clean_residues(text: str, *, first_line: int | None = None, bare: bool = False) -> Residues:
+    """Upper-case residues, with what was done to get them. Raises InputError with a reason and no place.
+
+    A `bare` text had no header to mark it as one sequence, so it must also look like one.
+    """
+    sequence = text.replace("\n", "")
+    letters = sequence.removesuffix("*")
+    notes: list[tuple[NoteKind, str]] = []
+    if bare or not (letters.isascii() and letters.isalpha()):
+        aligned = _without_layout(text, first_line, bare)
+        sequence = aligned.translate(_NO_GAPS)
+        if gaps := len(aligned) - len(sequence):
+            notes.append(("gaps", f"dropped {gaps} {'gap' if gaps == 1 else 'gaps'}"))
+    if sequence.endswith("*"):
+        notes.append(("final stop", "dropped the final stop"))
+    sequence = sequence.rstrip("*").upper()
+
+    if not sequence:
+        raise InputError("the record has no residues")
+    if len(sequence) > MAX_RESIDUES:
+        raise InputError(f"{len(sequence):,} residues is {TOO_LONG}")
+    if _THREE_LETTER_CHAIN.fullmatch(sequence) and len(set(re.findall("...", sequence))) > 2:
+        raise InputError("the sequence is in three-letter codes; give one letter per residue")
+    return Residues(sequence, notes + _remarks_on(sequence))
+
+
+def looks_like_nucleotides(sequence: str) -> bool:
+    """A, G, T and N also dominate some fibrous proteins, but those are short of C and T."""
+    others = sequence.encode().translate(None, b"ACGTUN")
+    if len(sequence) < _SHORTEST_NUCLEOTIDES or len(others) > 0.1 * len(sequence):
+        return False
+    if len(others.translate(None, b"RYKMSWBDHVX")) > 0.02 * len(sequence):  # not IUPAC codes either
+        return False
+    adenine, guanine, cytosine = (sequence.count(base) for base in "AGC")
+    thymine = sequence.count("T") + sequence.count("U")
+    counts = (adenine, guanine, cytosine, thymine)
+    kinds = sum(count > 0 for count in counts)
+    return kinds >= 3 and cytosine + thymine >= (0.2 if kinds == 4 else 0.3) * sum(counts)
+
+
+def _remarks_on(sequence: str) -> list[tuple[NoteKind, str]]:
+    notes: list[tuple[NoteKind, str]] = []
+    if stops := sequence.count("*"):
+        which = "an internal stop" if stops == 1 else f"{stops} internal stops, the first"
+        notes.append(("internal stop", f"{which} at position {sequence.index('*') + 1}"))
+    rare = sequence.encode().translate(None, b"ACDEFGHIKLMNPQRSTVWY*")
+    unknown = len(rare.translate(None, b"UO"))
+    if 2 * unknown >= len(sequence):
+        share = f"{unknown} of {len(sequence)} residues are unknown"
+        notes.append(("mostly unknown", f"{share}, so the prediction means little"))
+    elif rare:
+        notes.append(("rare residues", "has X, B, Z, J, U or O"))
+    return notes
+
+
+def _without_layout(text: str, first_line: int | None, bare: bool) -> str:
+    """Residues, stops and gaps, without comments, blanks and position numbers."""
+    text = _FLAT_FILE_MARKUP.sub("", _INVISIBLE.sub("", text))
+    rows = []
+    for offset, line in enumerate(text.split("\n")):
+        words = [word for word in line.split() if not word.isdecimal()]
+        if not words or words[0].startswith(COMMENT_MARKS):
+            continue
+        where = f" on line {first_line + offset}" if first_line else ""
+        row = "".join(words)
+        if foreign := _FOREIGN.search(row):
+            raise InputError(_explain(foreign.group(), where))
+        mixed_case = row != row.upper() and (row != row.lower() or any(map(str.isupper, rows[:1])))
+        if (bare or mixed_case) and not _evenly_cut(words):
+            raise InputError(f"the text{where} reads as words, not residues")
+        rows.append(row)
+    if bare and not _evenly_cut([row.removesuffix("*") for row in rows]):
+        raise InputError(
+            "lines of uneven length may be one chain or several; put a >name line above each chain"
+        )
+    return "".join(rows)
+
+
+def _evenly_cut(pieces: list[str]) -> bool:
+    """Whether these could be one string cut at a fixed width."""
+    widths = [len(piece) for piece in pieces]
+    return len(widths) < 2 or (len(set(widths[:-1])) == 1 and widths[-1] <= widths[0])
+
+
+def _explain(character: str, where: str) -> str:
+    if character in ":/":
+        return f"{character!r}{where} joins several chains; give each chain its own record"
+    return f"{character!r}{where} is not an amino acid"
