@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from segmenter.alphabet import DSSP_STATES
 from segmenter.errors import InputError
+from segmenter.io.residues import MAX_RESIDUES, TOO_LONG
 from segmenter.records import LabelledProtein, Protein
 
 COIL_SPELLINGS = "LP-.~_ "  # P is DSSP 4's polyproline helix
@@ -40,6 +41,8 @@ def labelled_chain(
     length = len(residues)
     if not length:
         raise sequence.error(f"{name} has no residues")
+    if length > MAX_RESIDUES:
+        raise sequence.error(f"{name} is {TOO_LONG}")
     lengths = (length, written_length)  # a final stop may or may not have a label of its own
 
     letters = _states(name, states, lengths)[:length]

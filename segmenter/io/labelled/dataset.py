@@ -7,57 +7,72 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 
 from segmenter.errors import InputError
-from segmenter.io.labelled import fasta, tables
-from segmenter.io.labelled.documents import Document, documents_of_zip, files_of_folder, is_zip, read_document
+from segmenter.io.labelled import dssp, fasta, mmcif, structures, tables
+from segmenter.io.labelled.documents import Document, documents_of, files_of_folder
 from segmenter.io.profiles.reader import read_profile, split_suffix
 from segmenter.io.profiles.source import PROFILE_SUFFIXES, with_profile
 from segmenter.records import LabelledProtein
 
 
 def read_labelled(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[LabelledProtein]:
-    """Read tables, FASTA files with states, or folders and zips of them."""
+    """Read chains and their observed states, in order, from files, folders and zip archives.
+
+    Takes tables, FASTA files with states, DSSP's output and, with mkdssp installed, structures. States are
+    letters of HGIEBTSC, as fine as the file has them. Anything malformed raises InputError.
+    """
     named = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
-    documents = [document for path in named if not _is_profile(path) for document in _documents(path)]
-    chains: dict[Document, list[LabelledProtein]] = {}
-    to_pair = []
-    for document in documents:
-        if not document.first_text():
-            raise InputError("the file is empty", document.source)
-        if fasta.is_fasta(document):
-            to_pair.append(document)
-        elif header := tables.find_header(document):
-            chains[document] = tables.read_table(document, header)
-        elif fasta.is_bare_states(document):
-            to_pair.append(document)
-        else:
-            raise tables.missing_header_error(document)
-    chains |= fasta.read_fasta_set(to_pair, set())
-    return _with_profiles([chain for document in documents for chain in chains.get(document, ())], named)
+    # The path functions of `os` never raise, so that reading can report what is wrong.
+    files = [file for path in named for file in (files_of_folder(path) if os.path.isdir(path) else [path])]  # noqa: PTH112
+    profiles = [file for file in files if split_suffix(file)[1] in PROFILE_SUFFIXES]
+    data_files = [file for file in files if split_suffix(file)[1] not in PROFILE_SUFFIXES]
+    if not data_files:
+        source = profiles[0] if profiles else ""
+        raise InputError(
+            "a profile holds no states; give the labelled data" if profiles else "no files given", source
+        )
+
+    in_order: list[list[LabelledProtein] | Document] = []
+    assigned: set[PurePath] = set()
+    for file in data_files:
+        for document in documents_of(file):
+            chains = _read_alone(document)
+            in_order.append(document if chains is None else chains)
+            if chains is not None:
+                assigned.add(document.base)
+    paired = fasta.read_fasta_set([part for part in in_order if isinstance(part, Document)], assigned)
+    parts = (paired.get(part, []) if isinstance(part, Document) else part for part in in_order)
+    return _with_profiles([chain for part in parts for chain in part], profiles)
 
 
-def _with_profiles(chains: list[LabelledProtein], named: list[Path]) -> list[LabelledProtein]:
+def _read_alone(document: Document) -> list[LabelledProtein] | None:
+    """The chains of a file that needs no other, or None for one that may."""
+    if fasta.is_fasta(document):
+        return None
+    if dssp.is_classic_dssp(document):
+        return dssp.read_classic_dssp(document)
+    if mmcif.is_mmcif(document):
+        return structures.read_mmcif(document)
+    if structures.is_pdb(document):
+        return structures.read_pdb(document)
+    if header := tables.find_header(document):
+        return tables.read_table(document, header)
+    if fasta.is_bare_states(document):
+        return None
+    if not document.first_text():
+        raise InputError("the file is empty", document.source)
+    raise tables.missing_header_error(document)
+
+
+def _with_profiles(chains: list[LabelledProtein], files: list[Path]) -> list[LabelledProtein]:
     """Attach `N.profile`, `N.a3m` or the like to the only chain of `N.fasta`."""
-    files = [file for path in named for file in (path.iterdir() if path.is_dir() else [path])]
     profiles: dict[PurePath, Path] = {}
-    for file in sorted(
-        filter(_is_profile, files), key=lambda file: PROFILE_SUFFIXES.index(split_suffix(file)[1])
-    ):
+    for file in sorted(files, key=lambda file: PROFILE_SUFFIXES.index(split_suffix(file)[1])):
         profiles.setdefault(split_suffix(file)[0], file)
     counts = Counter(chain.protein.source for chain in chains)
     profile_of = {source: profiles.get(split_suffix(source)[0]) for source in counts if counts[source] == 1}
     return [
-        replace(chain, protein=with_profile(chain.protein, read_profile(file)))
-        if (file := profile_of.get(chain.protein.source))
+        replace(chain, protein=with_profile(chain.protein, read_profile(profile)))
+        if (profile := profile_of.get(chain.protein.source))
         else chain
         for chain in chains
     ]
-
-
-def _is_profile(path: Path) -> bool:
-    return split_suffix(path)[1] in PROFILE_SUFFIXES
-
-
-def _documents(path: Path) -> list[Document]:
-    if path.is_dir():
-        return [read_document(file) for file in files_of_folder(path)]
-    return documents_of_zip(path) if is_zip(path) else [read_document(path)]

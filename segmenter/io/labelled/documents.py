@@ -10,11 +10,12 @@ from pathlib import Path, PurePath
 
 from segmenter.errors import InputError
 from segmenter.io.profiles.reader import split_suffix
-from segmenter.io.text import read_lines, source_name
+from segmenter.io.profiles.source import PROFILE_SUFFIXES
+from segmenter.io.text import read_lines, source_name, unreadable
 
-STRUCTURE_SUFFIXES = (".pdb", ".ent", ".cif", ".mmcif")
+_STRUCTURE_SUFFIXES = (".pdb", ".ent", ".cif", ".mmcif")
 _DATA_SUFFIXES = (
-    *STRUCTURE_SUFFIXES,
+    *_STRUCTURE_SUFFIXES,
     *(".csv", ".tsv", ".fasta", ".fa", ".faa", ".fas", ".dssp", ".ss", ".ss3", ".ss8", ".mask"),
 )
 _ZIP_FAULTS = (
@@ -38,23 +39,27 @@ class Document:
         return next((text for text in stripped if text and text[0] not in "#;"), "")
 
 
-def read_document(path: Path) -> Document:
-    return Document(source_name(path), list(read_lines(str(path))))
+def documents_of(path: Path) -> list[Document]:
+    """The file itself, or the data files in it if it is a zip archive."""
+    if _is_zip(path):
+        return _documents_of_zip(path)
+    return [Document(source_name(path), list(read_lines(str(path))))]
 
 
 def files_of_folder(folder: Path) -> list[Path]:
-    """The data files directly in a folder, or failing that in the one subfolder that has any."""
+    """The data and profiles directly in a folder, or failing that in the one subfolder that has data."""
     try:
-        names = _data_files(path.relative_to(folder) for path in folder.iterdir() if path.is_file())
-        names = names or _data_files(
-            path.relative_to(folder) for path in folder.glob("*/*") if path.is_file()
-        )
+        names = [path.relative_to(folder) for path in folder.iterdir()]
+        if not _data_files(names):
+            names = [path.relative_to(folder) for path in folder.glob("*/*")]
     except OSError as error:
-        raise InputError(f"cannot list the folder: {error.strerror or error}", folder) from error
-    return [folder / name for name in _one_set(names, folder, "name the one you mean")]
+        raise unreadable(error, source_name(folder)) from error
+    data = _one_set(_data_files(names), folder, "name the one you mean")
+    profiles = sorted(name for name in names if split_suffix(name)[1] in PROFILE_SUFFIXES)
+    return [folder / name for name in (*data, *profiles)]
 
 
-def is_zip(path: Path) -> bool:
+def _is_zip(path: Path) -> bool:
     try:
         if not path.is_file():  # a pipe can be read only once
             return False
@@ -64,7 +69,7 @@ def is_zip(path: Path) -> bool:
         return False  # reading it as text then reports why
 
 
-def documents_of_zip(path: Path) -> list[Document]:
+def _documents_of_zip(path: Path) -> list[Document]:
     try:
         with zipfile.ZipFile(path) as archive:
             members = {PurePath(name): name for name in archive.namelist() if not name.endswith("/")}
@@ -100,4 +105,4 @@ def _one_set(names: list[PurePath], container: Path, advice: str) -> list[PurePa
     # A structure and the DSSP file made from it are the same chains.
     assigned = {base for base, suffix in map(split_suffix, names) if suffix == ".dssp"}
     parts = ((name, *split_suffix(name)) for name in names)
-    return [name for name, base, suffix in parts if suffix not in STRUCTURE_SUFFIXES or base not in assigned]
+    return [name for name, base, suffix in parts if suffix not in _STRUCTURE_SUFFIXES or base not in assigned]

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from pathlib import PurePath
 
 from segmenter.alphabet import DSSP_STATES
 from segmenter.errors import InputError, InputWarning
@@ -59,9 +60,9 @@ def is_bare_states(document: Document) -> bool:
 
 
 def read_fasta_set(
-    documents: list[Document], unneeded: set[Document]
+    documents: list[Document], assigned: set[PurePath]
 ) -> dict[Document, list[LabelledProtein]]:
-    """The chains of each document that holds states. Sequence files in `unneeded` may go unlabelled."""
+    """The chains of each document that holds states. `N.fasta` may go unlabelled if N is in `assigned`."""
     records = {document: _records(document) for document in documents if is_fasta(document)}
     kinds = {document: _kind(found) for document, found in records.items()}
     sequence_files = [document for document in records if kinds[document] is _Kind.SEQUENCES]
@@ -80,7 +81,7 @@ def read_fasta_set(
 
     used = {(chain.protein.source, chain.protein.id) for found in chains.values() for chain in found}
     for document in sequence_files:
-        if document not in unneeded:
+        if document.base not in assigned:
             _report_unlabelled(records[document], used)
     _check_masks(chains, masks)
     return chains

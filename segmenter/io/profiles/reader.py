@@ -7,14 +7,15 @@ from itertools import chain, islice
 from pathlib import Path, PurePath
 
 from segmenter.errors import InputError, InputWarning
+from segmenter.io import compression
 from segmenter.io.profiles import alignments, matrices
 from segmenter.io.profiles.scoring import scores_of_alignment
-from segmenter.io.text import read_lines
+from segmenter.io.residues import MAX_RESIDUES, TOO_LONG
+from segmenter.io.text import Source, read_lines, source_name
 from segmenter.records import Protein
 
 ALIGNMENT_SUFFIXES = (".a3m", ".a2m", ".afa", ".afasta", ".aln", ".msa")
 
-_COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz")
 _OPENING_LINES = 30
 _MATRIX_READERS = {"pssm": matrices.read_pssm, "mtx": matrices.read_mtx, "hhm": matrices.read_hhm}
 _ALIGNMENT_READERS = {
@@ -28,7 +29,7 @@ _MTX_OPENING = re.compile(r"[0-9]{1,9}\n[A-Za-z*]+(\n[-+.0-9eE]+){2}")
 def split_suffix(name: str | PurePath) -> tuple[PurePath, str]:
     """`set/1abc.A3M.gz` gives `set/1abc` and `.a3m`."""
     path = PurePath(name)
-    if path.suffix.lower() in _COMPRESSION_SUFFIXES:
+    if path.suffix.lower() in compression.SUFFIXES:
         path = path.parent / path.stem
     return path.parent / path.stem, path.suffix.lower()
 
@@ -49,14 +50,14 @@ def profile_format(path: str | os.PathLike[str]) -> str | None:
     return None if found == "aligned-fasta" and suffix not in ALIGNMENT_SUFFIXES else found
 
 
-def read_profile(path: str | os.PathLike[str]) -> Protein:
+def read_profile(path: Source) -> Protein:
     """Read a PSSM, .mtx, .hhm, A3M, Stockholm or aligned FASTA file as its query, with `profile` set.
 
     The profile has shape (L, 20): log-odds scores on PSI-BLAST's scale, in the order ARNDCQEGHILKMFPSTWYV.
     """
-    source = os.fspath(path)
+    source = source_name(path)
     base, suffix = split_suffix(source)
-    lines = read_lines(source)
+    lines = read_lines(path)
     opening = list(islice(lines, _OPENING_LINES))
     texts = [text for _, text in opening]
     found = _recognise(texts, suffix)
@@ -73,11 +74,13 @@ def read_profile(path: str | os.PathLike[str]) -> Protein:
     else:
         alignment = _ALIGNMENT_READERS[found](chain(opening, lines), source)
         header, sequence = alignment[0]
+        if len(sequence) > MAX_RESIDUES:
+            raise InputError(f"the query is {TOO_LONG}", source)
         scores = scores_of_alignment(alignments.match_columns(row) for _, row in alignment)
         if len(alignment) == 1:
             message = f"{source}: the alignment holds only its query, so the profile knows no homologues"
             warnings.warn(message, InputWarning, stacklevel=2)
-    name, *description = header.split(maxsplit=1) or ["_".join(base.name.split())]
+    name, *description = header.split(maxsplit=1) or ["_".join(base.name.strip("<>").split())]
     return Protein(name, sequence, "".join(description), scores, alignment, source)
 
 

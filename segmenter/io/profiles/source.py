@@ -10,6 +10,7 @@ import numpy as np
 from segmenter.alphabet import AMINO_ACIDS, encode_residues
 from segmenter.errors import InputError
 from segmenter.io.profiles.reader import ALIGNMENT_SUFFIXES, read_profile, split_suffix
+from segmenter.io.text import source_name, unreadable
 from segmenter.records import Protein
 
 # Where a record has several files, the earliest here wins.
@@ -37,7 +38,7 @@ class ProfileSource:
         try:
             files = [file for file in self.path.iterdir() if not file.name.startswith(".")]
         except OSError as error:
-            raise InputError(f"cannot list the folder: {error.strerror or error}", self.path) from error
+            raise unreadable(error, source_name(self.path)) from error
         ranked = []
         for file in files:
             base, suffix = split_suffix(file.name)
