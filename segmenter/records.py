@@ -1,12 +1,19 @@
 """The values that pass between readers, models and writers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from segmenter._display import notebook_html
+from segmenter.alphabet import STATE_NAMES
+
+if TYPE_CHECKING:
+    from Bio.SeqRecord import SeqRecord
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,3 +84,45 @@ class Prediction:
 
     def __len__(self) -> int:
         return len(self.states)
+
+    def to_seqrecord(self) -> "SeqRecord":
+        """A Biopython record, with one feature for each segment that is not coil.
+
+        Its letter annotations are `secondary_structure`, `confidence` and, for each class, such as `p_H`.
+        """
+        from Bio.Seq import Seq
+        from Bio.SeqFeature import SeqFeature, SimpleLocation
+        from Bio.SeqRecord import SeqRecord
+
+        columns = dict(zip(self.classes, self.probabilities.T, strict=True))
+        features = [
+            SeqFeature(
+                SimpleLocation(start - 1, end),
+                type=STATE_NAMES[state].replace(" ", "_"),
+                qualifiers={
+                    "state": [state],
+                    "probability": [f"{columns[state][start - 1 : end].mean():.3f}"],
+                },
+            )
+            for state, start, end in self.segments
+            if state != "C"
+        ]
+        letters: dict[str, Sequence[Any]] = {
+            "secondary_structure": self.states,
+            "confidence": self.confidence.tolist(),
+            **{f"p_{state}": column.tolist() for state, column in columns.items()},
+        }
+        return SeqRecord(
+            Seq(self.sequence),
+            id=self.id,
+            name=self.id,
+            description=self.description,
+            features=features,
+            annotations={"molecule_type": "protein"},
+            letter_annotations=letters,
+        )
+
+    def _repr_html_(self) -> str:
+        return notebook_html(
+            self.id, self.sequence, self.states, self.classes, self.probabilities, self.confidence
+        )

@@ -1,0 +1,58 @@
+from io import StringIO
+from xml.etree import ElementTree
+
+import pytest
+from Bio import SeqIO
+
+from segmenter.records import Segment
+from tests.handmade import EIGHT, predicted
+
+
+def notebook_view(prediction):
+    return ElementTree.fromstring(prediction._repr_html_().replace("&nbsp;", " "))
+
+
+def test_segments_and_confidence():
+    prediction = predicted("CHHHEE", top=0.7)
+    assert prediction.segments == [Segment("C", 1, 1), Segment("H", 2, 4), Segment("E", 5, 6)]
+    assert prediction.confidence.tolist() == [5] * 6
+    assert predicted("H", top=1.0).confidence.tolist() == [9]
+
+
+def test_seqrecord_slices_with_its_annotations_and_features():
+    record = predicted("CCHHHHCEEC", "query", description="a test").to_seqrecord()
+    assert (record.id, record.description, record.seq) == ("query", "a test", "ARNDCQEGHI")
+    assert [(feature.type, feature.extract(record.seq)) for feature in record.features] == [
+        ("helix", "NDCQ"),
+        ("strand", "GH"),
+    ]
+    part = record[5:9]
+    assert part.letter_annotations["secondary_structure"] == "HCEE"
+    assert part.letter_annotations["p_E"] == pytest.approx([0.1, 0.1, 0.8, 0.8])
+    assert [feature.qualifiers for feature in part.features] == [{"state": ["E"], "probability": ["0.800"]}]
+
+
+def test_eight_state_seqrecord_survives_genbank():
+    record = predicted("HHHGGGIIIEBTSC", classes=EIGHT).to_seqrecord()
+    again = SeqIO.read(StringIO(record.format("genbank")), "genbank")
+    kinds = ["helix", "3-10_helix", "pi_helix", "strand", "bridge", "turn", "bend"]
+    assert [feature.type for feature in again.features] == kinds
+    assert [feature.location for feature in again.features] == [
+        feature.location for feature in record.features
+    ]
+
+
+def test_notebook_view_has_each_residue_and_keeps_the_id_as_text():
+    name = '<img src="x">&amp;'
+    view = notebook_view(predicted("GGGT" * 20, name, EIGHT, top=0.65))
+    hints = [span.get("title") for span in view.iterfind(".//span[@title]")]
+    assert view.find(".//b").text == name
+    assert len(hints) == 80
+    assert hints[63].startswith("D64 turn: H 0.05, ")
+    assert "T 0.65" in hints[63]
+
+
+def test_notebook_view_of_a_long_chain_says_what_it_leaves_out():
+    view = notebook_view(predicted("H" * 2000))
+    assert len(view.findall(".//span[@title]")) == 1800
+    assert "200 more residues" in "".join(view.itertext())
