@@ -1,0 +1,7 @@
+"""Scoring predictions against observed structures, with bootstrap intervals over proteins."""
+
+from segmenter.evaluation.bootstrap import Estimate, compare, estimate
+from segmenter.evaluation.scores import Scores, score
+from segmenter.evaluation.stages import Evaluation, evaluate
+
+__all__ = ["Estimate", "Evaluation", "Scores", "compare", "estimate", "evaluate", "score"]

@@ -1,0 +1,64 @@
+"""Percentile intervals from resampling whole proteins, since residues of one chain are not independent."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segmenter.evaluation.scores import Scores
+from segmenter.metrics import Floats
+
+LEVEL = 0.95
+RESAMPLES = 1000
+_RESAMPLES_AT_ONCE = 100  # bounds the memory that large sets take
+
+
+class Estimate(NamedTuple):
+    """A figure and its 95% interval. NaN stands for undefined, as is any interval from one protein."""
+
+    value: float
+    low: float
+    high: float
+
+
+def estimate(scores: Scores, seed: int = 0) -> dict[str, Estimate]:
+    """Each of `Scores.figures`, with its interval."""
+    return _bootstrap(scores.figures, len(scores), seed)
+
+
+def compare(first: Scores, second: Scores, seed: int = 0) -> dict[str, Estimate]:
+    """Each figure of `first` minus that of `second`, with both scored on the same resamples."""
+    if first.classes != second.classes or not np.array_equal(
+        first.confusion.sum(axis=-1), second.confusion.sum(axis=-1)
+    ):
+        raise ValueError(
+            "a paired comparison needs the same proteins, in the same order, with the same labels"
+        )
+
+    def differences(weights: NDArray) -> dict[str, Floats]:
+        subtracted = second.figures(weights)
+        return {name: values - subtracted[name] for name, values in first.figures(weights).items()}
+
+    return _bootstrap(differences, len(first), seed)
+
+
+def _bootstrap(
+    figures: Callable[[NDArray], dict[str, Floats]], n_proteins: int, seed: int
+) -> dict[str, Estimate]:
+    rng = np.random.default_rng(seed)
+    chances = np.full(n_proteins, 1 / n_proteins)
+    batches = [
+        figures(rng.multinomial(n_proteins, chances, size=_RESAMPLES_AT_ONCE))
+        for _ in range(RESAMPLES // _RESAMPLES_AT_ONCE)
+    ]
+    estimates = {}
+    for name, value in figures(np.ones(n_proteins)).items():
+        resampled = np.concatenate([batch[name] for batch in batches])
+        resampled = resampled[~np.isnan(resampled)]  # a rare class is absent from some resamples
+        low = high = math.nan
+        if n_proteins > 1 and len(resampled):
+            low, high = np.quantile(resampled, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()
+        estimates[name] = Estimate(float(value), low, high)
+    return estimates
