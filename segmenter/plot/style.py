@@ -1,0 +1,46 @@
+"""What all figures share: type, colours of ink and how they are saved."""
+
+from contextlib import AbstractContextManager
+from typing import Any, BinaryIO
+
+import matplotlib.style
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
+
+from segmenter._display import printable
+
+FULL_WIDTH = 7.2  # inches: a journal's two columns
+INK = "#1A1A1A"
+FAINT_INK = "#595959"
+FONT = "DejaVu Sans"  # ships with matplotlib, so figures look the same everywhere
+
+_SETTINGS = {
+    "font.family": "sans-serif",
+    "font.size": 8,
+    "axes.linewidth": 0.6,
+    "savefig.dpi": 300,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "svg.fonttype": "none",  # labels stay editable
+    "svg.hashsalt": "segmenter",
+}
+# Without dates, the same input gives the same bytes.
+METADATA: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "png": {}, "pdf": {"CreationDate": None}}
+
+
+def house_style() -> AbstractContextManager[None]:
+    """Our settings in place of the user's matplotlibrc, for the length of a block."""
+    return matplotlib.style.context(["default", _SETTINGS])
+
+
+def save(figure: Figure, stream: BinaryIO, format: str) -> None:
+    with house_style():
+        figure.savefig(stream, format=format, metadata=METADATA[format])
+
+
+def drawable(text: str) -> str:
+    """Text in which characters that the font lacks are spelt as escapes, not drawn as identical boxes."""
+    font = get_font(findfont(FontProperties(family=[FONT], weight="bold")))
+    return "".join(
+        letter if font.get_char_index(ord(letter)) else letter.encode("unicode_escape").decode()
+        for letter in printable(text)
+    )
