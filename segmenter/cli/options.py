@@ -11,7 +11,7 @@ DEFAULT_DEVICE = "cpu"
 Inputs = Annotated[
     list[str],
     typer.Argument(
-        metavar="INPUT...",
+        metavar="INPUT",
         help="FASTA, GenBank or UniProt files, alignments or PSSMs, compressed or not; - is standard input.",
         show_default=False,
     ),

@@ -91,7 +91,5 @@ def _choose_format(name: str | None, output: str) -> "Format":
     if extension in _PICTURE_EXTENSIONS:
         raise typer.BadParameter("pictures are drawn by `segmenter plot`", param_hint="-o")
     if extension not in ("", ".txt"):
-        say(
-            f"warning: {extension} names no output format, so writing {DEFAULT_FORMAT.name}; choose one with -f"
-        )
+        say(f"warning: {extension} is not a known format, so writing {DEFAULT_FORMAT.name}; see -f")
     return DEFAULT_FORMAT

@@ -52,7 +52,7 @@ def regular_file(source: Source) -> Path | None:
 
 
 def _is_aligned_fasta(path: Path) -> bool:
-    """Rows of one length with gaps. Without gaps they could be separate proteins, such as a set of mutants."""
+    """Rows of one length with gaps. Without gaps they could be separate proteins, such as mutants."""
     rows = ["".join(entry.text.split()) for entry in islice(_read_entries(path), _ROWS_TO_JUDGE)]
     return len(rows) > 1 and len(set(map(len, rows))) == 1 and any("-" in row or "." in row for row in rows)
 

@@ -14,6 +14,7 @@ from segmenter.io.residues import COMMENT_MARKS, MAX_RESIDUES, TOO_LONG, clean_r
 _MAX_RECORD_TEXT = 4 * MAX_RESIDUES  # leaves room for numbering, blanks and gaps
 _CONTENT = re.compile(r"^[^\S\n]*+[^\s;#]", re.MULTILINE)
 _ANNOTATION_HEADER = re.compile(r"(ss_pred|ss_conf|ss_dssp|sa_dssp)(\s|$)")
+_NO_NAME = re.compile(r"\s*|[A-Z]{12,}|[a-z]{20,}")  # after a stray > among residues
 _PIR_HEADER = re.compile(r"[PF]1;")
 _STATES = re.compile(f"[HEC]{{3,}}|[{DSSP_STATES}]{{10,}}")
 
@@ -44,15 +45,19 @@ def read_fasta(blocks: Iterable[tuple[int, str]], name: str) -> Iterator[Entry]:
 
 def _cut_at_headers(blocks: Iterable[tuple[int, str]]) -> Iterator[tuple[str, Entry | None]]:
     """Each stretch of text, with the header that ends it unless the block ends first."""
+    seen_header = False
     for number, block in blocks:
         taken = searched = 0
         while (mark := block.find(">", searched)) >= 0:
             before = block[block.rfind("\n", 0, mark) + 1 : mark].strip()
             searched = block.index("\n", mark) + 1
-            if before.startswith(COMMENT_MARKS):
+            header = block[mark + 1 : searched - 1]
+            # Joining a file that has no final line end to another glues a header to a sequence line.
+            if before and (not seen_header or before.startswith(COMMENT_MARKS) or _NO_NAME.fullmatch(header)):
                 continue
+            seen_header = True
             number += block.count("\n", taken, mark)
-            yield block[taken:mark], Entry(block[mark + 1 : searched - 1], "", number, glued=bool(before))
+            yield block[taken:mark], Entry(header, "", number, glued=bool(before))
             number += 1
             taken = searched
         yield block[taken:], None

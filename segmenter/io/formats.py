@@ -28,7 +28,7 @@ class Format:
     def check_classes(self, classes: Classes) -> None:
         if self.three_states and set(classes) != set("HEC"):
             raise OutputError(
-                f"{self.name} holds only the three states H, E and C, and this model predicts {len(classes)}; "
+                f"{self.name} holds only three states (H, E, C), and this model predicts {len(classes)}; "
                 "choose a three-state model, or a format such as tsv"
             )
 

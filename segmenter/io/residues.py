@@ -70,7 +70,9 @@ def _remarks_on(sequence: str) -> list[tuple[NoteKind, str]]:
     notes: list[tuple[NoteKind, str]] = []
     if stops := sequence.count("*"):
         which = "an internal stop" if stops == 1 else f"{stops} internal stops, the first"
-        notes.append(("internal stop", f"{which} at position {sequence.index('*') + 1}"))
+        notes.append(
+            ("internal stop", f"{which} at position {sequence.index('*') + 1} (a stop is an unknown residue)")
+        )
     rare = sequence.encode().translate(None, b"ACDEFGHIKLMNPQRSTVWY*")
     unknown = len(rare.translate(None, b"UO"))
     if 2 * unknown >= len(sequence):

@@ -35,8 +35,8 @@ def write_predictions(
 ) -> None:
     """Stream predictions to a file, a binary stream, "-", or a folder (existing, or ending in a slash).
 
-    Without `format`, a file's extension chooses it, and otherwise it is `fas`. A file or folder gets the whole
-    result or is left as it was. Raises OutputError, also when there are no predictions.
+    Without `format`, a file's extension chooses it, and otherwise it is `fas`. A file or folder gets the
+    whole result or is left as it was. Raises OutputError, also when there are no predictions.
     """
     if format is not None and format not in FORMATS:
         raise OutputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")

@@ -1,0 +1,51 @@
+import io
+
+import pytest
+from Bio import SeqIO
+
+from segmenter import InputError
+from segmenter.io import read_proteins
+from tests.io.flat_files import GENBANK, GENPEPT, UNIPROT
+
+
+def read(text):
+    skips = []
+    proteins = read_proteins(io.BytesIO(text.encode()), on_skip=skips.append)
+    return [(protein.id, protein.sequence, protein.line) for protein in proteins], skips
+
+
+def test_each_coding_feature_is_a_protein_or_a_skip():
+    proteins, [skipped] = read(GENBANK)
+    assert proteins == [("ZZA00001.1", "MKVL", 7), ("ZZ000001.1_cds3", "MW", 15)]
+    assert (skipped.id, skipped.line, skipped.reason) == ("Z_2", 12, "the CDS feature has no /translation")
+
+
+def test_embl_gives_what_genbank_gives():
+    embl = SeqIO.read(io.StringIO(GENBANK), "genbank").format("embl")
+    assert [protein[:2] for protein in read(embl)[0]] == [protein[:2] for protein in read(GENBANK)[0]]
+
+
+def test_protein_entries_are_read_as_saved_on_windows():
+    text = "\ufeff\n" + (GENPEPT + "\n" + UNIPROT).replace("\n", "\r\n")
+    assert read(text) == ([("ZZA00002.1", "MSEELLKKALEL", 2), ("X0TST1", "MSEELLKKALEL", 13)], [])
+
+
+@pytest.mark.parametrize(
+    ("entry", "reason"),
+    [
+        (GENPEPT.replace("kal el", "kal"), "declares 12 residues but has 10"),
+        (UNIPROT.replace("OX ", "ZZ "), "malformed"),
+        (GENBANK.replace("CDS ", "gene"), "no CDS feature"),
+    ],
+)
+def test_a_bad_entry_is_skipped(entry, reason):
+    proteins, [skipped] = read(entry + UNIPROT)
+    assert len(proteins) == 1
+    assert reason in skipped.reason
+
+
+@pytest.mark.parametrize("entry", [GENBANK, GENPEPT, UNIPROT])
+@pytest.mark.parametrize("following", ["", UNIPROT])
+def test_an_entry_cut_short_is_an_error(entry, following):
+    with pytest.raises(InputError, match="line 1: the entry has no closing //"):
+        read(entry.removesuffix("//\n") + following)
