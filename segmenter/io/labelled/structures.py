@@ -14,7 +14,7 @@ from segmenter.records import LabelledProtein
 _TIME_LIMIT = 900  # seconds; enough for a ribosome
 _COORDINATES = ("ATOM  ", "HETATM")
 _CELL = "CRYST1    1.000    1.000    1.000  90.00  90.00  90.00 P 1           1"
-_CHAIN = 21
+_RESIDUE, _CHAIN = slice(17, 20), 21
 
 
 def is_pdb(document: Document) -> bool:
@@ -34,7 +34,8 @@ def read_mmcif(document: Document) -> list[LabelledProtein]:
 
 def _strict_pdb(document: Document) -> list[str]:
     """The first model, as mkdssp demands it and modelling programs seldom write it."""
-    sequence, atoms = [], []
+    sequence: list[str] = []
+    atoms: list[str] = []
     for _, text in document.lines:
         if text.startswith("ENDMDL") and atoms:
             break
@@ -45,7 +46,23 @@ def _strict_pdb(document: Document) -> list[str]:
             atoms.append(text[:_CHAIN] + (text[_CHAIN].strip() or "A") + text[_CHAIN + 1 :])
         elif text.startswith("TER "):
             atoms.append(text)
+    if not any(text.startswith("SEQRES") for text in sequence):
+        sequence, atoms = [], _with_parent_residues(atoms)
     return ["HEADER".ljust(80), *sequence, _CELL.ljust(80), *atoms, "END".ljust(80)]
+
+
+def _with_parent_residues(atoms: list[str]) -> list[str]:
+    """Without SEQRES, mkdssp takes a modified residue such as selenomethionine for a ligand."""
+    from Bio.Data.PDBData import protein_letters_1to3, protein_letters_3to1_extended
+
+    chain_end = {text[_CHAIN]: index for index, text in enumerate(atoms) if text.startswith("ATOM")}
+    renamed = []
+    for index, text in enumerate(atoms):
+        parent = protein_letters_1to3.get(protein_letters_3to1_extended.get(text[_RESIDUE], ""))
+        if parent and text.startswith(_COORDINATES) and index <= chain_end.get(text[_CHAIN], -1):
+            text = "ATOM  " + text[6 : _RESIDUE.start] + parent + text[_RESIDUE.stop :]
+        renamed.append(text)
+    return renamed
 
 
 def _assign(document: Document, name: str, lines: list[str]) -> list[LabelledProtein]:

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise
 
 from segmenter.errors import InputError, InputWarning
 from segmenter.io.labelled.chains import Field, labelled_chain
@@ -22,6 +22,7 @@ _NAMES = {
         *("dssp3", "sst3", "ss3", "q3", "expected", "structure", "state", "labels", "label", "target"),
     ),
     "mask": ("mask", "validmask", "resolved"),
+    "position": ("position", "pos", "resnum"),
 }
 _DELIMITERS = "\t,;| "
 _TITLE_LINES = 50
@@ -36,22 +37,28 @@ class Header:
     index: int  # into the document's lines
     delimiter: str
     padded: bool  # blanks follow the delimiter
-    names: list[str]
 
 
 def find_header(document: Document) -> Header | None:
     """The first line that names a sequence column and a states column."""
     filled = ((index, text) for index, (_, text) in enumerate(document.lines) if text.strip(_DELIMITERS))
+    commented = None  # stands only if no better header comes before the first row
     for index, text in islice(filled, _TITLE_LINES):
-        if len(text) > _LONGEST_HEADER or text.startswith(">"):
-            continue
-        for delimiter in _DELIMITERS:
-            names = [_plain(cell) for cell in next(csv.reader([text], delimiter=delimiter))]
-            if _column(names, "sequence") is None or _column(names, "states") is None:
-                continue
-            if delimiter == " " and not _is_made_of_column_names(names):
-                continue
-            return Header(index, delimiter, delimiter == " " or f"{delimiter} " in text, names)
+        header = _as_header(index, text)
+        if text.startswith("#"):
+            commented = header or commented
+        elif header or commented:
+            return header or commented
+    return commented
+
+
+def _as_header(index: int, text: str) -> Header | None:
+    if len(text) > _LONGEST_HEADER:
+        return None
+    for delimiter in _DELIMITERS:
+        names = [_plain(cell) for cell in next(csv.reader([text], delimiter=delimiter))]
+        if _has_required(names) and (delimiter != " " or _is_made_of_column_names(names)):
+            return Header(index, delimiter, padded=delimiter == " " or f"{delimiter} " in text)
     return None
 
 
@@ -92,6 +99,10 @@ def _column(names: list[str], role: str) -> int | None:
     return next((names.index(name) for name in _NAMES[role] if name in names), None)
 
 
+def _has_required(names: list[str]) -> bool:
+    return _column(names, "sequence") is not None and _column(names, "states") is not None
+
+
 def _is_made_of_column_names(words: list[str]) -> bool:
     """Tells a blank-separated header from a title such as `Sequence and structure of our proteins`."""
     known = [any(word in names for names in _NAMES.values()) for word in words if word]
@@ -122,7 +133,7 @@ def _rows(document: Document, header: Header) -> Iterator[_Row]:
     try:
         names = [_plain(cell) for cell in next(reader)]
         line = lines[0][0]
-        if _column(names, "sequence") is None or _column(names, "states") is None:
+        if not _has_required(names):
             raise InputError("the header has a quote that is never closed", document.source, line)
         columns = _columns(names, document.source, line)
         consumed = reader.line_num
@@ -147,9 +158,29 @@ def _name(cells: dict[str, str]) -> str:
     return "_".join(part for role in ("id", "chain") if (part := cells.get(role, "").strip()))
 
 
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return float("nan")
+
+
 def _join_residues(rows: list[_Row], source: str) -> Iterator[_Row]:
+    seen = set()
     for name, group in groupby(rows, key=lambda row: _name(row[1])):
         residues = list(group)
+        if not name or name in seen:
+            reason = (
+                "with one row a residue, every row needs its chain's id, and a chain's rows must be together"
+            )
+            raise InputError(reason, source, residues[0][0])
+        seen.add(name)
+        for (_, before), (line, cells) in pairwise(residues):
+            if "position" in cells and _number(cells["position"]) != _number(before["position"]) + 1:
+                reason = f"position {cells['position'][:20]} of {name} follows {before['position'][:20]}"
+                raise InputError(
+                    f"{reason}; give every residue a row, in order, with X if unknown", source, line
+                )
         for line, cells in residues:
             if len(cells["states"].strip()) > 1:
                 raise InputError(f"one residue has the states {cells['states'][:20]!r}", source, line)

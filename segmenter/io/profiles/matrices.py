@@ -57,7 +57,7 @@ def read_pssm(lines: Lines, source: str) -> Matrix:
         raise InputError("the PSSM has no heading row of the 20 amino acids", source, line)
 
     residues: list[str] = []
-    rows = []
+    rows: list[list[float]] = []
     width = 0
     has_footer = False
     for line, text in lines:
@@ -97,7 +97,7 @@ def read_mtx(lines: Lines, source: str) -> Matrix:
     if len(body) != len(sequence):
         reason = f"the matrix has {len(body)} rows for {length} residues; is the file cut short?"
         raise InputError(reason, source, filled[-1][0])
-    rows = []
+    rows: list[list[float]] = []
     for line, text in body:
         words = text.split()
         if len(words) not in (26, 28):
@@ -126,7 +126,7 @@ def parse_hhm(lines: Lines, source: str) -> Emissions:
         raise InputError("the file ends before its HMM table; is it cut short?", source, line)
 
     residues: list[str] = []
-    rows = []
+    rows: list[list[float]] = []
     for line, text in lines:
         words = text.split()
         if words == ["//"]:

@@ -53,7 +53,9 @@ class ProfileSource:
         # Loose matching is safe, because the sequence is checked afterwards.
         accession = protein.id.split("|")[1:2]
         for name in (protein.id, *accession, split_suffix(protein.source)[0].name):
-            files = [file for file in self._files.get(_loosely(name), []) if str(file) != protein.source]
+            files = [
+                file for file in self._files.get(_loosely(name), []) if not _is_same(file, protein.source)
+            ]
             if files:
                 return next((file for file in files if split_suffix(file.name)[0].name == name), files[0])
         stem = re.sub(r"[^\w.-]", "_", protein.id)
@@ -83,6 +85,13 @@ def _first_difference(ours: str, theirs: str) -> int | None:
         if ours[index] in AMINO_ACIDS or theirs[index] in AMINO_ACIDS:
             return int(index)
     return None if len(ours) == len(theirs) else shared
+
+
+def _is_same(file: Path, source: str) -> bool:
+    try:
+        return file.samefile(source)
+    except (OSError, ValueError):  # the source is a stream, or the protein was made in code
+        return False
 
 
 def _loosely(name: str) -> str:

@@ -1,0 +1,125 @@
+import tarfile
+import zipfile
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+from segmenter import InputError, InputWarning
+from segmenter.io.labelled import read_labelled
+from segmenter.io.profiles import read_profile
+
+SEQUENCES = ">a first\nMKVWAADN\n>b\nWYFDNKRQ\n"
+STATES = ">a SET=train\nCHHH\nHCEC\n>b\n-EEEELLL\n"
+MASKS = ">b\n11111111\n>a\n01111110\n"
+FILES = {"sequences.fasta": SEQUENCES, "sampled.fasta": STATES, "mask.fasta": MASKS}
+EXPECTED = [("a", "MKVWAADN", "CHHHHCEC", "01111110"), ("b", "WYFDNKRQ", "CEEEECCC", "11111111")]
+
+
+def test_paired_files_in_any_order(write, summary):
+    paths = [write(name, text) for name, text in FILES.items()]
+    for order in permutations(paths):
+        assert summary(*order) == EXPECTED
+    assert read_labelled(paths)[0].protein.description == "first SET=train"
+
+
+def test_a_folder_or_zip_of_paired_files(write, summary, tmp_path):
+    with zipfile.ZipFile(tmp_path / "splits.zip", "w") as archive:
+        for name, text in {**FILES, "README.md": "About", "._mask.fasta": "\0\5"}.items():
+            archive.write(write(f"set/splits/{name}", text), f"splits/{name}")
+    for path in ("splits.zip", "set", "set/splits"):
+        assert summary(tmp_path / path) == EXPECTED
+
+
+def test_a_fault_in_a_zip_names_the_member(tmp_path):
+    with zipfile.ZipFile(tmp_path / "set.zip", "w") as archive:
+        archive.writestr("t.csv", "seq,ss\nMKV,CH\n")
+    with pytest.raises(InputError, match=r"set\.zip/t\.csv, line 2"):
+        read_labelled(tmp_path / "set.zip")
+
+
+def test_training_and_test_folders_are_never_pooled(write, tmp_path):
+    write("training/a.fas", ">a\nMKV\nCHC\n")
+    write("blind/b.fas", ">b\nMKW\nCEC\n")
+    with pytest.raises(InputError, match=r"several folders \(blind, training\)"):
+        read_labelled(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ">a\nMKVWAADN\nCHHHHCEC\n01111110\n>b\nWYFDNKRQ\nCEEEECCC\n",
+        "# note\n\n>a x\nmkvwa\nadn\nchhhh\ncec\n01111\n110\n\n>b\nWYFDNKRQ\n EEEE   \n \n",
+    ],
+)
+def test_states_under_each_sequence(text, write, summary):
+    assert summary(write("set.fas", text)) == EXPECTED
+
+
+def test_a_peptide_spelt_with_state_letters(write, summary):
+    assert summary(write("set.fas", ">g\nGGGSG\nCHHHC\n")) == [("g", "GGGSG", "CHHHC", "11111")]
+
+
+def test_wrapped_states_alone_are_not_taken_for_a_chain(write):
+    with pytest.raises(InputError, match="give the FASTA file of sequences"):
+        read_labelled(write("states.fa", ">a\nCHHH\nHCEC\n"))
+
+
+def test_sequences_with_no_states_are_counted(write, summary):
+    with pytest.warns(InputWarning, match="left out 1 of 3 sequences with no states, first c"):
+        chains = summary(write("s.fa", SEQUENCES + ">c\nMKV\n"), write("l.fa", STATES))
+    assert len(chains) == 2
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [
+        ([SEQUENCES], "0.fa: holds sequences but no states"),
+        ([SEQUENCES, STATES + ">c\nCCC\n"], "1.fa, line 6: c has states but no sequence"),
+        ([SEQUENCES, STATES.replace("LLL", "LL")], "1.fa, line 5: b has 8 residues but 7 states"),
+        ([SEQUENCES, STATES.replace("LLL", "LZL")], "1.fa, line 5: b has the state 'Z'"),
+        ([SEQUENCES + ">a\nMKV\n", STATES], "0.fa, line 5: the id a is also at .*0.fa, line 1"),
+        ([SEQUENCES, STATES, ">a\n01111110\n"], "2.fa: has no mask for b"),
+        ([SEQUENCES, STATES, ">z\n01111110\n"], "2.fa, line 1: z has a mask but no sequence"),
+        ([">a\nMKVWAADN\nCHHHHCE\n"], "0.fa, line 3: a has 8 residues but 7 states"),
+        ([">a\nMKVWAADN\nCHHHHCEC\n>b\nMKV\n"], "0.fa, line 4: b has 3 residues but 0 states"),
+        (["--HHHH--\n"], "0.fa: holds states with no id"),
+    ],
+)
+def test_files_that_do_not_pair(texts, message, write):
+    with pytest.raises(InputError, match=message):
+        read_labelled([write(f"{number}.fa", text) for number, text in enumerate(texts)])
+
+
+def test_a_jpred_folder_brings_its_profiles(write, inputs, tmp_path):
+    files = [
+        write("7.fasta", (inputs / "plain.fa").read_text()),
+        write("7.dssp", "-" * 20 + "H" * 20 + "E" * 20 + "\n"),
+        write("7.profile", (inputs / "width4.pssm").read_text()),
+    ]
+    write("7.jnet", "jnetpred:-,-,H\n")
+    for paths in (tmp_path, files):
+        (chain,) = read_labelled(paths)
+        assert (chain.protein.id, chain.states) == ("a", "C" * 20 + "H" * 20 + "E" * 20)
+        np.testing.assert_array_equal(chain.protein.profile, read_profile(inputs / "width4.pssm").profile)
+
+    write("7.profile", (inputs / "wrong_query.pssm").read_text())
+    with pytest.raises(InputError, match=r"7\.profile.*position 21"):
+        read_labelled(tmp_path)
+
+
+def test_flip(shared_data):
+    chains = read_labelled(shared_data / "flip-splits.zip")
+    assert len(chains) == 9_712 + 1_080
+    assert sum("VALIDATION=True" in chain.protein.description for chain in chains) == 1_080
+    assert not chains[0].mask[:2].any()
+
+
+def test_jpred4(shared_data, tmp_path):
+    with tarfile.open(shared_data / "jpred4.tar.xz") as archive:
+        for member in archive:
+            if member.isfile() and "blind/" in member.name:
+                (tmp_path / member.name.rpartition("/")[2]).write_bytes(archive.extractfile(member).read())
+    chains = read_labelled(tmp_path)
+    assert len(chains) == 150
+    assert all(chain.protein.profile.shape == (len(chain.states), 20) for chain in chains)
