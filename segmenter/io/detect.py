@@ -72,7 +72,7 @@ def _read_entries(source: Source) -> Iterator[Entry]:
     for signature, kind in _OTHER_FORMATS:
         if re.search(signature, above_first_header, re.MULTILINE):
             raise InputError(f"this is {kind}", name)
-    if ENTRY_START.search(above_first_header):
+    if ENTRY_START.search(above_first_header.replace("\u00a0", " ")):
         yield from read_flat_file(lines_of(blocks), name)
     else:
         yield from read_fasta(blocks, name)

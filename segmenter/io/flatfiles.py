@@ -8,10 +8,12 @@ from typing import Any
 
 from segmenter.errors import InputError
 from segmenter.io.entries import Entry
+from segmenter.io.residues import COMMENT_MARKS
 
 ENTRY_START = re.compile(r"^(LOCUS  |ID   )", re.MULTILINE)
 
 _MAX_ENTRY_TEXT = 50_000_000  # without bases; a human chromosome's annotation fits
+_NO_START = "the entry does not start with a LOCUS or ID line"
 _PROTEIN_LENGTH = re.compile(r"\s(\d{1,12}) aa\b", re.IGNORECASE)
 _SEQUENCE_START = ("ORIGIN", "SQ   ")
 _CODING_FEATURE = ("     CDS  ", "FT   CDS  ")
@@ -20,16 +22,23 @@ _CODING_FEATURE = ("     CDS  ", "FT   CDS  ")
 def read_flat_file(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Entry]:
     """One record per protein entry, and one per CDS feature of a nucleotide entry."""
     kept: list[str] = []
-    first_line = size = 0
+    first_line = size = stray_line = 0
     in_bases = False
     for number, line in lines:
+        line = line.replace("\u00a0", " ")
         if ENTRY_START.match(line):
             if kept:
                 break
-            first_line, size, in_bases = number, 0, False
+            first_line, size, stray_line, in_bases = number, 0, 0, False
         elif not kept:
             if line.startswith(">"):
                 raise InputError("FASTA follows a GenBank or UniProt entry; use separate files", name, number)
+            # A release file opens with a banner, but text that ends in // was meant as an entry.
+            if stray_line and line.startswith("//"):
+                yield Entry("", "", stray_line, _NO_START)
+                stray_line = 0
+            elif line.strip() and not line.startswith(("//", *COMMENT_MARKS)):
+                stray_line = stray_line or number
             continue
         if line.startswith("//"):
             yield from _parse(kept, first_line)
@@ -42,6 +51,8 @@ def read_flat_file(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Entr
             in_bases = line.startswith(_SEQUENCE_START) and not _PROTEIN_LENGTH.search(kept[0])
     if kept:
         raise InputError("the entry has no closing //, so the file is truncated", name, first_line)
+    if stray_line:
+        yield Entry("", "", stray_line, _NO_START)
 
 
 def _parse(lines: list[str], first_line: int) -> Iterator[Entry]:

@@ -81,15 +81,20 @@ def jsonl(prediction: Prediction) -> bytes:
         "classes": prediction.classes,
     }
     rows = columns.join(b",[", columns.decimals(prediction.probabilities, _PLACES, ",")[:, 1:], b"]")
-    segments = ",".join(
-        f'{{"state":"{state}","start":{start},"end":{end}}}' for state, start, end in prediction.segments
-    )
     return b'%s,"confidence":[%s],"probabilities":[%s],"segments":[%s]}\n' % (
         json.dumps(fields, separators=(",", ":"))[:-1].encode(),
         columns.join(b",", columns.digits(prediction.confidence))[1:],
         rows[1:],
-        segments.encode(),
+        _json_segments(prediction.states),
     )
+
+
+def _json_segments(states: str) -> bytes:
+    letters, numbers = columns.letters(states), columns.positions(len(states))
+    changes = np.flatnonzero(letters[1:] != letters[:-1])
+    starts, ends = np.append(0, changes + 1), np.append(changes, len(states) - 1)
+    parts = (b',{"state":"', letters[starts], b'","start":', numbers[starts], b',"end":', numbers[ends], b"}")
+    return columns.join(*parts)[1:]
 
 
 def ss2_header(classes: tuple[str, ...]) -> bytes:

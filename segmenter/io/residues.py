@@ -86,7 +86,7 @@ def _remarks_on(sequence: str) -> list[tuple[NoteKind, str]]:
 def _without_layout(text: str, first_line: int | None, bare: bool) -> str:
     """Residues, stops and gaps, without comments, blanks and position numbers."""
     text = _FLAT_FILE_MARKUP.sub("", _INVISIBLE.sub("", text))
-    rows = []
+    rows: list[str] = []
     for offset, line in enumerate(text.split("\n")):
         words = [word for word in line.split() if not word.isdecimal()]
         if not words or words[0].startswith(COMMENT_MARKS):

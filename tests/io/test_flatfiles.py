@@ -25,8 +25,8 @@ def test_embl_gives_what_genbank_gives():
     assert [protein[:2] for protein in read(embl)[0]] == [protein[:2] for protein in read(GENBANK)[0]]
 
 
-def test_protein_entries_are_read_as_saved_on_windows():
-    text = "\ufeff\n" + (GENPEPT + "\n" + UNIPROT).replace("\n", "\r\n")
+def test_protein_entries_are_read_as_pasted_and_saved_on_windows():
+    text = "\ufeffA title\n" + (GENPEPT + "\n" + UNIPROT).replace("\n", "\r\n").replace(" ", "\u00a0")
     assert read(text) == ([("ZZA00002.1", "MSEELLKKALEL", 2), ("X0TST1", "MSEELLKKALEL", 13)], [])
 
 
@@ -36,6 +36,7 @@ def test_protein_entries_are_read_as_saved_on_windows():
         (GENPEPT.replace("kal el", "kal"), "declares 12 residues but has 10"),
         (UNIPROT.replace("OX ", "ZZ "), "malformed"),
         (GENBANK.replace("CDS ", "gene"), "no CDS feature"),
+        (GENPEPT.replace("LOCUS", "L0CUS"), "does not start with"),
     ],
 )
 def test_a_bad_entry_is_skipped(entry, reason):
