@@ -1,0 +1,110 @@
+"""The files that a run reads, and their checksums."""
+
+import hashlib
+import os
+import stat
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from segmenter.batch.folder import LOCKS, Folder
+from segmenter.errors import InputError, InputWarning
+from segmenter.io.profiles.reader import split_suffix
+from segmenter.io.profiles.source import PROFILE_SUFFIXES
+from segmenter.io.text import source_name, unreadable
+
+PathLike = str | os.PathLike[str]
+
+_FASTA_SUFFIXES = (".fa", ".faa", ".fas", ".fasta", ".fsa", ".mpfa", ".pep", ".aa", ".seq")
+_FLAT_FILE_SUFFIXES = (".gb", ".gbk", ".gbff", ".genbank", ".gp", ".gpff", ".dat")
+_SUFFIXES = (*_FASTA_SUFFIXES, *_FLAT_FILE_SUFFIXES, *PROFILE_SUFFIXES)
+
+
+def list_inputs(inputs: PathLike | Iterable[PathLike], output: Folder) -> list[str]:
+    """Files as they were named, with each folder replaced by the sequence files under it."""
+    files = []
+    for name in map(os.fspath, [inputs] if isinstance(inputs, str | os.PathLike) else inputs):
+        mode = stat.S_IFIFO if name == "-" else _status(name).st_mode
+        if stat.S_ISDIR(mode):
+            files += _sequence_files(name, output)
+        elif stat.S_ISREG(mode):
+            files.append(name)
+        else:
+            raise InputError(
+                "a batch run reads its input again to resume, so it needs a file and not a pipe; "
+                "save it first, or use `segmenter predict`",
+                source_name(name),
+            )
+    if not files:
+        raise InputError("no inputs were given")
+    return files
+
+
+def stamps(files: list[str]) -> list[tuple[int, int]]:
+    """Each file's size and time of last change."""
+    return [(status.st_size, status.st_mtime_ns) for status in map(_status, files)]
+
+
+def file_checksum(path: PathLike) -> str:
+    try:
+        with open(path, "rb") as stream:  # noqa: PTH123 - Path("") would mean the current folder
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise unreadable(error, source_name(path)) from None
+
+
+def tree_checksum(path: PathLike, output: Folder) -> str:
+    """Of a file's content, or of the names and contents of the files under a folder."""
+    if not stat.S_ISDIR(_status(path).st_mode):
+        return file_checksum(path)
+    digest = hashlib.sha256()
+    for file in _files_under(path, output):
+        digest.update(os.fsencode(f"{file_checksum(file)} {file.relative_to(path)}\n"))
+    return digest.hexdigest()
+
+
+def _sequence_files(folder: str, output: Folder) -> list[str]:
+    chosen: list[str] = []
+    others: list[str] = []
+    for file in _files_under(folder, output):
+        (chosen if split_suffix(file.name)[1] in _SUFFIXES else others).append(str(file))
+    if not chosen:
+        raise InputError(f"the folder holds no sequence files (looked for {', '.join(_SUFFIXES)})", folder)
+    if others:
+        more = f" and {len(others) - 1:,} more" if len(others) > 1 else ""
+        warnings.warn(
+            f"left out {source_name(others[0])}{more}: not the extension of a sequence file; "
+            "name a file as an input to have it read",
+            InputWarning,
+            stacklevel=4,
+        )
+    return chosen
+
+
+def _files_under(folder: PathLike, output: Folder) -> Iterator[Path]:
+    """In order of name, without hidden files and without the folders of batch runs."""
+    if Path(folder).resolve() == output.path.resolve():
+        raise InputError("this is also the output folder; write the results to another", folder)
+    return _walk(Path(folder), {output.path.resolve()})
+
+
+def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    visited.add(folder.resolve())
+    try:
+        names = sorted(entry.name for entry in folder.iterdir() if not entry.name.startswith("."))
+    except OSError as error:
+        raise unreadable(error, source_name(folder)) from None
+    for name in names:
+        path = folder / name
+        mode = _status(path).st_mode
+        if stat.S_ISREG(mode):
+            yield path
+        elif stat.S_ISDIR(mode) and path.resolve() not in visited and not os.path.lexists(path / LOCKS):
+            yield from _walk(path, visited)
+
+
+def _status(path: PathLike) -> os.stat_result:
+    try:
+        return os.stat(path)  # noqa: PTH116 - Path("") would mean the current folder
+    except OSError as error:
+        raise unreadable(error, source_name(path)) from None

@@ -1,0 +1,141 @@
+"""`segmenter batch`."""
+
+import re
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from segmenter.cli import options
+from segmenter.cli.inputs import Tally
+from segmenter.cli.messages import counted, say
+
+if TYPE_CHECKING:
+    from segmenter.batch import BatchResult
+    from segmenter.io.entries import Skipped
+
+_SKIPS_SHOWN = 10
+
+Inputs = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="INPUT...", help="Files that `predict` reads, or folders of them.", show_default=False
+    ),
+]
+Output = Annotated[
+    str,
+    typer.Option("--output", "-o", metavar="DIR", help="The folder for the results and the work so far."),
+]
+FormatName = Annotated[
+    str, typer.Option("--format", "-f", metavar="FORMAT", help="fas, tsv, jsonl, gff3, jalview or parquet.")
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Use this running Dask cluster, whose workers must see DIR."),
+]
+Task = Annotated[
+    str | None,
+    typer.Option(metavar="I/N", help="Do the share of task I, from 1 to N. The last task to finish merges."),
+]
+ShardSize = Annotated[
+    int | None,
+    typer.Option(
+        metavar="RESIDUES",
+        min=1,
+        help="The unit of work, and so the most that a killed worker loses.  [default: by input size]",
+        show_default=False,
+    ),
+]
+
+
+def command(
+    inputs: Inputs,
+    output: Output,
+    model: options.ModelName = options.DEFAULT_MODEL,
+    format_name: FormatName = "fas",
+    jobs: options.Jobs = None,
+    scheduler: Scheduler = None,
+    shard: Task = None,
+    shard_size: ShardSize = None,
+    profile: options.Profile = None,
+    strict: options.Strict = False,
+    allow_nucleotides: options.AllowNucleotides = False,
+    device: options.Device = options.DEFAULT_DEVICE,
+    esm_weights: options.EsmWeights = None,
+) -> None:
+    """Predict a proteome or more. Run it again to resume."""
+    from segmenter.batch import run_batch
+    from segmenter.batch.cluster import connect
+    from segmenter.cli.batch_progress import progress_display
+
+    _check_usage(output, format_name.lower(), jobs, scheduler)
+    task = None if shard is None else _parse_task(shard)
+    tally = Tally()
+
+    def show_skip(skipped: "Skipped") -> None:
+        if tally.skipped < _SKIPS_SHOWN:
+            tally.skip(skipped)
+
+    try:
+        with ExitStack() as stack:
+            client = None if scheduler is None else stack.enter_context(connect(scheduler))
+            if client is not None and not client.nthreads():
+                say(f"waiting for a worker to join {scheduler}")
+            result = run_batch(
+                inputs,
+                output,
+                model=model,
+                format=format_name.lower(),
+                jobs=jobs,
+                client=client,
+                shard=task,
+                shard_size=shard_size,
+                strict=strict,
+                allow_nucleotides=allow_nucleotides,
+                profile=profile,
+                device=device,
+                esm_weights=esm_weights,
+                on_progress=stack.enter_context(progress_display()),
+                on_skip=show_skip,
+                on_note=tally.note,
+            )
+    except KeyboardInterrupt:
+        say("interrupted; run the same command again to resume")
+        raise
+    _summarise(result, tally, Path(output))
+
+
+def _check_usage(output: str, format_name: str, jobs: int | None, scheduler: str | None) -> None:
+    from segmenter.batch.run import BATCH_FORMATS
+
+    if not output or output == "-":
+        raise typer.BadParameter("name a folder", param_hint="-o")
+    if format_name not in BATCH_FORMATS:
+        raise typer.BadParameter(
+            f"{format_name!r} is not one of {', '.join(BATCH_FORMATS)}; "
+            "for a file per protein, use `segmenter predict -o FOLDER/`",
+            param_hint="-f",
+        )
+    if scheduler is not None and not scheduler.strip():
+        raise typer.BadParameter("the address is empty", param_hint="--scheduler")
+    if jobs is not None and scheduler is not None:
+        raise typer.BadParameter("with --scheduler, the cluster sets the number of workers", param_hint="-j")
+
+
+def _parse_task(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*(\d{1,9})/(\d{1,9})\s*", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise typer.BadParameter(f"{text!r} is not I/N with I from 1 to N, as in 3/8", param_hint="--shard")
+    return int(match[1]), int(match[2])
+
+
+def _summarise(result: "BatchResult", tally: Tally, output: Path) -> None:
+    work = f"computed {result.computed:,} of {counted(result.shards, 'shard')}"
+    if result.predictions is None:
+        say(f"{work}; the task that finishes last merges, as does the same command without --shard")
+        return
+    tally.proteins, tally.residues, tally.skipped = result.proteins, result.residues, result.skipped
+    tally.summarise()
+    skipped = f", and skipped records in {output / 'skipped.tsv'}" if result.skipped else ""
+    say(f"{work} in this run; predictions are in {result.predictions}{skipped}")
