@@ -1,0 +1,67 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from segmenter import load_model
+from segmenter.cli import main
+
+SEQUENCES = ["MSEELLKKALELAEKLGDPNGKTVVVTIEGDKVTYEVNGS", "GSTWRVEVHYDPNTGQIFVRLGDNSAELKDYMQRLMEQHP"]
+
+
+@pytest.fixture
+def evaluate(tiny_model_path, tmp_path, monkeypatch):
+    """The labels are the model's answers, but each chain's first ten are changed and first five masked."""
+    monkeypatch.chdir(tmp_path)
+    rows = ["sequence,states,mask"]
+    for found in load_model(tiny_model_path).predict_many(SEQUENCES, jobs=1):
+        states = found.states[:10].translate(str.maketrans("HEC", "ECH")) + found.states[10:]
+        rows.append(f"{found.sequence},{states},{'0' * 5}{'1' * 35}")
+    (tmp_path / "set.csv").write_text("\n".join(rows) + "\n")
+    return lambda *arguments: main(["evaluate", "-m", str(tiny_model_path), "-j1", *arguments])
+
+
+def test_json_scores_the_unmasked_residues_of_whole_chain_predictions(evaluate, capsys):
+    assert evaluate("set.csv", "--json") == 0
+    summary = json.loads(capsys.readouterr().out)
+    assert (summary["residues"], summary["accuracy"]) == (70, pytest.approx(100 * 30 / 35))
+    assert [row["stage"] for row in summary["stages"]][-2:] == ["lem", "hmm"]
+    assert all(summary[key] == summary["stages"][-1][key] for key in ("sov", "ece", "log_loss"))
+
+
+def test_tables_and_plot(evaluate, tmp_path, capsys):
+    assert evaluate("set.csv", "--plot", "quality.svg") == 0
+    assert "85.71 [85.71, 85.71]" in capsys.readouterr().out
+    assert "Q3 85.7" in (tmp_path / "quality.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "cause"),
+    [
+        (["absent.csv", "--plot", "a.svg"], 1, "absent.csv"),
+        (["set.csv", "--plot", "absent/a.svg"], 1, "cannot write"),
+        (["set.csv", "--profile", "."], 1, "would ignore --profile"),
+        (["set.csv", "--plot", "a.html"], 2, ".svg, .png or .pdf"),
+    ],
+)
+def test_failures_name_their_cause_and_leave_nothing(evaluate, tmp_path, capsys, arguments, code, cause):
+    assert evaluate(*arguments) == code
+    printed = capsys.readouterr()
+    assert cause in printed.err
+    assert printed.out == ""
+    assert [path.name for path in tmp_path.iterdir()] == ["set.csv"]
+
+
+def test_a_profile_model_needs_a_profile_for_every_chain(evaluate, tiny_model_path, monkeypatch, capsys):
+    model = load_model(tiny_model_path)
+    model.needs_profile = True
+    monkeypatch.setattr("segmenter.store.load_model", lambda *_args, **_options: model)
+    Path("profiles").mkdir()
+    Path("profiles/set_1.a3m").write_text(f">query\n{SEQUENCES[0]}\n>other\n{SEQUENCES[1]}\n")
+
+    assert evaluate("set.csv") == 1
+    assert "set.csv, line 2: the model needs a profile" in capsys.readouterr().err
+    assert evaluate("set.csv", "--profile", "profiles") == 1
+    assert "no profile for set_2" in capsys.readouterr().err
+    Path("profiles/set_2.a3m").write_text(f">query\n{SEQUENCES[1]}\n>other\n{SEQUENCES[0]}\n")
+    assert evaluate("set.csv", "--profile", "profiles") == 0
