@@ -6,17 +6,15 @@ import sys
 import warnings
 from collections.abc import Callable, Sequence
 from functools import wraps
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any, NoReturn
 
 import typer
 
 from segmenter._version import __version__
+from segmenter.cli import batch, evaluate, inspect, models, plot, predict, train
 from segmenter.cli.messages import say
 from segmenter.errors import SegmenterError
 
-_COMMANDS = ("predict", "batch", "plot", "evaluate", "train", "models", "inspect")
 _CLOSED_PIPE = 141  # what a shell reports for any filter whose reader has gone
 
 app = typer.Typer(
@@ -63,9 +61,8 @@ def _reporting_failures(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
-for _name in _COMMANDS:
-    if find_spec(f"{__name__}.{_name}"):
-        app.command(_name)(_reporting_failures(import_module(f"{__name__}.{_name}").command))
+for _module in (predict, batch, plot, evaluate, train, models, inspect):
+    app.command(_module.__name__.rpartition(".")[2])(_reporting_failures(_module.command))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
