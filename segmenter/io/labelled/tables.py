@@ -140,7 +140,7 @@ def _rows(document: Document, header: Header) -> Iterator[_Row]:
         for cells in reader:
             line, consumed = lines[consumed][0], reader.line_num
             filled = [cell for cell in cells if cell.strip()]
-            if not filled or (cells[0].startswith("#") and (len(filled) == 1 or cells[0][1:2] in "# ")):
+            if not filled or _is_remark(cells[0], is_alone=len(filled) == 1):
                 continue
             if len(cells) <= max(columns.values()) or any(cell.strip() for cell in cells[len(names) :]):
                 reason = f"the row has {len(cells)} cells but the header has {len(names)}"
@@ -152,6 +152,11 @@ def _rows(document: Document, header: Header) -> Iterator[_Row]:
     except csv.Error as error:
         line = lines[reader.line_num - 1][0]
         raise InputError(f"cannot split the row into cells: {error}", document.source, line) from error
+
+
+def _is_remark(first_cell: str, is_alone: bool) -> bool:
+    """A comment or a Markdown fence. An id such as `#7` is neither."""
+    return first_cell.startswith(("# ", "##")) or (is_alone and first_cell.startswith(("#", "```")))
 
 
 def _name(cells: dict[str, str]) -> str:

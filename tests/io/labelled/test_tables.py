@@ -26,6 +26,7 @@ SAVED_AS = {
     "title": f"Sequence and structure\nOur chains, spring,,\n\n{CLEAN}",
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "comments": f"# sequence,states\n#{HEADER}\n{FIRST}\n# checked, twice\n{SECOND}\n",
+    "fenced": f"```csv\n{CLEAN}```\n",
     "repeated header": f"{HEADER}\n{FIRST}\n{HEADER}\n{SECOND}\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "index column": f",{HEADER}\n0,{FIRST}\n1,{SECOND}\n",

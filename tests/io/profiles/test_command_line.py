@@ -1,0 +1,54 @@
+"""Profiles as `segmenter predict` meets them: as the input, and after --profile."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from segmenter import store
+from segmenter.cli import main
+
+SEQUENCE = "MSEELLKKALELAEKLGDPNGKTVVVTIEGDKVTYEVNGSPEEAREILRKWAEEHGAQPS"
+GOOD = ["inserts.a3m", "with_ss.a3m", "blocks.sto", "stars.hhm", "cols28.mtx"]
+GOOD += ["width4.pssm", "width3_run_together.pssm", "scores_only.pssm"]
+
+
+@pytest.fixture
+def predict(tiny_model_path, monkeypatch):
+    model = store.load_model(tiny_model_path)
+    model.needs_profile = True  # the command gives profiles only to a model that asks for them
+    monkeypatch.setattr(store, "load_model", lambda *_, **__: model)
+    return lambda *arguments: main(["predict", "-m", str(tiny_model_path), *map(str, arguments)])
+
+
+@pytest.mark.parametrize("name", GOOD)
+def test_a_profile_gives_one_result_for_its_query(name, predict, inputs, capsys):
+    for arguments in ([inputs / name], [inputs / "plain.fa", "--profile", inputs / name]):
+        assert predict(*arguments, "-f", "jsonl") == 0
+        (line,) = capsys.readouterr().out.splitlines()
+        assert json.loads(line)["sequence"] == SEQUENCE
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("ragged.a3m", "h1 has 56 match columns but the query has 60"),
+        ("truncated.pssm", "line 34"),
+        ("wrong_query.a3m", "at position 1 "),
+        ("wrong_query.pssm", "at position 21 "),
+    ],
+)
+def test_a_bad_profile_fails_and_writes_nothing(name, message, predict, inputs, capsys, tmp_path):
+    assert predict(inputs / "plain.fa", "--profile", inputs / name, "-o", tmp_path / "out.fas") == 1
+    assert message in " ".join(capsys.readouterr().err.split())
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(not shutil.which("hhmake"), reason="needs hhmake")
+def test_hhmake_takes_the_prediction_into_its_model(predict, inputs, tmp_path):
+    assert predict(inputs / "blocks.sto", "-f", "a3m", "-o", tmp_path / "a.a3m") == 0
+    subprocess.run(["hhmake", "-i", "a.a3m", "-o", "a.hhm"], cwd=tmp_path, check=True, capture_output=True)
+    states = (tmp_path / "a.a3m").read_text().splitlines()[1]
+    assert len(states) == 60
+    assert states in (tmp_path / "a.hhm").read_text()
