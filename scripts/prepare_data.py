@@ -1,6 +1,6 @@
 """Build the training and test tables from the public data sets, without homologues of test chains.
 
-    python scripts/prepare_data.py OUT [--source DIR] [--search]
+python scripts/prepare_data.py OUT [--source DIR] [--search]
 """
 
 import argparse
@@ -119,7 +119,9 @@ def find_homologues(training: list[Chain], tests: list[Chain]) -> set[str]:
             Path(scratch, name).write_text("".join(f">{chain.id}\n{chain.sequence}\n" for chain in chains))
         for query, target in (("training", "tests"), ("tests", "training")):
             options = ["-s", "7.5", "-e", "1e-3", "-v", "1"]
-            subprocess.run(["mmseqs", "easy-search", query, target, "hits", "tmp", *options], cwd=scratch, check=True)
+            subprocess.run(
+                ["mmseqs", "easy-search", query, target, "hits", "tmp", *options], cwd=scratch, check=True
+            )
             for hit in Path(scratch, "hits").read_text().splitlines():
                 *ids, identity = hit.split("\t")[:3]
                 if float(identity) > MAX_IDENTITY:
@@ -144,7 +146,9 @@ def main() -> None:
         download(source)
 
     tests = {name: read_test_set(name, source / file) for name, file in TEST_FILES.items()}
-    training = dict(zip(("flip-train", "flip-validation"), read_flip(source / "flip-splits.zip"), strict=True))
+    training = dict(
+        zip(("flip-train", "flip-validation"), read_flip(source / "flip-splits.zip"), strict=True)
+    )
     training["cullpdb"] = read_cullpdb(source / "cb6133filtered.npy.csv")
     jpred = unpack_jpred(source / "jpred4.tar.xz", out)
     if options.search:

@@ -1,11 +1,11 @@
 """An evaluation as plain data for JSON, and that data as tables for people."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 from segmenter import metrics
 from segmenter._display import printable
+from segmenter._tables import table
 from segmenter.alphabet import STATE_NAMES
 from segmenter.evaluation.bootstrap import LEVEL, RESAMPLES, Estimate, estimate
 from segmenter.evaluation.scores import CLASS_FIGURES, OVERALL_FIGURES, Scores
@@ -91,7 +91,7 @@ def as_text(summary: Summary) -> str:
         if proteins > 1
         else "One protein gives no intervals."
     )
-    return "\n\n".join([heading, _table(overall), _table(classes), _table(stages), footnote])
+    return "\n\n".join([heading, table(overall), table(classes), table(stages), footnote])
 
 
 def _titles(n_classes: int) -> dict[str, str]:
@@ -106,8 +106,3 @@ def _cell(figures: Summary, name: str) -> str:
         f"{x:.{_DECIMALS[name]}f}" for x in (figures[name], *(figures["intervals"][name] or ()))
     )
     return f"{value} [{', '.join(interval)}]" if interval else value
-
-
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

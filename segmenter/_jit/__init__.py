@@ -1,6 +1,7 @@
 """The one place that imports Numba.
 
-A compiled function may call only compiled functions of its own file: the cache does not notice edits elsewhere.
+A compiled function may call only compiled functions of its own file: the cache does not notice edits
+elsewhere. For the same reason, delete the cached `*.nbi` files after editing `vectors`.
 """
 
 from collections.abc import Callable

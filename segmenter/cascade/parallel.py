@@ -1,0 +1,70 @@
+"""Lazy, ordered work on several threads."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from segmenter.errors import InputError
+from segmenter.records import Protein
+
+Result = TypeVar("Result")
+
+
+def count_threads(jobs: int | None) -> int:
+    """`jobs`, or the cores that this process may use."""
+    if jobs is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if jobs < 1:
+        raise InputError(f"jobs must be at least 1, or None for all cores, not {jobs}")
+    return jobs
+
+
+def in_groups(proteins: Iterable[Protein], residues: int) -> Iterator[list[Protein]]:
+    """Consecutive proteins, about `residues` at a time. Those read before an error are still delivered."""
+    group: list[Protein] = []
+    size = 0
+    try:
+        for protein in proteins:
+            group.append(protein)
+            size += len(protein.sequence)
+            if size >= residues:
+                yield group
+                group, size = [], 0
+    except Exception:
+        if group:
+            yield group
+        raise
+    if group:
+        yield group
+
+
+def ordered_map(
+    work: Callable[[list[Protein]], list[Result]], groups: Iterator[list[Protein]], threads: int
+) -> Iterator[Result]:
+    """The results of each group in turn, reading only a few groups ahead."""
+    if threads == 1:
+        for group in groups:
+            yield from work(group)
+        return
+    pending: deque[Future[list[Result]]] = deque()
+    failure = None
+    pool = ThreadPoolExecutor(threads)
+    try:
+        while True:
+            try:
+                pending.append(pool.submit(work, next(groups)))
+            except StopIteration:
+                break
+            except Exception as error:
+                failure = error
+                break
+            if len(pending) > 2 * threads:
+                yield from pending.popleft().result()
+        while pending:
+            yield from pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+    if failure:
+        raise failure

@@ -1,0 +1,116 @@
+"""`segmenter inspect`."""
+
+import json
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from segmenter._tables import table
+from segmenter.errors import ModelError
+
+
+def command(
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help="A name from `segmenter models`, or a model file.")
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, which has more detail.")] = False,
+) -> None:
+    """Show a model's stages, weights, margins, capacity and training."""
+    from segmenter.inspection import describe
+    from segmenter.store import resolve_model
+    from segmenter.store.modelfile import read_cascade
+
+    path = resolve_model(model)
+    cascade, checksum = read_cascade(path)
+    try:
+        description = {"model": path.stem, "sha256": checksum, **describe(cascade)}
+        text = json.dumps(description, indent=2) if as_json else "\n\n".join(_sections(description))
+    except (KeyError, TypeError) as error:  # prediction never reads the training record, so loading does not
+        raise ModelError(f"{path}: the model's record of its training is damaged ({error})") from error
+    print(text)
+
+
+def _sections(model: dict[str, Any]) -> Iterator[str]:
+    training = model["training"]
+    data, esm = training["data"], training["recipe"]["esm"]
+    facts = [
+        ["Model", model["model"]],
+        ["SHA-256", model["sha256"]],
+        ["Classes", f"{' '.join(model['classes'])} (reduction {model['reduction']})"],
+        [
+            "Trained on",
+            f"{data['proteins']:,} proteins, {data['residues']:,} residues, seed {training['seed']}",
+        ],
+        ["Data SHA-256", data["sha256"]],
+    ]
+    if esm:
+        facts.append(
+            ["Encoder", f"{esm['name']} at {esm['revision'][:12]}, layers {_listed(esm['layers'], 'd')}"]
+        )
+    yield table(facts)
+    yield from map(_level, model["levels"])
+    yield _ensemble(model["ensemble"])
+    yield _hmm(model["hmm"])
+    rows = [
+        [row["stage"], row["quantity"], _number(row["value"], ".4g"), "vacuous" if row["vacuous"] else ""]
+        for row in model["capacity"]
+    ]
+    title = "Capacity: diagnostics, not guarantees (--json lists the assumptions of each)"
+    yield f"{title}\n{table([['Stage', 'Quantity', 'At most', ''], *rows])}"
+
+
+def _level(level: dict[str, Any]) -> str:
+    windows = ", ".join(f"{track} x {width}" for track, width in level["windows"].items())
+    lines = [
+        f"Level {level['name']}: {level['folds']} {level['kernel']} kernels of {level['landmarks']} landmarks"
+    ]
+    lines.append(f"Windows: {windows}")
+    if level["position_weights"]:
+        lines.append(f"Position weights: {_listed(level['position_weights'], '.2f')}")
+    rows = [["Machine", "C", "Duality gap", "Norms", "Narrowest margin", "Held-out accuracy", "Log loss"]]
+    for machine in level["machines"]:
+        held_out = machine["held_out"]
+        rows.append(
+            [
+                machine["machine"],
+                f"{machine['C']:g}",
+                f"{max(fold['duality_gap'] for fold in held_out['folds']):.1e}",
+                _listed(machine["norms"].values(), ".1f"),
+                _number(min(filter(None, machine["margins"].values()), default=None), ".4f"),
+                f"{held_out['accuracy']:.2f}",
+                f"{held_out['log_loss']:.4f}",
+            ]
+        )
+    return "\n".join([*lines, table(rows)])
+
+
+def _ensemble(ensemble: dict[str, Any]) -> str:
+    kind = "convex combination" if ensemble["convex"] else "linear ensemble"
+    rows = [["Theta at offset", *(f"{offset:+d}" for offset in ensemble["offsets"])]]
+    rows += [[name, *(f"{weight:.3f}" for weight in weights)] for name, weights in ensemble["Theta"].items()]
+    gap = ensemble["held_out"]["frank_wolfe_gap"]
+    return f"LEM: {kind}, {ensemble['loss']} loss, Frank-Wolfe gap {gap:.1e}\n{table(rows)}"
+
+
+def _hmm(hmm: dict[str, Any]) -> str:
+    rows = [["Class", "Shortest", "Mean length", "Probability of lengths 1 to 8"]]
+    rows += [
+        [
+            state,
+            str(row["shortest"]),
+            f"{row['mean_length']:.1f}",
+            _listed(row["length_probabilities"][:8], ".2f"),
+        ]
+        for state, row in hmm["segments"].items()
+    ]
+    exponents = f"{hmm['posterior_exponent']:g} on posteriors and {hmm['prior_exponent']:g} on priors"
+    return f"HMM: {hmm['states']} states, exponents {exponents}\n{table(rows)}"
+
+
+def _listed(numbers: Any, style: str) -> str:
+    return " ".join(format(number, style) for number in numbers)
+
+
+def _number(number: float | None, style: str) -> str:
+    return "infinite" if number is None else format(number, style)

@@ -1,0 +1,119 @@
+"""Compiled kernel expansions. A row's result never depends on which other rows are scored with it.
+
+Matrices on the right of a product come as panels: shape (columns / LANES, rows, LANES). Outputs have a whole
+number of TILE rows. Nothing is bounds-checked.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segmenter._jit import jit
+from segmenter._jit.vectors import LANES, add, broadcast, exp2, load, multiply, multiply_add, store
+
+Floats = NDArray[np.float32]
+Rows = NDArray[np.int64]
+
+TILE = 4  # rows held in registers
+_BLOCK = 32  # rows whose kernel values are held in cache
+
+
+def to_panels(matrix: NDArray[np.floating], fill: float = 0.0) -> Floats:
+    rows, columns = matrix.shape
+    padded = np.full((rows, columns + -columns % LANES), fill, dtype=np.float32)
+    padded[:, :columns] = matrix
+    return np.ascontiguousarray(padded.reshape(rows, -1, LANES).transpose(1, 0, 2))
+
+
+def new_output(rows: int, panels: Floats) -> Floats:
+    return np.zeros((rows + -rows % TILE, len(panels) * LANES), dtype=np.float32)
+
+
+@jit
+def add_products(out: Floats, source: Floats, rows: Rows, reach: int, panels: Floats) -> None:
+    """out[i] += (the numbers of `source` from row rows[i] - reach onwards) @ panels."""
+    width, stride, depth, last = out.shape[1], source.shape[1], panels.shape[1], len(rows) - 1
+    for panel in range(len(panels)):
+        for row in range(0, len(rows), TILE):
+            start0 = (rows[row] - reach) * stride
+            start1 = (rows[min(row + 1, last)] - reach) * stride
+            start2 = (rows[min(row + 2, last)] - reach) * stride
+            start3 = (rows[min(row + 3, last)] - reach) * stride
+            corner = row * width + panel * LANES
+            sum0, sum1 = load(out, corner), load(out, corner + width)
+            sum2, sum3 = load(out, corner + 2 * width), load(out, corner + 3 * width)
+            for step in range(depth):
+                weights = load(panels, (panel * depth + step) * LANES)
+                sum0 = multiply_add(broadcast(source, start0 + step), weights, sum0)
+                sum1 = multiply_add(broadcast(source, start1 + step), weights, sum1)
+                sum2 = multiply_add(broadcast(source, start2 + step), weights, sum2)
+                sum3 = multiply_add(broadcast(source, start3 + step), weights, sum3)
+            store(out, corner, sum0)
+            store(out, corner + width, sum1)
+            store(out, corner + 2 * width, sum2)
+            store(out, corner + 3 * width, sum3)
+
+
+@jit
+def add_lookups(out: Floats, codes: NDArray[np.uint8], rows: Rows, reach: int, table: Floats) -> None:
+    """`add_products` for one-hot windows: `table` has a row for each (position, letter)."""
+    positions = 2 * reach + 1
+    letters = table.shape[1] // positions
+    for panel in range(len(table)):
+        for row in range(len(rows)):
+            window = codes[rows[row] - reach :]
+            place = row * out.shape[1] + panel * LANES
+            total = load(out, place)
+            for position in range(positions):
+                entry = (panel * positions + position) * letters + window[position]
+                total = add(total, load(table, entry * LANES))
+            store(out, place, total)
+
+
+@jit
+def expand_product(
+    out: Floats, codes: NDArray[np.uint8], rows: Rows, reach: int, table: Floats, coefficients: Floats
+) -> None:
+    """out += kernel @ coefficients, for a kernel that is a product of one `table` entry per position."""
+    positions = 2 * reach + 1
+    letters = table.shape[1] // positions
+    width = len(table) * LANES
+    values = np.empty((_BLOCK, width), dtype=np.float32)
+    local = np.arange(_BLOCK)
+    for first in range(0, len(rows), _BLOCK):
+        count = min(_BLOCK, len(rows) - first)
+        for panel in range(len(table)):
+            base = panel * positions * letters
+            for row in range(count):
+                window = codes[rows[first + row] - reach :]
+                product = load(table, (base + window[0]) * LANES)
+                for position in range(1, positions):
+                    entry = base + position * letters + window[position]
+                    product = multiply(product, load(table, entry * LANES))
+                store(values, row * width + panel * LANES, product)
+        add_products(out[first:], values, local[:count], np.int64(0), coefficients)
+
+
+@jit
+def expand_gaussian(
+    out: Floats, points: Floats, landmarks: Floats, landmark_terms: Floats, coefficients: Floats
+) -> None:
+    """out += 2^(points @ landmarks + landmark_terms - |points|^2 / ln 2) @ coefficients."""
+    width = len(landmarks) * LANES
+    values = np.empty((_BLOCK, width), dtype=np.float32)
+    point_term = np.empty(1, dtype=np.float32)
+    local = np.arange(_BLOCK)
+    for first in range(0, len(points), _BLOCK):
+        count = min(_BLOCK, len(points) - first)
+        for row in range(count):
+            square = np.float32(0)
+            for axis in range(points.shape[1]):
+                square += points[first + row, axis] ** 2
+            point_term[0] = -square / np.log(2)
+            for column in range(0, width, LANES):
+                store(
+                    values, row * width + column, add(load(landmark_terms, column), broadcast(point_term, 0))
+                )
+        add_products(values, points[first:], local[:count], np.int64(0), landmarks)
+        for place in range(0, count * width, LANES):
+            store(values, place, exp2(load(values, place)))
+        add_products(out[first:], values, local[:count], np.int64(0), coefficients)
