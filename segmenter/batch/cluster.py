@@ -1,5 +1,6 @@
 """The workers of a Dask cluster. The one place that imports Dask."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -18,12 +19,15 @@ _RECOUNT_SECONDS = 2.0
 
 
 def connect(address: str) -> "Client":
+    """For the command line, where one message replaces the tracebacks that Dask logs for a lost scheduler."""
     try:
         from distributed import Client
     except ImportError as error:
         raise MissingExtraError(
             "--scheduler needs Dask; install segmenter with the extra `cluster`: pip install '.[cluster]'"
         ) from error
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         return Client(address, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:

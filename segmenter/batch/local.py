@@ -40,7 +40,7 @@ class _Process:
                 stdout=subprocess.DEVNULL,
                 env=environment,
                 pass_fds=[theirs.fileno()],
-                start_new_session=True,  # Ctrl-C is for the parent alone
+                process_group=0,  # Ctrl-C is for the parent alone
             )
 
     def kill(self) -> int:

@@ -1,0 +1,91 @@
+import sys
+
+import pytest
+
+from segmenter.batch import Progress
+from segmenter.cli import main
+from segmenter.cli.batch_progress import describe, progress_display
+
+
+@pytest.fixture
+def command(threads, folder, tiny_model_path, capsys):
+    def run(*arguments):
+        code = main(["batch", "-o", str(folder), "-m", str(tiny_model_path), *map(str, arguments)])
+        output, errors = capsys.readouterr()
+        assert not output
+        return code, errors
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-f", "ss2"], "segmenter predict -o FOLDER/"),
+        (["--shard", "0/4"], "I from 1 to N"),
+        (["--shard", "5/4"], "I from 1 to N"),
+        (["--shard", "3"], "I from 1 to N"),
+        (["--shard-size", "0"], "--shard-size"),
+        (["-o", ""], "name a folder"),
+        (["--scheduler", ""], "the address is empty"),
+    ],
+)
+def test_bad_usage_exits_2(command, proteome, folder, arguments, message):
+    code, errors = command(proteome, *arguments)
+    assert code == 2 and message in errors
+    assert not folder.exists()
+
+
+def test_the_missing_extra_is_named(command, proteome, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    code, errors = command(proteome, "--scheduler", "unused")
+    assert code == 1 and "extra `cluster`" in errors
+    code, errors = command(proteome, "--scheduler", "unused", "-j", 2)
+    assert code == 2 and "the cluster sets the number of workers" in errors
+
+
+def test_the_summary_says_what_was_done_and_where_it_is(command, proteome, folder):
+    for computed in (1, 0):
+        code, errors = command(proteome, "-f", "TSV")
+        assert code == 0
+        assert "predicted 48 proteins (6,000 residues); skipped 1 record\n" in errors
+        assert (
+            f"computed {computed} of 1 shard in this run; predictions are in {folder}/predictions.tsv"
+            in errors
+        )
+
+
+def test_only_the_first_skipped_records_are_printed(command, inputs, folder):
+    code, errors = command(*[inputs / "dna.fa"] * 25, inputs / "plain.fa")
+    assert code == 0 and errors.count("warning:") == 10 and "skipped 25 records" in errors
+    assert len((folder / "skipped.tsv").read_text().splitlines()) == 26
+
+
+def test_a_file_is_not_an_output_folder(command, proteome, folder):
+    folder.write_text("mine")
+    code, errors = command(proteome)
+    assert (code, errors) == (
+        1,
+        f"segmenter: error: {folder}: this is a file, and a batch run needs a folder\n",
+    )
+
+
+def test_progress_gives_rate_and_time_left():
+    assert describe(Progress(250_000, 1_000_000), 50) == "25% of 1,000,000 residues, 5,000/s, 0:02:30 left"
+    assert describe(Progress(0, 10), 0) == "0% of 10 residues"
+    assert describe(Progress(500, None), 2) == "500 residues, 250/s, still reading the input"
+
+
+def test_a_log_gets_a_line_every_half_minute(capsys, monkeypatch):
+    class Clock:
+        now = 0
+
+        def monotonic(self):
+            return self.now
+
+    clock = Clock()
+    monkeypatch.setattr("segmenter.cli.batch_progress.time", clock)
+    with progress_display() as update:
+        for clock.now in range(100):
+            update(Progress(clock.now, 100))
+    assert [line.split()[1] for line in capsys.readouterr().err.splitlines()] == ["1%", "31%", "61%", "91%"]

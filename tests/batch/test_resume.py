@@ -1,0 +1,259 @@
+import errno
+import json
+import os
+import shutil
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from segmenter import ModelError
+from segmenter.batch import BatchError, Progress, shards
+from segmenter.batch.folder import Folder
+from segmenter.batch.worker import Job, ModelRequest, describe_model, run_shard
+from segmenter.errors import OutputError
+from segmenter.records import Protein
+from tests.batch.conftest import Threads
+from tests.batch.helpers import SHARDS, committed, results
+
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+
+
+def flip(path, position):
+    content = bytearray(path.read_bytes())
+    content[position] ^= 1
+    path.write_bytes(content)
+
+
+def test_a_finished_folder_is_left_alone(batch, folder):
+    merged = batch().predictions.stat().st_ino, committed(folder)
+    again = batch(shard_size=None, jobs=1)
+    assert (again.computed, again.proteins, again.skipped) == (0, 48, 1)
+    assert (again.predictions.stat().st_ino, committed(folder)) == merged
+
+    shutil.rmtree(folder / "shards")
+    assert batch() == again
+
+
+@pytest.mark.parametrize("name", ["predictions.fas", "summary.tsv", "skipped.tsv", "shards/plan.zip"])
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_text("x")], ids=["lost", "damaged"])
+def test_other_losses_cost_no_prediction(batch, folder, name, harm):
+    batch()
+    expected = results(folder)
+    harm(folder / name)
+    assert batch().computed == 0
+    assert results(folder) == expected
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        Path.unlink,
+        lambda path: path.write_bytes(b""),
+        lambda path: path.write_bytes(path.read_bytes()[:-30]),
+        lambda path: flip(path, path.stat().st_size // 2),
+        lambda path: shutil.copy(path.with_name("000006.zip"), path),
+    ],
+    ids=["lost", "emptied", "truncated", "one bit", "another shard's"],
+)
+def test_only_a_damaged_shard_is_redone(batch, folder, predicted, harm):
+    batch().predictions.unlink()
+    intact = committed(folder)
+    del intact["000005.zip"]
+    harm(folder / "shards/000/000005.zip")
+    result = batch()
+    assert result.computed == 1
+    assert intact.items() < committed(folder).items()
+    assert result.predictions.read_bytes() == predicted("fas")
+
+
+def test_a_damaged_shard_input_is_split_again(batch, folder, predicted):
+    batch(shard=(1, 2))
+    flip(folder / "shards/000/000001.jsonl", -20)
+    result = batch()
+    assert result.computed == SHARDS // 2
+    assert result.predictions.read_bytes() == predicted("fas")
+
+
+@pytest.fixture
+def one_shard(tmp_path, tiny_model_path):
+    request = ModelRequest(str(tiny_model_path), "cpu", None)
+    job = Job(Folder(tmp_path), request, describe_model(request).checksum, "fas")
+    shard, content = shards.make_shard(0, "run", [shards.encode_protein(Protein("a", "MKTAYIAKQR"))], 10)
+    job.folder.shards.mkdir()
+    shards.write_input(job.folder, shard, content)
+    return job, shard
+
+
+def test_running_a_shard_is_idempotent_even_at_the_same_time(one_shard, tmp_path):
+    job, shard = one_shard
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(run_shard, [job] * 4, [shard] * 4))
+    first = committed(tmp_path)
+    run_shard(job, shard)
+    assert shards.is_finished(job.folder, shard)
+    assert committed(tmp_path) == first
+
+
+def test_no_changed_byte_of_a_result_goes_unnoticed(one_shard):
+    job, shard = one_shard
+    run_shard(job, shard)
+    path = job.folder.shard_result(0)
+    original = path.read_bytes()
+
+    def members():
+        with zipfile.ZipFile(path) as archive:
+            return archive.read(shards.PREDICTIONS), archive.read(shards.SUMMARY)
+
+    expected = members()
+    for position in range(len(original)):
+        for mask in (0x01, 0x08, 0xFF):
+            path.write_bytes(
+                original[:position] + bytes([original[position] ^ mask]) + original[position + 1 :]
+            )
+            assert not shards.is_finished(job.folder, shard) or members() == expected
+
+
+def test_a_worker_refuses_another_model_and_a_folder_that_it_cannot_see(one_shard, tmp_path):
+    job, shard = one_shard
+    with pytest.raises(ModelError, match="not the model the run began with"):
+        run_shard(Job(job.folder, job.model, "0" * 64, "fas"), shard)
+    with pytest.raises(BatchError, match="shared file system"):
+        run_shard(Job(Folder(tmp_path / "elsewhere"), job.model, job.model_checksum, "fas"), shard)
+
+
+def test_input_is_compared_by_content(batch, proteome, tmp_path):
+    batch(shard=(1, 2))
+    moved = shutil.copy(proteome, tmp_path / "moved.fa")
+    assert batch(moved).computed == SHARDS // 2
+
+    batch(moved, tmp_path / "other")
+    status = moved.stat()
+    moved.write_text(moved.read_text().replace("protein 7", "protein X"))
+    os.utime(moved, ns=(status.st_atime_ns, status.st_mtime_ns))
+    with pytest.raises(BatchError, match=r"the content of the input .*moved\.fa has changed"):
+        batch(moved, tmp_path / "other")
+
+
+def test_a_model_is_compared_by_content(batch, tiny_model_path, tmp_path):
+    model = shutil.copy(tiny_model_path, tmp_path / "model.npz")
+    batch(model=model, shard=(1, 2))
+    with zipfile.ZipFile(model, "a") as archive:
+        archive.comment = b"retrained"
+    with pytest.raises(BatchError, match=r"the content of the model .*model\.npz has changed"):
+        batch(model=model)
+    assert batch().computed == SHARDS // 2
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"format": "tsv"}, "the format was fas and is now tsv"),
+        ({"shard_size": 7}, "--shard-size was 500 and is now 7"),
+        ({"strict": True}, "--strict was off and is now on"),
+        ({"allow_nucleotides": True}, "--allow-nucleotides was off and is now on"),
+        ({"inputs": [__file__, __file__]}, "the number of input files was 1 and is now 2"),
+        ({"inputs": __file__}, r"the input was .*proteome\.fa and is now .*test_resume\.py"),
+    ],
+)
+def test_a_change_is_refused_with_its_reason_and_harms_nothing(batch, folder, change, reason):
+    batch()
+    before = results(folder), committed(folder)
+    with pytest.raises(BatchError, match=f"cannot resume: {reason}"):
+        batch(**change)
+    assert (results(folder), committed(folder)) == before
+
+
+def test_shards_of_another_run_are_never_merged(batch, folder, inputs, predicted):
+    batch(inputs / "multi.fa", shard=(1, 2), shard_size=1)
+    (folder / "manifest.json").unlink()
+    assert batch().predictions.read_bytes() == predicted("fas")
+
+
+def test_a_newer_or_damaged_manifest_is_refused(batch, folder):
+    batch()
+    manifest = folder / "manifest.json"
+    text = manifest.read_text()
+    manifest.write_text(json.dumps({"kind": "segmenter batch", "version": 2}))
+    with pytest.raises(BatchError, match=r"format version 2.*upgrade segmenter"):
+        batch()
+    manifest.write_text(text[:100])
+    with pytest.raises(BatchError, match=r"manifest\.json: damaged"):
+        batch()
+
+
+def test_a_half_finished_folder_of_version_1_resumes_in_a_later_release(
+    batch, folder, predicted, monkeypatch
+):
+    monkeypatch.setattr("segmenter.batch.manifest.__version__", "99.0")
+    proteins = FIXTURES / "batch-v1" / "proteins.fa"
+    shutil.copytree(FIXTURES / "batch-v1" / "folder", folder)
+    before = committed(folder)
+    result = batch(proteins, shard_size=None)
+    assert (result.shards, result.computed, result.skipped) == (4, 2, 1)
+    assert len(before) == 2 and before.items() < committed(folder).items()
+    assert result.predictions.read_bytes() == predicted("fas", proteins)
+
+
+@pytest.mark.parametrize("successes", [0, 3, 20, 26, 28])
+def test_a_full_disk_is_reported_and_the_rerun_keeps_what_was_finished(batch, folder, predicted, successes):
+    remaining = iter(range(successes))
+
+    def fsync(descriptor):
+        if next(remaining, None) is None:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(OutputError, match="No space left"):
+        patch.setattr(os, "fsync", fsync)
+        batch()
+    assert not results(folder) and not list(folder.rglob("*.partial"))
+    kept = committed(folder)
+    result = batch()
+    assert result.computed == SHARDS - len(kept)
+    assert result.predictions.read_bytes() == predicted("fas")
+
+
+@pytest.mark.parametrize("count", [1, 5, SHARDS + 2])
+def test_the_last_task_of_a_job_array_merges(batch, folder, predicted, count):
+    tasks = [batch(shard=(number, count)) for number in range(count, 0, -1)]
+    assert [task.predictions for task in tasks] == [None] * (count - 1) + [folder / "predictions.fas"]
+    assert sum(task.computed for task in tasks) == SHARDS
+    assert tasks[-1].predictions.read_bytes() == predicted("fas")
+
+
+def test_the_merging_task_redoes_another_tasks_damaged_shard(batch, folder, predicted):
+    batch(shard=(1, 2))
+    flip(folder / "shards/000/000000.zip", 400)
+    result = batch(shard=(2, 2))
+    assert result.computed == SHARDS // 2 + 1
+    assert result.predictions.read_bytes() == predicted("fas")
+
+
+def test_progress_counts_only_what_is_left(batch):
+    batch(shard=(1, 3))
+    reports = []
+    batch(on_progress=reports.append)
+    assert reports[-1] == Progress(4000, 4000)
+    assert [report.done for report in reports] == sorted(report.done for report in reports)
+
+
+def test_the_number_of_tasks_in_flight_is_bounded(batch, monkeypatch):
+    in_flight, peaks = set(), []
+
+    class Counting(Threads):
+        def submit(self, call):
+            future = super().submit(call)
+            if call.func is run_shard:
+                in_flight.add(future)
+                peaks.append(len(in_flight))
+            return future
+
+        def result(self, future):
+            in_flight.discard(future)
+            return future.result()
+
+    batch(shard=(1, 48), shard_size=1)
+    monkeypatch.setattr("segmenter.batch.run.LocalWorkers", lambda count: Counting(1))
+    batch(shard_size=1)
+    assert len(peaks) == 47 and max(peaks) <= 2 * Counting().slots()
