@@ -21,7 +21,7 @@ SURROUNDINGS = ":surroundings"
 FIXED_WIDTHS = {
     RESIDUE_TRACK: ONE_HOT.shape[1],
     "composition": COMPOSITION_WIDTH,
-    "profile": len(AMINO_ACIDS),
+    "profile": 2 * len(AMINO_ACIDS),
 }
 STANDARDISED_TRACKS = ("profile", "esm")
 
@@ -46,7 +46,9 @@ def chain_tracks(protein: Protein, wanted: Collection[str], embedding: NDArray |
         tracks["composition"] = np.zeros((len(codes) + 2 * MARGIN, COMPOSITION_WIDTH), dtype=np.float32)
         fill_composition(tracks["composition"][MARGIN:-MARGIN], codes)
     if "profile" in wanted:
-        tracks["profile"] = padded(np.tanh(checked_profile(protein) / 6))
+        # Avoided and favoured residues say different things, so each sign gets its own columns.
+        scores = checked_profile(protein)
+        tracks["profile"] = padded(np.hstack([scores.clip(-8, 0), np.tanh(scores.clip(0) / 4)]))
     if embedding is not None:
         tracks["esm"] = padded(embedding)
     return tracks

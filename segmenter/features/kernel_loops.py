@@ -17,11 +17,15 @@ TILE = 4  # rows held in registers
 _BLOCK = 32  # rows whose kernel values are held in cache
 
 
-def to_panels(matrix: NDArray[np.floating], fill: float = 0.0) -> Floats:
+def to_panels(matrix: NDArray[np.floating]) -> Floats:
     rows, columns = matrix.shape
-    padded = np.full((rows, columns + -columns % LANES), fill, dtype=np.float32)
-    padded[:, :columns] = matrix
-    return np.ascontiguousarray(padded.reshape(rows, -1, LANES).transpose(1, 0, 2))
+    padded = np.pad(matrix, ((0, 0), (0, -columns % LANES)))
+    # NumPy aligns to 16 bytes only, and a vector that straddles two cache lines loads at half speed.
+    buffer = np.empty(padded.size + LANES, dtype=np.float32)
+    start = -buffer.ctypes.data // buffer.itemsize % LANES
+    panels = buffer[start : start + padded.size].reshape(-1, rows, LANES)
+    panels[:] = padded.reshape(rows, -1, LANES).transpose(1, 0, 2)
+    return panels
 
 
 def new_output(rows: int, panels: Floats) -> Floats:
@@ -79,17 +83,29 @@ def expand_product(
     width = len(table) * LANES
     values = np.empty((_BLOCK, width), dtype=np.float32)
     local = np.arange(_BLOCK)
+    entries = np.zeros((_BLOCK // TILE, positions, TILE), dtype=np.int32)  # places within a panel
     for first in range(0, len(rows), _BLOCK):
         count = min(_BLOCK, len(rows) - first)
+        for row in range(count):
+            for position in range(positions):
+                code = codes[rows[first + row] - reach + position]
+                entries[row // TILE, position, row % TILE] = (position * letters + code) * LANES
         for panel in range(len(table)):
-            base = panel * positions * letters
-            for row in range(count):
-                window = codes[rows[first + row] - reach :]
-                product = load(table, (base + window[0]) * LANES)
+            base = panel * positions * letters * LANES
+            # Four rows at once, because each product must wait for its previous factor.
+            for tile in range((count + TILE - 1) // TILE):
+                row0, row1 = load(table, base + entries[tile, 0, 0]), load(table, base + entries[tile, 0, 1])
+                row2, row3 = load(table, base + entries[tile, 0, 2]), load(table, base + entries[tile, 0, 3])
                 for position in range(1, positions):
-                    entry = base + position * letters + window[position]
-                    product = multiply(product, load(table, entry * LANES))
-                store(values, row * width + panel * LANES, product)
+                    row0 = multiply(row0, load(table, base + entries[tile, position, 0]))
+                    row1 = multiply(row1, load(table, base + entries[tile, position, 1]))
+                    row2 = multiply(row2, load(table, base + entries[tile, position, 2]))
+                    row3 = multiply(row3, load(table, base + entries[tile, position, 3]))
+                corner = tile * TILE * width + panel * LANES
+                store(values, corner, row0)
+                store(values, corner + width, row1)
+                store(values, corner + 2 * width, row2)
+                store(values, corner + 3 * width, row3)
         add_products(out[first:], values, local[:count], np.int64(0), coefficients)
 
 
