@@ -24,3 +24,13 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("needs the public data sets in ../shared/data")
     return folder
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fail-skipped", action="store_true", help="fail the run if any test is skipped")
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("--fail-skipped") and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

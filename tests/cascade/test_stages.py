@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+
+from segmenter.calibration import PolytomousCalibrator
+from segmenter.cascade.stages import Combiner, calibrated
+from segmenter.ensemble import LinearEnsemble
+
+
+def test_compiled_calibration_matches_the_estimator():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(0, 4, 500)
+    scores = (rng.normal(3, 1, (500, 2, 4)) + np.eye(4)[labels][:, None]).astype(np.float32)
+    fitted = [PolytomousCalibrator().fit(scores[:, machine], labels) for machine in range(2)]
+    slopes, offsets = np.float32([(one.slopes_, one.offsets_) for one in fitted]).swapaxes(0, 1).copy()
+    found = calibrated(scores.reshape(500, -1), slopes, offsets)
+    for machine, calibrator in enumerate(fitted):
+        np.testing.assert_allclose(found[:, machine], calibrator.predict_proba(scores[:, machine]), atol=1e-5)
+
+
+@pytest.mark.parametrize("length", [1, 2, 60])
+def test_compiled_ensemble_matches_the_estimator_with_priors_beyond_the_ends(length):
+    rng = np.random.default_rng(length)
+    priors = np.array([0.5, 0.2, 0.3])
+    ensemble = LinearEnsemble().fit(rng.dirichlet([1, 1, 1], (90, 10)), rng.integers(0, 3, 90))
+    outputs = rng.dirichlet([1, 1, 1], (length, 2)).astype(np.float32)
+    inputs = [
+        [
+            outputs[row + offset, machine] if 0 <= row + offset < length else priors
+            for offset, machine in pairs
+        ]
+        for row in range(length)
+        for pairs in [[(offset, machine) for offset in range(-2, 3) for machine in range(2)]]
+    ]
+    beta = ensemble.coef_.transpose(1, 2, 0).reshape(5, 2, 3, 3).astype(np.float32)
+    np.testing.assert_allclose(
+        Combiner(beta, priors).posteriors(outputs), ensemble.predict_proba(inputs), atol=1e-5
+    )

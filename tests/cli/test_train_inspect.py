@@ -1,0 +1,77 @@
+import json
+
+import numpy as np
+import pytest
+
+from segmenter import load_model
+from segmenter.cli import main
+from segmenter.features.kernels import landmark_gram
+from segmenter.store.modelfile import read_cascade
+from tests.synthetic import labelled_chains, write_table
+
+
+@pytest.fixture
+def data(tmp_path):
+    return str(write_table(tmp_path / "data.tsv", labelled_chains(40, states="HECG")))
+
+
+def test_train_shows_progress_and_stores_the_reduction(data, tmp_path, capsys):
+    model = tmp_path / "own.npz"
+    assert main(["train", data, "-o", str(model), "--reduction", "jpred", "--seed", "3"]) == 0
+    printed = capsys.readouterr()
+    assert (printed.out, "duality gaps" in printed.err) == ("", True)
+    assert load_model(model).scheme.reduce("HGE") == "HCE"
+    assert read_cascade(model)[0].provenance["seed"] == 3
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "cause"),
+    [
+        ("id\tsequence\tstates\na\tMKTAY\tHHH\n", [], "line 2"),
+        ("id\tsequence\tstates\na\tMKTAY\tHHHCC\n", [], "distinct proteins"),
+        ("", ["--recipe", "absent.toml"], "absent.toml: cannot read the recipe"),
+        ("", ["--profile", "."], "--profile would be ignored"),
+    ],
+)
+def test_a_failed_training_gives_one_line_and_keeps_the_old_model(tmp_path, capsys, table, options, cause):
+    (tmp_path / "bad.tsv").write_text(table)
+    (tmp_path / "old.npz").write_text("kept")
+    assert main(["train", str(tmp_path / "bad.tsv"), "-o", str(tmp_path / "old.npz"), *options]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert (tmp_path / "old.npz").read_text() == "kept"
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_train_never_overwrites_its_data(data, capsys):
+    assert main(["train", data, "-o", data]) == 1
+    assert "also an input" in capsys.readouterr().err
+
+
+def test_inspect_json_agrees_with_the_arrays(tiny_model_path, capsys):
+    assert main(["inspect", str(tiny_model_path), "--json"]) == 0
+    found, (cascade, checksum) = json.loads(capsys.readouterr().out), read_cascade(tiny_model_path)
+    assert found["sha256"] == checksum
+    assert np.sum(list(found["ensemble"]["Theta"].values())) == pytest.approx(1)
+
+    def helix_strand_distance(member):
+        difference = member.coefficients[:, 0, 0] - member.coefficients[:, 0, 1]
+        return np.sqrt(difference @ landmark_gram(member.kernel) @ difference)
+
+    widest = max(map(helix_strand_distance, cascade.levels[0].members))
+    assert found["levels"][0]["machines"][0]["margins"]["H-E"] == pytest.approx(1 / widest, rel=1e-4)
+    # The expected time in a class's states, from the transition matrix.
+    helix = cascade.decoder.durations.transitions[:6, :6]
+    assert found["hmm"]["segments"]["H"]["mean_length"] == pytest.approx(
+        np.linalg.inv(np.eye(6) - helix)[0].sum()
+    )
+    assert all(row["vacuous"] for row in found["capacity"] if row["quantity"].startswith("risk"))
+
+
+@pytest.mark.parametrize("name", ["fast", "esm-35m-ss8", "profile-esm"])
+def test_inspect_text_covers_every_stage(name, capsys):
+    assert main(["inspect", name]) == 0
+    text = capsys.readouterr().out
+    assert all(
+        word in text for word in ("landmarks", "Theta", "Mean length", "not guarantees", "Data SHA-256")
+    )

@@ -1,0 +1,88 @@
+import io
+import json
+
+import numpy as np
+import pytest
+
+from segmenter import ModelError, load_model
+from segmenter.cli import main
+from segmenter.io import read_profile
+from segmenter.store.modelfile import read_cascade, write_cascade
+
+
+def altered(source, target, change):
+    with np.load(source) as archive:
+        arrays = dict(archive)
+    arrays["manifest"] = json.loads(arrays["manifest"].tobytes())
+    change(arrays)
+    arrays["manifest"] = np.frombuffer(json.dumps(arrays["manifest"]).encode(), dtype=np.uint8)
+    np.savez(target, **arrays)
+    return target
+
+
+@pytest.mark.parametrize("name", ["model-v1", "model-v1-profile-ss8"])
+def test_format_1_files_still_give_the_results_of_their_release(tiny_model_path, inputs, name):
+    expected = json.loads(tiny_model_path.with_name("model-v1-results.json").read_text())[name]
+    found = load_model(tiny_model_path.with_stem(name)).predict(read_profile(inputs / "width4.pssm"))
+    assert found.states == expected["states"]
+    np.testing.assert_allclose(found.probabilities[::10], expected["every_tenth_row"], atol=1e-4)
+
+
+def test_reading_then_writing_loses_nothing(tiny_model_path):
+    stream = io.BytesIO()
+    write_cascade(read_cascade(tiny_model_path)[0], stream)
+    with np.load(io.BytesIO(stream.getvalue())) as again, np.load(tiny_model_path) as original:
+        assert set(again) == set(original)
+        assert all(np.array_equal(again[name], original[name]) for name in set(original) - {"manifest"})
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda file: file["manifest"].update(format_version=2), "newer .* upgrade segmenter"),
+        (lambda file: file["manifest"].update(format="other"), "not a segmenter model"),
+        (lambda file: file["manifest"].update(classes=["C", "H", "E"]), "classes"),
+        (lambda file: file["manifest"]["recipe"]["levels"][0]["windows"].update(residues=99), "from 1 to 41"),
+        (lambda file: file["manifest"]["recipe"]["levels"][1]["windows"].update(level1=11), "projection is"),
+        (lambda file: file.pop("levels/level1/1/biases"), "biases is missing"),
+        (lambda file: file["levels/level2/0/landmarks"].fill(np.nan), "landmarks holds NaN"),
+        (lambda file: file["ensemble/beta"].fill(1), "beta does not map"),
+        (lambda file: file["hmm/hazards"].fill(1), "legal segment lengths"),
+        (lambda file: file["priors"].fill(1), "priors does not hold probabilities"),
+        (lambda file: file.update(priors=np.array([{}], dtype=object)), "damaged"),
+    ],
+)
+def test_a_wrong_file_is_refused_with_the_cause(tiny_model_path, tmp_path, change, cause):
+    with pytest.raises(ModelError, match=rf"model\.npz: .*{cause}"):
+        load_model(altered(tiny_model_path, tmp_path / "model.npz", change))
+
+
+def test_cut_or_flipped_bytes_are_refused_unless_harmless(tiny_model_path, tmp_path):
+    content, path = tiny_model_path.read_bytes(), tmp_path / "model.npz"
+    expected = load_model(tiny_model_path).predict("MKTAYIAKQR").probabilities
+    rng = np.random.default_rng(0)
+    for size in rng.integers(0, len(content), 20):
+        path.write_bytes(content[:size])
+        with pytest.raises(ModelError, match="damaged or truncated"):
+            load_model(path)
+    for place in rng.integers(0, len(content), 200):
+        path.write_bytes(content[:place] + bytes([content[place] ^ 0xFF]) + content[place + 1 :])
+        try:
+            model = load_model(path)
+        except ModelError:
+            continue
+        assert np.array_equal(model.predict("MKTAYIAKQR").probabilities, expected)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [(None, "no such model"), (b"", "empty"), (b">a", "not a segmenter")]
+)
+def test_the_command_gives_one_line_and_keeps_old_output(inputs, tmp_path, capsys, content, cause):
+    model, output = tmp_path / "model.npz", tmp_path / "old.fas"
+    output.write_text("kept")
+    if content is not None:
+        model.write_bytes(content)
+    assert main(["predict", str(inputs / "plain.fa"), "-m", str(model), "-o", str(output)]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert output.read_text() == "kept"
