@@ -47,7 +47,7 @@ class PolytomousCalibrator(ClassifierMixin, BaseEstimator):
         self.max_iter = max_iter
 
     def fit(self, scores: ArrayLike, y: ArrayLike) -> Self:
-        """`y` holds any Q distinct labels, sorted like the columns, or column indices if a class is absent."""
+        """`y` holds Q distinct labels, sorted like the columns, or column indices if a class is absent."""
         if not (0 < self.ridge < np.inf and self.tol >= 0 and self.max_iter >= 1):
             raise InputError("need ridge > 0, tol >= 0 and max_iter >= 1")
         centred = _centred(scores)

@@ -56,7 +56,7 @@ class LinearEnsemble(ClassifierMixin, BaseEstimator):
         self.max_iter = max_iter
 
     def fit(self, P: ArrayLike, y: ArrayLike) -> Self:
-        """`y` holds any Q distinct labels, sorted like the columns, or column indices if a class is absent."""
+        """`y` holds Q distinct labels, sorted like the columns, or column indices if a class is absent."""
         self.check_settings()
         probabilities = _as_probabilities(P)
         self.classes_, labels = encode_labels(y, len(probabilities), probabilities.shape[2])
@@ -85,7 +85,7 @@ class LinearEnsemble(ClassifierMixin, BaseEstimator):
         probabilities = _as_probabilities(P)
         if probabilities.shape[1:] != self.coef_.shape[1:]:
             raise InputError(
-                f"P has (classifiers, classes) = {probabilities.shape[1:]}, but had {self.coef_.shape[1:]} in fit"
+                f"P's rows have shape {probabilities.shape[1:]}, not {self.coef_.shape[1:]} as in fit"
             )
         chunks = np.array_split(probabilities, len(probabilities) // 4096 + 1)
         combined = np.vstack([np.tensordot(chunk, self.coef_, axes=((1, 2), (1, 2))) for chunk in chunks])

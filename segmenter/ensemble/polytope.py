@@ -1,7 +1,7 @@
 """The polytope V of ensemble weights, and gradient projection on it. Nothing here checks its arguments.
 
 `beta[k, j, l]` is the weight of classifier j's probability of class l in the ensemble's probability of class
-k. It is in V if it is non-negative, `beta[:, j, l]` sums to the same Theta_j for every l, and Theta sums to 1.
+k. It is in V if it is non-negative, `beta[:, j, l]` sums to one Theta_j for every l, and Theta sums to 1.
 With `convex`, the set is the face of V where only the entries with k = l are above zero.
 """
 
@@ -126,7 +126,7 @@ def frank_wolfe_gap(beta: Array, gradient: Array, convex: bool) -> float:
 
 
 def split_weights(beta: Array) -> tuple[Array, Array]:
-    """Theta (N,) and theta (Q, N, Q) with `beta = Theta[:, None] * theta`; theta is uniform where Theta is 0."""
+    """Theta (N,) and theta (Q, N, Q) of `beta = Theta[:, None] * theta`; theta is uniform if Theta is 0."""
     masses = beta.sum(axis=0)
     theta = np.divide(beta, masses, out=np.full_like(beta, 1 / len(beta)), where=masses > 0)
     return masses.mean(axis=1), theta

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.errors import InputError
-from segmenter.svm.problem import Problem, pair_distances
+from segmenter.svm.pairs import PairMultipliers
+from segmenter.svm.problem import Problem
 
 Array = NDArray[np.float64]
 
@@ -42,12 +43,11 @@ class Ascent(ABC):
         self.alpha = np.zeros((n_examples, n_classes))
         self.biases = np.zeros(n_classes)
         self._multipliers = np.zeros(n_classes)
-        # The square of the constant feature. The second term keeps biases moving when C or the features are tiny.
+        # The constant feature, squared. The second term keeps biases moving if C or the features are tiny.
         self.stiffness = max(spread / 10, 1 / (problem.C * n_examples)) if problem.fit_intercept else 0.0
         # The max-norm machine's weights are its expansion times this matrix; for the others it stays I.
-        self.mixing = np.eye(n_classes)
-        if problem.machine == "maxnorm":
-            self._set_pair_weights(1 - np.eye(n_classes))
+        self._pairs = PairMultipliers(n_classes) if problem.machine == "maxnorm" else None
+        self.mixing = self._pairs.mixing if self._pairs else np.eye(n_classes)
 
     @abstractmethod
     def advance(self, epochs_done: float, epochs_left: float) -> float:
@@ -56,6 +56,10 @@ class Ascent(ABC):
     @abstractmethod
     def running_gram(self) -> Array:
         """The inner products of the unmixed expansion, from running sums."""
+
+    @abstractmethod
+    def anchor(self, transform: Array) -> None:
+        """Make the running expansion that of `alpha` plus `transform` (Q, Q) times its present value."""
 
     @abstractmethod
     def exact_gram(self, coefficients: Array) -> Array:
@@ -77,8 +81,8 @@ class Ascent(ABC):
             epochs += self.advance(epochs, max_epochs - epochs)
             is_last = epochs >= max_epochs
             gram = self.running_gram()
-            estimate = self.problem.dual(self.alpha, gram, self.mixing)
-            # A certificate costs several passes, and is hopeless while the dual still climbs by more than tol.
+            estimate = self.problem.dual(self.alpha, float(np.vdot(gram, self.mixing)))
+            # A certificate costs several passes, and is hopeless while the dual climbs by more than tol.
             has_settled = abs(estimate - previous) <= max(tol, gap / 1000) * abs(estimate)
             if is_last or (has_settled and epochs >= next_check):
                 solution = self._certify(tol, min(int(np.ceil(epochs)), max_epochs), polish=is_last)
@@ -88,13 +92,18 @@ class Ascent(ABC):
                 next_check = epochs * (1.1 if gap < 2 * tol else 1.3) + 2
             previous = estimate
             self.biases, self._multipliers = 2 * self.biases - self._multipliers, self.biases
-            if self.problem.machine == "maxnorm":
-                self._reweigh_pairs(gram, gap)
+            if self._pairs:
+                self._pairs.update(self.mixing @ gram @ self.mixing)
+                self.anchor(self._pairs.pull @ self.mixing)
+                self.mixing = self._pairs.mixing
 
     def _certify(self, tol: float, epochs: int, polish: bool) -> Solution:
         problem = self.problem
         feasible = problem.feasible(self.alpha)
-        dual = max(0.0, problem.dual(feasible, self.exact_gram(problem.coefficients(feasible)), self.mixing))
+        gram = self.exact_gram(problem.coefficients(feasible, problem.labels))
+        dual = max(
+            0.0, problem.dual(feasible, self._pairs.least_penalty(gram) if self._pairs else gram.trace())
+        )
         del feasible
 
         def assess(weights: Array, biases: Array) -> tuple[float, Array, Array, Array, Array]:
@@ -113,17 +122,3 @@ class Ascent(ABC):
         gap = max(0.0, 1 - dual / primal)
         support = np.flatnonzero(self.alpha.any(axis=1))
         return Solution(weights, biases, gram, support, primal, gap, epochs, gap <= tol)
-
-    def _reweigh_pairs(self, gram: Array, gap: float) -> None:
-        """Shift the max-norm machine's multipliers towards the pairs of classes that are furthest apart."""
-        weights = self._pair_weights * pair_distances(self.mixing @ gram @ self.mixing)
-        if weights.any():
-            # A vanishing multiplier stalls the ascent. This floor costs at most a tenth of the present gap.
-            floor = weights.mean() * max(gap / 10, 1e-9)
-            self._set_pair_weights(np.maximum(weights, floor) * (1 - np.eye(len(weights))))
-
-    def _set_pair_weights(self, weights: Array) -> None:
-        self._pair_weights = 2 * weights / weights.sum()
-        laplacian = np.diag(self._pair_weights.sum(axis=1)) - self._pair_weights
-        uniform = 1 / len(weights)
-        self.mixing = np.linalg.inv(laplacian + uniform) - uniform

@@ -59,29 +59,34 @@ class Problem:
         """K1 of the generic model: whether a violation is measured from the true class's score."""
         return self.machine not in ("llw", "msvm2")
 
-    def coefficients(self, alpha: Array) -> Array:
-        """The expansion coefficients of the dual variables, shape (n, Q)."""
+    @property
+    def functional_margin(self) -> float:
+        """The least lead of the true class's score over any other, for an example that incurs no loss."""
+        return 1.0 if self.compares_scores else self.n_classes / (self.n_classes - 1)
+
+    def coefficients(self, alpha: Array, labels: NDArray[np.int64]) -> Array:
+        """The expansion coefficients of the dual variables of examples with these labels, shape (n, Q)."""
         totals = alpha @ np.ones(self.n_classes)
         if not self.compares_scores:
             return totals[:, None] / self.n_classes - alpha
         coefficients = -alpha
-        coefficients[np.arange(len(alpha)), self.labels] = totals
+        coefficients[np.arange(len(alpha)), labels] = totals
         return coefficients
 
     def primal(self, scores: Array, biases: Array, gram: Array) -> float:
         penalty = pair_distances(gram).max() ** 2 if self.machine == "maxnorm" else np.trace(gram)
         return float(penalty / 2 + self.C * _loops.total_loss(self.code, scores, biases, self.labels)[0])
 
-    def dual(self, alpha: Array, gram: Array, mixing: Array) -> float:
-        """The dual objective, given the inner products of the unmixed expansion of `alpha`."""
-        value = alpha.sum() / (1 if self.compares_scores else self.n_classes - 1) - np.vdot(gram, mixing) / 2
+    def dual(self, alpha: Array, penalty: float) -> float:
+        """The dual objective, given the squared norm of the expansion of `alpha`."""
+        value = alpha.sum() / (1 if self.compares_scores else self.n_classes - 1) - penalty / 2
         if self.machine == "msvm2":
             totals = alpha @ np.ones(self.n_classes)
             value -= (np.vdot(alpha, alpha) - totals @ totals / self.n_classes) / (4 * self.C)
         return float(value)
 
     def feasible(self, alpha: Array) -> Array:
-        """`alpha`, scaled down until it meets the equalities that biases add, so that it bounds the optimum."""
+        """`alpha`, scaled down to meet the equalities that biases add, so that it bounds the optimum."""
         if not self.fit_intercept:
             return alpha
         if not self.compares_scores:

@@ -48,10 +48,12 @@ def solve(
 class _FeatureAscent(Ascent):
     def __init__(self, problem: Problem, features: NDArray[np.floating], seed: int) -> None:
         sample = features[:: max(1, len(features) // _CENTRING_ROWS)]
-        self.features = features
+        self.features = features.view()
+        self.features.flags.writeable = False  # or read-only input would compile every loop a second time
         self.centre = sample.mean(axis=0) if problem.fit_intercept else np.zeros_like(features[0])
         super().__init__(problem, float(np.square(sample - self.centre).sum(axis=1).mean()), seed)
         self.expansion = np.zeros((problem.n_classes, features.shape[1]), dtype=features.dtype)
+        self.anchoring = np.zeros_like(self.expansion)
         self.mean_weights = np.zeros(self.expansion.shape)
         self.mean_biases = np.zeros(problem.n_classes)
 
@@ -86,6 +88,11 @@ class _FeatureAscent(Ascent):
     def running_gram(self) -> Array:
         expansion = self.expansion.astype(np.float64)
         return expansion @ expansion.T
+
+    def anchor(self, transform: Array) -> None:
+        anchoring = (transform @ self.expansion).astype(self.expansion.dtype)
+        self.expansion += anchoring - self.anchoring
+        self.anchoring = anchoring
 
     def exact_gram(self, coefficients: Array) -> Array:
         expansion = combine_rows(self.features, coefficients)

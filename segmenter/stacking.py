@@ -1,0 +1,169 @@
+"""Classifiers, their calibration and a linear ensemble as one estimator."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.model_selection import check_cv, cross_val_predict
+from sklearn.utils import assert_all_finite, get_tags, indexable
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from segmenter.calibration import PolytomousCalibrator
+from segmenter.ensemble import LinearEnsemble
+from segmenter.errors import InputError
+
+__all__ = ["StackedEnsemble"]
+
+Array = NDArray[np.float64]
+
+_LEAST_PROBABILITY = 1e-3  # trees and neighbours report zeros, whose logarithm would dominate calibration
+
+
+class StackedEnsemble(ClassifierMixin, BaseEstimator):
+    """Calibrate any classifiers and combine them with a `LinearEnsemble`.
+
+    The calibrators and the ensemble learn from out-of-fold outputs. The classifiers are then refitted on all
+    the data. `X` is passed to them as it is, so they decide what it may hold.
+
+    Parameters
+    ----------
+    estimators : a list of classifiers, or of (name, classifier) pairs. Each needs `decision_function` or
+        `predict_proba`. Searches reach their parameters as `name__parameter`; without names, as `0__C`.
+    loss, convex : those of `LinearEnsemble`.
+    cv : a number of stratified folds, a splitter or a list of splits, which must test each example once.
+    n_jobs : classifiers fitted at a time.
+
+    Attributes
+    ----------
+    estimators_, calibrators_ : lists in the order of `estimators`. Their labels are indices into `classes_`.
+    ensemble_ : the fitted `LinearEnsemble`.
+    classes_ : the label of each column of `predict_proba`.
+    """
+
+    def __init__(
+        self,
+        estimators: Sequence[Any],
+        *,
+        loss: str = "cross-entropy",
+        convex: bool = False,
+        cv: Any = 5,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimators = estimators
+        self.loss = loss
+        self.convex = convex
+        self.cv = cv
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """`groups` goes to the splitter: with `cv=GroupKFold()`, related examples stay in one fold."""
+        members = self._checked_members()
+        ensemble = LinearEnsemble(self.loss, self.convex)
+        ensemble.check_settings()
+        targets = column_or_1d(y, warn=True)
+        assert_all_finite(targets, input_name="y")
+        check_classification_targets(targets)
+        X, targets, groups = indexable(X, targets, groups)
+        classes, labels = np.unique(targets, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError("y has only one class or none; fitting needs at least two")
+        splits = list(check_cv(self.cv, labels, classifier=True).split(X, labels, groups))
+        for train, _ in splits:
+            if len(absent := np.setdiff1d(classes, targets[train])):
+                raise InputError(
+                    f"a training fold has no example of class {absent[0]}; change cv, or add some"
+                )
+
+        fitted = Parallel(self.n_jobs)(delayed(_fit_member)(member, X, labels, splits) for member in members)
+        self.estimators_, self.calibrators_, held_out = (list(column) for column in zip(*fitted, strict=True))
+        self.ensemble_ = ensemble.fit(np.stack(held_out, axis=1), labels)
+        self.classes_ = classes
+        for name in ("n_features_in_", "feature_names_in_"):
+            vars(self).pop(name, None)
+            if hasattr(self.estimators_[0], name):
+                setattr(self, name, getattr(self.estimators_[0], name))
+        return self
+
+    def member_probabilities(self, X: Any) -> Array:
+        """Each classifier's calibrated probabilities, shape (n, classifiers, Q)."""
+        check_is_fitted(self)
+        outputs = []
+        for member, calibrator in zip(self.estimators_, self.calibrators_, strict=True):
+            method = _output_method(member)
+            outputs.append(calibrator.predict_proba(_as_scores(getattr(member, method)(X), method)))
+        return np.stack(outputs, axis=1)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Probabilities of shape (n, Q)."""
+        probabilities = self.member_probabilities(X)
+        return self.ensemble_.predict_proba(probabilities)
+
+    def predict(self, X: Any) -> NDArray:
+        """The most probable label of each example."""
+        columns = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[columns]
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        parameters = super().get_params(deep)
+        for name, member in self._named() if deep else ():
+            if hasattr(member, "get_params"):
+                parameters |= {f"{name}__{key}": value for key, value in member.get_params().items()}
+        return parameters
+
+    def set_params(self, **parameters: Any) -> Self:
+        self.estimators = parameters.pop("estimators", self.estimators)
+        for name, member in self._named():
+            if keys := [key for key in parameters if key.startswith(f"{name}__")]:
+                member.set_params(**{key.removeprefix(f"{name}__"): parameters.pop(key) for key in keys})
+        return super().set_params(**parameters)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        inputs = [
+            get_tags(member).input_tags for _, member in self._named() if isinstance(member, BaseEstimator)
+        ]
+        for tag in ("allow_nan", "pairwise", "sparse"):
+            setattr(tags.input_tags, tag, bool(inputs) and all(getattr(each, tag) for each in inputs))
+        return tags
+
+    def _named(self) -> list[tuple[str, Any]]:
+        """scikit-learn reads parameters before they are checked, so this accepts anything."""
+        entries = self.estimators if isinstance(self.estimators, list | tuple) else ()
+        return [
+            entry if isinstance(entry, tuple) and len(entry) == 2 else (str(index), entry)
+            for index, entry in enumerate(entries)
+        ]
+
+    def _checked_members(self) -> list[Any]:
+        named = self._named()
+        if not named or len(dict(named)) < len(named):
+            raise InputError("estimators must be a non-empty list of classifiers, with no name used twice")
+        for name, member in named:
+            if not (hasattr(member, "fit") and hasattr(member, _output_method(member))):
+                raise InputError(f"estimator {name} needs fit, and decision_function or predict_proba")
+            if getattr(member, "decision_function_shape", None) == "ovo":
+                raise InputError(
+                    f"estimator {name} must give one score per class: use decision_function_shape='ovr'"
+                )
+        return [member for _, member in named]
+
+
+def _output_method(member: Any) -> str:
+    return "decision_function" if hasattr(member, "decision_function") else "predict_proba"
+
+
+def _as_scores(outputs: Array, method: str) -> Array:
+    return np.log(outputs + _LEAST_PROBABILITY) if method == "predict_proba" else outputs
+
+
+def _fit_member(member: Any, X: Any, y: NDArray, splits: list) -> tuple[Any, PolytomousCalibrator, Array]:
+    """The classifier fitted on everything, its calibrator, and its calibrated out-of-fold probabilities."""
+    fitted = clone(member).fit(X, y)
+    method = _output_method(fitted)
+    scores = _as_scores(cross_val_predict(member, X, y, cv=splits, method=method), method)
+    calibrator = PolytomousCalibrator().fit(scores, y)
+    return fitted, calibrator, calibrator.predict_proba(scores)

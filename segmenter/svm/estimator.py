@@ -1,0 +1,231 @@
+"""The five machines as a scikit-learn classifier."""
+
+import warnings
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from segmenter.errors import InputError
+from segmenter.svm.ascent import Solution
+from segmenter.svm.exact import cache_capacity, solve_exact
+from segmenter.svm.kernels import KERNELS, Kernel, KernelColumns, Matrix, row_blocks
+from segmenter.svm.nystrom import nystrom_features
+from segmenter.svm.problem import Problem, pair_distances
+from segmenter.svm.solver import solve
+
+Array = NDArray[np.float64]
+
+_DOUBLE = np.dtype(np.float64)
+
+
+class MSVC(ClassifierMixin, BaseEstimator):
+    """A multi-class support vector machine that learns all its classes in one problem.
+
+    Class k's score is `<w_k, phi(x)> + b_k`, and the objective is `sum_k ||w_k||^2 / 2 + C * sum_i loss_i`.
+
+    Parameters
+    ----------
+    machine : "ww" (Weston-Watkins), "cs" (Crammer-Singer), "llw" (Lee-Lin-Wahba), "msvm2" (M-SVM2), or
+        "maxnorm", which has the loss of "ww" and penalises `max ||w_k - w_l||^2 / 2` instead.
+    C : the weight of the loss.
+    kernel, gamma, degree, coef0 : "linear", "rbf", "poly" or "precomputed", as in `sklearn.svm.SVC`.
+    n_landmarks : None for the exact kernel, or the number of random examples in a Nystrom approximation.
+    fit_intercept : whether to fit biases. They are not penalised.
+    tol : stop when the duality gap is at most this fraction of the objective.
+    max_iter : the most epochs. None allows 1,000, and more on small problems.
+    cache_size : megabytes of kernel rows that the exact solver may keep.
+    random_state : seeds the landmarks and the order in which examples are visited.
+
+    Attributes
+    ----------
+    primal_objective_, duality_gap_ : the optimum is at least `primal_objective_ * (1 - duality_gap_)`.
+    support_, support_vectors_ : the indices and rows of the examples with a non-zero dual variable.
+    intercept_ : shape (Q,).
+    coef_ : shape (Q, n_features), for the linear kernel.
+    basis_, dual_coef_ : the scores are `kernel(x, X[basis_]) @ dual_coef_.T + intercept_`. The basis is the
+        support vectors or the landmarks. Absent for the exact linear kernel.
+    weight_distances_ : `||w_k - w_l||`, shape (Q, Q).
+    margins_ : shape (Q, Q), the distance from the hyperplane between two classes within which their examples
+        always incur a loss. Infinite where two weight vectors coincide, as on the diagonal.
+    classes_, n_features_in_, n_iter_ : as elsewhere in scikit-learn.
+    """
+
+    def __init__(
+        self,
+        machine: str = "ww",
+        *,
+        C: float = 1.0,
+        kernel: str = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        n_landmarks: int | None = None,
+        fit_intercept: bool = True,
+        tol: float = 1e-3,
+        max_iter: int | None = None,
+        cache_size: float = 256,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.machine = machine
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.n_landmarks = n_landmarks
+        self.fit_intercept = fit_intercept
+        self.tol = tol
+        self.max_iter = max_iter
+        self.cache_size = cache_size
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Linear and Nystrom training work in single precision if `X` is float32, which is twice as fast."""
+        self._check_settings()
+        points, targets = validate_data(self, X, y, dtype=[np.float64, np.float32], order="C")
+        check_classification_targets(targets)
+        classes, labels = np.unique(targets, return_inverse=True)
+        problem = Problem(
+            self.machine, labels.astype(np.int64), len(classes), float(self.C), self.fit_intercept
+        )
+        if self.kernel == "precomputed":
+            _check_symmetric(points)
+        for stale in ("coef_", "basis_", "dual_coef_"):
+            vars(self).pop(stale, None)
+
+        solution = self._train(points, problem)
+        self.classes_, self.intercept_, self.n_iter_ = classes, solution.biases, solution.epochs
+        self.primal_objective_, self.duality_gap_ = solution.primal_objective, solution.duality_gap
+        self.support_ = solution.support
+        self.support_vectors_ = np.empty((0, 0)) if self.kernel == "precomputed" else points[self.support_]
+        self.weight_distances_ = pair_distances(solution.gram)
+        with np.errstate(divide="ignore"):
+            self.margins_ = problem.functional_margin / self.weight_distances_
+        if not solution.converged:
+            warnings.warn(
+                f"the duality gap is {solution.duality_gap:.2g} after {solution.epochs} epochs, above "
+                f"tol={self.tol:g}; scale the features, lower C, or raise max_iter",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Scores of shape (n, Q). With two classes, the second's lead over the first, shape (n,)."""
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: ArrayLike) -> NDArray:
+        """The label with the highest score."""
+        columns = self._scores(X).argmax(axis=1)
+        return self.classes_[columns]
+
+    def hyperplane_distances(self, X: ArrayLike) -> Array:
+        """Distances in feature space, shape (n, Q, Q).
+
+        Entry `[i, k, l]` is from point i to the hyperplane between classes k and l, positive on k's side.
+        """
+        scores = self._scores(X)
+        leads = scores[:, :, None] - scores[:, None, :]
+        with np.errstate(divide="ignore"):
+            return np.divide(leads, self.weight_distances_, out=np.zeros_like(leads), where=leads != 0)
+
+    def _scores(self, X: ArrayLike) -> Array:
+        check_is_fitted(self, "classes_")
+        points = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
+        if hasattr(self, "coef_"):
+            parts = [points[part] @ self.coef_.T for part in row_blocks(*points.shape)]
+        else:
+            blocks = row_blocks(len(points), len(self.basis_))
+            parts = [self._basis_kernel(points[part]) @ self.dual_coef_.T for part in blocks]
+        return np.vstack(parts) + self.intercept_
+
+    def _train(self, X: Matrix, problem: Problem) -> Solution:
+        random = check_random_state(self.random_state)
+        n_examples = len(X)
+        limits: dict[str, Any] = {
+            "tol": self.tol,
+            "max_epochs": self.max_iter or min(50_000, max(1000, 10**7 // n_examples)),
+            "seed": random.randint(2**31 - 1),
+        }
+
+        def solve_on(features: Matrix) -> Solution:
+            arguments = (features, problem.labels, problem.n_classes, problem.machine)
+            return solve(*arguments, C=problem.C, fit_intercept=problem.fit_intercept, **limits)
+
+        if self.kernel == "linear" and self.n_landmarks is None:
+            solution = solve_on(X)
+            self.coef_ = solution.weights.T
+            return solution
+
+        kernel = Kernel(self.kernel, self._gamma_for(X), int(self.degree), float(self.coef0))
+        if self.n_landmarks is None:
+            capacity = cache_capacity(n_examples, self.cache_size)
+            columns = KernelColumns(kernel, X, np.arange(n_examples), _DOUBLE)
+            solution = solve_exact(lambda rows: columns(X[rows]), problem, capacity=capacity, **limits)
+            self.basis_ = np.flatnonzero(solution.weights.any(axis=1))
+            self.dual_coef_ = solution.weights[self.basis_].T
+        else:
+            landmarks = random.permutation(n_examples)[: self.n_landmarks]
+            self.basis_, transform, features = nystrom_features(kernel, X, landmarks)
+            solution = solve_on(features)
+            self.dual_coef_ = (transform @ solution.weights).T
+        if self.kernel == "linear":
+            self.coef_ = self.dual_coef_ @ X[self.basis_]
+        self._basis_kernel = KernelColumns(kernel, X, self.basis_, _DOUBLE)
+        return solution
+
+    def _gamma_for(self, X: Matrix) -> float:
+        if not isinstance(self.gamma, str):
+            return float(self.gamma)
+        variance = (
+            float(X.var(dtype=np.float64)) if self.gamma == "scale" and self.kernel != "precomputed" else 1
+        )
+        return 1 / (X.shape[1] * variance) if variance > 0 else 1.0
+
+    def _check_settings(self) -> None:
+        def at_least(value: Any, least: float, kind: type = Real) -> bool:
+            return isinstance(value, kind) and least <= value < np.inf  # type: ignore[operator]
+
+        def is_positive(value: Any) -> bool:
+            return at_least(value, 0) and value > 0
+
+        count_or_none = "None or a positive integer"
+        for name, is_valid, expected in (
+            ("C", is_positive(self.C), "a positive number"),
+            ("kernel", self.kernel in KERNELS, f"one of {', '.join(KERNELS)}"),
+            ("gamma", self.gamma in ("scale", "auto") or is_positive(self.gamma), "scale, auto or positive"),
+            ("degree", at_least(self.degree, 1, Integral), "a positive integer"),
+            ("coef0", at_least(self.coef0, 0), "zero or positive"),
+            (
+                "n_landmarks",
+                self.n_landmarks is None or at_least(self.n_landmarks, 1, Integral),
+                count_or_none,
+            ),
+            ("fit_intercept", self.fit_intercept in (True, False), "True or False"),
+            ("tol", at_least(self.tol, 0), "zero or positive"),
+            ("max_iter", self.max_iter is None or at_least(self.max_iter, 1, Integral), count_or_none),
+            ("cache_size", is_positive(self.cache_size), "a positive number of megabytes"),
+        ):
+            if not is_valid:
+                raise InputError(f"{name} must be {expected}, not {getattr(self, name)!r}")
+
+
+def _check_symmetric(matrix: Matrix) -> None:
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"a precomputed kernel must be square, not of shape {matrix.shape}")
+    allowed = 1e-5 * max(matrix.max(), -matrix.min())
+    if any(np.abs(matrix[part] - matrix[:, part].T).max() > allowed for part in row_blocks(*matrix.shape)):
+        raise InputError("a precomputed kernel must be symmetric")

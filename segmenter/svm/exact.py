@@ -1,0 +1,158 @@
+"""Training on the exact kernel, by decomposition.
+
+Each step takes some examples that violate optimality, factorises their small kernel matrix into explicit
+features, and hands them to the same compiled sweep as the explicit-feature solver.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segmenter.svm import _loops
+from segmenter.svm.ascent import Ascent, Solution
+from segmenter.svm.cache import KernelCache
+from segmenter.svm.kernels import factorise
+from segmenter.svm.memory import MEGABYTE, TooLargeError, require_memory
+from segmenter.svm.problem import Problem
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+_WORKING_SET = 256
+_PASSES = 6  # over a working set; solving it any better is undone by the next one
+_CENTRING_ROWS = 32
+
+
+def cache_capacity(n_examples: int, cache_size: float) -> int:
+    """The kernel rows that fit in `cache_size` MB. Raises TooLargeError if they are too few to work with."""
+    row_bytes = 8 * n_examples
+    capacity = int(min(n_examples, cache_size * MEGABYTE / row_bytes))
+    least = min(2 * _WORKING_SET, max(2, n_examples // 100))
+    remedy = "set n_landmarks to train on a Nystrom approximation"
+    if capacity < least:
+        raise TooLargeError(
+            f"the exact kernel problem on {n_examples:,} examples is too large for its memory: it needs "
+            f"cache_size={np.ceil(least * row_bytes / MEGABYTE):.0f} (MB) or more, not {cache_size:g}; "
+            f"raise it, or {remedy}"
+        )
+    require_memory(capacity * row_bytes, "the exact problem's kernel cache", f"lower cache_size, or {remedy}")
+    return capacity
+
+
+def solve_exact(
+    kernel_rows: Callable[[Indices], Array],
+    problem: Problem,
+    *,
+    capacity: int,
+    tol: float,
+    max_epochs: int,
+    seed: int,
+) -> Solution:
+    """`kernel_rows(indices)` returns a new array of those rows of the kernel matrix; `capacity` are kept.
+
+    The solution's weights are expansion coefficients (n, Q). An epoch is n places in working sets.
+    """
+    return _KernelAscent(problem, kernel_rows, capacity, seed).run(tol, max_epochs)
+
+
+class _KernelAscent(Ascent):
+    def __init__(
+        self, problem: Problem, kernel_rows: Callable[[Indices], Array], capacity: int, seed: int
+    ) -> None:
+        n_examples = len(problem.labels)
+        sample = np.linspace(0, n_examples - 1, min(n_examples, _CENTRING_ROWS), dtype=np.intp)
+        rows = kernel_rows(sample)
+        # Each example's inner product with the centre, which is the sample's mean in feature space.
+        along_centre = rows.mean(axis=0) if problem.fit_intercept else np.zeros(n_examples)
+        centre_norm = along_centre[sample].mean()
+        self.magnitude = float(np.abs(rows).max())
+        super().__init__(problem, float(rows[:, sample].diagonal().mean() - centre_norm), seed)
+
+        def centred_rows(indices: Indices) -> Array:
+            block = kernel_rows(indices)
+            block -= along_centre
+            block -= (along_centre[indices] - centre_norm)[:, None]
+            return block
+
+        self.centring_sample, self.along_centre = sample, along_centre
+        self.cache = KernelCache(centred_rows, n_examples, capacity)
+        self.working_size = min(_WORKING_SET, capacity)
+        self.working_set, self.working_features = np.empty(0, dtype=np.intp), np.empty((0, 0))
+        # Coefficients and their products with the kernel are stacked, since they change in the same way.
+        self.state = np.zeros((2, *self.alpha.shape))
+        self.anchoring = np.zeros_like(self.state)
+
+    def advance(self, epochs_done: float, epochs_left: float) -> float:
+        n_examples = len(self.alpha)
+        n_steps = max(1, n_examples // (4 * self.working_size))
+        for _ in range(n_steps):
+            self._choose_working_set()
+            self._improve_working_set()
+        return n_steps * self.working_size / n_examples
+
+    def _choose_working_set(self) -> None:
+        problem = self.problem
+        if len(self.working_set) == len(self.alpha):
+            return
+        scores = self.state[1] @ self.mixing + self.biases
+        slacks = _loops.all_slacks(problem.code, problem.C, scores, problem.labels, self.alpha)
+        # The worst violators resemble one another, so a set of only those can hardly move, and took eight
+        # times as many steps. The random factor makes the choice among violators only mildly greedy.
+        priorities = slacks * self.random.uniform(size=len(slacks)) ** 10
+        chosen = np.argpartition(priorities, self.working_size - 1)[: self.working_size]
+        factor, order = factorise(self.cache.block(chosen), self.magnitude, tol=1e-13)
+        self.working_set, self.working_features = chosen[order], np.ascontiguousarray(factor)
+        self.working_features.flags.writeable = False  # shares the explicit solver's compiled sweep
+
+    def _improve_working_set(self) -> None:
+        problem, chosen, features = self.problem, self.working_set, self.working_features
+        alpha, labels = self.alpha[chosen], problem.labels[chosen]
+        _loops.sweep(
+            problem.code,
+            problem.C,
+            features,
+            np.zeros(features.shape[1]),
+            labels,
+            self.state[1, chosen],
+            self.mixing,
+            self.stiffness,
+            alpha,
+            np.zeros((problem.n_classes, features.shape[1])),
+            self.biases,
+            _PASSES * len(chosen),
+            self.random.integers(2**31),
+        )
+        change = np.zeros_like(self.alpha)
+        change[chosen] = problem.coefficients(alpha - self.alpha[chosen], labels)
+        self.alpha[chosen] = alpha
+        self.state[0] += change
+        self.state[1] += self.cache.times(change)
+
+    def running_gram(self) -> Array:
+        return self.state[0].T @ self.state[1]
+
+    def anchor(self, transform: Array) -> None:
+        anchoring = self.state @ transform.T
+        self.state += anchoring - self.anchoring
+        self.anchoring = anchoring
+
+    def exact_gram(self, coefficients: Array) -> Array:
+        return coefficients.T @ self.cache.times(coefficients)
+
+    def candidates(self) -> Iterator[tuple[Array, Array]]:
+        # Built from alpha, because the running coefficients of former support vectors are only nearly zero.
+        coefficients = self.problem.coefficients(self.alpha, self.problem.labels)
+        anchored = self.anchoring[0].copy()
+        if self.problem.fit_intercept:
+            # Coefficients must sum to zero for the centre to drop out. Those of alpha nearly do already, and
+            # the centring sample, whose centred features cancel, can absorb any sum at no cost.
+            is_support = self.alpha.any(axis=1)
+            coefficients[is_support] -= coefficients.sum(axis=0) / max(1, is_support.sum())
+            anchored[self.centring_sample] -= anchored.sum(axis=0) / len(self.centring_sample)
+        weights = (coefficients + anchored) @ self.mixing
+        yield weights, self.biases - self.along_centre @ weights
+
+    def evaluate(self, weights: Array) -> tuple[Array, Array]:
+        centred_scores = self.cache.times(weights)
+        return centred_scores + self.along_centre @ weights, weights.T @ centred_scores
