@@ -119,6 +119,7 @@ def serve(descriptor: int) -> None:
         os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
+    reply: tuple[object, Exception | None]
     while True:
         try:
             reply = (pickle.loads(requests.get())(), None)

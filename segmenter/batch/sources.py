@@ -23,7 +23,8 @@ _SUFFIXES = (*_FASTA_SUFFIXES, *_FLAT_FILE_SUFFIXES, *PROFILE_SUFFIXES)
 def list_inputs(inputs: PathLike | Iterable[PathLike], output: Folder) -> list[str]:
     """Files as they were named, with each folder replaced by the sequence files under it."""
     files = []
-    for name in map(os.fspath, [inputs] if isinstance(inputs, str | os.PathLike) else inputs):
+    for given in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
+        name = os.fspath(given)
         mode = stat.S_IFIFO if name == "-" else _status(name).st_mode
         if stat.S_ISDIR(mode):
             files += _sequence_files(name, output)
