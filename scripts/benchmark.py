@@ -39,6 +39,9 @@ class Cost(NamedTuple):
     cpu: float
     megabytes: float
 
+    def __str__(self) -> str:
+        return f"{self.wall:.2f} s, {self.megabytes:.0f} MB"
+
 
 def run(command: list, output: Path | str = os.devnull) -> Cost:
     """What one process costs. GNU time reports the peak, which a direct child would inherit from this one."""
@@ -77,9 +80,7 @@ def peers(options: argparse.Namespace, sequences: list[str], scratch: Path) -> N
     for output_format in ("fas", "tsv"):
         cost = run([*PREDICT, options.proteome, "-j", "1", "-o", scratch / f"out.{output_format}"])
         rate = rates[output_format] = residues / cost.cpu
-        print(
-            f"predict -j 1, {output_format}: {rate:,.0f} residues per CPU-second, {cost.wall:.1f} s, {cost.megabytes:.0f} MB"
-        )
+        print(f"predict -j 1, {output_format}: {rate:,.0f} residues per CPU-second, {cost}")
     timers = {}
     if options.psipred:
         timers["PSIPRED"] = (PEER_SAMPLE, lambda fasta: psipred_seconds(options.psipred, fasta))
@@ -92,14 +93,12 @@ def peers(options: argparse.Namespace, sequences: list[str], scratch: Path) -> N
         sample = random.Random(0).sample(sequences, min(count, len(sequences)))
         total = sum(seconds(write_fasta(scratch / "one.fasta", [sequence])) for sequence in sample)
         rate = sum(map(len, sample)) / total
-        print(
-            f"{name}: {rate:,.0f} residues per CPU-second; segmenter is {rates['fas'] / rate:.1f} times as fast"
-        )
+        print(f"{name}: {rate:,.0f} residues per CPU-second; ratio {rates['fas'] / rate:.1f}")
 
 
 def threads(options: argparse.Namespace, _sequences: list[str], scratch: Path) -> None:
     cost = run([*PREDICT, options.proteome, "-j", "2", "-o", scratch / "out.fas"])
-    print(f"predict -j 2: {cost.wall:.1f} s, {cost.megabytes:.0f} MB")
+    print(f"predict -j 2: {cost}")
 
 
 def start(_options: argparse.Namespace, sequences: list[str], scratch: Path) -> None:
@@ -110,9 +109,8 @@ def start(_options: argparse.Namespace, sequences: list[str], scratch: Path) -> 
     ]
     rounds = [[run(command).wall for command in commands] for _ in range(7)]
     ours, imports, usage = map(statistics.median, zip(*rounds, strict=True))
-    print(
-        f"one protein: {ours:.2f} s, {ours / imports:.2f} times the imports ({imports:.2f} s); --help {usage:.2f} s"
-    )
+    print(f"one protein: {ours:.2f} s, {ours / imports:.2f} times the imports ({imports:.2f} s)")
+    print(f"--help: {usage:.2f} s")
 
 
 def length(_options: argparse.Namespace, sequences: list[str], scratch: Path) -> None:
@@ -121,7 +119,7 @@ def length(_options: argparse.Namespace, sequences: list[str], scratch: Path) ->
             cost = run(
                 [*PREDICT, write_fasta(scratch / "long.fasta", ["".join(sequences)[:size]]), "-m", model]
             )
-            print(f"{model}, one chain of {size:,}: {cost.wall:.2f} s, {cost.megabytes:.0f} MB")
+            print(f"{model}, one chain of {size:,}: {cost}")
 
 
 def esm(_options: argparse.Namespace, sequences: list[str], scratch: Path) -> None:
@@ -133,7 +131,7 @@ def esm(_options: argparse.Namespace, sequences: list[str], scratch: Path) -> No
     plain = run([sys.executable, "-c", PLAIN_TRANSFORMERS, spec.name, spec.revision, fasta]).wall
     residues = sum(map(len, sample))
     print(
-        f"esm-35m, {residues:,} residues: {ours:.1f} s; plain transformers {plain:.1f} s; ratio {plain / ours:.2f}"
+        f"esm-35m, {residues:,} residues: {ours:.1f} s; transformers {plain:.1f} s; ratio {plain / ours:.2f}"
     )
 
 

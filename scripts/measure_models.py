@@ -23,6 +23,7 @@ ROOT = Path(__file__).resolve().parent.parent
 MANIFEST = tomllib.loads((ROOT / "data" / "manifest.toml").read_text())
 FIGURES = ROOT / "models" / "figures.json"
 TIMED_SECONDS = 5
+ROW = "| `{name}` | {test} | {accuracy:.2f} ({0:.1f} to {1:.1f}) | {sov:.1f} | {ece:.3f} | {log_loss:.3f} |"
 
 
 def needs(model: Model) -> str:
@@ -73,8 +74,7 @@ def main() -> None:
         if options.only != "accuracy":
             entry["residues_per_second"] = speed(model, next(iter(sets.values())))
         for test, found in entry.get("tests", {}).items():
-            row = "{accuracy:.2f} ({accuracy_interval[0]:.1f} to {accuracy_interval[1]:.1f}) | {sov:.1f} | {ece:.3f}"
-            print(f"| `{name}` | {test} | {row.format(**found)} | {found['log_loss']:.3f} |", flush=True)
+            print(ROW.format(*found["accuracy_interval"], name=name, test=test, **found), flush=True)
         ordered = {release: figures[release] for release in MANIFEST["models"] if release in figures}
         FIGURES.write_text(json.dumps(ordered, indent=2) + "\n")
 

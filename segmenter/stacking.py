@@ -83,7 +83,7 @@ class StackedEnsemble(ClassifierMixin, BaseEstimator):
         self.ensemble_ = ensemble.fit(np.stack(held_out, axis=1), labels)
         self.classes_ = classes
         for name in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
             if hasattr(self.estimators_[0], name):
                 setattr(self, name, getattr(self.estimators_[0], name))
         return self

@@ -33,7 +33,7 @@ def new_output(rows: int, panels: Floats) -> Floats:
 
 
 @jit
-def add_products(out: Floats, source: Floats, rows: Rows, reach: int, panels: Floats) -> None:
+def add_products(out: Floats, source: Floats, rows: Rows, reach: int | np.int64, panels: Floats) -> None:
     """out[i] += (the numbers of `source` from row rows[i] - reach onwards) @ panels."""
     width, stride, depth, last = out.shape[1], source.shape[1], panels.shape[1], len(rows) - 1
     for panel in range(len(panels)):
@@ -58,7 +58,9 @@ def add_products(out: Floats, source: Floats, rows: Rows, reach: int, panels: Fl
 
 
 @jit
-def add_lookups(out: Floats, codes: NDArray[np.uint8], rows: Rows, reach: int, table: Floats) -> None:
+def add_lookups(
+    out: Floats, codes: NDArray[np.uint8], rows: Rows, reach: int | np.int64, table: Floats
+) -> None:
     """`add_products` for one-hot windows: `table` has a row for each (position, letter)."""
     positions = 2 * reach + 1
     letters = table.shape[1] // positions

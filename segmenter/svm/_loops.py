@@ -224,7 +224,7 @@ def sweep(
             n_violators += 1
 
             # Overstating the curvature of a null row only shortens a step that the constraints would cut.
-            safe_norm = max(norm, 1e-6 / C)
+            safe_norm = max(float(norm), 1e-6 / C)
             if machine == MAXNORM:
                 _ascend_max_norm_block(C, label, current, gradient, safe_norm, stiffness, mixing, updated)
             else:

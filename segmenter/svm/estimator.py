@@ -103,7 +103,7 @@ class MSVC(ClassifierMixin, BaseEstimator):
         if self.kernel == "precomputed":
             _check_symmetric(points)
         for stale in ("coef_", "basis_", "dual_coef_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
 
         solution = self._train(points, problem)
         self.classes_, self.intercept_, self.n_iter_ = classes, solution.biases, solution.epochs
@@ -174,7 +174,9 @@ class MSVC(ClassifierMixin, BaseEstimator):
         if self.n_landmarks is None:
             capacity = cache_capacity(n_examples, self.cache_size)
             columns = KernelColumns(kernel, X, np.arange(n_examples), _DOUBLE)
-            solution = solve_exact(lambda rows: columns(X[rows]), problem, capacity=capacity, **limits)
+            solution = solve_exact(
+                lambda rows: np.asarray(columns(X[rows]), _DOUBLE), problem, capacity=capacity, **limits
+            )
             self.basis_ = np.flatnonzero(solution.weights.any(axis=1))
             self.dual_coef_ = solution.weights[self.basis_].T
         else:

@@ -121,7 +121,7 @@ class _KernelAscent(Ascent):
             np.zeros((problem.n_classes, features.shape[1])),
             self.biases,
             _PASSES * len(chosen),
-            self.random.integers(2**31),
+            int(self.random.integers(2**31)),
         )
         change = np.zeros_like(self.alpha)
         change[chosen] = problem.coefficients(alpha - self.alpha[chosen], labels)

@@ -92,7 +92,8 @@ class Problem:
         if not self.compares_scores:
             totals = alpha.sum(axis=0)
             return alpha * _ratio(totals.min(), totals)
-        flows = np.column_stack([np.bincount(self.labels, column, self.n_classes) for column in alpha.T])
+        sums = [np.bincount(self.labels, column, self.n_classes) for column in alpha.T]
+        flows = np.array(sums, dtype=np.float64).T
         return alpha * _ratio(_circulation_within(flows), flows)[self.labels]
 
     def best_biases(self, scores: Array, start: Array) -> Array:
@@ -117,7 +118,7 @@ def _circulation_within(flows: Array) -> Array:
     """
     flows = flows.copy()
     surplus = flows.sum(axis=1) - flows.sum(axis=0)
-    for source in np.flatnonzero(surplus > 0):
+    for source in np.flatnonzero(surplus > 0).tolist():
         while surplus[source] > 0 and (path := _path_to_deficit(flows, surplus, source)):
             edges = (path[:-1], path[1:])
             amount = min(surplus[source], -surplus[path[-1]], flows[edges].min())

@@ -74,7 +74,7 @@ class _FeatureAscent(Ascent):
             self.expansion,
             self.biases,
             int(np.ceil(planned * n_examples)),
-            self.random.integers(2**31),
+            int(self.random.integers(2**31)),
         )
         if not np.isfinite(expansion).all():
             raise InputError("the features contain NaN or infinity, or are too large")
