@@ -1,5 +1,6 @@
 """The command line. Its modules import the numerical libraries only inside a command."""
 
+import gc
 import os
 import signal
 import sys
@@ -79,6 +80,7 @@ def run() -> NoReturn:
     warnings.showwarning = lambda message, *_args, **_options: say(f"warning: {message}")
     # Leaving by an exception lets unfinished output be removed when a scheduler ends the job.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    gc.set_threshold(100_000)  # imports make many objects and little garbage
     code = main()
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
@@ -86,4 +88,6 @@ def run() -> NoReturn:
         except OSError:
             # Python would try again at exit, and print a traceback.
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    if code == 0:
+        gc.freeze()  # everything is closed, so spare the last collection of every imported object
     sys.exit(code)

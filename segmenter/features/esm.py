@@ -1,7 +1,8 @@
 """Per-residue embeddings from the ESM-2 protein language models. The one place that imports torch."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -24,6 +25,7 @@ _START, _PAD, _END = 0, 1, 2
 TILE = 1022  # the longest chain that ESM-2 was trained on
 _OVERLAP = 128
 _BATCH_BYTES = {"cpu": 32 << 20, "accelerator": 2 << 30}  # for hidden states; a CPU is fastest near its cache
+_BATCHES_PER_WORKER = 2  # with fewer, cores would idle behind the longest chain
 _LOADING = threading.Lock()
 
 
@@ -82,11 +84,17 @@ class EsmEncoder:
         bytes_per_token = 4 * self.spec.width * (network.config.num_hidden_layers + 1)
         budget = _BATCH_BYTES["cpu" if on_cpu else "accelerator"] // bytes_per_token
         lengths = [end - start for _, start, end in spans]
-        with _torch_threads(threads):
-            for batch in length_batches(lengths, budget, slack=0.03 if on_cpu else 0.3):
-                chosen = [spans[index] for index in batch]
-                states = self._forward(network, [sequences[chain][start:end] for chain, start, end in chosen])
-                for (chain, start, end), rows in zip(chosen, states, strict=True):
+        groups = length_batches(lengths, budget, slack=0.03 if on_cpu else 0.3)
+        batches = [[spans[index] for index in group] for group in groups]
+
+        def forward(batch: list[tuple[int, int, int]]) -> NDArray[np.float32]:
+            return self._forward(network, [sequences[chain][start:end] for chain, start, end in batch])
+
+        # A batch for each core is faster than sharing every small matrix product between the cores.
+        workers = threads if on_cpu and len(batches) >= _BATCHES_PER_WORKER * threads else 1
+        with _torch_workers(workers, threads // workers) as map_batches:
+            for batch, states in zip(batches, map_batches(forward, batches), strict=True):
+                for (chain, start, end), rows in zip(batch, states, strict=True):
                     # A running weighted mean; in an overlap, a residue trusts the tile whose edge is farther.
                     inward = np.arange(1, end - start + 1, dtype=np.float32)
                     share = np.minimum(inward, inward[::-1])
@@ -114,13 +122,23 @@ class EsmEncoder:
 
 
 @contextmanager
-def _torch_threads(threads: int) -> Iterator[None]:
+def _torch_workers(workers: int, threads_each: int) -> Iterator[Callable[..., Iterator[Any]]]:
+    """An ordered `map`. Torch's thread count is put back afterwards."""
     import torch
 
     before = torch.get_num_threads()
-    torch.set_num_threads(threads)
+    torch.set_num_threads(threads_each)
     try:
-        yield
+        if workers == 1:
+            yield map
+        else:
+            with ThreadPoolExecutor(
+                workers, initializer=torch.set_num_threads, initargs=(threads_each,)
+            ) as pool:
+                try:
+                    yield pool.map
+                finally:
+                    pool.shutdown(cancel_futures=True)
     finally:
         torch.set_num_threads(before)
 

@@ -89,6 +89,16 @@ def test_probabilities_do_not_depend_on_the_batch():
         np.testing.assert_allclose(batched.probabilities, model.predict(sequence).probabilities, atol=1e-3)
 
 
+def test_cores_take_batches_of_their_own_with_the_same_result(encoder):
+    import torch
+
+    sequences = [random_sequence(length, length) for length in (20, 150, 40, 90, 60, 1100)]
+    before = torch.get_num_threads()
+    for shared, alone in zip(encoder.embed(sequences, 2), encoder.embed(sequences, 1), strict=True):
+        np.testing.assert_allclose(shared, alone, atol=1e-4)
+    assert torch.get_num_threads() == before
+
+
 def test_cache_is_reused_and_repairs_itself(encoder, tmp_path, monkeypatch):
     monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path))
     (first,) = embed(encoder, ["MKTAYIAKQR"], 1)
