@@ -58,6 +58,12 @@ def run(command: list, output: Path | str = os.devnull) -> Cost:
         )
 
 
+def median_seconds(commands: list[list], rounds: int) -> list[float]:
+    """The commands take turns, so that a drift in the machine's speed falls on all of them."""
+    seconds = [[run(command).wall for command in commands] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*seconds, strict=True)]
+
+
 def write_fasta(path: Path, sequences: list[str]) -> Path:
     path.write_text("".join(f">p{number}\n{sequence}\n" for number, sequence in enumerate(sequences)))
     return path
@@ -107,8 +113,7 @@ def start(_options: argparse.Namespace, sequences: list[str], scratch: Path) -> 
         [sys.executable, "-c", "import numba, hmmlearn.base"],
         [*PREDICT[:-1], "--help"],
     ]
-    rounds = [[run(command).wall for command in commands] for _ in range(7)]
-    ours, imports, usage = map(statistics.median, zip(*rounds, strict=True))
+    ours, imports, usage = median_seconds(commands, rounds=7)
     print(f"one protein: {ours:.2f} s, {ours / imports:.2f} times the imports ({imports:.2f} s)")
     print(f"--help: {usage:.2f} s")
 
@@ -127,8 +132,11 @@ def esm(_options: argparse.Namespace, sequences: list[str], scratch: Path) -> No
         [sequence for sequence in sequences if len(sequence) <= 1022], PEER_SAMPLE
     )
     fasta, spec = write_fasta(scratch / "sample.fasta", sample), read_recipe(BUNDLED / "esm-35m.toml").esm
-    ours = run([*PREDICT, fasta, "-m", "esm-35m"]).wall
-    plain = run([sys.executable, "-c", PLAIN_TRANSFORMERS, spec.name, spec.revision, fasta]).wall
+    commands = [
+        [*PREDICT, fasta, "-m", "esm-35m"],
+        [sys.executable, "-c", PLAIN_TRANSFORMERS, spec.name, spec.revision, fasta],
+    ]
+    ours, plain = median_seconds(commands, rounds=5)
     residues = sum(map(len, sample))
     print(
         f"esm-35m, {residues:,} residues: {ours:.1f} s; transformers {plain:.1f} s; ratio {plain / ours:.2f}"
