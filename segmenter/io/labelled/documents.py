@@ -2,6 +2,7 @@
 
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterable
@@ -18,6 +19,8 @@ _DATA_SUFFIXES = (
     *_STRUCTURE_SUFFIXES,
     *(".csv", ".tsv", ".fasta", ".fa", ".faa", ".fas", ".dssp", ".ss", ".ss3", ".ss8", ".mask"),
 )
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u00ad\u200b-\u200f\u2060\ufeff]")
+_DOS_END_OF_FILE = "\x1a"
 _ZIP_FAULTS = (
     *(OSError, EOFError, ValueError, OverflowError, RuntimeError),
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
@@ -37,6 +40,12 @@ class Document:
         """The first line that is neither blank nor a comment."""
         stripped = (text.strip() for _, text in self.lines)
         return next((text for text in stripped if text and text[0] not in "#;"), "")
+
+    def refuse_invisible_characters(self) -> None:
+        """In a structure, one of these turns an atom's name into another, and its residue is lost."""
+        for number, text in self.lines:
+            if text != _DOS_END_OF_FILE and (found := _INVISIBLE.search(text)):
+                raise InputError(f"remove the invisible character U+{ord(found[0]):04X}", self.source, number)
 
 
 def documents_of(path: Path) -> list[Document]:

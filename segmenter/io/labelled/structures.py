@@ -22,10 +22,12 @@ def is_pdb(document: Document) -> bool:
 
 
 def read_pdb(document: Document) -> list[LabelledProtein]:
+    document.refuse_invisible_characters()
     return _assign(document, "structure.pdb", _strict_pdb(document))
 
 
 def read_mmcif(document: Document) -> list[LabelledProtein]:
+    document.refuse_invisible_characters()
     items = mmcif.parse_mmcif(document)
     if mmcif.has_dssp_states(items):
         return mmcif.chains_of_mmcif(items, document)

@@ -164,3 +164,22 @@ def test_both_dssp_formats_and_the_mmcif_structure_agree(write, summary):
 def test_a_structure_that_mkdssp_refuses(write):
     with pytest.raises(InputError, match=r"x\.cif: (mkdssp could not|the structure has no protein)"):
         read_labelled(write("x.cif", "data_x\n_entry.id x\n"))
+
+
+@pytest.mark.parametrize("character", ["\x01", "\x1b", "\x7f", "\u200b"])
+@pytest.mark.parametrize("text", [atoms(), annotated_mmcif()], ids=["pdb", "cif"])
+def test_an_invisible_character_in_an_atom_name_is_refused(text, character, write):
+    line = text[: text.index(" CA ")].count("\n") + 1
+    with pytest.raises(InputError, match=rf"U\+{ord(character):04X}") as caught:
+        read_labelled(write("x", text.replace(" CA ", f" CA{character} ", 1)))
+    assert caught.value.line == line
+
+
+def test_mmcif_may_hold_tabs_and_any_language(write, summary):
+    text = annotated_mmcif().replace("_software.name dssp", "_software.name\tdssp\n_struct.title '2\u00a0Å'")
+    assert summary(write("x.cif", text)) == summary(write("x.cif", annotated_mmcif()))
+
+
+@needs_mkdssp
+def test_a_pdb_file_may_end_with_the_dos_mark(write, summary):
+    assert summary(write("x.pdb", atoms() + "\x1a")) == [("x_A", SEQUENCE, STATES, "1" * 20)]
