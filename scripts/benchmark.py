@@ -18,7 +18,7 @@ from typing import NamedTuple
 from segmenter.cascade.recipe import read_recipe
 from segmenter.features.embedding_cache import CACHE_VARIABLE
 from segmenter.io import read_proteins
-from segmenter.store import BUNDLED
+from segmenter.model import BUNDLED
 
 PREDICT = [sys.executable, "-m", "segmenter", "predict"]
 PEER_SAMPLE = 100

@@ -12,12 +12,12 @@ from pathlib import Path
 from unittest import mock
 
 from segmenter import Model, load_model
-from segmenter.cascade.parallel import in_groups
 from segmenter.cascade.recipe import read_recipe
 from segmenter.evaluation import evaluate
 from segmenter.evaluation.summary import summarise
 from segmenter.features.embedding_cache import CACHE_VARIABLE
 from segmenter.io import read_labelled
+from segmenter.model.parallel import in_groups
 
 ROOT = Path(__file__).resolve().parent.parent
 MANIFEST = tomllib.loads((ROOT / "data" / "manifest.toml").read_text())

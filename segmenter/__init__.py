@@ -3,21 +3,25 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from segmenter._version import __version__
+from segmenter._util.version import __version__
 from segmenter.errors import InputError, InputWarning, ModelError, SegmenterError
 
 if TYPE_CHECKING:
-    from segmenter.cascade import Model
-    from segmenter.records import Prediction, Protein, Segment
-    from segmenter.store import load_model
+    from segmenter.model import load_model
+    from segmenter.model.model import Model
+    from segmenter.records import LabelledProtein, Output, Prediction, Protein, Segment
+    from segmenter.runtime import Runtime
 
 __all__ = [
     "InputError",
     "InputWarning",
+    "LabelledProtein",
     "Model",
     "ModelError",
+    "Output",
     "Prediction",
     "Protein",
+    "Runtime",
     "Segment",
     "SegmenterError",
     "__version__",
@@ -26,11 +30,14 @@ __all__ = [
 
 # Resolved on first use, so that `segmenter --help` does not pay for the numerical libraries.
 _HOME_OF = {
-    "Model": "cascade",
+    "Model": "model.model",
+    "Output": "records",
+    "LabelledProtein": "records",
+    "Runtime": "runtime",
     "Prediction": "records",
     "Protein": "records",
     "Segment": "records",
-    "load_model": "store",
+    "load_model": "model",
 }
 _PUBLIC_MODULES = ("batch", "bounds", "calibration", "ensemble", "io", "plot", "stacking", "svm")
 

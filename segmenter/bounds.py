@@ -12,7 +12,7 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from segmenter._checks import finite_floats
+from segmenter._util.checks import finite_floats
 from segmenter.errors import InputError
 
 __all__ = [

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from segmenter._checks import encode_labels, finite_floats
+from segmenter._util.checks import encode_labels, finite_floats
 from segmenter.errors import InputError
 
 __all__ = ["PolytomousCalibrator"]

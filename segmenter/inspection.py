@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmenter import bounds
-from segmenter.cascade.model import Cascade
+from segmenter.cascade.cascade import Cascade
 from segmenter.cascade.recipe import LevelRecipe
 from segmenter.cascade.stages import Level
 from segmenter.features.kernels import PositionKernel, landmark_gram

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from segmenter._files import atomic_write
-from segmenter._version import __version__
+from segmenter._util.files import atomic_write
+from segmenter._util.version import __version__
 from segmenter.batch.folder import BatchError, Folder
 
 # Raise this with any change to a file of the folder, and keep reading the versions before it.

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from zipfile import ZipFile
 
-from segmenter._files import atomic_write
+from segmenter._util.files import atomic_write
 from segmenter.batch import shards
 from segmenter.batch.folder import BatchError, Folder, writing
 from segmenter.batch.manifest import Manifest

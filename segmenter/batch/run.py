@@ -15,7 +15,7 @@ from segmenter.batch import sources
 from segmenter.batch.cluster import ClusterWorkers
 from segmenter.batch.dispatch import Dispatcher, Progress, Workers
 from segmenter.batch.folder import BatchError, Folder
-from segmenter.batch.local import LocalWorkers, available_cores
+from segmenter.batch.local import LocalWorkers
 from segmenter.batch.manifest import Checksummed, Manifest, adopt_manifest
 from segmenter.batch.plan import default_shard_size
 from segmenter.batch.session import Session
@@ -26,8 +26,9 @@ from segmenter.io.entries import ROUTINE_NOTES, Note, Skipped
 from segmenter.io.formats import FORMATS
 from segmenter.io.sequences import read_proteins
 from segmenter.io.text import source_name
+from segmenter.model import bundled_names, resolve_model
 from segmenter.records import Protein
-from segmenter.store import bundled_names, resolve_model
+from segmenter.runtime import count_threads
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -86,7 +87,7 @@ def run_batch(
 
     workers: Workers
     if client is None:
-        workers = LocalWorkers(jobs or (available_cores() if device == "cpu" else 1))
+        workers = LocalWorkers(jobs or (count_threads() if device == "cpu" else 1))
         early_starters = min(workers.slots(), 1 + _RESIDUES_PER_BYTE * input_bytes // size)
     else:
         workers, early_starters = ClusterWorkers(client), 1

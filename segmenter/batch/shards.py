@@ -14,7 +14,7 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from segmenter._files import atomic_write
+from segmenter._util.files import atomic_write
 from segmenter.alphabet import AMINO_ACIDS
 from segmenter.batch.folder import Folder, writing
 from segmenter.records import Protein

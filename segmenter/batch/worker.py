@@ -18,11 +18,11 @@ from segmenter.batch.shards import Shard
 from segmenter.errors import ModelError
 from segmenter.io.formats import FORMATS, TextFormat
 from segmenter.io.renderers import table_cell
+from segmenter.model import load_model, resolve_model
 from segmenter.records import Prediction, Protein
-from segmenter.store import load_model, resolve_model
 
 if TYPE_CHECKING:
-    from segmenter.cascade import Model
+    from segmenter.model.model import Model
 
 SUMMARY_HEADER = b"id\tlength\thelix\tstrand\tcoil\tmean_confidence\n"
 

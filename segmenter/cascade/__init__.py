@@ -1,5 +1,1 @@
-"""A model: the fitted stages, joined."""
-
-from segmenter.cascade.model import Model
-
-__all__ = ["Model"]
+"""The fitted stages of one target: arrays in, arrays out."""

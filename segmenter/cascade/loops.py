@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter._jit import jit
+from segmenter._util.jit import jit
 
 Floats = NDArray[np.float32]
 

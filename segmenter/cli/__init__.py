@@ -11,9 +11,10 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from segmenter._version import __version__
+from segmenter._util.version import __version__
 from segmenter.cli import batch, evaluate, inspect, models, plot, predict, train
 from segmenter.cli.messages import say
+from segmenter.cli.options import with_flag_groups
 from segmenter.errors import SegmenterError
 
 _CLOSED_PIPE = 141  # what a shell reports for any filter whose reader has gone
@@ -63,7 +64,7 @@ def _reporting_failures(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for _module in (predict, batch, plot, evaluate, train, models, inspect):
-    app.command(_module.__name__.rpartition(".")[2])(_reporting_failures(_module.command))
+    app.command(_module.__name__.rpartition(".")[2])(with_flag_groups(_reporting_failures(_module.command)))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

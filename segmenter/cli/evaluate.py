@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
-from segmenter._files import atomic_write
+from segmenter._util.files import atomic_write
 from segmenter.cli import options
 from segmenter.cli.inputs import require_use_of_profile
 from segmenter.cli.messages import counted
 from segmenter.errors import InputError
 
 if TYPE_CHECKING:
-    from segmenter.cascade import Model
     from segmenter.evaluation import Evaluation
+    from segmenter.model.model import Model
     from segmenter.records import LabelledProtein
 
 _DATA_HELP = "Chains with known structure: tables, paired FASTA, DSSP files, structures, or folders of them."
@@ -29,27 +29,26 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
     plot: Annotated[str | None, typer.Option("--plot", metavar="FILE", help=_PLOT_HELP)] = None,
     seed: Annotated[int, typer.Option("--seed", metavar="N", min=0, help="Seed of the bootstrap.")] = 0,
-    jobs: options.Jobs = None,
     profile: options.Profile = None,
-    device: options.Device = options.DEFAULT_DEVICE,
-    esm_weights: options.EsmWeights = None,
+    *,
+    running: options.Running,
 ) -> None:
     """Score a model on proteins of known structure."""
     from segmenter.evaluation import evaluate
     from segmenter.evaluation.summary import as_text, summarise
     from segmenter.io.guard import InputGuard
-    from segmenter.store import load_model, resolve_model
+    from segmenter.model import load_model, resolve_model
 
     plot_format = PurePath(plot or "").suffix.lower()[1:]
     if plot is not None:
         if plot_format not in ("svg", "png", "pdf"):
             raise typer.BadParameter("end the name with .svg, .png or .pdf", param_hint="--plot")
         InputGuard([*data, resolve_model(model), *filter(None, [profile])]).refuse_output(plot)
-    loaded = load_model(model, device=device, esm_weights=esm_weights)
+    loaded = load_model(model, runtime=running.runtime)
     proteins = _read(data, loaded, profile)
     # Opened first, so that a bad path is found before the work and not after it.
     with atomic_write(plot) if plot else nullcontext() as stream:
-        evaluation = evaluate(loaded, proteins, jobs)
+        evaluation = evaluate(loaded, proteins)
         if stream is not None:
             _draw(evaluation, stream, plot_format)
     summary = summarise(evaluation, seed)

@@ -13,7 +13,7 @@ from segmenter.io.entries import ROUTINE_NOTES, Note, NoteKind, Skipped
 from segmenter.io.text import source_name, unreadable
 
 if TYPE_CHECKING:
-    from segmenter.cascade import Model
+    from segmenter.model.model import Model
     from segmenter.records import Protein
 
 _WARNINGS_PER_KIND = 10

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from segmenter._tables import table
+from segmenter._util.tables import table
 from segmenter.errors import ModelError
 
 
@@ -18,8 +18,8 @@ def command(
 ) -> None:
     """Show a model's stages, weights, margins, capacity and training."""
     from segmenter.inspection import describe
-    from segmenter.store import resolve_model
-    from segmenter.store.modelfile import read_cascade
+    from segmenter.model import resolve_model
+    from segmenter.model.modelfile import read_cascade
 
     path = resolve_model(model)
     cascade, checksum = read_cascade(path)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from segmenter._tables import table
-from segmenter.store import bundled_figures
+from segmenter._util.tables import table
+from segmenter.model import bundled_figures
 
 
 def command(

@@ -1,8 +1,14 @@
 """Arguments and options that several commands share."""
 
-from typing import Annotated
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from functools import wraps
+from typing import Annotated, Any
 
 import typer
+
+from segmenter.runtime import PRECISIONS, Runtime
 
 DEFAULT_MODEL = "fast"
 DEFAULT_DEVICE = "cpu"
@@ -47,3 +53,89 @@ EsmWeights = Annotated[
     str | None,
     typer.Option("--esm-weights", metavar="FOLDER", help="ESM-2 weights to use instead of downloading them."),
 ]
+Precision = Annotated[
+    str | None,
+    typer.Option(
+        "--precision",
+        metavar="NAME",
+        help="float32, or the faster int8.  [default: what the model was trained with]",
+    ),
+]
+Targets = Annotated[
+    str | None,
+    typer.Option(
+        "--targets",
+        metavar="NAMES",
+        help="Any of ss3,ss8,burial,disorder, or all.  [default: the first; all in pictures and reports]",
+    ),
+]
+Database = Annotated[
+    str | None,
+    typer.Option(
+        "--database",
+        metavar="PATH",
+        help="Search this FASTA file or MMseqs2 database for each protein's profile.",
+    ),
+]
+Alignments = Annotated[
+    str | None,
+    typer.Option(
+        "--alignments",
+        metavar="FOLDER",
+        help="Keep the alignments of --database here, and reuse those there.",
+    ),
+]
+Aligned = Annotated[
+    bool,
+    typer.Option("--aligned", help="The input is an alignment: predict every row, and keep its columns."),
+]
+
+
+@dataclass(frozen=True)
+class Running:
+    """The flags that make a Runtime."""
+
+    jobs: Jobs = None
+    device: Device = DEFAULT_DEVICE
+    precision: Precision = None
+    esm_weights: EsmWeights = None
+
+    @property
+    def runtime(self) -> Runtime:
+        if self.precision not in (None, *PRECISIONS):
+            raise typer.BadParameter(f"choose {' or '.join(PRECISIONS)}", param_hint="--precision")
+        return Runtime(self.device, self.precision, self.esm_weights, threads=self.jobs)
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """The flags that say where profiles come from."""
+
+    profile: Profile = None
+    database: Database = None
+    alignments: Alignments = None
+
+
+def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show each parameter of `command` that is a dataclass as one flag for each of its fields."""
+    parameters = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: parameter.annotation
+        for name, parameter in parameters.items()
+        if is_dataclass(parameter.annotation)
+    }
+
+    @wraps(command)
+    def grouped(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{flag.name: values.pop(flag.name) for flag in fields(group)})
+        command(**values)
+
+    flags = [
+        flag.replace(kind=flag.KEYWORD_ONLY)
+        for name, parameter in parameters.items()
+        for flag in (inspect.signature(groups[name]).parameters.values() if name in groups else [parameter])
+    ]
+    grouped.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
+    grouped.__annotations__ = {flag.name: flag.annotation for flag in flags}
+    return grouped

@@ -29,28 +29,27 @@ def command(
     kind: Annotated[str | None, typer.Option("--format", "-f", metavar="FORMAT", help=_FORMAT_HELP)] = None,
     ids: Annotated[list[str] | None, typer.Option("--id", metavar="ID", help=_ID_HELP)] = None,
     columns: Annotated[int | None, typer.Option("--columns", metavar="N", min=10, help=_COLUMNS_HELP)] = None,
-    jobs: options.Jobs = None,
     profile: options.Profile = None,
     strict: options.Strict = False,
     allow_nucleotides: options.AllowNucleotides = False,
-    device: options.Device = options.DEFAULT_DEVICE,
-    esm_weights: options.EsmWeights = None,
+    *,
+    running: options.Running,
 ) -> None:
     """Predict each protein and draw it, as a figure or a web page."""
     from segmenter.io.guard import InputGuard
     from segmenter.io.sinks import write_output
-    from segmenter.store import load_model, resolve_model
+    from segmenter.model import load_model, resolve_model
 
     picture = _picture_format(_choose_kind(kind, output), columns)
     require_inputs(inputs)
     guard = InputGuard([*inputs, resolve_model(model), *filter(None, [profile])])
-    loaded = load_model(model, device=device, esm_weights=esm_weights)
+    loaded = load_model(model, runtime=running.runtime)
 
     tally = Tally()
     proteins = tally.read(inputs, loaded, profile=profile, strict=strict, allow_nucleotides=allow_nucleotides)
     if ids:
         proteins = _select(proteins, ids)
-    write_output(loaded.predict_many(proteins, jobs=jobs), output, picture, guard)
+    write_output(loaded.predict_many(proteins), output, picture, guard)
     if ids:
         say(f"drew {', '.join(ids)}, out of {counted(tally.proteins, 'protein')}")
     else:

@@ -34,27 +34,26 @@ def command(
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="PATH", help=_OUTPUT_HELP, show_default=False)
     ] = "-",
-    jobs: options.Jobs = None,
     profile: options.Profile = None,
     strict: options.Strict = False,
     allow_nucleotides: options.AllowNucleotides = False,
-    device: options.Device = options.DEFAULT_DEVICE,
-    esm_weights: options.EsmWeights = None,
+    *,
+    running: options.Running,
 ) -> None:
     """Predict the secondary structure of each protein."""
     from segmenter.io.guard import InputGuard
     from segmenter.io.sinks import write_output
-    from segmenter.store import load_model, resolve_model
+    from segmenter.model import load_model, resolve_model
 
     output_format = _choose_format(format_name, output)
     require_inputs(inputs)
     guard = InputGuard([*inputs, resolve_model(model), *filter(None, [profile])])
-    loaded = load_model(model, device=device, esm_weights=esm_weights)
+    loaded = load_model(model, runtime=running.runtime)
     output_format.check_classes(loaded.classes)
 
     tally = Tally()
     proteins = tally.read(inputs, loaded, profile=profile, strict=strict, allow_nucleotides=allow_nucleotides)
-    write_output(loaded.predict_many(proteins, jobs=jobs), output, output_format, guard)
+    write_output(loaded.predict_many(proteins), output, output_format, guard)
     tally.summarise()
 
 

@@ -28,14 +28,14 @@ def command(
     esm_weights: options.EsmWeights = None,
 ) -> None:
     """Train a model on proteins of known structure."""
-    from segmenter._files import atomic_write
+    from segmenter._util.files import atomic_write
     from segmenter.alphabet import SCHEMES
     from segmenter.cascade.recipe import read_recipe
     from segmenter.io.guard import InputGuard
     from segmenter.io.labelled import read_labelled
     from segmenter.io.profiles import ProfileSource
-    from segmenter.store import BUNDLED, bundled_names
-    from segmenter.store.modelfile import write_cascade
+    from segmenter.model import BUNDLED, bundled_names
+    from segmenter.model.modelfile import write_cascade
     from segmenter.training import train
 
     if reduction is not None and reduction not in SCHEMES:

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from segmenter._checks import encode_labels, finite_floats
+from segmenter._util.checks import encode_labels, finite_floats
 from segmenter.ensemble.losses import FLOOR, CrossEntropy, Quadratic, Sample
 from segmenter.ensemble.polytope import best_vertex, frank_wolfe_gap, minimise_quadratic, split_weights
 from segmenter.errors import InputError

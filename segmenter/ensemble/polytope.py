@@ -8,7 +8,7 @@ With `convex`, the set is the face of V where only the entries with k = l are ab
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter._jit import jit
+from segmenter._util.jit import jit
 
 Array = NDArray[np.float64]
 

@@ -12,7 +12,7 @@ from segmenter.evaluation.scores import ProteinScore, Scores, score_protein
 from segmenter.records import LabelledProtein
 
 if TYPE_CHECKING:
-    from segmenter.cascade import Model
+    from segmenter.model.model import Model
 
 _THREE_STATES = SCHEMES["standard"]
 _LONGEST_PLAIN_HELIX = 200  # a peptide or a coiled coil may truly have nothing but H and C

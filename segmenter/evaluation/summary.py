@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from segmenter import metrics
-from segmenter._display import printable
-from segmenter._tables import table
+from segmenter._util.printable import printable
+from segmenter._util.tables import table
 from segmenter.alphabet import STATE_NAMES
 from segmenter.evaluation.bootstrap import LEVEL, RESAMPLES, Estimate, estimate
 from segmenter.evaluation.scores import CLASS_FIGURES, OVERALL_FIGURES, Scores

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter._files import atomic_write
+from segmenter._util.files import atomic_write
 from segmenter.alphabet import RESIDUES, encode_residues
 from segmenter.features.esm import EsmEncoder
 

@@ -7,8 +7,8 @@ number of TILE rows. Nothing is bounds-checked.
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter._jit import jit
-from segmenter._jit.vectors import LANES, add, broadcast, exp2, load, multiply, multiply_add, store
+from segmenter._util.jit import jit
+from segmenter._util.jit.vectors import LANES, add, broadcast, exp2, load, multiply, multiply_add, store
 
 Floats = NDArray[np.float32]
 Rows = NDArray[np.int64]

@@ -6,7 +6,7 @@ The constants bring each column to roughly unit variance. They are part of the m
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter._jit import jit
+from segmenter._util.jit import jit
 
 COMPOSITION_WIDTH = 44
 SURROUNDINGS_PER_CLASS = 8

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from segmenter._version import __version__
+from segmenter._util.version import __version__
 from segmenter.alphabet import STATE_NAMES, family_of
 from segmenter.io import columns
 from segmenter.records import Prediction, Protein

@@ -13,7 +13,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from segmenter._files import atomic_write
+from segmenter._util.files import atomic_write
 from segmenter.errors import OutputError, SegmenterError
 from segmenter.io.folders import write_folder
 from segmenter.io.formats import DEFAULT_FORMAT, FORMATS, Format, format_of_path

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.colors import to_rgb
 from numpy.typing import NDArray
 
-from segmenter._display import STATE_COLOURS
+from segmenter.targets.secondary import STATE_COLOURS
 
 _RESIDUES_PER_TURN = {"H": 3.6, "G": 3.0, "I": 4.4}
 _RIBBON_WIDTH = 1.1

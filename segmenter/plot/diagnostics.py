@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from segmenter import metrics
-from segmenter._display import STATE_COLOURS
 from segmenter.plot.style import FAINT_INK, FULL_WIDTH, INK, drawable, house_style
+from segmenter.targets.secondary import STATE_COLOURS
 
 
 def draw_diagnostics(

@@ -15,13 +15,13 @@ from matplotlib.textpath import TextPath, text_to_path
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D
 
-from segmenter._display import STATE_COLOURS
 from segmenter.alphabet import DSSP_STATES, STATE_NAMES, family_of
 from segmenter.plot import layout
 from segmenter.plot.cartoon import Shape, symbol
 from segmenter.plot.layout import Row
 from segmenter.plot.style import FAINT_INK, FONT, FULL_WIDTH, INK, METADATA, drawable, house_style, save
 from segmenter.records import Prediction
+from segmenter.targets.secondary import STATE_COLOURS
 
 # Lengths in inches; those within a row are measured down from its top.
 _LEFT, _RIGHT = 0.5, 0.25

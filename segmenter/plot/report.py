@@ -10,10 +10,11 @@ from typing import BinaryIO
 
 import numpy as np
 
-from segmenter._display import STATE_COLOURS, printable
-from segmenter._version import __version__
+from segmenter._util.printable import printable
+from segmenter._util.version import __version__
 from segmenter.alphabet import STATE_NAMES, family_of
 from segmenter.records import Prediction
+from segmenter.targets.secondary import STATE_COLOURS
 
 
 def write_report(predictions: Prediction | Iterable[Prediction], stream: BinaryIO) -> None:

@@ -7,7 +7,7 @@ import matplotlib.style
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 
-from segmenter._display import printable
+from segmenter._util.printable import printable
 
 FULL_WIDTH = 7.2  # inches: a journal's two columns
 INK = "#1A1A1A"

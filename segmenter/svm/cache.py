@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.svm._products import combine_rows
 from segmenter.svm.kernels import row_blocks
+from segmenter.svm.products import combine_rows
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.intp]

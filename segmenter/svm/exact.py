@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.svm import _loops
+from segmenter.svm import loops
 from segmenter.svm.ascent import Ascent, Solution
 from segmenter.svm.cache import KernelCache
 from segmenter.svm.kernels import factorise
@@ -96,7 +96,7 @@ class _KernelAscent(Ascent):
         if len(self.working_set) == len(self.alpha):
             return
         scores = self.state[1] @ self.mixing + self.biases
-        slacks = _loops.all_slacks(problem.code, problem.C, scores, problem.labels, self.alpha)
+        slacks = loops.all_slacks(problem.code, problem.C, scores, problem.labels, self.alpha)
         # The worst violators resemble one another, so a set of only those can hardly move, and took eight
         # times as many steps. The random factor makes the choice among violators only mildly greedy.
         priorities = slacks * self.random.uniform(size=len(slacks)) ** 10
@@ -108,7 +108,7 @@ class _KernelAscent(Ascent):
     def _improve_working_set(self) -> None:
         problem, chosen, features = self.problem, self.working_set, self.working_features
         alpha, labels = self.alpha[chosen], problem.labels[chosen]
-        _loops.sweep(
+        loops.sweep(
             problem.code,
             problem.C,
             features,

@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from segmenter.errors import InputError
-from segmenter.svm import _loops
+from segmenter.svm import loops
 
 Array = NDArray[np.float64]
 
 _CODES = {
-    "ww": _loops.WW,
-    "cs": _loops.CS,
-    "llw": _loops.LLW,
-    "msvm2": _loops.MSVM2,
-    "maxnorm": _loops.MAXNORM,
+    "ww": loops.WW,
+    "cs": loops.CS,
+    "llw": loops.LLW,
+    "msvm2": loops.MSVM2,
+    "maxnorm": loops.MAXNORM,
 }
 MACHINES = tuple(_CODES)
 
@@ -75,7 +75,7 @@ class Problem:
 
     def primal(self, scores: Array, biases: Array, gram: Array) -> float:
         penalty = pair_distances(gram).max() ** 2 if self.machine == "maxnorm" else np.trace(gram)
-        return float(penalty / 2 + self.C * _loops.total_loss(self.code, scores, biases, self.labels)[0])
+        return float(penalty / 2 + self.C * loops.total_loss(self.code, scores, biases, self.labels)[0])
 
     def dual(self, alpha: Array, penalty: float) -> float:
         """The dual objective, given the squared norm of the expansion of `alpha`."""
@@ -100,7 +100,7 @@ class Problem:
         """Biases that lower the loss of fixed weights as far as a short search can."""
 
         def mean_loss(biases: Array) -> tuple[float, Array]:
-            loss, gradient = _loops.total_loss(self.code, scores, biases - biases.mean(), self.labels)
+            loss, gradient = loops.total_loss(self.code, scores, biases - biases.mean(), self.labels)
             return loss / len(scores), (gradient - gradient.mean()) / len(scores)
 
         found = minimize(mean_loss, start, jac=True, method="L-BFGS-B", options={"maxfun": 15, "maxls": 8}).x

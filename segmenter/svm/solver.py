@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from segmenter.errors import InputError
-from segmenter.svm import _loops
-from segmenter.svm._products import combine_rows, score_rows
+from segmenter.svm import loops
 from segmenter.svm.ascent import Ascent, Solution
 from segmenter.svm.problem import MACHINES, Problem
+from segmenter.svm.products import combine_rows, score_rows
 
 __all__ = ["MACHINES", "Solution", "solve"]
 
@@ -61,7 +61,7 @@ class _FeatureAscent(Ascent):
         problem, n_examples = self.problem, len(self.features)
         # Early on, examples set aside soon matter again; later, most of the work is on the few still moving.
         planned = min(1 + epochs_done / 4, 5, epochs_left)
-        visits, expansion, biases = _loops.sweep(
+        visits, expansion, biases = loops.sweep(
             problem.code,
             problem.C,
             self.features,

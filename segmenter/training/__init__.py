@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from segmenter.cascade.model import Cascade
-from segmenter.cascade.parallel import count_threads
+from segmenter.cascade.cascade import Cascade
 from segmenter.cascade.recipe import Recipe
 from segmenter.cascade.stages import Level
 from segmenter.features.encoders import context_tracks
 from segmenter.features.esm import EsmEncoder
 from segmenter.records import LabelledProtein
+from segmenter.runtime import count_threads
 from segmenter.training.corpus import Corpus, Progress
 from segmenter.training.levels import fit_level
 from segmenter.training.structure import fit_combiner, fit_decoder

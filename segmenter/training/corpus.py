@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.alphabet import PADDING, family_of
-from segmenter.cascade.parallel import in_groups
 from segmenter.cascade.recipe import Recipe
 from segmenter.errors import InputError
 from segmenter.features.embedding_cache import embed
 from segmenter.features.encoders import STANDARDISED_TRACKS, Standardiser, chain_tracks, checked_profile
 from segmenter.features.esm import EsmEncoder
 from segmenter.features.windows import MARGIN, Tracks
+from segmenter.model.parallel import in_groups
 from segmenter.records import LabelledProtein
 
 Progress = Callable[[str], None]

@@ -55,7 +55,7 @@ def test_failures_name_their_cause_and_leave_nothing(evaluate, tmp_path, capsys,
 def test_a_profile_model_needs_a_profile_for_every_chain(evaluate, tiny_model_path, monkeypatch, capsys):
     model = load_model(tiny_model_path)
     model.needs_profile = True
-    monkeypatch.setattr("segmenter.store.load_model", lambda *_args, **_options: model)
+    monkeypatch.setattr("segmenter.model.load_model", lambda *_args, **_options: model)
     Path("profiles").mkdir()
     Path("profiles/set_1.a3m").write_text(f">query\n{SEQUENCES[0]}\n>other\n{SEQUENCES[1]}\n")
 

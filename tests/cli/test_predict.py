@@ -47,7 +47,7 @@ def stand_in(monkeypatch):
         return model
 
     model.predict_many = predict_many
-    monkeypatch.setattr("segmenter.store.load_model", load_model)
+    monkeypatch.setattr("segmenter.model.load_model", load_model)
     return model
 
 

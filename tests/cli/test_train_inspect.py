@@ -6,7 +6,7 @@ import pytest
 from segmenter import load_model
 from segmenter.cli import main
 from segmenter.features.kernels import landmark_gram
-from segmenter.store.modelfile import read_cascade
+from segmenter.model.modelfile import read_cascade
 from tests.synthetic import labelled_chains, write_table
 
 

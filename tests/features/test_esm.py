@@ -11,7 +11,7 @@ from segmenter.cascade.recipe import read_recipe
 from segmenter.cli import main
 from segmenter.features import esm
 from segmenter.features.embedding_cache import CACHE_VARIABLE, embed
-from segmenter.store import BUNDLED
+from segmenter.model import BUNDLED
 from tests.synthetic import labelled_chains, random_sequence, write_table
 
 

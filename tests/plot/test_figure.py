@@ -9,11 +9,11 @@ from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 
 from segmenter import plot
-from segmenter._display import STATE_COLOURS
 from segmenter.errors import InputError
 from segmenter.plot import layout
 from segmenter.plot.cartoon import symbol
 from segmenter.plot.diagnostics import draw_diagnostics
+from segmenter.targets.secondary import STATE_COLOURS
 from tests.handmade import EIGHT, THREE, predicted
 
 

@@ -8,7 +8,7 @@ from segmenter import InputError, Model
 from segmenter.alphabet import PADDING
 from segmenter.evaluation import evaluate
 from segmenter.features.windows import WIDEST_WINDOW, gather_windows
-from segmenter.store.modelfile import write_cascade
+from segmenter.model.modelfile import write_cascade
 from segmenter.training import train
 from segmenter.training.corpus import Corpus
 from tests.synthetic import labelled_chains, small_recipe

@@ -7,7 +7,7 @@ import pytest
 from segmenter import ModelError, load_model
 from segmenter.cli import main
 from segmenter.io import read_profile
-from segmenter.store.modelfile import read_cascade, write_cascade
+from segmenter.model.modelfile import read_cascade, write_cascade
 
 
 def altered(source, target, change):

@@ -5,8 +5,8 @@ import pytest
 from segmenter import load_model
 from segmenter.cascade.recipe import read_recipe
 from segmenter.cli import main
-from segmenter.store import BUNDLED, bundled_figures, bundled_names
-from segmenter.store.modelfile import read_cascade
+from segmenter.model import BUNDLED, bundled_figures, bundled_names
+from segmenter.model.modelfile import read_cascade
 
 
 @pytest.mark.parametrize("name", bundled_names())

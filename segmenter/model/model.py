@@ -2,68 +2,31 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.alphabet import UNKNOWN, Scheme
-from segmenter.cascade.parallel import count_threads, in_groups, ordered_map
-from segmenter.cascade.recipe import Recipe
-from segmenter.cascade.stages import Combiner, Level
+from segmenter.alphabet import Scheme
+from segmenter.cascade.cascade import Cascade
 from segmenter.errors import InputError, ModelError
 from segmenter.features.embedding_cache import embed
-from segmenter.features.encoders import Standardiser, chain_tracks, checked_profile, context_tracks
+from segmenter.features.encoders import checked_profile
 from segmenter.features.esm import EsmEncoder
-from segmenter.features.windows import MARGIN, RESIDUE_TRACK
-from segmenter.hmm.decoder import Decoder
 from segmenter.io.profiles import ProfileSource
 from segmenter.io.sequences import as_protein
-from segmenter.records import Prediction, Protein
+from segmenter.model.parallel import in_groups, ordered_map
+from segmenter.records import Output, Prediction, Protein
+from segmenter.runtime import Runtime, count_threads
+from segmenter.targets import Target, get_target
 
 Result = TypeVar("Result")
 
 _GROUP_RESIDUES = 8_000
-_UNKNOWN_WINDOW = 9
 
 
-@dataclass(frozen=True)
-class Cascade:
-    """A recipe and everything that was fitted by it."""
-
-    recipe: Recipe
-    standardisers: dict[str, Standardiser]
-    levels: tuple[Level, ...]
-    combiner: Combiner
-    decoder: Decoder
-    provenance: dict[str, Any]  # data, seed and training figures, as JSON values
-
-    def run(
-        self, protein: Protein, embedding: NDArray | None
-    ) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
-        """Every machine's probabilities, (L, machines, Q), and the ensemble's, (L, Q)."""
-        wanted, priors = self.recipe.tracks, self.combiner.priors
-        tracks = chain_tracks(protein, wanted, embedding)
-        for name, standardiser in self.standardisers.items():
-            standardiser.apply(tracks[name][MARGIN:-MARGIN])
-        rows = np.arange(MARGIN, MARGIN + len(protein.sequence))
-        outputs = []
-        for settings, level in zip(self.recipe.levels, self.levels, strict=True):
-            outputs.append(level.probabilities(tracks, rows))
-            tracks |= context_tracks(settings.name, level.consensus(outputs[-1]), priors, wanted)
-        machines = np.concatenate(outputs, axis=1)
-        posteriors = self.combiner.posteriors(machines)
-        _fade_unknown(posteriors, tracks[RESIDUE_TRACK][MARGIN:-MARGIN] == UNKNOWN, priors)
-        return machines, posteriors
-
-
-def _fade_unknown(posteriors: NDArray[np.float64], unknown: NDArray[np.bool_], priors: NDArray) -> None:
-    """Move unknown residues towards the priors, fully inside a run of them: training has no such runs."""
-    if unknown.any():
-        window, reach = np.ones(_UNKNOWN_WINDOW), _UNKNOWN_WINDOW // 2
-        share = (np.convolve(unknown, window) / np.convolve(np.ones(len(unknown)), window))[reach:-reach]
-        posteriors += (share * unknown)[:, None] * (priors - posteriors)
+Targets = str | Iterable[str] | None
 
 
 class Model:
@@ -74,9 +37,16 @@ class Model:
         cascade: Cascade,
         name: str,
         checksum: str = "",
-        device: str = "cpu",
-        esm_weights: str | None = None,
+        runtime: Runtime | None = None,
+        version: int | None = None,
     ) -> None:
+        self.runtime = runtime = runtime or Runtime()
+        device, esm_weights = runtime.device, (runtime.weights and os.fspath(runtime.weights)) or None
+        self.version = version
+        self.label = f"{name}@{version}" if version else name
+        reduction = cascade.recipe.reduction
+        self._target = get_target("ss8" if reduction == "none" else "ss3", reduction)
+        self.targets = (self._target.name,)
         self._cascade = cascade
         self._encoder = EsmEncoder(cascade.recipe.esm, device, esm_weights) if cascade.recipe.esm else None
         if self._encoder is None and (device != "cpu" or esm_weights):
@@ -90,7 +60,20 @@ class Model:
     def __repr__(self) -> str:
         return f"<segmenter.Model {self.name!r}, classes {''.join(self.classes)}>"
 
-    def predict(self, sequence: Any, profile: str | os.PathLike[str] | NDArray | None = None) -> Prediction:
+    def choose_targets(self, targets: Targets = None) -> tuple[Target, ...]:
+        """The targets that a request stands for: None for the first, "all", or names."""
+        names = targets.split(",") if isinstance(targets, str) else targets or ()
+        if unknown := set(names) - {"all", *self.targets}:
+            raise ModelError(f"the model {self.name} does not predict {min(unknown)}")
+        return (self._target,)
+
+    def predict(
+        self,
+        sequence: Any,
+        profile: str | os.PathLike[str] | NDArray | None = None,
+        *,
+        targets: Targets = None,
+    ) -> Prediction:
         """Predict one str, Seq, SeqRecord or Protein.
 
         `profile` is for profile models: a file, a folder, or PSI-BLAST scores of shape (L, 20).
@@ -108,12 +91,18 @@ class Model:
         (prediction,) = self.predict_many([protein], jobs=None if self._encoder else 1)
         return prediction
 
-    def predict_many(self, records: Iterable[Any], jobs: int | None = None) -> Iterator[Prediction]:
+    def predict_many(
+        self, records: Iterable[Any], jobs: int | None = None, *, targets: Targets = None
+    ) -> Iterator[Prediction]:
         """Predict lazily and in input order, on `jobs` threads (default: all cores)."""
+        self.choose_targets(targets)
         return self._map(self._prediction, records, jobs)
 
-    def trace_many(self, records: Iterable[Any], jobs: int | None = None) -> Iterator[dict[str, Prediction]]:
+    def trace_many(
+        self, records: Iterable[Any], jobs: int | None = None, *, targets: Targets = None
+    ) -> Iterator[dict[str, Prediction]]:
         """As `predict_many`, with the prediction after each stage: every machine, "lem", then "hmm"."""
+        self.choose_targets(targets)
         return self._map(self._trace, records, jobs)
 
     def _prediction(self, protein: Protein, embedding: NDArray | None) -> Prediction:
@@ -121,7 +110,7 @@ class Model:
 
     def _decoded(self, protein: Protein, posteriors: NDArray[np.float64]) -> Prediction:
         states = self.scheme.decode(self._cascade.decoder.decode(posteriors))
-        return Prediction(protein, states, self.classes, posteriors)
+        return Prediction.of(protein, [Output(self._target, states, posteriors)], self.label)
 
     def _trace(self, protein: Protein, embedding: NDArray | None) -> dict[str, Prediction]:
         machines, posteriors = self._cascade.run(protein, embedding)
@@ -141,7 +130,7 @@ class Model:
             raise InputError(
                 "give an iterable of sequences; use predict for one, and io.read_proteins for a file"
             )
-        threads, encoder = count_threads(jobs), self._encoder
+        threads, encoder = count_threads(self.runtime.threads if jobs is None else jobs), self._encoder
 
         def work(group: list[Protein]) -> list[Result]:
             if encoder is None:

@@ -1,33 +1,17 @@
-"""How states look in every picture, and the script-free view that notebooks show."""
+"""The script-free view of a prediction that notebooks show."""
 
 from html import escape
 
 import numpy as np
 from numpy.typing import NDArray
 
+from segmenter._util.printable import printable
 from segmenter.alphabet import STATE_NAMES
+from segmenter.targets.secondary import STATE_COLOURS
 
-# Okabe and Ito's colour-blind-safe palette, with helices warm and strands blue, and two greys.
-STATE_COLOURS = {
-    "H": "#D55E00",
-    "G": "#E69F00",
-    "I": "#CC79A7",
-    "E": "#0072B2",
-    "B": "#56B4E9",
-    "T": "#009E73",
-    "S": "#4D4D4D",
-    "C": "#B3B3B3",
-}
 _WHITE_LETTERED = "HETS"
 _NOTEBOOK_COLUMNS = 60
 _NOTEBOOK_RESIDUES = 1800  # more would bloat the saved notebook
-
-
-def printable(text: str) -> str:
-    """Text with control characters and undecodable bytes made visible."""
-    return "".join(
-        letter if letter.isprintable() else " " if letter.isspace() else "\ufffd" for letter in text
-    )
 
 
 def notebook_html(

@@ -7,7 +7,7 @@ An example's dual variables are a row `alpha[i]` with a zero at its own class. I
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter._jit import jit
+from segmenter._util.jit import jit
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.int64]

@@ -14,9 +14,9 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter._version import __version__
+from segmenter._util.version import __version__
 from segmenter.alphabet import shortest_segment
-from segmenter.cascade.model import Cascade
+from segmenter.cascade.cascade import Cascade
 from segmenter.cascade.recipe import LevelRecipe, Recipe, parse_recipe
 from segmenter.cascade.stages import Combiner, Level, Member
 from segmenter.errors import ModelError

@@ -1,24 +1,13 @@
 """Lazy, ordered work on several threads."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from segmenter.errors import InputError
 from segmenter.records import Protein
 
 Result = TypeVar("Result")
-
-
-def count_threads(jobs: int | None) -> int:
-    """`jobs`, or the cores that this process may use."""
-    if jobs is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if jobs < 1:
-        raise InputError(f"jobs must be at least 1, or None for all cores, not {jobs}")
-    return jobs
 
 
 def in_groups(proteins: Iterable[Protein], residues: int) -> Iterator[list[Protein]]:

@@ -1,0 +1,55 @@
+"""Where and how encoders run. A new option of that kind is one field here."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from segmenter.errors import InputError
+
+PRECISIONS = ("float32", "int8")
+EMBEDDING_CACHE_VARIABLE = "SEGMENTER_EMBEDDING_CACHE"
+
+
+def count_threads(jobs: int | None = None) -> int:
+    """`jobs`, or the cores that this process may use."""
+    if jobs is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if jobs < 1:
+        raise InputError(f"jobs must be at least 1, or None for all cores, not {jobs}")
+    return jobs
+
+
+def _default_cache() -> str:
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "segmenter")
+    return os.path.expanduser(os.environ.get("SEGMENTER_CACHE") or usual)  # noqa: PTH111 - never raises
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """How a model is run, as opposed to what it learned.
+
+    Parameters
+    ----------
+    device : str
+        Where ESM-2 runs: "cpu", "cuda", "cuda:N" or "mps".
+    precision : str, optional
+        "float32" or "int8". By default, what the model was trained with.
+    weights : path, optional
+        A folder to read ESM-2 from, instead of huggingface.co.
+    cache : path
+        The folder for prepared networks and database indexes. By default SEGMENTER_CACHE, or else
+        `segmenter` in the user's cache folder.
+    threads : int, optional
+        Cores to use where a call does not say. By default, all.
+    """
+
+    device: str = "cpu"
+    precision: str | None = None
+    weights: str | os.PathLike[str] | None = None
+    cache: str | os.PathLike[str] = field(default_factory=_default_cache)
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.precision not in (None, *PRECISIONS):
+            raise InputError(f"precision must be {' or '.join(PRECISIONS)}, not {self.precision!r}")
+        count_threads(self.threads)

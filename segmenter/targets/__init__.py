@@ -1,0 +1,32 @@
+"""What a model can predict for each residue. A target is one file here, with a tuple named `TARGETS`."""
+
+from collections.abc import Sequence
+
+from segmenter._util.plugins import gather
+from segmenter.errors import InputError
+from segmenter.targets.secondary import EIGHT_STATES, REDUCTIONS, THREE_STATES
+from segmenter.targets.target import State, Target
+
+__all__ = ["State", "Target", "get_target", "target_of_classes"]
+
+
+def known_targets() -> dict[str, Target]:
+    return {target.name: target for target in gather(__name__, "TARGETS")}
+
+
+def get_target(name: str, reduction: str = "standard") -> Target:
+    """The target of this name. `reduction` says how `ss3` is made from DSSP's states."""
+    if name == THREE_STATES.name and reduction in REDUCTIONS:
+        return REDUCTIONS[reduction]
+    targets = known_targets()
+    if name not in targets:
+        raise InputError(f"unknown target {name!r}; choose from {', '.join(targets)}")
+    return targets[name]
+
+
+def target_of_classes(classes: Sequence[str]) -> Target:
+    """The target that a bare list of class letters stands for."""
+    for target in (THREE_STATES, EIGHT_STATES, *known_targets().values()):
+        if set(classes) <= set(target.classes):
+            return target.with_classes(classes)
+    return Target("states", "States", tuple(State(letter, letter, "#808080") for letter in classes))
