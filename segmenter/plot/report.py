@@ -2,11 +2,11 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from hashlib import sha256
 from importlib.resources import files
 from string import Template
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -17,7 +17,13 @@ from segmenter.records import Prediction
 from segmenter.targets.secondary import STATE_COLOURS
 
 
-def write_report(predictions: Prediction | Iterable[Prediction], stream: BinaryIO) -> None:
+def write_report(
+    predictions: Prediction | Iterable[Prediction],
+    stream: BinaryIO,
+    *,
+    skipped: Iterable[Any] = (),
+    count_skipped: Callable[[], int] | None = None,
+) -> None:
     """Write an HTML page with a sortable summary and each chain's cartoon, one prediction at a time."""
     script = _asset("chain.js") + _asset("summary.js")
     states = {
@@ -35,6 +41,10 @@ def write_report(predictions: Prediction | Iterable[Prediction], stream: BinaryI
     stream.write(head.encode())
     for prediction in [predictions] if isinstance(predictions, Prediction) else predictions:
         stream.write(_data_element(prediction).encode())
+    records = [printable(str(record)) for record in skipped]
+    left_out = {"records": records, "count": count_skipped() if count_skipped else len(records)}
+    text = json.dumps(left_out).replace("<", "\\u003c")
+    stream.write(f'<script type="application/json" id="skipped-records">{text}</script>\n'.encode())
     stream.write(tail.encode())
 
 
