@@ -19,6 +19,11 @@ _NOT_A_STATE = re.compile(f"[^{re.escape(DSSP_STATES + COIL_SPELLINGS + UNKNOWN_
 _NOT_A_RESIDUE = re.compile(r"[^A-Za-z*]")
 _LIST_PUNCTUATION = re.compile(r"[\s\[\],;'\"]+")
 _MASK_WORD = re.compile(r"(true|1(?:[.,]0+)?)|(false|0(?:[.,]0+)?)", re.I)
+_UNKNOWN_NUMBER = re.compile(r"n/?a|none|null|[-?]", re.I)
+_DISORDER_WORD = re.compile(r"(-1(?:\.0+)?|nan?|none)|(true|1(?:\.0+)?)|(false|0(?:\.0+)?)", re.I)
+_DISORDER_OF_BYTE = np.full(256, -1, dtype=np.int8)
+_DISORDER_OF_BYTE[list(b"0Oo1Dd")] = 0, 0, 0, 1, 1, 1
+_NOT_DISORDER = re.compile(r"[^01DOdo?Xx-]")
 
 
 class Field(NamedTuple):
@@ -33,7 +38,15 @@ class Field(NamedTuple):
 
 
 def labelled_chain(
-    name: str, sequence: Field, states: Field, mask: Field | None = None, description: str = ""
+    name: str,
+    sequence: Field,
+    states: Field | None,
+    mask: Field | None = None,
+    description: str = "",
+    *,
+    rsa: Field | None = None,
+    disorder: Field | None = None,
+    cluster: str = "",
 ) -> LabelledProtein:
     residues = _residues(name, sequence)
     written_length = len(residues)
@@ -45,13 +58,20 @@ def labelled_chain(
         raise sequence.error(f"{name} is {TOO_LONG}")
     lengths = (length, written_length)  # a final stop may or may not have a label of its own
 
-    letters = _states(name, states, lengths)[:length]
+    letters = "?" * length if states is None else _states(name, states, lengths)[:length]
     scored = np.ones(length, dtype=bool) if mask is None else _mask(name, mask, lengths)[:length]
     codes = np.frombuffer(letters.encode("ascii"), dtype=np.uint8)
     for unknown in UNKNOWN_STATES:
         scored &= codes != ord(unknown)
     protein = Protein(name, residues, description, source=sequence.source, line=sequence.line)
-    return LabelledProtein(protein, letters.translate(_TO_COIL), scored)
+    return LabelledProtein(
+        protein,
+        letters.translate(_TO_COIL),
+        scored,
+        rsa=None if rsa is None else _rsa(name, rsa, lengths)[:length],
+        disorder=None if disorder is None else _disorder(name, disorder, lengths)[:length],
+        cluster=cluster,
+    )
 
 
 def _residues(name: str, field: Field) -> str:
@@ -91,3 +111,56 @@ def _mask(name: str, field: Field, lengths: tuple[int, int]) -> NDArray[np.bool_
     if len(digits) not in lengths:
         raise field.error(f"{name} has {lengths[0]} residues but {len(digits)} mask values")
     return np.frombuffer(digits.encode("ascii"), dtype=np.uint8) == ord("1")
+
+
+def _rsa(name: str, field: Field, lengths: tuple[int, int]) -> NDArray[np.float32]:
+    try:
+        values = np.array(field.text.split(","), dtype=np.float64)  # the commonest layout, quickly
+    except ValueError:
+        values = np.array([_rsa_value(name, word, field) for word in _words(field.text, lengths)])
+    if len(values) not in lengths:
+        raise field.error(f"{name} has {lengths[0]} residues but {len(values)} RSA values")
+    if (outside := np.flatnonzero((values < 0) | (values > 1))).size:
+        raise field.error(
+            f"{name} has the RSA {values[outside[0]]:g} at position {outside[0] + 1}; "
+            "RSA runs from 0 to 1 (not a percentage or an area), with nan for unknown"
+        )
+    return values.astype(np.float32)
+
+
+def _words(text: str, lengths: tuple[int, int]) -> list[str]:
+    """The items of a list. A comma is a decimal mark if only that gives each residue one item."""
+    words = _LIST_PUNCTUATION.sub(" ", text).split()
+    if len(words) in lengths:
+        return words
+    decimal = _LIST_PUNCTUATION.sub(" ", re.sub(r"(?<=\d),(?=\d)", ".", text)).split()
+    return decimal if len(decimal) in lengths else words
+
+
+def _rsa_value(name: str, word: str, field: Field) -> float:
+    try:
+        return np.nan if _UNKNOWN_NUMBER.fullmatch(word) else float(word)
+    except ValueError:
+        raise field.error(f"{name} has the RSA {word[:20]!r}; write a number, or nan if unknown") from None
+
+
+def _disorder(name: str, field: Field, lengths: tuple[int, int]) -> NDArray[np.int8]:
+    marks = field.text.strip()
+    if len(marks) not in lengths or _NOT_DISORDER.search(marks):
+        words = _words(marks, lengths)
+        if len(words) in lengths:  # only in a list is -1 one value
+            words = [_disorder_mark(word) for word in words]
+        marks = "".join(words)
+    if _NOT_DISORDER.search(marks):
+        raise field.error(
+            f"the disorder of {name} must be 1 (disordered), 0 (ordered) or - (unknown) for each residue, "
+            f"not {field.text[:20]!r}; in a spreadsheet, format the column as text"
+        )
+    if len(marks) not in lengths:
+        raise field.error(f"{name} has {lengths[0]} residues but {len(marks)} disorder values")
+    return _DISORDER_OF_BYTE[np.frombuffer(marks.encode("ascii"), dtype=np.uint8)]
+
+
+def _disorder_mark(word: str) -> str:
+    found = _DISORDER_WORD.fullmatch(word)
+    return word if found is None else "-" if found[1] else "1" if found[2] else "0"

@@ -2,12 +2,13 @@
 
 import csv
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice, pairwise
 
-from segmenter.errors import InputError, InputWarning
+import numpy as np
+
+from segmenter.errors import InputError
 from segmenter.io.labelled.chains import Field, labelled_chain
 from segmenter.io.labelled.documents import Document
 from segmenter.records import LabelledProtein
@@ -22,8 +23,14 @@ _NAMES = {
         *("dssp3", "sst3", "ss3", "q3", "expected", "structure", "state", "labels", "label", "target"),
     ),
     "mask": ("mask", "validmask", "resolved"),
+    "rsa": ("rsa", "rasa", "relasa"),
+    "disorder": ("disordered", "disorder"),
+    "cluster": ("cluster", "clusterid"),
     "position": ("position", "pos", "resnum"),
 }
+_LABELS = ("states", "rsa", "disorder")
+_NETSURFP_NAMES = {"input", "dssp3", "dssp8", "cb513mask"}
+_NEARLY_ALL = 0.9
 _DELIMITERS = "\t,;| "
 _TITLE_LINES = 50
 _LONGEST_HEADER = 10_000
@@ -37,10 +44,11 @@ class Header:
     index: int  # into the document's lines
     delimiter: str
     padded: bool  # blanks follow the delimiter
+    names: tuple[str, ...]
 
 
 def find_header(document: Document) -> Header | None:
-    """The first line that names a sequence column and a states column."""
+    """The first line that names a sequence column and a column of labels."""
     filled = ((index, text) for index, (_, text) in enumerate(document.lines) if text.strip(_DELIMITERS))
     commented = None  # stands only if no better header comes before the first row
     for index, text in islice(filled, _TITLE_LINES):
@@ -58,14 +66,17 @@ def _as_header(index: int, text: str) -> Header | None:
     for delimiter in _DELIMITERS:
         names = [_plain(cell) for cell in next(csv.reader([text], delimiter=delimiter))]
         if _has_required(names) and (delimiter != " " or _is_made_of_column_names(names)):
-            return Header(index, delimiter, padded=delimiter == " " or f"{delimiter} " in text)
+            return Header(
+                index, delimiter, padded=delimiter == " " or f"{delimiter} " in text, names=tuple(names)
+            )
     return None
 
 
 def missing_header_error(document: Document) -> InputError:
     return InputError(
         "not labelled data. A table needs a header row with a sequence column (sequence, seq or input) and a "
-        f"states column (states, ss, dssp3 or dssp8), but this starts {document.first_text()[:50]!r}. "
+        f"states column (states, ss, dssp3 or dssp8), rsa or disorder, "
+        f"but this starts {document.first_text()[:50]!r}. "
         "FASTA, DSSP, PDB and mmCIF files are also read",
         document.source,
     )
@@ -82,13 +93,70 @@ def read_table(document: Document, header: Header) -> list[LabelledProtein]:
     if all(len(cells["sequence"].strip()) == 1 for _, cells in rows):
         rows = list(_join_residues(rows, document.source))
 
-    chains = []
-    for number, (line, cells) in enumerate(rows, start=1):
-        fields = {role: Field(text, document.source, line) for role, text in cells.items()}
-        name = _name(cells) or f"{document.base.name}_{number}"
-        mask = fields["mask"] if cells.get("mask", "").strip() else None
-        chains.append(labelled_chain(name, fields["sequence"], fields["states"], mask))
+    chains = [
+        _chain(row, f"{document.base.name}_{rank}", document.source) for rank, row in enumerate(rows, 1)
+    ]
+    _check_sense_of_disorder(chains, list(header.names), document.source)
     return chains
+
+
+def _chain(row: _Row, default_name: str, source: str) -> LabelledProtein:
+    line, cells = row
+    fields = {role: Field(text, source, line) for role, text in cells.items()}
+    filled = {role: field for role, field in fields.items() if field.text.strip()}
+    name = _name(cells) or default_name
+    states = fields.get("states")
+    if "rsa" in filled or "disorder" in filled:
+        # Blanks are coil only if there is one for each residue.
+        is_coil = len(cells.get("states", "")) == len(cells["sequence"].strip())
+        states = states if is_coil else filled.get("states")
+    elif states is None:
+        raise InputError(f"{name} has no labels", source, line)
+    return labelled_chain(
+        name,
+        fields["sequence"],
+        states,
+        filled.get("mask"),
+        rsa=filled.get("rsa"),
+        disorder=filled.get("disorder"),
+        cluster=cells.get("cluster", "").strip(),
+    )
+
+
+def _is_netsurfp(names: list[str]) -> bool:
+    """NetSurfP's tables give the name `disorder` to their mask, where 1 means the opposite: resolved."""
+    unclear = "disorder" in names and "disordered" not in names and _column(names, "mask") is None
+    return unclear and not _NETSURFP_NAMES.isdisjoint(names)
+
+
+def _ambiguous_disorder(evidence: str, source: str, line: int | None = None) -> InputError:
+    return InputError(
+        f"the column 'disorder' can be read in two ways, as {evidence}. Name it 'mask' if 1 marks a resolved "
+        "residue to score, as in NetSurfP's tables, or 'disordered' if 1 marks a disordered one",
+        source,
+        line,
+    )
+
+
+def _check_sense_of_disorder(chains: list[LabelledProtein], names: list[str], source: str) -> None:
+    """The header says what `disorder` means, and helices and strands, which are ordered, must agree."""
+    if "disorder" not in names or "disordered" in names:
+        return
+    is_mask = _is_netsurfp(names)
+    regular = contrary = 0
+    for chain in chains:
+        if is_mask:
+            disordered = ~chain.mask
+        elif chain.disorder is None:
+            continue
+        else:
+            disordered = chain.disorder == 1
+        codes = np.frombuffer(chain.states.encode("ascii"), dtype=np.uint8)
+        is_regular = (codes == ord("H")) | (codes == ord("E"))
+        regular += int(is_regular.sum())
+        contrary += int((is_regular & disordered).sum())
+    if contrary > _NEARLY_ALL * regular:
+        raise _ambiguous_disorder(f"it gives {int(not is_mask)} to helices and strands", source)
 
 
 def _plain(name: str) -> str:
@@ -100,7 +168,9 @@ def _column(names: list[str], role: str) -> int | None:
 
 
 def _has_required(names: list[str]) -> bool:
-    return _column(names, "sequence") is not None and _column(names, "states") is not None
+    return _column(names, "sequence") is not None and any(
+        _column(names, role) is not None for role in _LABELS
+    )
 
 
 def _is_made_of_column_names(words: list[str]) -> bool:
@@ -113,13 +183,10 @@ def _columns(names: list[str], source: str, line: int) -> dict[str, int]:
     columns = {role: index for role in _NAMES if (index := _column(names, role)) is not None}
     if columns.get("chain") == columns.get("id"):
         columns.pop("chain", None)
-    if "mask" not in columns and "disorder" in names:
-        # NetSurfP's tables give this name to their mask. Elsewhere it probably means the opposite.
-        if "input" in names or "dssp3" in names or "dssp8" in names:
-            columns["mask"] = names.index("disorder")
-        else:
-            advice = "ignored the column 'disorder'; name it 'mask' if 1 marks a residue to score"
-            warnings.warn(f"{source}, line {line}: {advice}", InputWarning, stacklevel=2)
+    if _is_netsurfp(names):
+        if "states" not in columns:
+            raise _ambiguous_disorder("the table has NetSurfP's column names but no states", source, line)
+        columns["mask"] = columns.pop("disorder")
     for index in columns.values():
         if names.count(names[index]) > 1:
             raise InputError(f"two columns are named {names[index]!r}", source, line)
@@ -187,12 +254,16 @@ def _join_residues(rows: list[_Row], source: str) -> Iterator[_Row]:
                     f"{reason}; give every residue a row, in order, with X if unknown", source, line
                 )
         for line, cells in residues:
-            if len(cells["states"].strip()) > 1:
+            if len(cells.get("states", "").strip()) > 1:
                 raise InputError(f"one residue has the states {cells['states'][:20]!r}", source, line)
         joined = {
             "id": name,
             "sequence": "".join(cells["sequence"] for _, cells in residues),
-            "states": "".join(cells["states"].strip() or "C" for _, cells in residues),
+            "cluster": residues[0][1].get("cluster", ""),
             "mask": " ".join(cells.get("mask", "") for _, cells in residues),
         }
+        for role, empty, separator in (("states", "C", ""), ("rsa", "nan", " "), ("disorder", "-", " ")):
+            values = [cells[role].strip() for _, cells in residues if role in cells]
+            if any(values) or (values and role == "states"):
+                joined[role] = separator.join(value or empty for value in values)
         yield residues[0][0], joined

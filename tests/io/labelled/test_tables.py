@@ -2,9 +2,10 @@ import csv
 import gzip
 import zipfile
 
+import numpy as np
 import pytest
 
-from segmenter import InputError, InputWarning
+from segmenter import InputError
 from segmenter.alphabet import SCHEMES
 from segmenter.io.labelled import read_labelled
 
@@ -83,9 +84,76 @@ def test_eight_states_win_and_disorder_is_the_mask_in_netsurfp_tables(write, sum
     assert summary(path) == [("t_1", "MKV", "SGB", "011")]
 
 
-def test_disorder_is_not_taken_for_the_mask_elsewhere(write, summary):
-    with pytest.warns(InputWarning, match="ignored the column 'disorder'"):
-        assert summary(write("t.csv", "seq,ss,disorder\nMKV,CHE,100\n"))[0][3] == "111"
+@pytest.mark.parametrize(
+    "table",
+    [
+        "seq,ss,disorder\nMKV,CHE,100",
+        "input,dssp8,mask,disorder\nMKV,CHE,111,100",
+        "input,dssp8,disordered\nMKV,CHE,100",
+        "sequence,disorder\nMKV,100",
+    ],
+)
+def test_disorder_is_a_label_elsewhere(table, write):
+    (chain,) = read_labelled(write("t.csv", table))
+    assert chain.disorder.tolist() == [1, 0, 0]
+    assert chain.mask.tolist() == ["CHE" in table] * 3
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "seq,ss,disorder\nMKV,CHE,011",
+        "input,dssp8,mask,disorder\nMKV,CHE,011,011",
+        "seq,dssp8,disorder\nMKV,CHE,100",
+        "input,disorder\nMKV,100",
+    ],
+)
+def test_disorder_that_could_mean_either_is_refused_with_both_readings(table, write):
+    with pytest.raises(InputError, match="two ways.*'mask' if 1 marks a resolved.*'disordered' if"):
+        read_labelled(write("t.csv", table))
+
+
+def test_each_kind_of_label_is_optional_for_each_chain(write):
+    rows = ["id sequence states mask rsa disorder cluster", "a MKV CHE 011 nan,0.25,1 1-0 k"]
+    rows += ["b WY    01 k", "c WY   0,0.5  ", "d WY HH    "]
+    a, b, c, d = read_labelled(write("t.tsv", "\n".join(rows).replace(" ", "\t")))
+    np.testing.assert_array_equal(a.rsa, np.float32([np.nan, 0.25, 1]))
+    assert (a.rsa.dtype, a.disorder.dtype) == (np.float32, np.int8)
+    assert (a.disorder.tolist(), a.cluster) == ([1, -1, 0], "k")
+    assert (b.states, b.mask.any(), b.rsa, b.disorder.tolist()) == ("CC", False, None, [0, 1])
+    assert (c.mask.any(), c.rsa.tolist(), c.disorder, c.cluster) == (False, [0, 0.5], None, "")
+    assert (d.mask.all(), d.rsa, d.disorder) == (True, None, None)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        'seq,rsa,disorder\nMKV,"[None, 0.25, 1.0]","[1, -1, 0]"',
+        "seq,rsa,disorder\nM K V,NA 0.25 1,1.0 nan 0.0",
+        "seq;rsa;disorder\nMKV;- 0,25 1,0;D-O",
+        "id;aa;rsa;disorder\na;M;;1\na;K;0,25;\na;V;1;0",
+    ],
+)
+def test_rsa_and_disorder_read_the_same_however_they_were_written(table, write):
+    (chain,) = read_labelled(write("t.csv", table))
+    np.testing.assert_array_equal(chain.rsa, [np.nan, 0.25, 1])
+    assert chain.disorder.tolist() == [1, -1, 0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ("0 25 100,", "RSA 25 at position 2"),
+        ("0 1,", "3 residues but 2 RSA values"),
+        ("0 low 1,", "RSA 'low'"),
+        (",0.1 0.9 0.3", "must be 1"),
+        (",10", "3 residues but 2 disorder values"),
+        (",", "has no labels"),
+    ],
+)
+def test_a_fault_in_rsa_or_disorder_is_named(cells, message, write):
+    with pytest.raises(InputError, match=f"line 2: .*{message}"):
+        read_labelled(write("t.csv", f"seq,rsa,disorder\nMKV,{cells}\n"))
 
 
 def test_one_row_a_residue(write, summary):
