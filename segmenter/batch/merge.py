@@ -17,7 +17,7 @@ from segmenter.batch.shards import Shard
 from segmenter.batch.sources import file_checksum
 from segmenter.batch.worker import SUMMARY_HEADER
 from segmenter.errors import InputError
-from segmenter.io.formats import TEXT_FORMATS
+from segmenter.io.writers.formats import TEXT_FORMATS
 
 _SKIPPED_HEADER = b"id\tsource\tline\treason\n"
 _ROW_GROUP_BYTES = 8_000_000
@@ -85,7 +85,7 @@ def _join_parquet(path: Path, folder: Folder, plan: Plan, classes: tuple[str, ..
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from segmenter.io.parquet import schema
+    from segmenter.io.writers.parquet import schema
 
     with (
         atomic_write(path) as stream,

@@ -23,9 +23,9 @@ from segmenter.batch.sources import PathLike
 from segmenter.batch.worker import Job, ModelRequest, describe_model
 from segmenter.errors import InputError, InputWarning, ModelError
 from segmenter.io.entries import ROUTINE_NOTES, Note, Skipped
-from segmenter.io.formats import FORMATS
 from segmenter.io.sequences import read_proteins
 from segmenter.io.text import source_name
+from segmenter.io.writers.formats import FORMATS
 from segmenter.model import bundled_names, resolve_model
 from segmenter.records import Protein
 from segmenter.runtime import count_threads

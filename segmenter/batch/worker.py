@@ -16,8 +16,8 @@ from segmenter.batch import shards
 from segmenter.batch.folder import BatchError, Folder
 from segmenter.batch.shards import Shard
 from segmenter.errors import ModelError
-from segmenter.io.formats import FORMATS, TextFormat
-from segmenter.io.renderers import table_cell
+from segmenter.io.writers.formats import FORMATS, TextFormat
+from segmenter.io.writers.renderers import table_cell
 from segmenter.model import load_model, resolve_model
 from segmenter.records import Prediction, Protein
 

@@ -36,7 +36,7 @@ def command(
     """Score a model on proteins of known structure."""
     from segmenter.evaluation import evaluate
     from segmenter.evaluation.summary import as_text, summarise
-    from segmenter.io.guard import InputGuard
+    from segmenter.io.writers.guard import InputGuard
     from segmenter.model import load_model, resolve_model
 
     plot_format = PurePath(plot or "").suffix.lower()[1:]

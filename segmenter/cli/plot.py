@@ -12,7 +12,7 @@ from segmenter.cli.messages import counted, say
 from segmenter.errors import InputError
 
 if TYPE_CHECKING:
-    from segmenter.io.formats import Classes, Format
+    from segmenter.io.writers.formats import Classes, Format
     from segmenter.records import Prediction, Protein
 
 _KINDS = ("svg", "png", "pdf", "html")
@@ -36,8 +36,8 @@ def command(
     running: options.Running,
 ) -> None:
     """Predict each protein and draw it, as a figure or a web page."""
-    from segmenter.io.guard import InputGuard
-    from segmenter.io.sinks import write_output
+    from segmenter.io.writers.guard import InputGuard
+    from segmenter.io.writers.sinks import write_output
     from segmenter.model import load_model, resolve_model
 
     picture = _picture_format(_choose_kind(kind, output), columns)
@@ -57,7 +57,7 @@ def command(
 
 
 def _choose_kind(named: str | None, output: str) -> str:
-    from segmenter.io.sinks import is_folder
+    from segmenter.io.writers.sinks import is_folder
 
     choices = ", ".join(_KINDS)
     if not output:
@@ -76,7 +76,7 @@ def _choose_kind(named: str | None, output: str) -> str:
 
 def _picture_format(kind: str, columns: int | None) -> "Format":
     from segmenter import plot
-    from segmenter.io.formats import Format
+    from segmenter.io.writers.formats import Format
 
     if kind == "html" and columns is not None:
         raise typer.BadParameter("applies to svg, png and pdf, not to a page", param_hint="--columns")

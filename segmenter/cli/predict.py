@@ -12,7 +12,7 @@ from segmenter.cli.inputs import Tally, require_inputs
 from segmenter.cli.messages import say
 
 if TYPE_CHECKING:
-    from segmenter.io.formats import Classes, Format
+    from segmenter.io.writers.formats import Classes, Format
     from segmenter.records import Prediction
 
 _FORMAT_HELP = (
@@ -41,8 +41,8 @@ def command(
     running: options.Running,
 ) -> None:
     """Predict the secondary structure of each protein."""
-    from segmenter.io.guard import InputGuard
-    from segmenter.io.sinks import write_output
+    from segmenter.io.writers.guard import InputGuard
+    from segmenter.io.writers.sinks import write_output
     from segmenter.model import load_model, resolve_model
 
     output_format = _choose_format(format_name, output)
@@ -58,7 +58,7 @@ def command(
 
 
 def _formats() -> "dict[str, Format]":
-    from segmenter.io.formats import FORMATS, Format
+    from segmenter.io.writers.formats import FORMATS, Format
 
     class Report(Format):
         def write(self, predictions: "Iterable[Prediction]", classes: "Classes", stream: BinaryIO) -> None:
@@ -70,8 +70,8 @@ def _formats() -> "dict[str, Format]":
 
 
 def _choose_format(name: str | None, output: str) -> "Format":
-    from segmenter.io.formats import DEFAULT_FORMAT, format_of_path
-    from segmenter.io.sinks import is_folder
+    from segmenter.io.writers.formats import DEFAULT_FORMAT, format_of_path
+    from segmenter.io.writers.sinks import is_folder
 
     if not output:
         raise typer.BadParameter("the path is empty", param_hint="-o")

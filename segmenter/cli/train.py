@@ -31,9 +31,9 @@ def command(
     from segmenter._util.files import atomic_write
     from segmenter.alphabet import SCHEMES
     from segmenter.cascade.recipe import read_recipe
-    from segmenter.io.guard import InputGuard
     from segmenter.io.labelled import read_labelled
     from segmenter.io.profiles import ProfileSource
+    from segmenter.io.writers.guard import InputGuard
     from segmenter.model import BUNDLED, bundled_names
     from segmenter.model.modelfile import write_cascade
     from segmenter.training import train

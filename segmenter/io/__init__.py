@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from segmenter.io.labelled import read_labelled
     from segmenter.io.profiles import read_profile
     from segmenter.io.sequences import read_proteins
-    from segmenter.io.sinks import write_predictions
+    from segmenter.io.writers.sinks import write_predictions
 
 __all__ = ["Note", "Skipped", "read_labelled", "read_profile", "read_proteins", "write_predictions"]
 
@@ -18,7 +18,7 @@ _HOME_OF = {
     "read_labelled": "labelled",
     "read_profile": "profiles",
     "read_proteins": "sequences",
-    "write_predictions": "sinks",
+    "write_predictions": "writers.sinks",
 }
 
 

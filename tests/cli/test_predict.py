@@ -11,7 +11,7 @@ import pytest
 
 from segmenter import __version__
 from segmenter.cli import main
-from segmenter.io.formats import FORMATS
+from segmenter.io.writers.formats import FORMATS
 from tests.io.predictions import CHAIN, EIGHT, invent
 
 PROGRAM = [sys.executable, "-m", "segmenter"]

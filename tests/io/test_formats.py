@@ -12,8 +12,9 @@ from Bio import SeqIO
 
 from segmenter import Prediction, Protein, __version__
 from segmenter.errors import OutputError
-from segmenter.io import parquet, read_profile, write_predictions
-from segmenter.io.formats import FORMATS, format_of_path
+from segmenter.io import read_profile, write_predictions
+from segmenter.io.writers import parquet
+from segmenter.io.writers.formats import FORMATS, format_of_path
 from tests.io.predictions import CHAIN, EIGHT, invent
 
 AWKWARD_ID = 'sp|X;1=a&b,%"/β~'

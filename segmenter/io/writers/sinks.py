@@ -15,9 +15,9 @@ from typing import Any, BinaryIO
 
 from segmenter._util.files import atomic_write
 from segmenter.errors import OutputError, SegmenterError
-from segmenter.io.folders import write_folder
-from segmenter.io.formats import DEFAULT_FORMAT, FORMATS, Format, format_of_path
-from segmenter.io.guard import InputGuard
+from segmenter.io.writers.folders import write_folder
+from segmenter.io.writers.formats import DEFAULT_FORMAT, FORMATS, Format, format_of_path
+from segmenter.io.writers.guard import InputGuard
 from segmenter.records import Prediction
 
 Destination = str | os.PathLike[str] | BinaryIO

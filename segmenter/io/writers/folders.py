@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from segmenter.errors import OutputError
-from segmenter.io.formats import Format
-from segmenter.io.guard import InputGuard
 from segmenter.io.names import NameRegistry
-from segmenter.io.renderers import table_cell
+from segmenter.io.writers.formats import Format
+from segmenter.io.writers.guard import InputGuard
+from segmenter.io.writers.renderers import table_cell
 from segmenter.records import Prediction
 
 INDEX_NAME = "file-names.txt"  # no format has this extension

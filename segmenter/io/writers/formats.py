@@ -7,8 +7,8 @@ from pathlib import PurePath
 from typing import BinaryIO
 
 from segmenter.errors import OutputError
-from segmenter.io import renderers
 from segmenter.io.compression import SUFFIXES
+from segmenter.io.writers import renderers
 from segmenter.records import Prediction
 
 Classes = tuple[str, ...]
@@ -51,7 +51,7 @@ class TextFormat(Format):
 
 class ParquetFormat(Format):
     def write(self, predictions: Iterable[Prediction], classes: Classes, stream: BinaryIO) -> None:
-        from segmenter.io.parquet import write_parquet
+        from segmenter.io.writers.parquet import write_parquet
 
         write_parquet(predictions, classes, stream)
 

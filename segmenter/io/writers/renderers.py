@@ -7,7 +7,7 @@ import numpy as np
 
 from segmenter._util.version import __version__
 from segmenter.alphabet import STATE_NAMES, family_of
-from segmenter.io import columns
+from segmenter.io.writers import columns
 from segmenter.records import Prediction, Protein
 
 _PLACES = 4

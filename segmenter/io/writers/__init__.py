@@ -1,0 +1,1 @@
+"""Writing predictions: the table of formats, their renderers, and the places they go."""
