@@ -1,174 +1,195 @@
 """Build the training and test tables from the public data sets, without homologues of test chains.
 
-python scripts/prepare_data.py OUT [--source DIR] [--search]
+python scripts/prepare_data.py OUT [--source DIR] [--packages DIR] [--parts PART...] [--search]
 """
 
 import argparse
-import csv
-import hashlib
-import io
+import lzma
 import shutil
-import subprocess
 import sys
-import tarfile
-import tempfile
-import tomllib
-import urllib.request
-import zipfile
-from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from functools import cached_property
+from pathlib import Path
 
-from Bio.SeqIO.FastaIO import SimpleFastaParser
+from preparation import mmseqs, pool, promod, readers, swissprot
+from preparation.chains import LABEL_COLUMNS, STATE_COLUMNS, Chain, distinct, write_fasta, write_table
+from preparation.sources import DATA, MANIFEST, Sources, checksum
 
-DATA = Path(__file__).resolve().parent.parent / "data"
 HOMOLOGUES = DATA / "homologues.txt"
+POOL_HOMOLOGUES = DATA / "pool-homologues.txt.xz"
+POOL_CLUSTERS = DATA / "pool-clusters.txt.xz"
 CHECKSUMS = DATA / "prepared.sha256"
-SOURCES = tomllib.loads((DATA / "manifest.toml").read_text())["files"]
 TEST_FILES = {"cb513": "CB513_HHblits.csv", "ts115": "TS115_HHblits.csv", "casp12": "CASP12.csv"}
-MAX_IDENTITY = 0.25
+PARTS = ("version-1", "pool", "swissprot", "unlabelled", "proteome")
 
 
-class Chain(NamedTuple):
-    id: str
-    sequence: str
-    states: str = ""
-    mask: str = ""
+class Preparation:
+    """The parts of the work, and the sets that several of them read."""
 
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.out: Path = options.out
+        sources = Sources(self.out / "downloads", options.source, options.packages)
+        self.file, self.package = sources.file, sources.package
+        self.search: bool = options.search
+        self.unlabelled_count: int = options.unlabelled
+        self.written: list[Path] = []
 
-def download(folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, source in SOURCES.items():
-        if (folder / name).exists():
-            continue
-        if "path" in source:
-            url = "https://raw.githubusercontent.com/{repository}/{commit}/{path}".format(**source)
-        else:
-            url = "https://github.com/{repository}/archive/{commit}.tar.gz".format(**source)
-        print(f"downloading {url}", file=sys.stderr)
-        partial, _ = urllib.request.urlretrieve(url, folder / f"{name}.partial")
-        Path(partial).replace(folder / name)
+    def version_1(self) -> None:
+        """The tables that train the models of version 1, and their test sets."""
+        training = dict(zip(("flip-train", "flip-validation"), self.flip, strict=True))
+        training["cullpdb"] = readers.read_cullpdb(self.file("cb6133filtered.npy.csv"))
+        if self.search:
+            found = mmseqs.homologues_both_ways(_joined(training), _joined(self.state_tests))
+            found |= mmseqs.homologues_both_ways(*map(readers.jpred_chains, self.jpred.values()))
+            HOMOLOGUES.write_text(_lines(found))
+        dropped = set(HOMOLOGUES.read_text().split())
+        for part, files in self.jpred.items():
+            folder = self.out / f"jpred-{part}"
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            for name, content in files.items():
+                if readers.jpred_id(name) not in dropped:
+                    (folder / name).write_bytes(content)
+        for name, chains in (training | self.state_tests).items():
+            self.write(name, [chain for chain in chains if chain.id not in dropped], STATE_COLUMNS)
 
+    def pool(self) -> None:
+        """The tables that train the current models, their further test sets, and ProMod3's profiles."""
+        copies = {
+            "promod-cb513": promod.copies(self.promod_chains, self.state_tests["cb513"]),
+            "promod-test2018": promod.copies(self.promod_chains, self.further_tests["test2018"]),
+        }
+        for name, chains in (self.further_tests | copies).items():
+            self.write(name, chains, LABEL_COLUMNS)
+        for name, chains in self.pooled.items():
+            self.write(name, chains, (*LABEL_COLUMNS, "cluster"))
+        ids = [chain.id for chain in _joined(self.pooled | copies) if chain.id.startswith("promod-")]
+        self.promod.write_profiles(self.out / "promod-profiles.npz", list(dict.fromkeys(ids)))
 
-def read_flip(path: Path) -> tuple[list[Chain], list[Chain]]:
-    with zipfile.ZipFile(path) as archive:
-        sequences, masks, labels = (
-            dict(SimpleFastaParser(io.StringIO(archive.read(f"splits/{name}.fasta").decode())))
-            for name in ("sequences", "mask", "sampled")
+    def swissprot(self) -> None:
+        write_fasta(self.out / "swissprot.fasta", self.proteins)
+        self.written.append(self.out / "swissprot.fasta")
+
+    def unlabelled(self) -> None:
+        """Varied proteins for a large model to label, none related to a test or validation chain."""
+        sample = swissprot.representatives(self.proteins, self.unlabelled_count)
+        dropped = pool.find_homologues(sample, self.all_tests + self.pooled["validation"], second_look=False)
+        kept = [protein for protein in sample if protein.id not in dropped][: self.unlabelled_count]
+        write_fasta(self.out / "unlabelled.fasta", kept)
+        print(f"unlabelled.fasta: {len(kept)} proteins, {sum(len(each.sequence) for each in kept)} residues")
+
+    def proteome(self) -> None:
+        """A proteome's worth of sequences, for timings."""
+        shutil.copyfile(self.package("mmseqs2-examples"), self.out / "proteome.fasta.gz")
+
+    @cached_property
+    def pooled(self) -> dict[str, list[Chain]]:
+        trizod_validation = readers.read_trizod(self.file("trizod-valid.jsonl.xz"))
+        netsurfp = readers.read_netsurfp(self.file("netsurfp-train.zip"))
+        sources = (
+            promod.lend_rsa(self.promod_chains, netsurfp),
+            self.promod_chains,
+            trizod_validation + readers.read_trizod(self.file("trizod-train.jsonl.xz")),
+            self.chezod[0],
         )
-    training: list[Chain] = []
-    validation: list[Chain] = []
-    for header, states in labels.items():
-        name, *tags = header.split()
-        if "SET=train" in tags:
-            part = validation if "VALIDATION=True" in tags else training
-            part.append(Chain(name, sequences[name], states, masks[name]))
-    return training, validation
-
-
-def read_cullpdb(path: Path) -> list[Chain]:
-    """Distinct chains in the order of their hashes, so that any prefix is a random sample."""
-    chains: dict[str, Chain] = {}
-    with path.open() as stream:
-        for row in csv.DictReader(stream):
-            sequence = row["input"].replace("X", "M")  # nearly all are selenomethionine
-            states = row["expected"].replace("L", "C")
-            chains.setdefault(sequence, Chain(f"cullpdb-{row['id']}", sequence, states, "1" * len(states)))
-    return sorted(chains.values(), key=lambda chain: hashlib.sha256(chain.sequence.encode()).hexdigest())
-
-
-def read_test_set(name: str, path: Path) -> list[Chain]:
-    with path.open() as stream:
-        rows = list(csv.DictReader(stream, skipinitialspace=True))
-    return [
-        Chain(
-            f"{name}-{number}",
-            row["input"].replace(" ", ""),
-            row["dssp8"].replace(" ", ""),
-            "".join(str(int(float(flag))) for flag in row["disorder"].split()),
-        )
-        for number, row in enumerate(rows, 1)
-    ]
-
-
-def unpack_jpred(path: Path, out: Path) -> dict[str, list[Chain]]:
-    folders = {part: out / f"jpred-{part}" for part in ("training", "blind")}
-    for folder in folders.values():
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-    upstream = SOURCES["jpred4.tar.xz"]["folder"]
-    with tarfile.open(path) as archive:
-        for member in archive:
-            *_, inner = member.name.split(f"{upstream}/")
-            parts = PurePosixPath(inner).parts
-            if member.isfile() and len(parts) == 2 and parts[0] in folders:
-                (folders[parts[0]] / parts[1]).write_bytes(archive.extractfile(member).read())
-    return {
-        part: [
-            Chain(f"jpred-{file.stem}", "".join(file.read_text().splitlines()[1:]))
-            for file in sorted(folder.glob("*.fasta"))
+        chains = [
+            chain for part in sources for chain in distinct(part) if len(chain.sequence) >= pool.MIN_LENGTH
         ]
-        for part, folder in folders.items()
-    }
+        if self.search:
+            earlier = set(HOMOLOGUES.read_text().split())
+            known = {chain.sequence for part in self.flip for chain in part if chain.id in earlier}
+            found = pool.find_homologues(chains, self.all_tests)
+            found.update(chain.id for chain in chains if chain.sequence in known)
+            POOL_HOMOLOGUES.write_bytes(lzma.compress(_lines(found).encode()))
+        dropped = set(lzma.decompress(POOL_HOMOLOGUES.read_bytes()).decode().split())
+        chains = [chain for chain in chains if chain.id not in dropped]
+        if self.search:
+            pool.write_clusters(POOL_CLUSTERS, pool.find_clusters(chains))
+        parts = pool.split(
+            chains, pool.read_clusters(POOL_CLUSTERS), {chain.id for chain in trizod_validation}
+        )
+        return dict(zip(("train", "validation"), parts, strict=True))
+
+    @cached_property
+    def state_tests(self) -> dict[str, list[Chain]]:
+        return {name: readers.read_test_set(name, self.file(file)) for name, file in TEST_FILES.items()}
+
+    @cached_property
+    def further_tests(self) -> dict[str, list[Chain]]:
+        return {
+            "test2018": readers.read_test2018(self.file("test2018.csv")),
+            "caid3": readers.read_caid(self.file("caid3-disorder-pdb.fasta")),
+            "chezod-test": self.chezod[1],
+        }
+
+    @cached_property
+    def all_tests(self) -> list[Chain]:
+        return _joined(self.state_tests | self.further_tests) + readers.jpred_chains(self.jpred["blind"])
+
+    @cached_property
+    def flip(self) -> tuple[list[Chain], list[Chain]]:
+        return readers.read_flip(self.file("flip-splits.zip"))
+
+    @cached_property
+    def chezod(self) -> tuple[list[Chain], list[Chain]]:
+        return readers.read_chezod(self.file("chezod.fasta.xz"))
+
+    @cached_property
+    def jpred(self) -> dict[str, dict[str, bytes]]:
+        return readers.read_jpred(self.file("jpred4.tar.xz"), MANIFEST["files"]["jpred4.tar.xz"]["folder"])
+
+    @cached_property
+    def promod(self) -> promod.StructureDatabase:
+        return promod.StructureDatabase(self.package("promod3-data"))
+
+    @cached_property
+    def promod_chains(self) -> list[Chain]:
+        return [chain for chain in distinct(self.promod.chains()) if len(chain.sequence) >= pool.MIN_LENGTH]
+
+    @cached_property
+    def proteins(self) -> list[Chain]:
+        return swissprot.read(self.package("metastudent-data"))
+
+    def write(self, name: str, chains: list[Chain], columns: tuple[str, ...]) -> None:
+        self.written.append(self.out / f"{name}.tsv")
+        write_table(self.written[-1], chains, columns)
+
+    def check(self) -> None:
+        """Compare what was written with the stored checksums, or after a search, store them."""
+        stored = {name: value for value, name in map(str.split, CHECKSUMS.read_text().splitlines())}
+        found = {path.name: checksum(path) for path in self.written}
+        if self.search:
+            CHECKSUMS.write_text("".join(f"{value}  {name}\n" for name, value in (stored | found).items()))
+        elif changed := [name for name in found if found[name] != stored.get(name)]:
+            sys.exit(f"{', '.join(changed)}: not as in {CHECKSUMS}, so a source file has changed")
 
 
-def find_homologues(training: list[Chain], tests: list[Chain]) -> set[str]:
-    """Training ids that align to a test chain. E-values depend on the direction, so both are searched."""
-    found: set[str] = set()
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, chains in (("training", training), ("tests", tests)):
-            Path(scratch, name).write_text("".join(f">{chain.id}\n{chain.sequence}\n" for chain in chains))
-        for query, target in (("training", "tests"), ("tests", "training")):
-            options = ["-s", "7.5", "-e", "1e-3", "-v", "1"]
-            subprocess.run(
-                ["mmseqs", "easy-search", query, target, "hits", "tmp", *options], cwd=scratch, check=True
-            )
-            for hit in Path(scratch, "hits").read_text().splitlines():
-                *ids, identity = hit.split("\t")[:3]
-                if float(identity) > MAX_IDENTITY:
-                    found.update(ids)
-    return found & {chain.id for chain in training}
+def _joined(sets: dict[str, list[Chain]]) -> list[Chain]:
+    return [chain for chains in sets.values() for chain in chains]
 
 
-def write_table(path: Path, chains: list[Chain]) -> None:
-    path.write_bytes("".join("\t".join(row) + "\n" for row in [Chain._fields, *chains]).encode())
-    print(f"{path.name}: {len(chains)} chains, {sum(len(chain.sequence) for chain in chains)} residues")
+def _lines(names: set[str]) -> str:
+    return "".join(f"{name}\n" for name in sorted(names))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("out", type=Path, help="folder for the prepared sets")
     parser.add_argument("--source", type=Path, help="folder that holds the files of data/manifest.toml")
-    parser.add_argument("--search", action="store_true", help="rebuild data/homologues.txt with MMseqs2")
-    options = parser.parse_args()
-    out, source = options.out, options.source or options.out / "downloads"
-    out.mkdir(parents=True, exist_ok=True)
-    if options.source is None:
-        download(source)
-
-    tests = {name: read_test_set(name, source / file) for name, file in TEST_FILES.items()}
-    training = dict(
-        zip(("flip-train", "flip-validation"), read_flip(source / "flip-splits.zip"), strict=True)
+    parser.add_argument("--packages", type=Path, help="folder that holds its Debian packages, as .deb files")
+    parser.add_argument(
+        "--parts", nargs="+", choices=PARTS, default=PARTS, help="what to prepare (default: all)"
     )
-    training["cullpdb"] = read_cullpdb(source / "cb6133filtered.npy.csv")
-    jpred = unpack_jpred(source / "jpred4.tar.xz", out)
-    if options.search:
-        pooled = ([chain for part in sets.values() for chain in part] for sets in (training, tests))
-        found = find_homologues(*pooled) | find_homologues(jpred["training"], jpred["blind"])
-        HOMOLOGUES.write_text("".join(f"{name}\n" for name in sorted(found)))
-    dropped = set(HOMOLOGUES.read_text().split())
-
-    for file in (out / "jpred-training").iterdir():
-        if f"jpred-{file.stem}" in dropped:
-            file.unlink()
-    checksums = ""
-    for name, chains in (training | tests).items():
-        table = out / f"{name}.tsv"
-        write_table(table, [chain for chain in chains if chain.id not in dropped])
-        checksums += f"{hashlib.sha256(table.read_bytes()).hexdigest()}  {table.name}\n"
-    if options.search:
-        CHECKSUMS.write_text(checksums)
-    elif checksums != CHECKSUMS.read_text():
-        sys.exit(f"the prepared tables do not match {CHECKSUMS}: a source file has changed")
+    parser.add_argument(
+        "--unlabelled", type=int, default=15_000, metavar="N", help="most proteins in unlabelled.fasta"
+    )
+    parser.add_argument("--search", action="store_true", help="rebuild the lists in data/ with MMseqs2")
+    options = parser.parse_args()
+    options.out.mkdir(parents=True, exist_ok=True)
+    preparation = Preparation(options)
+    for part in PARTS:
+        if part in options.parts:
+            getattr(preparation, part.replace("-", "_"))()
+    preparation.check()
 
 
 if __name__ == "__main__":
