@@ -15,8 +15,11 @@ NoteKind = Literal[
     "glued header",
     "states line",
     "query only",
+    "no homologues",
+    "sampled",
     "empty file",
 ]
+Remark = tuple[NoteKind, str]
 # So common, and so harmless, that they are counted rather than warned of.
 ROUTINE_NOTES: tuple[NoteKind, ...] = ("final stop", "rare residues")
 
@@ -28,8 +31,8 @@ class Entry(NamedTuple):
     text: str  # the sequence's lines, with their numbering, gaps and comments
     line: int
     problem: str = ""  # why the record cannot be used, if its parser already knows
-    glued: bool = False  # the header began in the middle of a sequence line
-    had_states: bool = False  # a line of structural states followed the sequence
+    remarks: tuple[Remark, ...] = ()  # what its parser assumed
+    under_header: bool = True  # the text starts on the line after `line`, and not on it
 
 
 class Skipped(NamedTuple):

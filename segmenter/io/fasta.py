@@ -1,104 +1,112 @@
-"""Cutting FASTA into records.
+"""Cutting FASTA into records: the one parser under sequences, alignments and labelled data.
 
 Biopython's reader gives no line numbers and holds a record of any size, so it is not used here.
 """
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from segmenter.alphabet import DSSP_STATES
 from segmenter.errors import InputError
-from segmenter.io.entries import Entry
-from segmenter.io.residues import COMMENT_MARKS, MAX_RESIDUES, TOO_LONG, clean_residues
+from segmenter.io.limits import MAX_RECORD_TEXT
+from segmenter.io.residues import COMMENT_MARKS
 
-_MAX_RECORD_TEXT = 4 * MAX_RESIDUES  # leaves room for numbering, blanks and gaps
-_CONTENT = re.compile(r"^[^\S\n]*+[^\s;#]", re.MULTILINE)
-_ANNOTATION_HEADER = re.compile(r"(ss_pred|ss_conf|ss_dssp|sa_dssp)(\s|$)")
+CONTENT = re.compile(r"^[^\S\n]*+[^\s;#]", re.MULTILINE)  # a line that is neither blank nor a comment
+
 _NO_NAME = re.compile(r"\s*|[A-Z]{12,}|[a-z]{20,}")  # after a stray > among residues
-_PIR_HEADER = re.compile(r"[PF]1;")
-_STATES = re.compile(f"[HEC]{{3,}}|[{DSSP_STATES}]{{10,}}")
+_LONG_FILLER = 50_000  # characters of blank or comment lines that are not worth holding
+_PIR_HEADER = re.compile(r"(P1|F1|D[LC]|R[LC]|N[13]|XX);")
+_PIR_REMARK = re.compile(r"^[A-Z];.*", re.MULTILINE)
+_SHORTEST_WRAP = 40
 
 
-def read_fasta(blocks: Iterable[tuple[int, str]], name: str) -> Iterator[Entry]:
-    """A record is yielded only once its end has been seen, so a truncated file never gives half a chain."""
-    current = Entry(None, "", 1)
+class FastaRecord(NamedTuple):
+    """A header and the text under it, not yet interpreted."""
+
+    header: str | None  # without its >; None for the text above the first header
+    text: str  # the lines as they are, with blank lines and comments
+    line: int  # of the header, or else of the text
+    glued: bool = False  # the header began in the middle of a line
+    too_long: bool = False  # the text is past MAX_RECORD_TEXT, and was dropped
+
+    def rows(self) -> list[tuple[int, str]]:
+        """The numbered lines that are neither empty nor comments. A line of blanks is kept."""
+        lines = enumerate(self.text.split("\n"), self.line + (self.header is not None))
+        return [(line, text) for line, text in lines if text and not text.lstrip().startswith(COMMENT_MARKS)]
+
+
+def split_fasta(blocks: Iterable[tuple[int, str]]) -> Iterator[FastaRecord]:
+    """The records in `blocks`, which are runs of whole lines as `read_blocks` gives them.
+
+    A record is yielded only once its end has been seen, so a truncated file never gives half a chain. Text
+    above the first header, unless it is blank, comes first as a record with no header.
+    """
+    header: str | None = None
+    line, glued = 1, False
     pieces: list[str] = []
     size = 0
     for text, following in _cut_at_headers(blocks):
-        if size <= _MAX_RECORD_TEXT:
+        if header is None and not size and _is_filler(text):
+            line += text.count("\n")
+        elif size <= MAX_RECORD_TEXT and not (len(text) > _LONG_FILLER and text.isspace()):
             pieces.append(text)
             size += len(text)
-            if size > _MAX_RECORD_TEXT:
-                yield current._replace(problem=TOO_LONG)
+            if size > MAX_RECORD_TEXT:
                 pieces = []
+                yield FastaRecord(header, "", line, glued, too_long=True)
         if following:
-            if current.header is None:
-                yield from _before_first_header("".join(pieces))
-            elif pieces:
-                yield _completed(current, "".join(pieces))
-            current, pieces, size = following, [], 0
-    if current.header is None:
-        yield from _file_without_header("".join(pieces), name)
-    elif size <= _MAX_RECORD_TEXT:
-        yield _completed(current, "".join(pieces))
+            if size <= MAX_RECORD_TEXT and (size or header is not None):
+                yield FastaRecord(header, "".join(pieces), line, glued)
+            (header, line, glued), pieces, size = following, [], 0
+    if size <= MAX_RECORD_TEXT and (size or header is not None):
+        yield FastaRecord(header, "".join(pieces), line, glued)
 
 
-def _cut_at_headers(blocks: Iterable[tuple[int, str]]) -> Iterator[tuple[str, Entry | None]]:
+def without_pir_title(record: FastaRecord) -> FastaRecord:
+    """A PIR (NBRF) record as plain FASTA, with its title as the description. Any other is left as it is.
+
+    Raises InputError, with no place, where the line under the header could be a title or residues.
+    """
+    if record.header is None or not _PIR_HEADER.match(record.header):
+        return record
+    title, _, rest = record.text.partition("\n")
+    rest = _PIR_REMARK.sub("", rest)
+    body = rest.split()
+    if not body and re.fullmatch(r"[A-Z.-]*\*?\s*", title):
+        return record
+    word = title.strip()
+    if body and re.fullmatch(r"[A-Z-]+|[a-z-]{40,}", word):
+        is_wrapped = _SHORTEST_WRAP <= len(word) >= len(body[0].rstrip("*"))
+        if is_wrapped or not body[-1].endswith("*"):
+            raise InputError(
+                f"line {record.line + 1} is a title if this is PIR, and residues if it is FASTA; "
+                f"for PIR, reword the title and end the sequence with *, and for FASTA remove "
+                f"{record.header[:3]!r} from the header"
+            )
+    return record._replace(header=f"{record.header[3:]} {word}", text=f"\n{rest}")
+
+
+def _is_filler(text: str) -> bool:
+    return not text or text.isspace() or (len(text) > _LONG_FILLER and not CONTENT.search(text))
+
+
+def _cut_at_headers(blocks: Iterable[tuple[int, str]]) -> Iterator[tuple[str, tuple[str, int, bool] | None]]:
     """Each stretch of text, with the header that ends it unless the block ends first."""
     seen_header = False
     for number, block in blocks:
         taken = searched = 0
         while (mark := block.find(">", searched)) >= 0:
-            before = block[block.rfind("\n", 0, mark) + 1 : mark].strip()
+            start = block.rfind("\n", 0, mark) + 1
             searched = block.index("\n", mark) + 1
             header = block[mark + 1 : searched - 1]
+            before = block[start:mark].strip()
+            glued = bool(before.strip("\0"))  # MMseqs2 and ffindex end each alignment with NUL
             # Joining a file that has no final line end to another glues a header to a sequence line.
-            if before and (not seen_header or before.startswith(COMMENT_MARKS) or _NO_NAME.fullmatch(header)):
+            if glued and (not seen_header or before.startswith(COMMENT_MARKS) or _NO_NAME.fullmatch(header)):
                 continue
             seen_header = True
             number += block.count("\n", taken, mark)
-            yield block[taken:mark], Entry(header, "", number, glued=bool(before))
+            yield block[taken : mark if before else start], (header, number, glued)
             number += 1
             taken = searched
         yield block[taken:], None
-
-
-def _completed(entry: Entry, text: str) -> Entry:
-    """Look-alikes of FASTA have lines of letters that are not residues: A3M, PIR and our own `fas`."""
-    header = entry.header or ""
-    if _ANNOTATION_HEADER.match(header):
-        return entry._replace(problem="an annotation row of an alignment, not a protein")
-    first, _, rest = text.partition("\n")
-    if (
-        _PIR_HEADER.match(header)
-        and rest.rstrip().endswith("*")
-        and not (first.isalpha() and first.isupper())
-    ):
-        return entry._replace(header=f"{header[3:]} {first}", text=f"\n{rest}")
-    rest = rest.rstrip()
-    if len(first) == len(rest) and "C" in rest and _STATES.fullmatch(rest) and not _STATES.fullmatch(first):
-        return entry._replace(text=first, had_states=True)
-    return Entry(header, text, entry.line, glued=entry.glued)
-
-
-def _bare_entry(text: str) -> Entry | None:
-    content = _CONTENT.search(text)
-    return content and Entry(None, text[content.start() :], 1 + text.count("\n", 0, content.start()))
-
-
-def _before_first_header(text: str) -> Iterator[Entry]:
-    if entry := _bare_entry(text):
-        # A title such as "Sequences" is made of valid letters.
-        letters = re.sub(r"(?m)^[^\S\n]*+[;#].*|[^A-Za-z\n]", "", entry.text).replace("\n", "")
-        is_title = len(letters) < 20 or not (letters.isupper() or letters.islower())
-        yield entry._replace(problem="text above the first >name line is not a record" if is_title else "")
-
-
-def _file_without_header(text: str, name: str) -> Iterator[Entry]:
-    if entry := _bare_entry(text):
-        try:
-            clean_residues(entry.text, first_line=entry.line, bare=True)
-        except InputError as error:
-            reason = f"not FASTA (no line starts with >) and not a bare sequence: {error.reason}"
-            raise InputError(reason, name, entry.line) from None
-        yield entry

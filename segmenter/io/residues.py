@@ -4,9 +4,9 @@ import re
 from typing import NamedTuple
 
 from segmenter.errors import InputError
-from segmenter.io.entries import NoteKind
+from segmenter.io.entries import Remark
+from segmenter.io.limits import MAX_RESIDUES
 
-MAX_RESIDUES = 1_000_000
 TOO_LONG = f"longer than the limit of {MAX_RESIDUES:,} residues"
 COMMENT_MARKS = (";", "#")
 
@@ -23,7 +23,7 @@ _SHORTEST_NUCLEOTIDES = 12
 
 class Residues(NamedTuple):
     sequence: str
-    notes: list[tuple[NoteKind, str]]
+    notes: list[Remark]
 
 
 def clean_residues(text: str, *, first_line: int | None = None, bare: bool = False) -> Residues:
@@ -33,7 +33,7 @@ def clean_residues(text: str, *, first_line: int | None = None, bare: bool = Fal
     """
     sequence = text.replace("\n", "")
     letters = sequence.removesuffix("*")
-    notes: list[tuple[NoteKind, str]] = []
+    notes: list[Remark] = []
     if bare or not (letters.isascii() and letters.isalpha()):
         aligned = _without_layout(text, first_line, bare)
         sequence = aligned.translate(_NO_GAPS)
@@ -66,8 +66,8 @@ def looks_like_nucleotides(sequence: str) -> bool:
     return kinds >= 3 and cytosine + thymine >= (0.2 if kinds == 4 else 0.3) * sum(counts)
 
 
-def _remarks_on(sequence: str) -> list[tuple[NoteKind, str]]:
-    notes: list[tuple[NoteKind, str]] = []
+def _remarks_on(sequence: str) -> list[Remark]:
+    notes: list[Remark] = []
     if stops := sequence.count("*"):
         which = "an internal stop" if stops == 1 else f"{stops} internal stops, the first"
         notes.append(
@@ -94,25 +94,25 @@ def _without_layout(text: str, first_line: int | None, bare: bool) -> str:
         where = f" on line {first_line + offset}" if first_line else ""
         row = "".join(words)
         if foreign := _FOREIGN.search(row):
-            raise InputError(_explain(foreign.group(), where))
+            raise InputError(explain_character(foreign.group(), where))
         mixed_case = row != row.upper() and (row != row.lower() or any(map(str.isupper, rows[:1])))
-        if (bare or mixed_case) and not _evenly_cut(words):
+        if (bare or mixed_case) and not evenly_cut(words):
             raise InputError(f"the text{where} reads as words, not residues")
         rows.append(row)
-    if bare and not _evenly_cut([row.removesuffix("*") for row in rows]):
+    if bare and not evenly_cut([row.removesuffix("*") for row in rows]):
         raise InputError(
             "lines of uneven length may be one chain or several; put a >name line above each chain"
         )
     return "".join(rows)
 
 
-def _evenly_cut(pieces: list[str]) -> bool:
+def evenly_cut(pieces: list[str]) -> bool:
     """Whether these could be one string cut at a fixed width."""
     widths = [len(piece) for piece in pieces]
     return len(widths) < 2 or (len(set(widths[:-1])) == 1 and widths[-1] <= widths[0])
 
 
-def _explain(character: str, where: str) -> str:
+def explain_character(character: str, where: str) -> str:
     if character in ":/":
         return f"{character!r}{where} joins several chains; give each chain its own record"
     return f"{character!r}{where} is not an amino acid"

@@ -11,10 +11,9 @@ from typing import BinaryIO
 
 from segmenter.errors import InputError
 from segmenter.io.compression import CHUNK_SIZE, expand
+from segmenter.io.limits import MAX_LINE_LENGTH
 
 Source = str | os.PathLike[str] | BinaryIO
-
-MAX_LINE_LENGTH = 8_000_000
 
 _BYTE_ORDER_MARKS = (  # UTF-32's little-endian mark starts with UTF-16's
     (codecs.BOM_UTF32_LE, "UTF-32-LE"),

@@ -1,93 +1,25 @@
 """The stream of proteins that every command and the library read, and its policy for bad records."""
 
 import os
-import re
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from segmenter.errors import InputError, InputWarning
+from segmenter.errors import InputError
 from segmenter.io.compression import SUFFIXES
-from segmenter.io.detect import read_records, regular_file
-from segmenter.io.entries import ROUTINE_NOTES, Entry, Note, NoteKind, Skipped
-from segmenter.io.fasta import read_fasta
+from segmenter.io.entries import Entry, Note, NoteKind, Skipped
 from segmenter.io.names import NameRegistry
 from segmenter.io.profiles import ProfileSource
-from segmenter.io.residues import MAX_RESIDUES, clean_residues, looks_like_nucleotides
+from segmenter.io.sequences.checking import as_one_word, check, split_header, warn_of_note, warn_of_skip
+from segmenter.io.sequences.detect import read_records, regular_file
 from segmenter.io.text import Source, source_name
 from segmenter.records import Protein
 
 Remarks = list[tuple[NoteKind, str]]
 
-_MAX_ID_LENGTH = 10_000  # tables repeat the id on every row
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
-_CLEAN_SEQUENCE = re.compile(r"[A-Z*]*[A-Z]")
-_FILE_NAME = re.compile(r".*\.(fa|faa|fas|fasta|pep|seq|txt|gb|gbk|a3m|sto|pssm|gz|bz2|xz)")
-_NUCLEOTIDES = "the sequence looks like nucleotides (DNA or RNA); translate it, or if it is a protein"
 _NOTHING = "no sequences found: the file is empty or has only comments"
-
-
-def as_protein(item: Any) -> Protein:
-    """A string, `Seq`, `SeqRecord` or `Protein` as a normalised `Protein`."""
-    if isinstance(item, Protein):
-        if len(item.sequence) <= MAX_RESIDUES and _CLEAN_SEQUENCE.fullmatch(item.sequence):
-            return item
-        protein, remarks = _check(Entry("", item.sequence, 0), "", allow_nucleotides=True)
-        if item.profile is not None and len(protein.sequence) != len(item.profile):
-            raise InputError(
-                f"{item.id}: the sequence and its profile differ in length", item.source, item.line
-            )
-        protein = replace(item, sequence=protein.sequence)
-    else:
-        protein, remarks = _check(_entry_of(item), "", allow_nucleotides=True)
-        if looks_like_nucleotides(protein.sequence):
-            raise InputError(f"{_NUCLEOTIDES} pass it as a segmenter.Protein", protein.id)
-        protein = replace(protein, id=protein.id or "sequence", line=None)
-    for kind, message in remarks:
-        _warn_of_note(Note(protein.id, protein.source, protein.line, kind, message))
-    return protein
-
-
-def _entry_of(item: Any) -> Entry:
-    if isinstance(item, str):
-        if _FILE_NAME.fullmatch(item):
-            raise InputError(f"{item!r} looks like a file name; read files with segmenter.io.read_proteins")
-        if not item.lstrip().startswith(">"):
-            return Entry("", item, 0)
-        entries = list(read_fasta([(1, "\n".join(item.splitlines()) + "\n")], ""))
-        if len(entries) > 1:
-            raise InputError(
-                f"the text holds {len(entries)} records; read it with segmenter.io.read_proteins"
-            )
-        return entries[0]
-
-    from Bio.Seq import MutableSeq, Seq, UndefinedSequenceError
-    from Bio.SeqRecord import SeqRecord
-
-    header = ""
-    if isinstance(item, SeqRecord):
-        name = "sequence" if item.id in (None, "", "<unknown id>") else "_".join(item.id.split())
-        description = "" if item.description == "<unknown description>" else item.description
-        header = description if description.split()[:1] == [name] else f"{name} {description}"
-        item = Seq("") if item.seq is None else item.seq
-    if not isinstance(item, Seq | MutableSeq):
-        raise TypeError(f"expected a str, Seq, SeqRecord or Protein, not {type(item).__name__}")
-    try:
-        return Entry(header, str(item), 0)
-    except UndefinedSequenceError:
-        return Entry(header, "", 0)
-
-
-def _warn_of_skip(skipped: Skipped) -> None:
-    warnings.warn(str(skipped), InputWarning, stacklevel=3)
-
-
-def _warn_of_note(note: Note) -> None:
-    if note.kind not in ROUTINE_NOTES:
-        warnings.warn(str(note), InputWarning, stacklevel=3)
 
 
 def read_proteins(
@@ -97,8 +29,8 @@ def read_proteins(
     allow_nucleotides: bool = False,
     profile: str | os.PathLike[str] | None = None,
     needs_profile: bool = False,
-    on_skip: Callable[[Skipped], None] = _warn_of_skip,
-    on_note: Callable[[Note], None] = _warn_of_note,
+    on_skip: Callable[[Skipped], None] = warn_of_skip,
+    on_note: Callable[[Note], None] = warn_of_note,
 ) -> Iterator[Protein]:
     """Stream the proteins of paths, "-" or binary streams, in order and with distinct ids.
 
@@ -155,18 +87,13 @@ def _generated_id(record: Entry | Protein, source: Source, count: int) -> str:
     """A bare sequence is named after its file, and any other record without an id by its rank in the run."""
     if isinstance(record, Entry) and record.header is None and (path := regular_file(source)):
         stem = Path(path.stem).stem if path.suffix in SUFFIXES else path.stem
-        if words := _CONTROL.sub(" ", stem).split():
-            return "_".join(words)
+        if name := as_one_word(stem):
+            return name
     return f"sequence_{count}"
 
 
-def _split_header(header: str | None) -> tuple[str, str]:
-    name, description, *_ = [*_CONTROL.sub(" ", header or "").split(maxsplit=1), "", ""]
-    return name, description.rstrip()
-
-
 def _id_of(record: Entry | Protein) -> str:
-    return record.id if isinstance(record, Protein) else _split_header(record.header)[0]
+    return record.id if isinstance(record, Protein) else split_header(record.header)[0]
 
 
 def _usable(
@@ -174,10 +101,10 @@ def _usable(
 ) -> tuple[Protein, Remarks]:
     if isinstance(record, Protein):
         entry = Entry(f"{record.id or fallback_id} {record.description}", record.sequence, 0)
-        checked, remarks = _check(entry, source, allow_nucleotides)
+        checked, remarks = check(entry, source, allow_nucleotides)
         protein = replace(record, id=checked.id, description=checked.description)
     else:
-        protein, remarks = _check(record, source, allow_nucleotides)
+        protein, remarks = check(record, source, allow_nucleotides)
         if not protein.id:
             protein = replace(protein, id=fallback_id)
             lines = record.text.strip().count("\n") + 1
@@ -191,24 +118,6 @@ def _usable(
         if strict and kind in ("internal stop", "glued header"):
             raise InputError(message)
     return protein, remarks
-
-
-def _check(entry: Entry, source: str, allow_nucleotides: bool) -> tuple[Protein, Remarks]:
-    if entry.problem:
-        raise InputError(entry.problem)
-    name, description = _split_header(entry.header)
-    if len(name) > _MAX_ID_LENGTH:
-        raise InputError(f"the id is longer than the limit of {_MAX_ID_LENGTH:,} characters")
-    bare = entry.header is None
-    first_line = entry.line and entry.line + (not bare)
-    sequence, remarks = clean_residues(entry.text, first_line=first_line, bare=bare)
-    if not allow_nucleotides and looks_like_nucleotides(sequence):
-        raise InputError(f"{_NUCLEOTIDES} use --allow-nucleotides")
-    if entry.glued:
-        remarks.append(("glued header", "the header starts in the middle of a line"))
-    if entry.had_states:
-        remarks.append(("states line", "ignored the line of states under the sequence"))
-    return Protein(name, sequence, description, source=source, line=entry.line), remarks
 
 
 def _with_profile(protein: Protein, profiles: ProfileSource) -> Protein:

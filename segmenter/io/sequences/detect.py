@@ -8,9 +8,10 @@ from pathlib import Path
 
 from segmenter.errors import InputError
 from segmenter.io.entries import Entry
-from segmenter.io.fasta import read_fasta
-from segmenter.io.flatfiles import ENTRY_START, read_flat_file
+from segmenter.io.fasta import split_fasta
 from segmenter.io.profiles import profile_format, read_profile
+from segmenter.io.sequences.fasta import habits_of, read_fasta
+from segmenter.io.sequences.flatfiles import ENTRY_START, read_flat_file
 from segmenter.io.text import Source, lines_of, read_blocks, source_name
 from segmenter.records import Protein
 
@@ -75,4 +76,4 @@ def _read_entries(source: Source) -> Iterator[Entry]:
     if ENTRY_START.search(above_first_header.replace("\u00a0", " ")):
         yield from read_flat_file(lines_of(blocks), name)
     else:
-        yield from read_fasta(blocks, name)
+        yield from read_fasta(blocks, name, habits_of(list(islice(split_fasta([(1, head)]), 50))))

@@ -1,0 +1,59 @@
+"""Which of a table's columns hold the id, the sequence and the description."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from segmenter.errors import InputError
+
+# Headings are compared without case, punctuation or a remark in brackets. An earlier pattern wins.
+_SEQUENCE = (
+    r"(protein|prot|aa|aminoacids?|peptide)seq(uence)?s?|seq(uence)?(aa|protein)|translation",
+    r"seq(uence)?s?",
+    r"peptides?|aminoacids",
+    r"(?!.*(dna|rna|nt|nucleotide|cds|con))\w+seq(uence)?",
+)
+_ID = (
+    r"ids?|identifier",
+    r"(seq|sequence|protein|prot|uniprot|entry|chain)id",
+    r"entry|accession|acc|uniprot",
+    r"(seq|sequence|protein|entry)?name|header",
+    r"protein|gene|genename|geneid|locustag|label|construct|variant|\w+(id|name)",
+)
+_DESCRIPTION = (r"description|desc|product|proteinnames",)
+
+
+class Headings(NamedTuple):
+    """Column indices."""
+
+    sequence: int
+    id: int | None
+    description: int | None
+
+
+def names_sequences(heading: str) -> bool:
+    return bool(_matching(_SEQUENCE, [heading]))
+
+
+def find_headings(headings: Sequence[str]) -> Headings:
+    """Raises InputError, with no place, unless exactly one column is that of the sequences."""
+    sequences = _matching(_SEQUENCE, headings)
+    if not sequences:
+        found = ", ".join(repr(heading[:30]) for heading in headings[:12])
+        raise InputError(f"no column is named 'sequence' (found {found or 'none'})")
+    if len(sequences) > 1:
+        first, second = (headings[index][:50] for index in sequences[:2])
+        raise InputError(
+            f"the sequences could be those of the column {first!r} or of {second!r}; keep one of the two"
+        )
+    others = ["" if index in sequences else heading for index, heading in enumerate(headings)]
+    ids, descriptions = _matching(_ID, others), _matching(_DESCRIPTION, others)
+    return Headings(sequences[0], next(iter(ids), None), next(iter(descriptions), None))
+
+
+def _matching(patterns: tuple[str, ...], headings: Sequence[str]) -> list[int]:
+    plain = [re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", heading[:100].lower()) for heading in headings]
+    for pattern in patterns:
+        if found := [index for index, heading in enumerate(plain) if re.fullmatch(pattern, heading)]:
+            return found
+    return []
