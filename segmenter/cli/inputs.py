@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from segmenter.cli.messages import counted, say
+from segmenter.cli.options import Profiles
 from segmenter.errors import InputError, ModelError
 from segmenter.io.entries import ROUTINE_NOTES, Note, NoteKind, Skipped
 from segmenter.io.text import source_name, unreadable
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from segmenter.records import Protein
 
 _WARNINGS_PER_KIND = 10
+_SKIPS_KEPT = 1000
 _SUMMARY_WORDS: dict[NoteKind, str] = {
     "final stop": "with a final stop dropped",
     "rare residues": "with X, B, Z, J, U or O",
@@ -26,8 +28,10 @@ _SUMMARY_WORDS: dict[NoteKind, str] = {
     "generated id": "with a generated id",
     "duplicate id": "renamed for a duplicate id",
     "glued header": "with a header in mid-line",
-    "states line": "with a line of states ignored",
+    "states line": "with annotation ignored",
     "query only": "taken from an alignment or profile",
+    "no homologues": "with no homologue in the alignment",
+    "sampled": "with a deep alignment sampled",
     "empty file": "empty among the files",
 }
 
@@ -39,10 +43,13 @@ class Tally:
         self.proteins = 0
         self.residues = 0
         self.skipped = 0
+        self.skipped_records: list[Skipped] = []  # the first of them, for a report
         self._notes: Counter[NoteKind] = Counter()
 
     def skip(self, skipped: Skipped) -> None:
         self.skipped += 1
+        if self.skipped <= _SKIPS_KEPT:
+            self.skipped_records.append(skipped)
         say(f"warning: {skipped}")
 
     def note(self, note: Note) -> None:
@@ -55,17 +62,24 @@ class Tally:
             say(f"warning: further cases of this kind ({note.kind}) are only counted")
 
     def read(
-        self, inputs: list[str], model: "Model", *, profile: str | None, strict: bool, allow_nucleotides: bool
+        self,
+        inputs: list[str],
+        model: "Model",
+        *,
+        profiles: Profiles,
+        strict: bool,
+        allow_nucleotides: bool,
+        aligned: bool = False,
     ) -> "Iterator[Protein]":
         """The proteins that `model` can predict. Raises InputError at the end if there were none."""
         from segmenter.io.sequences import read_proteins
 
-        require_use_of_profile(model, profile)
+        require_use_of_profile(model, profiles.profile)
         for protein in read_proteins(
             inputs,
             strict=strict,
             allow_nucleotides=allow_nucleotides,
-            profile=profile,
+            profile=profiles.profile,
             needs_profile=model.needs_profile,
             on_skip=self.skip,
             on_note=self.note,

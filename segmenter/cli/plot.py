@@ -46,7 +46,9 @@ def command(
     loaded = load_model(model, runtime=running.runtime)
 
     tally = Tally()
-    proteins = tally.read(inputs, loaded, profile=profile, strict=strict, allow_nucleotides=allow_nucleotides)
+    proteins = tally.read(
+        inputs, loaded, profiles=options.Profiles(profile), strict=strict, allow_nucleotides=allow_nucleotides
+    )
     if ids:
         proteins = _select(proteins, ids)
     write_output(loaded.predict_many(proteins), output, picture, guard)

@@ -52,7 +52,9 @@ def command(
     output_format.check_classes(loaded.classes)
 
     tally = Tally()
-    proteins = tally.read(inputs, loaded, profile=profile, strict=strict, allow_nucleotides=allow_nucleotides)
+    proteins = tally.read(
+        inputs, loaded, profiles=options.Profiles(profile), strict=strict, allow_nucleotides=allow_nucleotides
+    )
     write_output(loaded.predict_many(proteins), output, output_format, guard)
     tally.summarise()
 
