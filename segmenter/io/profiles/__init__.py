@@ -1,6 +1,7 @@
 """Profiles and alignments, as scores on PSI-BLAST's scale."""
 
 from segmenter.io.profiles.reader import profile_format, read_profile
-from segmenter.io.profiles.source import ProfileSource
+from segmenter.io.profiles.search import DatabaseSearch
+from segmenter.io.profiles.source import ProfileSource, open_profiles
 
-__all__ = ["ProfileSource", "profile_format", "read_profile"]
+__all__ = ["DatabaseSearch", "ProfileSource", "open_profiles", "profile_format", "read_profile"]

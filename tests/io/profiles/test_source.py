@@ -79,3 +79,35 @@ def test_missing_profiles_say_what_to_do(inputs, tmp_path):
     shutil.copy(inputs / "width4.pssm", tmp_path / "a.pssm")
     with pytest.raises(InputError, match=r"no profile for b; add b\.pssm"):
         ProfileSource(tmp_path).attach(Protein("b", SEQUENCE))
+
+
+def test_numbered_files_are_found_by_header_or_sequence(tmp_path):
+    first, second, third = SEQUENCE, SEQUENCE[::-1], SEQUENCE[5:]
+    (tmp_path / "0.a3m").write_text(f">1 counted from one\n{first}\n>hit\n{first}\n\0")
+    (tmp_path / "1.a3m").write_text(f">ss_pred\n{'C' * 60}\n>sp|P2|TWO\n{second}\n>hit\n{second}\n")
+    (tmp_path / "2.a3m").write_text(f"#55\t1\n>101\n{third[:30]}\n{third[30:]}\n>hit\n{third}\n")
+    (tmp_path / "3.a3m").write_bytes(b"\x1f\x8b broken")
+    source = ProfileSource(tmp_path)
+    for name, sequence in [("1", first), ("P2", second), ("colabfold", third)]:
+        assert source.attach(Protein(name, sequence)).alignment[1] == ("hit", sequence)
+    with pytest.raises(InputError, match=r"1\.a3m: the profile does not match P2"):
+        source.attach(Protein("P2", SEQUENCE[9:]))
+
+
+def test_many_are_attached_in_order_and_the_rest_reported(inputs, tmp_path):
+    shutil.copy(inputs / "width4.pssm", tmp_path / "a.pssm")
+    proteins = [Protein("b", SEQUENCE, source="in.fa", line=3), Protein("a", SEQUENCE)]
+    skipped = []
+    assert [p.id for p in ProfileSource(tmp_path).attach_many(proteins, skipped.append)] == ["a"]
+    assert [(s.id, s.source, s.line) for s in skipped] == [("b", "in.fa", 3)]
+    with pytest.raises(InputError, match="no profile for b"):
+        list(ProfileSource(tmp_path).attach_many(proteins))
+
+
+def test_the_fingerprint_follows_the_profiles_alone(inputs, tmp_path):
+    shutil.copy(inputs / "width4.pssm", tmp_path / "a.pssm")
+    before = ProfileSource(tmp_path).fingerprint
+    (tmp_path / "search.log").write_text("done")
+    assert ProfileSource(tmp_path).fingerprint == before
+    shutil.copy(inputs / "wrong_query.pssm", tmp_path / "a.pssm")
+    assert ProfileSource(tmp_path).fingerprint != before

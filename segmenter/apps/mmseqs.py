@@ -1,0 +1,187 @@
+"""MMseqs2: making a database, and searching it for the alignments of many queries."""
+
+import os
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from segmenter.apps import ProgramError
+
+LONGEST_QUERY = 65_535
+ROUNDS = 2
+
+_SENSITIVITY = "7.5"
+_E_VALUE = "0.01"
+# Up to here, comparing a query with every entry costs less than building the k-mer tables and using them.
+_SMALL_BYTES = 2_000_000
+# The k-mer index takes eight times the sequences' size; a larger database is left to be read in parts.
+_INDEXED_BYTES = 1_000_000_000
+_AMINO_ACID_TYPE = b"\0\0"  # how a .dbtype file starts
+_ROUND_MARK = b"Starting prefiltering scores calculation"
+_BAR_WIDTH = 65
+
+
+def is_database(path: Path) -> bool:
+    """Whether `path` is the common start of the names of a database's files."""
+    return os.path.isfile(f"{path}.dbtype")  # noqa: PTH113 - never raises
+
+
+def holds_proteins(database: Path) -> bool:
+    return Path(f"{database}.dbtype").read_bytes().startswith(_AMINO_ACID_TYPE)
+
+
+def data_files(database: Path) -> list[Path]:
+    """The one file of entries, or the numbered parts that a database may have instead."""
+    parts: list[Path] = []
+    while (part := Path(f"{database}.{len(parts)}")).is_file():
+        parts.append(part)
+    return parts or [database]
+
+
+def _size(database: Path) -> int:
+    return sum(file.stat().st_size for file in data_files(database))
+
+
+class MMseqs:
+    """The installed program. `seconds` adds up the time spent waiting for it."""
+
+    def __init__(self, threads: int = 1) -> None:
+        program = shutil.which("mmseqs")
+        if program is None:
+            raise ProgramError(
+                "searching a database needs MMseqs2, and `mmseqs` is not on the PATH; install it with "
+                "`apt install mmseqs2`, `conda install -c conda-forge mmseqs2` or `brew install mmseqs2`"
+            )
+        self._program = str(Path(program).absolute())
+        self._threads = ("--threads", str(threads))
+        self.seconds = 0.0
+
+    def version(self) -> str:
+        return self._run(None, "version").strip()
+
+    def create_database(self, fasta: Path, name: str) -> None:
+        """Make the database `name` beside `fasta`, with a k-mer index where that pays."""
+        folder = fasta.parent
+        self._run(folder, "createdb", fasta.name, name, "--dbtype", "1", "--write-lookup", "0")
+        if _SMALL_BYTES < _size(folder / name) <= _INDEXED_BYTES:
+            self._run(folder, "createindex", name, "tmp", "-s", _SENSITIVITY, *self._threads)
+            shutil.rmtree(folder / "tmp")
+
+    def search(
+        self,
+        queries: Sequence[str],
+        database: Path,
+        scratch: Path,
+        on_progress: Callable[[int, float], None] = lambda round_number, share: None,
+    ) -> Callable[[int], bytes]:
+        """Search in the empty folder `scratch`. Returns a function from a query's index to its hits as A3M.
+
+        Queries are upper-case letters. `on_progress` gets the round, from 1, and the share of it done.
+        """
+        (scratch / "queries.fasta").write_text("".join(f">{n}\n{query}\n" for n, query in enumerate(queries)))
+        self._run(scratch, "createdb", "queries.fasta", "query", "--dbtype", "1", "--shuffle", "0")
+        target = str(database.absolute())
+        if _size(database) <= _SMALL_BYTES:
+            for step in _exhaustive_search(target):
+                self._run(scratch, *step, *self._threads)
+            self._run(scratch, "mergedbs", "query", "hits", "hits1", "hits2")
+        else:
+            # Mapping the index lets the workers of a batch share one copy of it.
+            mapped = ("--db-load-mode", "2") if Path(f"{target}.idx.dbtype").exists() else ()
+            self._run(
+                scratch,
+                *("search", "query", target, "hits", "tmp", "-a", "--num-iterations", str(ROUNDS)),
+                *("-s", _SENSITIVITY, "-e", _E_VALUE, *mapped, *self._threads),
+                on_output=_Watcher(on_progress),
+            )
+        a3m = ("--msa-format-mode", "5", "--db-load-mode", "2")
+        self._run(scratch, "result2msa", "query", target, "hits", "alignments", *a3m, *self._threads)
+        return _Alignments(scratch / "alignments")
+
+    def _run(
+        self, folder: Path | None, *arguments: str, on_output: Callable[[bytes], None] | None = None
+    ) -> str:
+        """Returns the end of what it printed."""
+        started = time.monotonic()
+        tail = b""
+        try:
+            with subprocess.Popen(
+                [self._program, *arguments],
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                env=os.environ | {"TTY": "0"},
+            ) as process:
+                assert process.stdout is not None
+                try:
+                    while chunk := os.read(process.stdout.fileno(), 1 << 16):
+                        tail = (tail + chunk)[-4000:]
+                        if on_output:
+                            on_output(chunk)
+                except BaseException:
+                    process.kill()  # its own children end when they next print to the closed pipe
+                    raise
+        except OSError as error:
+            raise ProgramError(f"cannot run {self._program}: {error.strerror or error}") from error
+        finally:
+            self.seconds += time.monotonic() - started
+        output = tail.decode(errors="replace")
+        if code := process.returncode:
+            cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+            last_words = "; ".join([line.strip()[:200] for line in output.splitlines() if line.strip()][-3:])
+            raise ProgramError(f"mmseqs {arguments[0]} failed ({cause}): {last_words or 'it said nothing'}")
+        return output
+
+
+def _exhaustive_search(target: str) -> Iterator[tuple[str, ...]]:
+    """The steps of `mmseqs search` for two rounds, with every entry scored in place of its k-mer filter."""
+    cutoff = ("-e", _E_VALUE)
+    aligning = ("-a", "--alignment-mode", "2", *cutoff)
+    yield "ungappedprefilter", "query", target, "candidates1", "-e", "inf"
+    yield "align", "query", target, "candidates1", "hits1", *aligning, "--realign"
+    yield "result2profile", "query", target, "hits1", "profile", *cutoff, "--e-profile", "0.1"
+    yield "ungappedprefilter", "profile", target, "candidates2", "-e", "inf"
+    yield "subtractdbs", "candidates2", "hits1", "new", *cutoff, "--e-profile", "0.1"
+    yield "align", "profile", target, "new", "hits2", *aligning
+
+
+class _Watcher:
+    """Follows the row of = signs that each round's k-mer filter prints, since that takes most of the time."""
+
+    def __init__(self, on_progress: Callable[[int, float], None]) -> None:
+        self._on_progress = on_progress
+        self._log = b""
+
+    def __call__(self, chunk: bytes) -> None:
+        self._log += chunk
+        rounds = self._log.split(b"\nprefilter ")[1:]
+        if rounds and _ROUND_MARK in rounds[-1]:
+            # A database too large for memory is searched in parts, and the line says "(step 2 of 5)".
+            parts = rounds[-1].split(_ROUND_MARK)[1:]
+            total = parts[0].partition(b" of ")[2].partition(b")")[0]
+            bar = parts[-1].partition(b"[")[2].partition(b"]")[0]
+            done = len(parts) - 1 + min(bar.count(b"=") / _BAR_WIDTH, 1)
+            self._on_progress(len(rounds), done / int(total) if total.isdigit() else 0)
+
+
+class _Alignments:
+    """The entries of result2msa's database, each without its first row, the query."""
+
+    def __init__(self, database: Path) -> None:
+        self._files = [(file, file.stat().st_size) for file in data_files(database)]
+        rows = (line.split() for line in Path(f"{database}.index").read_text().splitlines())
+        self._places = {int(key): (int(offset), int(length)) for key, offset, length in rows}
+
+    def __call__(self, index: int) -> bytes:
+        offset, length = self._places.get(index, (0, 0))
+        for file, size in self._files:
+            if offset < size:
+                with file.open("rb") as stream:
+                    stream.seek(offset)
+                    return b"".join(stream.read(length).rstrip(b"\0").split(b"\n", 2)[2:])
+            offset -= size
+        return b""

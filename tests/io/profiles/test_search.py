@@ -1,0 +1,220 @@
+"""Searches with the real mmseqs. Only one test builds its k-mer tables, which cost seconds."""
+
+import gzip
+import lzma
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from segmenter import InputError, ModelError, Protein, SegmenterError
+from segmenter.apps import mmseqs
+from segmenter.io.profiles import DatabaseSearch, ProfileSource, open_profiles, search
+from segmenter.runtime import Runtime
+from tests.families import FAMILY_SIZE, LONER, QUERIES, database_text, needs_mmseqs
+
+pytestmark = needs_mmseqs
+
+PROTEINS = [
+    Protein("sp|P1|FIRST", QUERIES[0], "about it"),
+    Protein("loner", LONER),
+    Protein("second", QUERIES[1]),
+    Protein("short", "M"),
+    Protein("rare", QUERIES[0][:40] + "U*" + QUERIES[0][42:]),
+    Protein("again", QUERIES[1]),
+]
+DEPTHS = [FAMILY_SIZE + 1, 1, FAMILY_SIZE + 1, 1, FAMILY_SIZE + 1, FAMILY_SIZE + 1]
+
+
+@pytest.fixture
+def database(tmp_path):
+    path = tmp_path / "my families.fasta"
+    path.write_text(database_text())
+    return path
+
+
+@pytest.fixture
+def open_search(tmp_path):
+    def opened(database, cache=tmp_path / "a cache", threads=1, **options):
+        return DatabaseSearch(database, runtime=Runtime(cache=cache, threads=threads), **options)
+
+    return opened
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """The modules of mmseqs that have been run."""
+    seen = []
+    run = mmseqs.MMseqs._run
+
+    def recording(self, folder, *arguments, **options):
+        seen.append(arguments[0])
+        return run(self, folder, *arguments, **options)
+
+    monkeypatch.setattr(mmseqs.MMseqs, "_run", recording)
+    return seen
+
+
+def rows(proteins):
+    return [protein.alignment for protein in proteins]
+
+
+def test_one_search_finds_each_family_and_keeps_those_with_no_hit(database, open_search, calls):
+    messages = []
+    source = open_search(database, progress=messages.append)
+    found = list(source.attach_many(iter(PROTEINS)))
+    assert [(p.id, p.sequence, p.description) for p in found] == [
+        (p.id, p.sequence, p.description) for p in PROTEINS
+    ]
+    assert [protein.depth for protein in found] == DEPTHS
+    assert {header for header, _ in found[2].alignment[1:]} == {f"f1m{n}" for n in range(FAMILY_SIZE)}
+    assert all(protein.profile.shape == (len(protein.sequence), 20) for protein in found)
+    assert calls.count("result2msa") == 1
+    assert source.seconds_in_mmseqs > 0
+    assert "indexing" in messages[0]
+    assert "proteins 1 to 6" in messages[1]
+
+
+def test_groups_are_bounded_and_do_not_change_results(database, open_search, monkeypatch):
+    together = list(open_search(database, threads=2).attach_many(PROTEINS))
+    monkeypatch.setattr(search, "_GROUP_RESIDUES", 150)
+    stream = iter(PROTEINS[::-1])
+    apart = open_search(database).attach_many(stream)
+    assert rows([next(apart), next(apart)]) == rows(together[:-3:-1])
+    assert next(stream).id == "short"
+    assert rows(apart) == rows(together[2::-1])
+
+
+def test_the_indexed_k_mer_search_agrees_with_the_exhaustive_one(
+    database, open_search, monkeypatch, tmp_path
+):
+    exhaustive = rows(open_search(database).attach_many(PROTEINS))
+    monkeypatch.setattr(mmseqs, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(search, "_SECONDS_BETWEEN_MESSAGES", 0)
+    messages = []
+    cache = tmp_path / "large cache"
+    try:
+        assert (
+            rows(open_search(database, cache, progress=messages.append).attach_many(PROTEINS)) == exhaustive
+        )
+        assert list(cache.rglob("*.idx"))
+    finally:
+        shutil.rmtree(cache)  # most of a gigabyte, whatever the database
+    assert messages[-1].endswith("round 2 of 2, 100%")
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: gzip.compress(text.lower().encode()),
+        lambda text: lzma.compress(f"; a note\n\n>empty\n{text}".replace("\n", " \r\n").encode("utf-16")),
+        lambda text: text.replace("\n>", "*>").rstrip().encode(),
+    ],
+    ids=["lower case", "windows", "joined"],
+)
+def test_a_database_as_people_save_it(save, database, open_search):
+    clean = open_search(database).attach(PROTEINS[0])
+    database.write_bytes(save(database_text()))
+    assert sorted(open_search(database).attach(PROTEINS[0]).alignment) == sorted(clean.alignment)
+
+
+def test_a_database_of_mmseqs_is_used_where_it_is(database, open_search, tmp_path):
+    own = tmp_path / "own db"
+    subprocess.run(["mmseqs", "createdb", database, own], check=True, capture_output=True)
+    assert [protein.depth for protein in open_search(own).attach_many(PROTEINS)] == DEPTHS
+    assert not (tmp_path / "a cache").exists()
+    with pytest.raises(InputError, match=r"name it as .*own db$"):
+        open_search(tmp_path / "own db_h.index")
+    (tmp_path / "own db_h").unlink()
+    with pytest.raises(InputError, match="lacks its file own db_h"):
+        open_search(own)
+
+
+def test_the_index_is_made_once_and_follows_the_content(database, open_search, calls, tmp_path):
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda _: open_search(database).prepare(), range(3)))
+    open_search(shutil.copy(database, tmp_path / "moved.fa")).prepare()
+    assert calls.count("createdb") == 1
+    database.write_text(f">only\n{QUERIES[0]}\n")
+    assert open_search(database).attach(PROTEINS[0]).depth == 2
+
+
+def test_a_damaged_or_unwritable_cache_changes_nothing(database, open_search, tmp_path):
+    expected = open_search(database).attach(PROTEINS[0]).alignment
+    (sequences,) = (tmp_path / "a cache").rglob("sequences")
+    sequences.write_bytes(sequences.read_bytes().replace(b"A", b"W"))
+    assert open_search(database).attach(PROTEINS[0]).alignment == expected
+    messages = []
+    assert open_search(database, database, progress=messages.append).attach(PROTEINS[0]).alignment == expected
+    assert "cannot keep the index" in messages[0]
+
+
+def test_alignments_are_saved_and_reused(database, open_search, calls, tmp_path):
+    folder = tmp_path / "kept"
+    first = list(open_search(database, alignments=folder).attach_many(PROTEINS))
+    assert (folder / "sp_P1_FIRST.a3m").read_text().startswith(f">sp|P1|FIRST about it\n{QUERIES[0]}\n")
+    calls.clear()
+    for source in (open_search(database, alignments=folder), ProfileSource(folder)):
+        for before, again in zip(first, source.attach_many(PROTEINS), strict=True):
+            np.testing.assert_array_equal(before.profile, again.profile)
+    assert not calls
+
+    changed = Protein("loner", QUERIES[1])
+    assert open_search(database, alignments=folder).attach(changed).depth == FAMILY_SIZE + 1
+    assert (folder / "loner.a3m").read_text() == f">loner\n{LONER}\n"
+    assert len(ProfileSource(folder).attach(changed).alignment) == FAMILY_SIZE + 1
+
+    (folder / "second.a3m").write_text((folder / "second.a3m").read_text()[:-20])
+    with pytest.raises(InputError, match=r"second\.a3m, line \d+: .*delete the file"):
+        open_search(database, alignments=folder).attach(PROTEINS[2])
+    database.write_text(f">only\n{QUERIES[0]}\n")
+    with pytest.raises(InputError, match="from another database"):
+        open_search(database, alignments=folder)
+
+
+def test_a_query_too_long_for_mmseqs_gets_its_own_profile(database, open_search, calls, monkeypatch):
+    monkeypatch.setattr(mmseqs, "LONGEST_QUERY", 50)
+    messages = []
+    assert open_search(database, progress=messages.append).attach(PROTEINS[0]).depth == 1
+    assert "over 50 residues" in messages[0]
+    assert not calls
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "no such file"),
+        ("", "not a FASTA file"),
+        ("id,sequence\na,MKV\n", "not a FASTA file"),
+        (">gene\nATGGCTAGCTAGGATCGATCGTAGCTAGC\n", "holds nucleotides"),
+    ],
+)
+def test_what_is_no_database_is_refused_at_once(content, message, open_search, tmp_path):
+    if content is not None:
+        (tmp_path / "db").write_text(content)
+    with pytest.raises(InputError, match=f"db: .*{message}"):
+        open_search(tmp_path / "db")
+
+
+def test_a_missing_or_failing_program_is_explained(database, open_search, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(SegmenterError, match="apt install mmseqs2"):
+        open_search(database)
+    (tmp_path / "mmseqs").write_text("#!/bin/sh\necho 'Cannot allocate memory'\nexit 1\n")
+    (tmp_path / "mmseqs").chmod(0o755)
+    with pytest.raises(SegmenterError, match=r"failed \(exit status 1\): Cannot allocate memory"):
+        open_search(database).attach(PROTEINS[0])
+
+
+def test_options_that_would_be_ignored_are_refused(database, inputs):
+    assert open_profiles("fast", False) is None
+    assert isinstance(open_profiles("profile", True, database=database), DatabaseSearch)
+    for option in ("profile", "database"):
+        with pytest.raises(ModelError, match=f"fast reads only the sequence and would ignore --{option}"):
+            open_profiles("fast", False, **{option: database})
+    with pytest.raises(InputError, match="not both"):
+        open_profiles("profile", True, profile=inputs, database=database)
+    with pytest.raises(InputError, match="use --profile"):
+        open_profiles("profile", True, alignments=inputs)
