@@ -1,30 +1,97 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and saying which file a failed write was to."""
 
 import os
 import secrets
-from collections.abc import Iterator
+import stat
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, cast
 
 from segmenter.errors import OutputError, SegmenterError
 
 
 @contextmanager
-def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Yield a stream whose bytes replace `path` only if the block finishes."""
-    target = Path(path).resolve()
-    temporary = target.with_name(f".{secrets.token_hex(8)}.partial")
+def writing_to(name: object) -> Iterator[None]:
+    """Blame `name` for an OSError in the block, which must therefore do nothing but write there."""
     try:
-        with temporary.open("xb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        temporary.replace(target)
-    except SegmenterError:
+        yield
+    except (SegmenterError, BrokenPipeError):
         raise
     except OSError as error:
-        raise OutputError(f"{path}: cannot write: {error.strerror or error}") from error
+        raise OutputError(f"{name}: cannot write: {error.strerror or error}") from error
+
+
+class _NamedStream:
+    def __init__(self, stream: BinaryIO, name: object) -> None:
+        self._stream = stream
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        return getattr(self._stream, attribute)
+
+    def write(self, content: bytes) -> int:
+        with writing_to(self._name):
+            return self._stream.write(content)
+
+    def writelines(self, pieces: Iterable[bytes]) -> None:
+        for piece in pieces:
+            self.write(piece)
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self.flush()
+        return self._stream.seek(offset, whence)
+
+    def flush(self) -> None:
+        with writing_to(self._name):
+            self._stream.flush()
+
+
+def named(stream: BinaryIO, name: object) -> BinaryIO:
+    """`stream`, with its own failures, and no others, raised as an OutputError about `name`."""
+    return cast(BinaryIO, _NamedStream(stream, name))
+
+
+@contextmanager
+def open_named(file: Path | int, mode: str, name: object) -> Iterator[BinaryIO]:
+    """Open a path for `named` writing, or a descriptor, which stays open."""
+    with writing_to(name):
+        stream = cast(BinaryIO, open(file, mode, closefd=not isinstance(file, int)))  # noqa: SIM115
+    try:
+        yield named(stream, name)
+        with writing_to(name):
+            stream.close()
+    finally:
+        # After a failure, closing would try the same write again and hide the first error.
+        with suppress(OSError):
+            stream.close()
+
+
+def inherit_access(old: Path, new: Path) -> None:
+    """Give `new` the mode, group and owner of the file that it will replace, as far as is allowed."""
+    # There may be no such file, and some file systems have no modes.
+    with suppress(OSError):
+        status = old.stat()
+        for owner in (-1, status.st_uid) if hasattr(os, "chown") else ():
+            with suppress(OSError):
+                os.chown(new, owner, status.st_gid)
+        new.chmod(stat.S_IMODE(status.st_mode) & 0o777)
+
+
+@contextmanager
+def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Yield a stream whose bytes replace `path` only if the block finishes. The file keeps its mode."""
+    target = Path(os.path.realpath(path))
+    temporary = target.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        with open_named(temporary, "xb", path) as stream:
+            inherit_access(target, temporary)
+            yield stream
+            with writing_to(path):
+                stream.flush()
+                os.fsync(stream.fileno())
+        with writing_to(path):
+            temporary.replace(target)
     finally:
         with suppress(OSError):
             temporary.unlink()

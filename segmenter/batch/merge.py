@@ -17,10 +17,11 @@ from segmenter.batch.shards import Shard
 from segmenter.batch.sources import file_checksum
 from segmenter.batch.worker import SUMMARY_HEADER
 from segmenter.errors import InputError
-from segmenter.io.writers.formats import TEXT_FORMATS
+from segmenter.io.writers.formats import JOINABLE_FORMATS
+from segmenter.io.writers.layout import Layout
+from segmenter.targets import target_of_classes
 
 _SKIPPED_HEADER = b"id\tsource\tline\treason\n"
-_ROW_GROUP_BYTES = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,10 @@ def merge(folder: Folder, manifest: Manifest, plan: Plan, classes: tuple[str, ..
     try:
         with writing(folder.path):
             staging.path.mkdir()
-            if manifest.format in TEXT_FORMATS:
-                header = TEXT_FORMATS[manifest.format].header(classes)
-                _join(predictions, header, _members(folder, plan.shards, shards.PREDICTIONS))
-            else:
-                _join_parquet(predictions, folder, plan, classes)
+            parts = (_members(folder, [shard], shards.PREDICTIONS) for shard in plan.shards)
+            layout = Layout((target_of_classes(classes),))
+            with atomic_write(predictions) as stream:
+                JOINABLE_FORMATS[manifest.format].join_parts(parts, layout, stream)
             _join(summary, SUMMARY_HEADER, _members(folder, plan.shards, shards.SUMMARY))
             _join(skipped, _SKIPPED_HEADER, _skipped_rows(folder))
             record = {
@@ -79,29 +79,6 @@ def merge(folder: Folder, manifest: Manifest, plan: Plan, classes: tuple[str, ..
 def _join(path: Path, header: bytes, chunks: Iterable[bytes]) -> None:
     with atomic_write(path) as stream:
         stream.writelines(chain([header], chunks))
-
-
-def _join_parquet(path: Path, folder: Folder, plan: Plan, classes: tuple[str, ...]) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    from segmenter.io.writers.parquet import schema
-
-    with (
-        atomic_write(path) as stream,
-        pq.ParquetWriter(
-            stream, schema(classes), compression="zstd", use_dictionary=["confidence"]
-        ) as writer,
-    ):
-        group = []
-        size = 0
-        for shard in plan.shards:
-            content = b"".join(_members(folder, [shard], shards.PREDICTIONS))
-            group.append(pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False).cast(writer.schema))
-            size += group[-1].nbytes
-            if size >= _ROW_GROUP_BYTES or shard is plan.shards[-1]:
-                writer.write_table(pa.concat_tables(group))
-                group, size = [], 0
 
 
 def _members(folder: Folder, wanted: list[Shard], name: str) -> Iterator[bytes]:

@@ -11,7 +11,7 @@ from segmenter.batch.manifest import Manifest
 from segmenter.batch.shards import Shard
 from segmenter.errors import InputError
 from segmenter.io.entries import Skipped
-from segmenter.io.writers.renderers import table_cell
+from segmenter.io.writers.cells import table_cell
 from segmenter.records import Protein
 
 # Starts reading the whole input, given whom to tell of each skipped record.

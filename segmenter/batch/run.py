@@ -25,7 +25,7 @@ from segmenter.errors import InputError, InputWarning, ModelError
 from segmenter.io.entries import ROUTINE_NOTES, Note, Skipped
 from segmenter.io.sequences import read_proteins
 from segmenter.io.text import source_name
-from segmenter.io.writers.formats import FORMATS
+from segmenter.io.writers.formats import JOINABLE_FORMATS
 from segmenter.model import bundled_names, resolve_model
 from segmenter.records import Protein
 from segmenter.runtime import count_threads
@@ -33,7 +33,7 @@ from segmenter.runtime import count_threads
 if TYPE_CHECKING:
     from distributed import Client
 
-BATCH_FORMATS = tuple(name for name, entry in FORMATS.items() if not entry.one_record)
+BATCH_FORMATS = tuple(JOINABLE_FORMATS)
 _RESIDUES_PER_BYTE = 2  # about the most that a compressed file holds
 
 

@@ -16,8 +16,9 @@ from segmenter.batch import shards
 from segmenter.batch.folder import BatchError, Folder
 from segmenter.batch.shards import Shard
 from segmenter.errors import ModelError
-from segmenter.io.writers.formats import FORMATS, TextFormat
-from segmenter.io.writers.renderers import table_cell
+from segmenter.io.writers.cells import table_cell
+from segmenter.io.writers.formats import JOINABLE_FORMATS
+from segmenter.io.writers.layout import Layout
 from segmenter.model import load_model, resolve_model
 from segmenter.records import Prediction, Protein
 
@@ -86,13 +87,11 @@ def _predict(job: Job, shard: Shard, content: bytes) -> None:
         )
     rows: list[bytes] = []
     predictions = _summarising(model.predict_many(shards.decode_proteins(content), jobs=1), rows)
-    output_format = FORMATS[job.format]
+    output_format = JOINABLE_FORMATS[job.format]
+    layout = Layout(output_format.select(model.choose_targets()))
     with shards.write_result(job.folder, shard) as archive:
         with shards.new_member(archive, shards.PREDICTIONS) as member:
-            if isinstance(output_format, TextFormat):
-                member.writelines(map(output_format.render, predictions))
-            else:
-                output_format.write(predictions, model.classes, cast(BinaryIO, member))
+            output_format.write_part(predictions, layout, cast(BinaryIO, member))
         with shards.new_member(archive, shards.SUMMARY) as member:
             member.write(b"".join(rows))
 

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import traceback
 import warnings
 from collections.abc import Callable, Sequence
 from functools import wraps
@@ -11,6 +12,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
+from segmenter._util.files import writing_to
 from segmenter._util.version import __version__
 from segmenter.cli import batch, evaluate, inspect, models, plot, predict, train
 from segmenter.cli.messages import say
@@ -50,11 +52,18 @@ def _reporting_failures(command: Callable[..., None]) -> Callable[..., None]:
         try:
             command(**options)
             if sys.stdout is not None:
-                sys.stdout.flush()
+                with writing_to("standard output"):
+                    sys.stdout.flush()
         except BrokenPipeError:
             raise typer.Exit(_CLOSED_PIPE) from None
         except (SegmenterError, OSError) as error:
             say(f"error: {error}")
+            raise typer.Exit(1) from None
+        except EOFError as error:
+            # Typer would take it for Ctrl-D at a prompt, and say only "Aborted!".
+            reader = traceback.extract_tb(error.__traceback__)[-1]
+            place = f"{reader.name} in {reader.filename}"
+            say(f"error: a file or stream ended too early, as {place} found: {str(error) or 'no more data'}")
             raise typer.Exit(1) from None
         except MemoryError:
             say("error: out of memory")
@@ -76,11 +85,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _leave(number: int, _frame: object) -> NoReturn:
+    """An exception lets unfinished output be removed when a scheduler or a closed terminal ends the job."""
+    if hasattr(signal, "SIGHUP"):
+        # The terminal and the shell may each send one, and the second would cut the removal short.
+        signal.signal(signal.SIGHUP, lambda _number, _frame: None)
+    sys.exit(128 + number)
+
+
 def run() -> NoReturn:
     """The `segmenter` program: `main`, with the settings that belong to a whole process."""
     warnings.showwarning = lambda message, *_args, **_options: say(f"warning: {message}")
-    # Leaving by an exception lets unfinished output be removed when a scheduler ends the job.
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _leave)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        signal.signal(signal.SIGHUP, _leave)
     gc.set_threshold(100_000)  # imports make many objects and little garbage
     code = main()
     for stream in filter(None, (sys.stdout, sys.stderr)):

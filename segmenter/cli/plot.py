@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,8 +12,8 @@ from segmenter.cli.messages import counted, say
 from segmenter.errors import InputError
 
 if TYPE_CHECKING:
-    from segmenter.io.writers.formats import Classes, Format
-    from segmenter.records import Prediction, Protein
+    from segmenter.io.writers.kinds import Format
+    from segmenter.records import Protein
 
 _KINDS = ("svg", "png", "pdf", "html")
 _OUTPUT_HELP = "A .svg, .png, .pdf or .html file, or a folder (existing, or ending in /) for one per record."
@@ -77,20 +77,12 @@ def _choose_kind(named: str | None, output: str) -> str:
 
 
 def _picture_format(kind: str, columns: int | None) -> "Format":
-    from segmenter import plot
-    from segmenter.io.writers.formats import Format
+    from segmenter.io.writers.formats import FORMATS
 
     if kind == "html" and columns is not None:
         raise typer.BadParameter("applies to svg, png and pdf, not to a page", param_hint="--columns")
 
-    class Picture(Format):
-        def write(self, predictions: "Iterable[Prediction]", classes: "Classes", stream: BinaryIO) -> None:
-            if kind == "html":
-                plot.write_report(predictions, stream)
-            else:
-                plot.write_figure(predictions, stream, kind, columns=columns)
-
-    return Picture(kind, (f".{kind}",))
+    return FORMATS[kind] if kind == "html" else FORMATS[kind].with_options(columns=columns)
 
 
 def _select(proteins: "Iterable[Protein]", ids: list[str]) -> "Iterator[Protein]":

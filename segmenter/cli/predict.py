@@ -1,9 +1,7 @@
 """`segmenter predict`."""
 
 import sys
-from collections.abc import Iterable
-from pathlib import PurePath
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,17 +10,16 @@ from segmenter.cli.inputs import Tally, require_inputs
 from segmenter.cli.messages import say
 
 if TYPE_CHECKING:
-    from segmenter.io.writers.formats import Classes, Format
-    from segmenter.records import Prediction
+    from segmenter.io.writers.kinds import Format
+    from segmenter.model.model import Model
 
 _FORMAT_HELP = (
-    "fas, tsv, jsonl, ss2, horiz, a3m, gff3, jalview, parquet or html.  "
-    "[default: by the extension of -o, else fas]"
+    "fas, tsv, csv, segments, jsonl, parquet, gff3, jalview, caid, ss2, horiz, a3m, pml, cxc, html, svg, png "
+    "or pdf.  [default: by the extension of -o, else fas]"
 )
 _OUTPUT_HELP = (
     "A file, or a folder (existing, or ending in /) for one file per record.  [default: standard output]"
 )
-_PICTURE_EXTENSIONS = (".svg", ".png", ".pdf")
 
 
 def command(
@@ -34,63 +31,59 @@ def command(
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="PATH", help=_OUTPUT_HELP, show_default=False)
     ] = "-",
-    profile: options.Profile = None,
+    targets: options.Targets = None,
+    aligned: options.Aligned = False,
+    *,
+    profiles: options.Profiles,
     strict: options.Strict = False,
     allow_nucleotides: options.AllowNucleotides = False,
-    *,
     running: options.Running,
 ) -> None:
-    """Predict the secondary structure of each protein."""
+    """Predict the secondary structure, burial and disorder of each protein."""
     from segmenter.io.writers.guard import InputGuard
     from segmenter.io.writers.sinks import write_output
     from segmenter.model import load_model, resolve_model
 
     output_format = _choose_format(format_name, output)
     require_inputs(inputs)
-    guard = InputGuard([*inputs, resolve_model(model), *filter(None, [profile])])
+    kept_alignments = profiles.alignments if output_format.name == "a3m" else None
+    sources = filter(None, [profiles.profile, profiles.database, kept_alignments])
+    guard = InputGuard([*inputs, resolve_model(model), *sources])
     loaded = load_model(model, runtime=running.runtime)
-    output_format.check_classes(loaded.classes)
+    names = _choose_targets(output_format, loaded, targets)
 
     tally = Tally()
+    if output_format.name == "html":
+        output_format = output_format.with_options(
+            skipped=tally.skipped_records, count_skipped=lambda: tally.skipped
+        )
     proteins = tally.read(
-        inputs, loaded, profiles=options.Profiles(profile), strict=strict, allow_nucleotides=allow_nucleotides
+        inputs, loaded, profiles=profiles, strict=strict, allow_nucleotides=allow_nucleotides, aligned=aligned
     )
-    write_output(loaded.predict_many(proteins), output, output_format, guard)
+    write_output(loaded.predict_many(proteins, targets=names), output, output_format, guard)
     tally.summarise()
 
 
-def _formats() -> "dict[str, Format]":
-    from segmenter.io.writers.formats import FORMATS, Format
-
-    class Report(Format):
-        def write(self, predictions: "Iterable[Prediction]", classes: "Classes", stream: BinaryIO) -> None:
-            from segmenter.plot import write_report
-
-            write_report(predictions, stream)
-
-    return {**FORMATS, "html": Report("html", (".html", ".htm"))}
-
-
 def _choose_format(name: str | None, output: str) -> "Format":
-    from segmenter.io.writers.formats import DEFAULT_FORMAT, format_of_path
+    from segmenter.io.writers.formats import DEFAULT_FORMAT, FORMATS, format_for_path
     from segmenter.io.writers.sinks import is_folder
 
     if not output:
         raise typer.BadParameter("the path is empty", param_hint="-o")
-    formats = _formats()
-    if name is not None:
-        if name.lower() not in formats:
-            raise typer.BadParameter(f"{name!r} is not one of {', '.join(formats)}", param_hint="-f")
-        if name.lower() == "parquet" and output == "-" and sys.stdout is not None and sys.stdout.isatty():
-            raise typer.BadParameter("parquet is binary; name a file with -o", param_hint="-f")
-        return formats[name.lower()]
-    if is_folder(output):
-        return DEFAULT_FORMAT
-    if guessed := format_of_path(output, formats):
-        return guessed
-    extension = PurePath(output).suffix.lower()
-    if extension in _PICTURE_EXTENSIONS:
-        raise typer.BadParameter("pictures are drawn by `segmenter plot`", param_hint="-o")
-    if extension not in ("", ".txt"):
-        say(f"warning: {extension} is not a known format, so writing {DEFAULT_FORMAT.name}; see -f")
-    return DEFAULT_FORMAT
+    if name is None:
+        if is_folder(output):
+            return DEFAULT_FORMAT
+        return format_for_path(output, lambda message: say(f"warning: {message}; see -f"))
+    if name.lower() not in FORMATS:
+        raise typer.BadParameter(f"{name!r} is not one of {', '.join(FORMATS)}", param_hint="-f")
+    chosen = FORMATS[name.lower()]
+    if chosen.binary and output == "-" and sys.stdout is not None and sys.stdout.isatty():
+        raise typer.BadParameter(f"{chosen.name} is binary; name a file with -o", param_hint="-f")
+    return chosen
+
+
+def _choose_targets(output_format: "Format", model: "Model", request: str | None) -> list[str]:
+    names = [target.name for target in output_format.choose_targets(model, request)]
+    if request and len(model.choose_targets(request)) > len(names):
+        say(f"warning: {output_format.name} holds one target, so writing only {names[0]}")
+    return names

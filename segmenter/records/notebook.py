@@ -1,58 +1,66 @@
 """The script-free view of a prediction that notebooks show."""
 
 from html import escape
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING
 
 from segmenter._util.printable import printable
-from segmenter.alphabet import STATE_NAMES
-from segmenter.targets.secondary import STATE_COLOURS
+from segmenter.targets import State
 
-_WHITE_LETTERED = "HETS"
+if TYPE_CHECKING:
+    from segmenter.records.prediction import Output, Prediction
+
 _NOTEBOOK_COLUMNS = 60
-_NOTEBOOK_RESIDUES = 1800  # more would bloat the saved notebook
+_NOTEBOOK_RESIDUES = 1800  # over all outputs; more would bloat the saved notebook
 
 
-def notebook_html(
-    name: str,
-    sequence: str,
-    states: str,
-    classes: tuple[str, ...],
-    probabilities: NDArray[np.float64],
-    confidence: NDArray[np.uint8],
-) -> str:
-    def residue(index: int) -> str:
-        chances = ", ".join(
-            f"{state} {p:.2f}" for state, p in zip(classes, probabilities[index], strict=True)
-        )
-        hint = f"{sequence[index]}{index + 1} {STATE_NAMES[states[index]]}: {chances}"
-        return f'<span title="{escape(hint)}">{_coloured(states[index])}</span>'
-
-    shown = min(len(states), _NOTEBOOK_RESIDUES)
+def notebook_html(prediction: "Prediction") -> str:
+    outputs, length = list(prediction.outputs.values()), len(prediction)
+    labels = list(prediction.outputs) if len(outputs) > 1 else ["state"]
+    margin = max(5, *map(len, labels))
+    shown = min(length, max(1, _NOTEBOOK_RESIDUES // len(outputs) // _NOTEBOOK_COLUMNS) * _NOTEBOOK_COLUMNS)
     blocks = []
     for start in range(0, shown, _NOTEBOOK_COLUMNS):
         end = min(start + _NOTEBOOK_COLUMNS, shown)
-        blocks.append(
-            f"{start + 1:>5} {escape(sequence[start:end])}\n"
-            f"state {''.join(map(residue, range(start, end)))}\n"
-            f" conf {''.join(map(str, confidence[start:end]))}"
-        )
-    if shown < len(states):
-        blocks.append(f"... and {len(states) - shown:,} more residues; segmenter.plot.draw shows them all")
-    shares = " &nbsp; ".join(
-        f"<code>{_coloured(state)}</code> {STATE_NAMES[state]} {states.count(state) / len(states):.0%}"
-        for state in classes
-    )
+        lines = [f"{start + 1:>{margin}} {escape(prediction.sequence[start:end])}"]
+        for label, output in zip(labels, outputs, strict=True):
+            residues = "".join(_residue(prediction.sequence, output, index) for index in range(start, end))
+            lines.append(f"{escape(label.rjust(margin))} {residues}")
+            if output is outputs[0]:
+                lines.append(f"{'conf':>{margin}} {''.join(map(str, output.confidence[start:end]))}")
+        blocks.append("\n".join(lines))
+    if shown < length:
+        blocks.append(f"... and {length - shown:,} more residues; segmenter.plot.draw shows them all")
+    model = f", by {escape(printable(prediction.model))}" if prediction.model else ""
     body = "\n\n".join(blocks)
     # These two classes stop MathJax, old and new, from reading an id with dollar signs as a formula.
     return (
         '<div class="tex2jax_ignore mathjax_ignore">'
-        f"<p><b>{escape(printable(name))}</b>, {len(states):,} residues &nbsp; {shares}</p>"
+        f"<p><b>{escape(printable(prediction.id))}</b>, {length:,} residues{model}"
+        f"{''.join(map(_shares, outputs))}</p>"
         f'<pre style="line-height:1.3;white-space:pre;overflow-x:auto">{body}</pre></div>'
     )
 
 
-def _coloured(state: str) -> str:
-    ink = "#fff" if state in _WHITE_LETTERED else "#000"
-    return f'<span style="background-color:{STATE_COLOURS[state]};color:{ink}">{state}</span>'
+def _residue(sequence: str, output: "Output", index: int) -> str:
+    state = output.target.state(output.states[index])
+    chances = zip(output.classes, output.probabilities[index], strict=True)
+    values = [f"{letter} {chance:.2f}" for letter, chance in chances]
+    if output.target.quantity:
+        values.append(f"{output.target.quantity} {output.expected[index]:.2f}")
+    hint = f"{sequence[index]}{index + 1} {state.name}: {', '.join(values)}"
+    return f'<span title="{escape(hint)}">{_coloured(state)}</span>'
+
+
+def _shares(output: "Output") -> str:
+    shares = (
+        f"<code>{_coloured(state)}</code> {escape(state.name)} "
+        f"{output.states.count(state.letter) / len(output.states):.0%}"
+        for state in output.target.states
+    )
+    return f"<br/>{escape(output.target.title)}: {' &nbsp; '.join(shares)}"
+
+
+def _coloured(state: State) -> str:
+    red, green, blue = bytes.fromhex(state.colour[1:])
+    ink = "#fff" if 0.3 * red + 0.59 * green + 0.11 * blue < 128 else "#000"
+    return f'<span style="background-color:{state.colour};color:{ink}">{escape(state.letter)}</span>'

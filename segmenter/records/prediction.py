@@ -4,19 +4,20 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.alphabet import STATE_NAMES
 from segmenter.errors import ModelError
 from segmenter.records.notebook import notebook_html
 from segmenter.records.protein import Protein
+from segmenter.records.table import data_frame
 from segmenter.targets import Target, target_of_classes
 
 if TYPE_CHECKING:
     from Bio.SeqRecord import SeqRecord
+    from pandas import DataFrame
 
 
 class Segment(NamedTuple):
@@ -126,44 +127,22 @@ class Prediction:
     def __len__(self) -> int:
         return len(self.states)
 
-    def to_seqrecord(self) -> "SeqRecord":
-        """A Biopython record, with one feature for each segment that is not coil.
+    def to_frame(self) -> "DataFrame":
+        """A pandas table with a row for each residue, and the columns of the TSV, unrounded.
 
-        Its letter annotations are `secondary_structure`, `confidence` and, for each class, such as `p_H`.
+        Raises MissingExtraError if pandas is not installed.
         """
-        from Bio.Seq import Seq
-        from Bio.SeqFeature import SeqFeature, SimpleLocation
-        from Bio.SeqRecord import SeqRecord
+        return data_frame(self)
 
-        columns = dict(zip(self.classes, self.probabilities.T, strict=True))
-        features = [
-            SeqFeature(
-                SimpleLocation(start - 1, end),
-                type=STATE_NAMES[state].replace(" ", "_"),
-                qualifiers={
-                    "state": [state],
-                    "probability": [f"{columns[state][start - 1 : end].mean():.3f}"],
-                },
-            )
-            for state, start, end in self.segments
-            if state != "C"
-        ]
-        letters: dict[str, Sequence[Any]] = {
-            "secondary_structure": self.states,
-            "confidence": self.confidence.tolist(),
-            **{f"p_{state}": column.tolist() for state, column in columns.items()},
-        }
-        return SeqRecord(
-            Seq(self.sequence),
-            id=self.id,
-            name=self.id,
-            description=self.description,
-            features=features,
-            annotations={"molecule_type": "protein"},
-            letter_annotations=letters,
-        )
+    def to_seqrecord(self) -> "SeqRecord":
+        """A Biopython record, with a feature for each segment, except those of coil and of order.
+
+        The first target's letter annotations are `secondary_structure`, `confidence` and, for each class,
+        such as `p_H`. Further targets have such as `disorder`, `disorder_confidence` and `disorder_p_D`.
+        """
+        from segmenter.records.seqrecord import seqrecord
+
+        return seqrecord(self)
 
     def _repr_html_(self) -> str:
-        return notebook_html(
-            self.id, self.sequence, self.states, self.classes, self.probabilities, self.confidence
-        )
+        return notebook_html(self)

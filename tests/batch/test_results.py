@@ -31,7 +31,7 @@ def test_text_is_that_of_predict_whatever_the_shard_size(batch, predicted, forma
 
 
 def test_parquet_has_the_rows_of_predict_in_groups_of_several_shards(batch, predicted, monkeypatch):
-    monkeypatch.setattr("segmenter.batch.merge._ROW_GROUP_BYTES", 30_000)
+    monkeypatch.setattr("segmenter.io.writers.parquet._JOINED_GROUP_BYTES", 30_000)
     merged = pq.ParquetFile(batch(format="parquet").predictions)
     assert merged.read().equals(pq.read_table(io.BytesIO(predicted("parquet"))))
     assert 1 < merged.num_row_groups < SHARDS

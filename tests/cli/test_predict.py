@@ -9,9 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from segmenter import __version__
+from segmenter import Runtime, __version__
 from segmenter.cli import main
 from segmenter.io.writers.formats import FORMATS
+from segmenter.targets import target_of_classes
 from tests.io.predictions import CHAIN, EIGHT, invent
 
 PROGRAM = [sys.executable, "-m", "segmenter"]
@@ -35,15 +36,15 @@ def predict(inputs, tiny_model_path, capsys, monkeypatch):
 def stand_in(monkeypatch):
     """A profile model that keeps what the command gives it."""
     model = SimpleNamespace(name="stand-in", classes=("H", "E", "C"), needs_profile=True, proteins=[])
+    model.choose_targets = lambda request: (target_of_classes(model.classes),)
 
-    def predict_many(proteins, jobs):
-        model.options["jobs"] = jobs
+    def predict_many(proteins, targets):
         for protein in proteins:
             model.proteins.append(protein)
             yield invent(protein=protein, classes=model.classes)
 
-    def load_model(name, **options):
-        model.options = options
+    def load_model(name, runtime):
+        model.runtime = runtime
         return model
 
     model.predict_many = predict_many
@@ -72,14 +73,14 @@ def test_help_imports_no_numerical_library():
 
 def test_help_lists_every_format(predict):
     _, out, _ = predict("--help")
-    assert all(name in out for name in (*FORMATS, "html"))
+    assert all(name in out for name in FORMATS)
 
 
 def test_version(capsys):
     assert (main(["--version"]), capsys.readouterr().out) == (0, f"segmenter {__version__}\n")
 
 
-@pytest.mark.parametrize("options", [("-f", "xml"), ("-j", "0"), ("-o", ""), ("-o", "a.png"), ("--unknown",)])
+@pytest.mark.parametrize("options", [("-f", "xml"), ("-j", "0"), ("-o", ""), ("--unknown",)])
 def test_bad_usage_exits_2(predict, options):
     assert predict("plain.fa", *options)[:2] == (2, "")
 
@@ -98,7 +99,7 @@ def test_the_extension_chooses_the_format_unless_it_is_named(predict, tmp_path):
     predict("plain.fa", "-o", tmp_path / "b.jsonl", "-f", "TSV")
     assert json.loads((tmp_path / "a.jsonl").read_text())["sequence"] == CHAIN
     assert (tmp_path / "b.jsonl").read_text().startswith("id\tposition")
-    assert ".csv is not a known format" in predict("plain.fa", "-o", tmp_path / "a.csv")[2]
+    assert ".xlsx is not a known format" in predict("plain.fa", "-o", tmp_path / "a.xlsx")[2]
 
 
 def test_html_is_one_page_for_all_proteins(predict, tmp_path):
@@ -182,7 +183,7 @@ def test_aligned_fasta_is_one_query_to_a_profile_model(predict, stand_in, tmp_pa
 
 
 def test_missing_and_mismatched_profiles_are_bad_records(predict, stand_in, tmp_path):
-    (tmp_path / "in.fa").write_text("".join(f">{name}\n{CHAIN}\n" for name in ("absent", "other", "good")))
+    (tmp_path / "in.fa").write_text(f">absent\n{CHAIN[::-1]}\n>other\n{CHAIN[:-1]}A\n>good\n{CHAIN}\n")
     folder = tmp_path / "profiles"
     folder.mkdir()
     shutil.copyfile("wrong_query.pssm", folder / "other.pssm")
@@ -199,8 +200,8 @@ def test_missing_and_mismatched_profiles_are_bad_records(predict, stand_in, tmp_
 
 
 def test_options_reach_the_model(predict, stand_in):
-    predict("width4.pssm", "--device", "cuda:1", "--esm-weights", "weights", "-j", 3)
-    assert stand_in.options == {"device": "cuda:1", "esm_weights": "weights", "jobs": 3}
+    predict("width4.pssm", "--device", "cuda:1", "--esm-weights", "weights", "-j", 3, "--precision", "int8")
+    assert stand_in.runtime == Runtime("cuda:1", "int8", "weights", threads=3)
 
 
 def test_eight_states_are_refused_for_ss2_before_any_work(predict, stand_in):

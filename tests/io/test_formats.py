@@ -86,7 +86,7 @@ def test_json_reads_jsonl(classes):
 
 @BOTH_ALPHABETS
 def test_pyarrow_reads_parquet(classes, monkeypatch):
-    monkeypatch.setattr(parquet, "_GROUP_RESIDUES", 200)
+    monkeypatch.setattr(parquet, "_GROUP_CHARACTERS", 200)
     predictions = pair(classes) * 2
     file = pq.ParquetFile(io.BytesIO(written("parquet", *predictions)))
     assert file.num_row_groups == 2
@@ -94,6 +94,7 @@ def test_pyarrow_reads_parquet(classes, monkeypatch):
         found = np.transpose([row.pop(f"p_{state}") for state in classes])
         np.testing.assert_allclose(found, each.probabilities, atol=1e-7)
         assert row.pop("confidence") == each.confidence.tolist()
+        assert row.pop("model") is None
         assert row == {name: getattr(each, name) for name in ("id", "description", "sequence", "states")}
 
 

@@ -3,6 +3,7 @@
 A column is a (rows, width) array of ASCII bytes in which zeros are padding.
 """
 
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 import numpy as np
@@ -10,9 +11,24 @@ from numpy.typing import NDArray
 
 Column = NDArray[np.uint8]
 
+_PIECE_BYTES = 1 << 20
+_MARK = b"\xff"  # never part of UTF-8
+
 
 def letters(text: str) -> Column:
     return np.frombuffer(text.encode("ascii"), dtype=np.uint8)[:, None]
+
+
+def texts(cells: Iterable[str]) -> Column:
+    packed = np.array([cell.encode() for cell in cells], dtype=np.bytes_)
+    return packed.view(np.uint8).reshape(len(packed), -1)
+
+
+def integers(values: NDArray[np.integer]) -> Column:
+    """Whole numbers from 1."""
+    powers = 10 ** np.arange(len(str(values.max())))[::-1]
+    leading = values[:, None] // powers
+    return np.where(leading > 0, leading % 10 + ord("0"), 0).astype(np.uint8)
 
 
 def digits(values: NDArray[np.uint8]) -> Column:
@@ -30,6 +46,13 @@ def decimals(probabilities: NDArray[np.float64], places: int, separator: str) ->
     return _decimal_table(places, separator).take(rounded, axis=0, mode="clip").reshape(len(rounded), -1)
 
 
+def quantities(values: NDArray[np.float64], places: int, separator: str) -> Column:
+    """As `decimals`, for one number of any size on each row."""
+    if values.min() >= 0 and values.max() <= 1:
+        return decimals(values[:, None], places, separator)
+    return texts(f"{separator}{value:.{places}f}" for value in values.tolist())
+
+
 def join(*parts: Column | bytes) -> bytes:
     """Columns side by side; a `bytes` part is the same on every row."""
     columns = [np.frombuffer(part, dtype=np.uint8) if isinstance(part, bytes) else part for part in parts]
@@ -40,6 +63,16 @@ def join(*parts: Column | bytes) -> bytes:
         table[:, start : start + column.shape[-1]] = column
         start += column.shape[-1]
     return table.tobytes().replace(b"\0", b"")
+
+
+def lines(start: bytes, *parts: Column | bytes) -> Iterator[bytes]:
+    """As `join`, with `start` before each row and a line end after it. In pieces, as an id may be long."""
+    rows = next(len(part) for part in parts if not isinstance(part, bytes))
+    width = len(start) + sum(len(part) if isinstance(part, bytes) else part.shape[1] for part in parts)
+    step = max(1, _PIECE_BYTES // width)
+    for top in range(0, rows, step):
+        piece = [part if isinstance(part, bytes) else part[top : top + step] for part in parts]
+        yield join(_MARK, *piece, b"\n").replace(_MARK, start)
 
 
 @cache

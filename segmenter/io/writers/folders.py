@@ -3,16 +3,17 @@
 import os
 import re
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
+from segmenter._util.files import inherit_access, open_named, writing_to
 from segmenter.errors import OutputError
 from segmenter.io.names import NameRegistry
-from segmenter.io.writers.formats import Format
+from segmenter.io.writers.cells import table_cell
 from segmenter.io.writers.guard import InputGuard
-from segmenter.io.writers.renderers import table_cell
+from segmenter.io.writers.kinds import Format
 from segmenter.records import Prediction
 
 INDEX_NAME = "file-names.txt"  # no format has this extension
@@ -29,11 +30,13 @@ def write_folder(
     """Files are written to a hidden folder, and moved into place only when all of them are complete."""
     missing = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".", suffix=".partial", dir=folder) as name:
-            staging = Path(name)
+        with ExitStack() as stack:
+            with writing_to(folder):
+                folder.mkdir(parents=True, exist_ok=True)
+                staging = Path(stack.enter_context(TemporaryDirectory(".partial", ".", folder)))
             _stage(predictions, staging, folder, output_format, guard)
-            _publish(staging, folder)
+            with writing_to(folder):
+                _publish(staging, folder)
     except BaseException:
         with suppress(OSError):
             for path in missing:
@@ -49,19 +52,23 @@ def _safe_stem(name: str) -> str:
 def _stage(
     predictions: Iterable[Prediction], staging: Path, folder: Path, output_format: Format, guard: InputGuard
 ) -> None:
-    with closing(NameRegistry("~", ignore_case=True)) as stems, (staging / INDEX_NAME).open("wb") as index:
+    with (
+        closing(NameRegistry("~", ignore_case=True)) as stems,
+        open_named(staging / INDEX_NAME, "wb", folder) as index,
+    ):
         index.write(_INDEX_HEADER)
         for prediction in predictions:
             stem = stems.claim(_safe_stem(prediction.id))
             name = stem + output_format.extension
             _require_replaceable(folder / name, guard)
-            with (staging / name).open("xb") as stream:
-                output_format.write([prediction], prediction.classes, stream)
+            with open_named(staging / name, "xb", folder / name) as stream:
+                output_format.write([prediction], output_format.targets_of(prediction), stream)
             if stem != prediction.id:
                 index.write(f"{name}\t{table_cell(prediction.id)}\n".encode())
         has_old_index = (folder / INDEX_NAME).exists()
         if has_old_index:
-            _keep_old_rows(folder / INDEX_NAME, staging, index)
+            with writing_to(folder / INDEX_NAME):
+                _keep_old_rows(folder / INDEX_NAME, staging, index)
         is_needed = has_old_index or index.tell() > len(_INDEX_HEADER)
     if not is_needed:
         (staging / INDEX_NAME).unlink()
@@ -90,5 +97,6 @@ def _publish(staging: Path, folder: Path) -> None:
         moved = False
         with os.scandir(staging) as entries:
             for entry in entries:
+                inherit_access(folder / entry.name, Path(entry.path))
                 Path(entry.path).replace(folder / entry.name)
                 moved = True

@@ -1,99 +1,74 @@
 """The table of output formats."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 from pathlib import PurePath
-from typing import BinaryIO
 
-from segmenter.errors import OutputError
 from segmenter.io.compression import SUFFIXES
-from segmenter.io.writers import renderers
-from segmenter.records import Prediction
-
-Classes = tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Format:
-    name: str
-    extensions: tuple[str, ...]  # the first is the one written
-    one_record: bool = False
-    three_states: bool = False
-
-    @property
-    def extension(self) -> str:
-        return self.extensions[0]
-
-    def check_classes(self, classes: Classes) -> None:
-        if self.three_states and set(classes) != set("HEC"):
-            raise OutputError(
-                f"{self.name} holds only three states (H, E, C), and this model predicts {len(classes)}; "
-                "choose a three-state model, or a format such as tsv"
-            )
-
-    def write(self, predictions: Iterable[Prediction], classes: Classes, stream: BinaryIO) -> None:
-        raise NotImplementedError
+from segmenter.io.writers import fas, gff3, jalview, jsonl, psipred, tables, viewers
+from segmenter.io.writers.kinds import (
+    Format,
+    ParquetFormat,
+    PartedFormat,
+    PictureFormat,
+    ScriptFormat,
+    TextFormat,
+)
 
 
-@dataclass(frozen=True, kw_only=True)
-class TextFormat(Format):
-    """A file is `header(classes)` and then `render` of each prediction, so parts can be written apart."""
-
-    render: Callable[[Prediction], bytes]
-    header: Callable[[Classes], bytes] = lambda classes: b""
-
-    def write(self, predictions: Iterable[Prediction], classes: Classes, stream: BinaryIO) -> None:
-        stream.write(self.header(classes))
-        for prediction in predictions:
-            stream.write(self.render(prediction))
+def _residue_table(name: str, extensions: tuple[str, ...], separator: str) -> TextFormat:
+    header = partial(tables.residues_header, separator=separator)
+    return TextFormat(name, extensions, header=header, render=partial(tables.residues, separator=separator))
 
 
-class ParquetFormat(Format):
-    def write(self, predictions: Iterable[Prediction], classes: Classes, stream: BinaryIO) -> None:
-        from segmenter.io.writers.parquet import write_parquet
+_three_states = partial(TextFormat, one_record=True, needs="ss3")
+_picture = partial(PictureFormat, default_request="all")
 
-        write_parquet(predictions, classes, stream)
-
-
-TEXT_FORMATS = {
+FORMATS: dict[str, Format] = {
     entry.name: entry
     for entry in (
-        TextFormat("fas", (".fas", ".fasta", ".fa", ".faa"), render=renderers.fas),
-        TextFormat("tsv", (".tsv", ".tab"), header=renderers.tsv_header, render=renderers.tsv),
-        TextFormat("jsonl", (".jsonl", ".ndjson", ".json"), render=renderers.jsonl),
-        TextFormat("gff3", (".gff3", ".gff"), header=lambda _: b"##gff-version 3\n", render=renderers.gff3),
-        TextFormat(
-            "jalview",
-            (".jalview", ".jva"),
-            header=lambda _: b"JALVIEW_ANNOTATION\n",
-            render=renderers.jalview,
-        ),
-        TextFormat(
-            "ss2",
-            (".ss2",),
-            one_record=True,
-            three_states=True,
-            header=renderers.ss2_header,
-            render=renderers.ss2,
-        ),
-        TextFormat(
-            "horiz",
-            (".horiz",),
-            one_record=True,
-            three_states=True,
-            header=renderers.horiz_header,
-            render=renderers.horiz,
-        ),
-        TextFormat("a3m", (".a3m",), one_record=True, three_states=True, render=renderers.a3m),
+        TextFormat("fas", (".fas", ".fasta", ".fa", ".faa"), render=fas.fas),
+        _residue_table("tsv", (".tsv", ".tab"), "\t"),
+        _residue_table("csv", (".csv",), ","),
+        TextFormat("segments", (".segments",), header=tables.segments_header, render=tables.segments),
+        TextFormat("jsonl", (".jsonl", ".ndjson", ".json"), render=jsonl.jsonl),
+        ParquetFormat("parquet", (".parquet", ".pq"), binary=True),
+        TextFormat("gff3", (".gff3", ".gff"), header=lambda _: gff3.HEADER, render=gff3.gff3),
+        TextFormat("jalview", (".jalview", ".jva"), header=lambda _: jalview.HEADER, render=jalview.jalview),
+        TextFormat("caid", (".caid",), needs="disorder", render=tables.caid),
+        _three_states("ss2", (".ss2",), header=lambda _: psipred.SS2_HEADER, render=psipred.ss2),
+        _three_states("horiz", (".horiz",), header=lambda _: psipred.HORIZ_HEADER, render=psipred.horiz),
+        _three_states("a3m", (".a3m",), render=psipred.a3m),
+        ScriptFormat("pml", (".pml",), one_target=True, lines=viewers.pml),
+        ScriptFormat("cxc", (".cxc",), one_target=True, lines=viewers.cxc),
+        _picture("html", (".html", ".htm")),
+        _picture("svg", (".svg",)),
+        _picture("png", (".png",), binary=True),
+        _picture("pdf", (".pdf",), binary=True),
     )
 }
-FORMATS: dict[str, Format] = {**TEXT_FORMATS, "parquet": ParquetFormat("parquet", (".parquet", ".pq"))}
 DEFAULT_FORMAT = FORMATS["fas"]
+JOINABLE_FORMATS = {
+    name: entry for name, entry in FORMATS.items() if isinstance(entry, PartedFormat) and not entry.one_record
+}
 
 
-def format_of_path(path: str | os.PathLike[str], formats: Mapping[str, Format] = FORMATS) -> Format | None:
+def format_of_path(path: str | os.PathLike[str]) -> Format | None:
     """The format that a file's extension names, looking past `.gz` and its like."""
+    extension = _extension(path)
+    return next((entry for entry in FORMATS.values() if extension in entry.extensions), None)
+
+
+def format_for_path(path: str | os.PathLike[str], warn: Callable[[str], object]) -> Format:
+    """As `format_of_path`, or else the default, with a warning if the name suggests something else."""
+    if found := format_of_path(path):
+        return found
+    if (extension := _extension(path)) not in ("", ".txt"):
+        warn(f"{extension} is not a known format, so writing {DEFAULT_FORMAT.name}")
+    return DEFAULT_FORMAT
+
+
+def _extension(path: str | os.PathLike[str]) -> str:
     name = PurePath(os.fspath(path).lower())
-    extension = PurePath(name.stem).suffix if name.suffix in SUFFIXES else name.suffix
-    return next((entry for entry in formats.values() if extension in entry.extensions), None)
+    return PurePath(name.stem).suffix if name.suffix in SUFFIXES else name.suffix

@@ -1,61 +1,111 @@
 """Predictions as Parquet, one row per protein. Importing this module imports pyarrow."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import BinaryIO
+from dataclasses import replace
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from segmenter.io.writers.layout import Layout
 from segmenter.records import Prediction
+from segmenter.records.table import value_names
 
-_TEXT_COLUMNS = ("id", "description", "sequence", "states")
-_GROUP_RESIDUES = 500_000
+_GROUP_CHARACTERS = 500_000
 _GROUP_PROTEINS = 10_000
+_JOINED_GROUP_BYTES = 8_000_000
 
 
-def schema(classes: tuple[str, ...]) -> pa.Schema:
-    return pa.schema(
-        [
-            *((name, pa.string()) for name in _TEXT_COLUMNS),
-            ("confidence", pa.list_(pa.uint8())),
-            *((f"p_{state}", pa.list_(pa.float32())) for state in classes),
-        ]
+def schema(layout: Layout) -> pa.Schema:
+    fields = [(name, pa.string()) for name in ("id", "description", "sequence")]
+    for index, target in enumerate(layout.targets):
+        fields.append((target.name if index else "states", pa.string()))
+        if index == 0:
+            fields.append(("confidence", pa.list_(pa.uint8())))
+        fields += [(name, pa.list_(pa.float32())) for name in value_names(target, is_first=index == 0)]
+    if layout.aligned:
+        fields.append(("column", pa.list_(pa.int32())))
+    if layout.numbered:
+        fields += [("chain", pa.string()), ("number", pa.list_(pa.string()))]
+    if layout.profiled:
+        fields.append(("depth", pa.int64()))
+    return pa.schema([*fields, ("model", pa.string())])
+
+
+def write_parquet(predictions: Iterable[Prediction], layout: Layout, stream: BinaryIO) -> None:
+    with _writer(layout, stream) as writer:
+        for group in _row_groups(predictions):
+            writer.write_batch(pa.record_batch(_arrays(group, layout), schema=writer.schema))
+
+
+def join_parquet(parts: Iterable[Iterable[bytes]], layout: Layout, stream: BinaryIO) -> None:
+    with _writer(layout, stream) as writer:
+        group, size = [], 0
+        for part in parts:
+            table = pq.ParquetFile(pa.BufferReader(b"".join(part))).read(use_threads=False)
+            # A part that an earlier release wrote lacks the newer columns.
+            arrays = [
+                table[name] if name in table.column_names else pa.nulls(len(table))
+                for name in writer.schema.names
+            ]
+            group.append(pa.table(arrays, names=writer.schema.names).cast(writer.schema))
+            size += table.nbytes
+            if size >= _JOINED_GROUP_BYTES:
+                writer.write_table(pa.concat_tables(group))
+                group, size = [], 0
+        if group:
+            writer.write_table(pa.concat_tables(group))
+
+
+def _writer(layout: Layout, stream: BinaryIO) -> pq.ParquetWriter:
+    return pq.ParquetWriter(
+        stream, schema(layout), compression="zstd", use_dictionary=["confidence", "model"]
     )
 
 
-def record_batch(predictions: Sequence[Prediction]) -> pa.RecordBatch:
-    """One or more predictions of one model."""
+def _arrays(predictions: Sequence[Prediction], layout: Layout) -> list[Any]:
+    """The columns of `schema`, in its order."""
     offsets = np.cumsum([0, *map(len, predictions)], dtype=np.int32)
-    probabilities = np.concatenate([prediction.probabilities for prediction in predictions], dtype=np.float32)
-    per_residue: list[NDArray] = [
-        np.concatenate([prediction.confidence for prediction in predictions]),
-        *np.ascontiguousarray(probabilities.T),
-    ]
-    arrays = [
-        *([getattr(prediction, name) for prediction in predictions] for name in _TEXT_COLUMNS),
-        *(pa.ListArray.from_arrays(offsets, values) for values in per_residue),
-    ]
-    return pa.record_batch(arrays, schema=schema(predictions[0].classes))
 
+    def lists(values: NDArray) -> pa.ListArray:
+        return pa.ListArray.from_arrays(offsets, values)
 
-def write_parquet(predictions: Iterable[Prediction], classes: tuple[str, ...], stream: BinaryIO) -> None:
-    with pq.ParquetWriter(
-        stream, schema(classes), compression="zstd", use_dictionary=["confidence"]
-    ) as writer:
-        for group in _row_groups(predictions):
-            writer.write_batch(record_batch(group))
+    proteins = [prediction.protein for prediction in predictions]
+    for protein in proteins:
+        layout.require_room(protein)
+    arrays = [[getattr(protein, name) for protein in proteins] for name in ("id", "description", "sequence")]
+    for index, target in enumerate(layout.targets):
+        outputs = [prediction.outputs[target.name] for prediction in predictions]
+        arrays.append([output.states for output in outputs])
+        if index == 0:
+            arrays.append(lists(np.concatenate([output.confidence for output in outputs])))
+        probabilities = np.concatenate([output.probabilities for output in outputs], dtype=np.float32)
+        arrays += map(lists, np.ascontiguousarray(probabilities.T))
+        if target.quantity:
+            arrays.append(lists(np.concatenate([output.expected for output in outputs], dtype=np.float32)))
+    if layout.aligned:
+        arrays.append([protein.columns or None for protein in proteins])
+    if layout.numbered:
+        arrays.append([protein.chain if protein.numbers else None for protein in proteins])
+        arrays.append([protein.numbers or None for protein in proteins])
+    if layout.profiled:
+        arrays.append([protein.depth for protein in proteins])
+    return [*arrays, [prediction.model or None for prediction in predictions]]
 
 
 def _row_groups(predictions: Iterable[Prediction]) -> Iterator[list[Prediction]]:
     group: list[Prediction] = []
-    residues = 0
+    characters = 0
     for prediction in predictions:
+        protein = prediction.protein
+        if protein.alignment:  # a row group would keep thousands of them alive
+            prediction = replace(prediction, protein=replace(protein, alignment=()))
         group.append(prediction)
-        residues += len(prediction)
-        if residues >= _GROUP_RESIDUES or len(group) >= _GROUP_PROTEINS:
+        characters += len(prediction) + len(protein.id) + len(protein.description)
+        if characters >= _GROUP_CHARACTERS or len(group) >= _GROUP_PROTEINS:
             yield group
-            group, residues = [], 0
+            group, characters = [], 0
     if group:
         yield group

@@ -1,0 +1,117 @@
+"""Scripts that colour an open structure by one target, in PyMOL and in ChimeraX."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from segmenter.errors import OutputError
+from segmenter.records import Prediction
+from segmenter.targets import Target
+
+_RESIDUE_NUMBER = re.compile(r"-?[0-9]+[A-Za-z]?")
+_NUMBERS_A_LINE = 16
+
+# Residues are looked up in Python, since PyMOL's selections would read some names as patterns or commands.
+_PYMOL_PAINTER = """
+def segmenter_colour(chain, colour, numbers):
+    cmd.alter(
+        "polymer.protein",
+        "color = new if resi in numbers and wanted in (None, chain) else color",
+        space={"new": cmd.get_color_index(colour), "numbers": set(numbers.split()), "wanted": chain},
+    )
+
+"""
+
+
+@dataclass(frozen=True)
+class _Chain:
+    id: str
+    model: str
+    name: str | None  # None for a plain sequence, which stands for any chain
+    numbers: dict[str, list[str]]  # by state
+
+
+def pml(predictions: Iterable[Prediction], target: Target) -> Iterator[str]:
+    # Outside the Python block, a semicolon would end even a comment.
+    yield "python\nfrom pymol import cmd\n\n"
+    yield from _key(target)
+    yield _PYMOL_PAINTER
+    for chain in _chains(predictions, target, lambda name: name):
+        yield _title(chain)
+        for letter, numbers in chain.numbers.items():
+            colour = f"0x{target.state(letter).colour[1:]}"
+            for some in _in_lines(numbers):
+                yield f"segmenter_colour({chain.name!a}, {colour!a}, {' '.join(some)!a})\n"
+    yield "cmd.recolor()\npython end\n"
+
+
+def cxc(predictions: Iterable[Prediction], target: Target) -> Iterator[str]:
+    yield from _key(target)
+    for chain in _chains(predictions, target, _chimerax_chain):
+        yield _title(chain)
+        for letter, numbers in chain.numbers.items():
+            # No ranges: one would also take in any inserted residue between its ends.
+            for some in _in_lines(numbers):
+                yield f"color {chain.name or ''}:{','.join(some)} & protein {target.state(letter).colour}\n"
+
+
+def _chimerax_chain(name: str) -> str:
+    if name.isascii() and name.isalnum():
+        return f"/{name}"
+    # ChimeraX has no escapes, so a pattern stands in for each character that could end the name.
+    pattern = re.sub(r"[^-+._0-9A-Za-z]", "[!-+._0-9A-Za-z]", name or " ")
+    return f'//chain_id=="{pattern}"'
+
+
+def _chains(
+    predictions: Iterable[Prediction], target: Target, spell: Callable[[str], str]
+) -> Iterator[_Chain]:
+    """The chains of one structure, or one sequence: a second would paint over the first."""
+    first = None
+    painted: dict[tuple[str | None, str], str] = {}
+    for prediction in predictions:
+        protein = prediction.protein
+        if first and not (first.numbers and protein.numbers and first.source == protein.source):
+            raise _several("there are several")
+        first = first or protein
+        name = spell(protein.chain) if protein.numbers else None
+        by_state = defaultdict(list)
+        numbers = protein.numbers or map(str, range(1, len(prediction) + 1))
+        for number, state in zip(numbers, prediction.outputs[target.name].states, strict=True):
+            if not number:
+                continue
+            if not _RESIDUE_NUMBER.fullmatch(number):
+                raise OutputError(f"{protein.id}: a script cannot name the residue numbered {number!r}")
+            if painted.setdefault((name, number), state) != state:
+                raise _several(
+                    f"two residues in different states are both {number} of chain {protein.chain!r}"
+                )
+            by_state[state].append(number)
+        yield _Chain(protein.id, prediction.model, name, by_state)
+
+
+def _several(reason: str) -> OutputError:
+    return OutputError(
+        f"a script colours one structure or sequence, and {reason}; "
+        "write to a folder, as in -o results/, to get a file for each chain"
+    )
+
+
+def _in_lines(numbers: list[str]) -> Iterator[list[str]]:
+    return (numbers[start : start + _NUMBERS_A_LINE] for start in range(0, len(numbers), _NUMBERS_A_LINE))
+
+
+def _key(target: Target) -> Iterator[str]:
+    yield _comment(f"{target.title}, predicted by segmenter. Open the structure, then run this script.")
+    for state in target.states:
+        yield _comment(f"  {state.colour}  {state.name}")
+
+
+def _title(chain: _Chain) -> str:
+    return _comment(f"Residues of {chain.id}" + (f", by {chain.model}" if chain.model else ""))
+
+
+def _comment(text: str) -> str:
+    """One line of ASCII, which no semicolon or final backslash can turn into anything else."""
+    return "# " + re.sub(r"[^ -~]|[;\\]", lambda found: f"<U+{ord(found[0]):04X}>", text) + "\n"

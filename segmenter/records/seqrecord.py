@@ -1,0 +1,57 @@
+"""A prediction as a Biopython record. Importing this module imports Biopython."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from Bio.Seq import Seq
+from Bio.SeqFeature import SeqFeature, SimpleLocation
+from Bio.SeqRecord import SeqRecord
+
+from segmenter.records.table import value_names
+from segmenter.targets.secondary import TARGETS as SECONDARY_TARGETS
+
+if TYPE_CHECKING:
+    from segmenter.records.prediction import Output, Prediction
+
+
+def seqrecord(prediction: "Prediction") -> SeqRecord:
+    protein = prediction.protein
+    letters: dict[str, Sequence[Any]] = {}
+    features: list[SeqFeature] = []
+    for index, (name, output) in enumerate(prediction.outputs.items()):
+        is_structure = index == 0 and any(name == target.name for target in SECONDARY_TARGETS)
+        letters["secondary_structure" if is_structure else name] = output.states
+        letters[f"{name}_confidence" if index else "confidence"] = output.confidence.tolist()
+        values = output.probabilities.T.tolist()
+        if output.target.quantity:
+            values.append(output.expected.tolist())
+        letters.update(zip(value_names(output.target, is_first=index == 0), values, strict=True))
+        features += _features(output, is_structure)
+    annotations: dict[str, str | int] = {"molecule_type": "protein"}
+    if protein.columns:
+        letters["column"] = list(protein.columns)
+    if protein.numbers:
+        letters["number"] = list(protein.numbers)
+        annotations["chain"] = protein.chain
+    return SeqRecord(
+        Seq(protein.sequence),
+        id=protein.id,
+        name=protein.id,
+        description=protein.description,
+        features=features,
+        annotations=annotations,
+        letter_annotations=letters,
+    )
+
+
+def _features(output: "Output", is_typed_by_state: bool) -> Iterator[SeqFeature]:
+    target = output.target
+    for state, start, end in output.segments:
+        if state == target.background:
+            continue
+        support = output.probabilities[start - 1 : end, target.classes.index(state)].mean()
+        qualifiers = {"state": [state], "probability": [f"{support:.3f}"]}
+        kind = target.state(state).name
+        if not is_typed_by_state:
+            kind, qualifiers["note"] = target.name, [kind]
+        yield SeqFeature(SimpleLocation(start - 1, end), type=kind.replace(" ", "_"), qualifiers=qualifiers)
