@@ -24,4 +24,12 @@ MAX_HELD_TEXT = 64_000_000
 MAX_PROFILE_FILE_TEXT = 256_000_000  # held of all the alignments in one file given as --profile
 
 # Structures and labelled data
-MAX_STRUCTURE_TEXT = 256_000_000
+MAX_STRUCTURE_TEXT = 100_000_000  # of a PDB trajectory, only the first frame counts
+MAX_ATOMS = 500_000  # other than water; a ribosome has up to 300,000
+MAX_CIF_VALUES = 12_000_000
+MAX_ASSIGNED_RESIDUES = 50_000  # in a structure given to mkdssp, whose time grows with the square
+MAX_LABELLED_TEXT = 400_000_000  # a file, or all those of a zip archive
+MAX_LABELLED_LINES = 20_000_000
+MAX_LABELLED_CHAINS = 300_000
+MAX_LABELLED_RESIDUES = 50_000_000
+MAX_CELL_LENGTH = 8_000_000

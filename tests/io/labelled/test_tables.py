@@ -109,7 +109,7 @@ def test_disorder_is_a_label_elsewhere(table, write):
     ],
 )
 def test_disorder_that_could_mean_either_is_refused_with_both_readings(table, write):
-    with pytest.raises(InputError, match="two ways.*'mask' if 1 marks a resolved.*'disordered' if"):
+    with pytest.raises(InputError, match=r"two ways.*'mask' if 1 marks a resolved.*'disordered' if"):
         read_labelled(write("t.csv", table))
 
 

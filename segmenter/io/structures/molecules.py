@@ -1,0 +1,142 @@
+"""Which amino acids make up one molecule. Bonds decide first, then the file's names and marks."""
+
+import warnings
+from collections.abc import Container, Iterable, Iterator
+
+from segmenter.errors import InputWarning
+from segmenter.io.structures.names import FORCE_FIELD, STANDARD
+from segmenter.io.structures.sites import Site
+
+Piece = list[Site]  # bonded from end to end
+
+LONGEST_GAP = 200  # a larger jump in numbering marks a fusion partner, not missing residues
+_BOND = 1.8  # angstroms
+_CLASH = 3.0  # between alpha carbons
+_MOST_CLASHES = 0.1
+
+
+def molecules_of(sites: Iterable[Site], with_sequence: Container[str], source: str) -> list[list[Site]]:
+    """The residues of each protein molecule. `with_sequence` names the chains with a full sequence."""
+    molecules: list[list[Site]] = []
+    latest: dict[str, tuple[list[Site], set[str]]] = {}
+    for piece in _rejoined(_pieces(sites)):
+        chain = piece[0].residue.chain
+        molecule, numbers = latest.get(chain, ([], set()))
+        if _is_ligand(piece, molecule, chain in with_sequence):
+            continue
+        is_repeat = any(site.number in numbers for site in piece)
+        if (
+            not molecule
+            or is_repeat
+            or (chain not in with_sequence and _ends_between(molecule[-1], piece[0]))
+        ):
+            molecule, numbers = latest[chain] = [], set()
+            molecules.append(molecule)
+        molecule += piece
+        numbers.update(site.number for site in piece)
+    proteins = [molecule for molecule in molecules if sum(site.is_amino_acid for site in molecule) > 1]
+    return list(_first_frame(proteins, source))
+
+
+def _pieces(sites: Iterable[Site]) -> list[Piece]:
+    pieces: list[Piece] = []
+    for site in sites:
+        if pieces and pieces[-1][-1].residue.chain == site.residue.chain and pieces[-1][-1].precedes(site):
+            pieces[-1].append(site)
+        else:
+            pieces.append([site])
+    return pieces
+
+
+def _rejoined(pieces: list[Piece]) -> Iterator[Piece]:
+    """Some programs write modified residues last, or sort by number a chain that is not numbered in order."""
+    after = _successors(pieces)
+    before = {second: first for first, second in after.items()}
+    done: set[int] = set()
+    for start in range(len(pieces)):
+        if start in done:
+            continue
+        head = start
+        while head in before and (head := before[head]) != start:  # a ring starts where the file starts it
+            pass
+        joined: Piece = []
+        index: int | None = head
+        while index is not None and index not in done:
+            done.add(index)
+            joined += pieces[index]
+            index = after.get(index)
+        yield joined
+
+
+def _successors(pieces: list[Piece]) -> dict[int, int]:
+    """For each piece whose end is bonded to the start of another of its chain, that one."""
+    starts = [index for index, piece in enumerate(pieces) if "N" in piece[0].atoms]
+    if not starts or len({piece[0].residue.chain for piece in pieces}) == len(pieces):
+        return {}
+    from scipy.spatial import KDTree
+
+    # Distinct points only: a tree of equal ones is searched from end to end.
+    at = {pieces[index][0].atoms["N"].position: index for index in reversed(starts)}
+    tree, indices = KDTree(list(at)), list(at.values())
+    before: dict[int, int] = {}
+    for index, piece in enumerate(pieces):
+        if "C" in piece[-1].atoms:
+            distance, nearest = tree.query(piece[-1].atoms["C"].position, distance_upper_bound=_BOND)
+            if distance < _BOND and pieces[indices[nearest]][0].residue.chain == piece[0].residue.chain:
+                before.setdefault(indices[nearest], index)
+    return {first: second for second, first in before.items()}
+
+
+def _is_ligand(piece: Piece, molecule: list[Site], has_sequence: bool) -> bool:
+    """A free amino acid, or a cofactor with an amino acid's backbone."""
+    if len(piece) > 2 or not all(site.is_amino_acid for site in piece):
+        return False
+    first = piece[0].residue
+    if has_sequence and first.label:
+        return False
+    if all(site.residue.is_hetero or not _is_ordinary(site.residue.name) for site in piece):
+        return True
+    if len(piece) > 1 or not molecule:
+        return False
+    last = molecule[-1]
+    return "OXT" in last.atoms or abs(first.number - last.residue.number) > LONGEST_GAP
+
+
+def _is_ordinary(name: str) -> bool:
+    return name in STANDARD or name in FORCE_FIELD
+
+
+def _ends_between(last: Site, first: Site) -> bool:
+    """Whether a break under one chain name parts two molecules, rather than hiding missing residues."""
+    before, after = last.residue, first.residue
+    if before.segment != after.segment:
+        return True
+    is_marked = before.part != after.part or "OXT" in last.atoms
+    # Programs also mark the ends of a gap, but then the numbers skip it.
+    return is_marked and (not after.chain or after.number - before.number <= 1)
+
+
+def _first_frame(molecules: list[list[Site]], source: str) -> Iterator[list[Site]]:
+    """Up to the first molecule that lies on top of its namesake: frames that no record separates."""
+    seen: dict[tuple[str, str, str], list[Site]] = {}
+    for molecule in molecules:
+        residue = molecule[0].residue
+        key = residue.chain, residue.segment, "".join(site.letter for site in molecule)
+        first = seen.setdefault(key, molecule)
+        if first is not molecule and _overlap(first, molecule):
+            remark = "a chain comes again in the same place, so only the first frame was read"
+            warnings.warn(f"{source}: {remark}", InputWarning, stacklevel=2)
+            return
+        yield molecule
+
+
+def _overlap(first: list[Site], second: list[Site]) -> bool:
+    from scipy.spatial import KDTree
+
+    ours, theirs = (
+        {site.atoms["CA"].position for site in sites if "CA" in site.atoms} for sites in (first, second)
+    )
+    if not ours or not theirs:
+        return False
+    distances, _ = KDTree(list(ours)).query(list(theirs), distance_upper_bound=_CLASH)
+    return bool((distances < _CLASH).mean() > _MOST_CLASHES)
