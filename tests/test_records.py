@@ -6,6 +6,7 @@ from Bio import SeqIO
 
 from segmenter.records import Segment
 from tests.handmade import EIGHT, predicted
+from tests.io.predictions import FOUR, TOY, invent_outputs
 
 
 def notebook_view(prediction):
@@ -56,3 +57,32 @@ def test_notebook_view_of_a_long_chain_says_what_it_leaves_out():
     view = notebook_view(predicted("H" * 2000))
     assert len(view.findall(".//span[@title]")) == 1800
     assert "200 more residues" in "".join(view.itertext())
+
+
+def test_seqrecord_holds_every_output():
+    each = invent_outputs((*FOUR, TOY), chain="A", numbers=tuple(map(str, range(11, 71))))
+    record = each.to_seqrecord()
+    letters = record.letter_annotations
+    assert (letters["secondary_structure"], letters["height"]) == (each.states, each.outputs["height"].states)
+    assert letters["disorder_p_D"] == each.outputs["disorder"].probabilities[:, 0].tolist()
+    assert (letters["rsa"], letters["number"][0], record.annotations["chain"]) == (list(each.rsa), "11", "A")
+    again = SeqIO.read(StringIO(record.format("genbank")), "genbank")
+    assert [
+        (found.location.start + 1, found.location.end) for found in again.features if found.type == "disorder"
+    ] == [(start, end) for state, start, end in each.outputs["disorder"].segments if state == "D"]
+
+
+def test_disorder_alone_is_not_called_secondary_structure():
+    letters = invent_outputs(["disorder"]).to_seqrecord().letter_annotations
+    assert list(letters) == ["disorder", "confidence", "p_D", "p_O"]
+
+
+def test_notebook_view_has_a_line_for_every_output():
+    each = invent_outputs((*FOUR, TOY))
+    view = notebook_view(each)
+    lines = dict(line.split() for line in "".join(view.find("pre").itertext()).splitlines())
+    assert all(lines[name] == output.states for name, output in each.outputs.items())
+    hints = [span.get("title") for span in view.iterfind(".//span[@title]")]
+    assert hints[120].startswith("M1 buried: B ")
+    assert hints[120].endswith(f"rsa {each.rsa[0]:.2f}")
+    assert "toy@2" in "".join(view.itertext())

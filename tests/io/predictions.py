@@ -1,11 +1,23 @@
 """Invented predictions for the tests of writers."""
 
+import io
+
 import numpy as np
 
-from segmenter.records import Prediction, Protein
+from segmenter.io import write_predictions
+from segmenter.records import Output, Prediction, Protein
+from segmenter.targets import State, Target, get_target
 
 CHAIN = "MSEELLKKALELAEKLGDPNGKTVVVTIEGDKVTYEVNGSPEEAREILRKWAEEHGAQPS"
 EIGHT = tuple("HGIEBTSC")
+FOUR = ("ss3", "ss8", "burial", "disorder")
+# No writer has heard of this one, and its quantity is not between 0 and 1.
+TOY = Target(
+    "height",
+    "Height",
+    (State("U", "up", "#102030", value=20.0), State("L", "low", "#F0E0D0", value=-20.0)),
+    quantity="z",
+)
 
 
 def invent(name="a", length=60, classes=("H", "E", "C"), description="", protein=None):
@@ -15,3 +27,19 @@ def invent(name="a", length=60, classes=("H", "E", "C"), description="", protein
     runs = np.arange(length) // 4 % len(classes)
     probabilities = random.dirichlet(np.ones(len(classes)), length) + np.eye(len(classes))[runs]
     return Prediction(protein, "".join(classes[run] for run in runs), classes, probabilities / 2)
+
+
+def invent_outputs(targets=FOUR, protein=None, **fields):
+    """A prediction of several targets, given by name or as they are. `fields` go to the Protein."""
+    protein = protein or Protein(**{"id": "a", "sequence": CHAIN, **fields})
+    outputs = []
+    for target in (get_target(each) if isinstance(each, str) else each for each in targets):
+        alone = invent(protein=protein, classes=target.classes)
+        outputs.append(Output(target, alone.states, alone.probabilities))
+    return Prediction.of(protein, outputs, "toy@2")
+
+
+def written(name, *predictions):
+    stream = io.BytesIO()
+    write_predictions(predictions, stream, name)
+    return stream.getvalue() if name == "parquet" else stream.getvalue().decode()

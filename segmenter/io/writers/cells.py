@@ -4,7 +4,7 @@ import re
 
 from segmenter.records import Protein
 
-_RESIDUE_NUMBER = re.compile(r"-?[0-9]+[A-Za-z]?")
+RESIDUE_NUMBER = re.compile(r"-?[0-9]+[A-Za-z]?")
 
 
 def table_cell(text: str, separator: str = "\t") -> str:
@@ -19,7 +19,7 @@ def table_cell(text: str, separator: str = "\t") -> str:
 
 def number_cell(number: str, separator: str) -> str:
     """A residue's number keeps its minus sign."""
-    return number if _RESIDUE_NUMBER.fullmatch(number) else table_cell(number, separator)
+    return number if RESIDUE_NUMBER.fullmatch(number) else table_cell(number, separator)
 
 
 def one_word(name: str) -> str:

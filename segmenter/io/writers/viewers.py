@@ -6,21 +6,26 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from segmenter.errors import OutputError
+from segmenter.io.writers.cells import RESIDUE_NUMBER
 from segmenter.records import Prediction
 from segmenter.targets import Target
 
-_RESIDUE_NUMBER = re.compile(r"-?[0-9]+[A-Za-z]?")
 _NUMBERS_A_LINE = 16
 
 # Residues are looked up in Python, since PyMOL's selections would read some names as patterns or commands.
-_PYMOL_PAINTER = """
-def segmenter_colour(chain, colour, numbers):
-    cmd.alter(
-        "polymer.protein",
-        "color = new if resi in numbers and wanted in (None, chain) else color",
-        space={"new": cmd.get_color_index(colour), "numbers": set(numbers.split()), "wanted": chain},
-    )
-
+_PYMOL_ENDING = """]
+segmenter_colours = {
+    (chain, number): cmd.get_color_index(colour)
+    for chain, colour, numbers in segmenter_residues
+    for number in numbers.split()
+}
+cmd.alter(
+    "polymer.protein",
+    "color = colours.get((chain, resi), colours.get((None, resi), color))",
+    space={"colours": segmenter_colours},
+)
+cmd.recolor()
+python end
 """
 
 
@@ -36,14 +41,14 @@ def pml(predictions: Iterable[Prediction], target: Target) -> Iterator[str]:
     # Outside the Python block, a semicolon would end even a comment.
     yield "python\nfrom pymol import cmd\n\n"
     yield from _key(target)
-    yield _PYMOL_PAINTER
+    yield "\n# Chain (None for any), colour, and residue numbers.\nsegmenter_residues = [\n"
     for chain in _chains(predictions, target, lambda name: name):
-        yield _title(chain)
+        yield f"    {_title(chain)}"
         for letter, numbers in chain.numbers.items():
             colour = f"0x{target.state(letter).colour[1:]}"
             for some in _in_lines(numbers):
-                yield f"segmenter_colour({chain.name!a}, {colour!a}, {' '.join(some)!a})\n"
-    yield "cmd.recolor()\npython end\n"
+                yield f"    ({chain.name!a}, {colour!a}, {' '.join(some)!a}),\n"
+    yield _PYMOL_ENDING
 
 
 def cxc(predictions: Iterable[Prediction], target: Target) -> Iterator[str]:
@@ -81,7 +86,7 @@ def _chains(
         for number, state in zip(numbers, prediction.outputs[target.name].states, strict=True):
             if not number:
                 continue
-            if not _RESIDUE_NUMBER.fullmatch(number):
+            if not RESIDUE_NUMBER.fullmatch(number):
                 raise OutputError(f"{protein.id}: a script cannot name the residue numbered {number!r}")
             if painted.setdefault((name, number), state) != state:
                 raise _several(

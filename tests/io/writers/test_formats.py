@@ -12,19 +12,13 @@ from Bio import SeqIO
 
 from segmenter import Prediction, Protein, __version__
 from segmenter.errors import OutputError
-from segmenter.io import read_profile, write_predictions
+from segmenter.io import read_profile
 from segmenter.io.writers import parquet
 from segmenter.io.writers.formats import FORMATS, format_of_path
-from tests.io.predictions import CHAIN, EIGHT, invent
+from tests.io.predictions import CHAIN, EIGHT, invent, written
 
 AWKWARD_ID = 'sp|X;1=a&b,%"/β~'
 BOTH_ALPHABETS = pytest.mark.parametrize("classes", [("H", "E", "C"), EIGHT])
-
-
-def written(name, *predictions):
-    stream = io.BytesIO()
-    write_predictions(predictions, stream, name)
-    return stream.getvalue() if name == "parquet" else stream.getvalue().decode()
 
 
 def pair(classes):

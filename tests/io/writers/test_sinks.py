@@ -1,10 +1,13 @@
 import bz2
 import csv
+import errno
 import gzip
 import lzma
 import os
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -107,3 +110,79 @@ def test_a_bad_path_is_found_before_any_work(tmp_path):
     with pytest.raises(OutputError, match="cannot write"):
         write_predictions(predictions, tmp_path / "absent" / "out.fas")
     assert len(list(predictions)) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [
+        ("r.html", b"<!doctype html"),
+        ("r.svg", b"<?xml"),
+        ("r.png", b"\x89png"),
+        ("r.pdf", b"%pdf"),
+        ("r.csv", b"id,position"),
+        ("r.txt", b">a"),
+    ],
+)
+def test_a_file_holds_what_its_name_says(tmp_path, name, start):
+    write_predictions([invent(length=12)], tmp_path / name)
+    assert (tmp_path / name).read_bytes().lower().startswith(start)
+
+
+@pytest.mark.parametrize("name", ["r.xlsx", "r.jpg", "r.bed.gz"])
+def test_fas_under_a_name_that_means_something_else_is_not_silent(tmp_path, name):
+    with pytest.warns(UserWarning, match="is not a known format") as caught:
+        write_predictions([invent()], tmp_path / name)
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("name", ["r.tsv.bgz", "r.tsv.zst", "r.zip"])
+def test_plain_text_is_not_written_under_a_compressed_name(tmp_path, name):
+    with pytest.raises(OutputError, match="cannot compress"):
+        write_predictions([invent()], tmp_path / name, "tsv")
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+@pytest.mark.parametrize("destination", ["a.fas", "link.fas", ""])
+def test_a_replaced_file_keeps_its_mode(tmp_path, destination, mode):
+    old = tmp_path / "a.fas"
+    old.touch()
+    old.chmod(mode)
+    (tmp_path / "link.fas").symlink_to(old)
+
+    def watched():
+        readable = [path for path in tmp_path.glob(".*.partial") if path.stat().st_mode & 0o077 & ~mode]
+        assert not readable, "what is being written is no more open than the file that it replaces"
+        yield invent()
+
+    write_predictions(watched(), tmp_path / destination)
+    assert (old.read_bytes(), old.stat().st_mode & 0o777) == (FAS, mode)
+
+
+@pytest.mark.parametrize("destination", ["-", "a.tsv", "a.tsv.gz", "a.parquet", "a.html", "folder/"])
+def test_another_files_failure_is_not_blamed_on_the_output(tmp_path, monkeypatch, destination):
+    monkeypatch.chdir(tmp_path)
+    error = OSError(errno.ENOSPC, "No space left on device", "cache/loops.nbi")
+
+    def predictions():
+        yield invent()
+        raise error
+
+    with pytest.raises(OSError, match="No space") as caught:
+        write_predictions(predictions(), destination)
+    assert (caught.value, list(tmp_path.iterdir())) == (error, [])
+
+
+@pytest.mark.parametrize("name", ["tsv", "csv", "segments", "gff3"])
+def test_a_long_id_on_a_long_chain_is_written_in_pieces(name):
+    # Whole, the table would take 1 GB, and the segments 250 MB.
+    each = invent("x" * 10_000, 100_000)
+    tracemalloc.start()
+    try:
+        sizes = []
+        sink = SimpleNamespace(write=lambda piece: sizes.append(len(piece)), flush=lambda: None)
+        write_predictions([each], sink, name)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert sum(sizes) > 10_000 * (100_000 if name.endswith("sv") else 25_000)
+    assert peak < 30_000_000

@@ -1,0 +1,59 @@
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from segmenter.io import read_proteins, write_predictions
+from tests.io.predictions import CHAIN, FOUR, TOY, invent_outputs, written
+
+JAR = Path("/usr/share/java/jalview.jar")
+MORE = {
+    "twice/1-8": CHAIN[:8],
+    "twice/21-32": CHAIN[20:32],
+    "a/b/007-16": CHAIN[:10],
+    "backwards/9-2": CHAIN[:8],
+    "zero/0-7": CHAIN[:8],
+    "huge/1-3000000000": CHAIN[:8],
+    "gapped/5-12": "--MSEE---LLKK-",
+    "lone_coil": "G",
+}
+
+
+@pytest.mark.parametrize(("name", "reference"), [("A/11-70", "A\t11"), ("A/B", "A/B"), ("A/9-2", "A/9-2")])
+def test_a_range_in_an_id_becomes_the_first_residues_number(name, reference):
+    assert written("jalview", invent_outputs(id=name)).splitlines()[1] == f"SEQUENCE_REF\t{reference}"
+
+
+@pytest.mark.skipif(not (JAR.exists() and shutil.which("javac")), reason="needs Debian's jalview and a JDK")
+def test_jalview_attaches_every_row_to_its_residues(inputs, tmp_path):
+    fasta = tmp_path / "in.fa"
+    extra = "".join(f">{name}\n{row}\n" for name, row in MORE.items())
+    fasta.write_text((inputs / "range_ids.fa").read_text() + extra)
+    aligned = fasta.read_text().splitlines()[1::2]
+    predictions = [
+        invent_outputs((*FOUR, TOY), each) for each in read_proteins(fasta, on_note=lambda _: None)
+    ]
+    predictions[-1] = replace(predictions[-1], states="C")
+    write_predictions(predictions, tmp_path / "out.jva")
+    options = ["-Djava.awt.headless=true", f"-Duser.home={tmp_path}", "-XX:TieredStopAtLevel=1", "-cp", JAR]
+    command = ["java", *options, Path(__file__).with_name("JalviewRows.java"), fasta, tmp_path / "out.jva"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    rows = [line.split("\t")[1:] for line in done.stdout.splitlines() if line.startswith("row\t")]
+    assert all(owner != "-1" for owner, *_ in rows)
+
+    for index, (each, letters) in enumerate(zip(predictions, aligned, strict=True)):
+        places = [place for place, letter in enumerate(letters) if letter.isalpha()]
+        # A row of twice/1-8 is also given to twice/21-32, where it is empty.
+        found = {
+            label: [(cells + [""] * len(letters))[place] for place in places]
+            for owner, label, *cells in rows
+            if int(owner) == index and any(cells)
+        }
+        assert found.get("Structure", [""]) == [state.strip("C") for state in each.states], each.id
+        assert list(map(float, found["Confidence"])) == each.confidence.tolist()
+        assert list(map(float, found["rsa"])) == pytest.approx(each.rsa, abs=0.006)
+        assert list(map(float, found["z"])) == pytest.approx(each.outputs["height"].expected, abs=0.006)
+        for label, name in {"DSSP state": "ss8", "Burial": "burial", "Disorder": "disorder"}.items():
+            assert "".join(found[label]) == each.outputs[name].states.lower()

@@ -1,0 +1,160 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+from fnmatch import fnmatchcase
+
+import gemmi
+import pytest
+
+from segmenter.errors import OutputError
+from segmenter.io import write_predictions
+from tests.io.predictions import CHAIN, TOY, invent_outputs, written
+
+# State boundaries fall after every fourth residue, so one parts 52 from 52A.
+NUMBERS = ("-3", "-2", "-1", "0", "1", "2", "51", "52", "52A", "52B", "53", "", "900", "1000", "7", "8")
+ODD_CHAINS = ("A", "a", "AA", "A+B", "*", "A;B", "'", '"', "\\", "")
+ODD_ID = "x;print('ran')\npython end\nprint('ran')\u2028\\"
+REPORT = """
+import json
+from pymol import cmd
+
+found = {}
+for stem in ("jumps", "plain", "trace"):
+    cmd.delete("all")
+    cmd.load(stem + ".cif", "structure")
+    cmd.color("0x010101")
+    cmd.do("@" + stem + ".pml")
+    cmd.sync()
+    atoms = []
+    cmd.iterate("all", "atoms.append((chain, resi, resn, color))", space={"atoms": atoms})
+    found[stem] = [
+        (*atom[:3], "#%02X%02X%02X" % tuple(round(255 * part) for part in cmd.get_color_tuple(atom[3])))
+        for atom in atoms
+    ]
+json.dump(found, open("found.json", "w"))
+"""
+UNTOUCHED = "#010101"
+
+
+def chain_of(name, targets=("ss3",), numbers=NUMBERS, **fields):
+    return invent_outputs(targets, sequence=CHAIN[: len(numbers)], chain=name, numbers=numbers, **fields)
+
+
+def colours_of(prediction):
+    protein, output = prediction.protein, next(iter(prediction.outputs.values()))
+    numbers = protein.numbers or map(str, range(1, len(prediction) + 1))
+    pairs = zip(numbers, output.states, strict=True)
+    return {number: output.target.state(state).colour for number, state in pairs if number}
+
+
+def save_structure(path, chains, atoms=("N", "CA", "C", "O")):
+    """Glycines with these numbers, and in each chain a water that shares the number 2."""
+    model = gemmi.Model(1)
+    for row, (name, numbers) in enumerate(chains.items()):
+        chain = gemmi.Chain(name)
+        for index, number in enumerate([*numbers, "2"]):
+            residue = gemmi.Residue()
+            residue.name, residue.het_flag = ("GLY", "A") if index < len(numbers) else ("HOH", "H")
+            residue.subchain = f"{residue.name}{row}"
+            digits, code = re.fullmatch(r"(-?\d+)(.?)", number).groups()
+            residue.seqid = gemmi.SeqId(int(digits), code or " ")
+            for atom_name in atoms if residue.name == "GLY" else ["O"]:
+                x, y = {"N": (0, 0), "CA": (1.2, 0.8), "C": (2.5, 0), "O": (2.5, -1.2)}[atom_name]
+                atom = gemmi.Atom()
+                atom.name, atom.element = atom_name, gemmi.Element(atom_name[0])
+                atom.pos = gemmi.Position(3.8 * index + x, y, 10 * row)
+                residue.add_atom(atom)
+            chain.add_residue(residue)
+        model.add_chain(chain)
+    structure = gemmi.Structure()
+    structure.add_model(model)
+    structure.setup_entities()
+    structure.make_mmcif_document().write_file(str(path))
+
+
+@pytest.mark.skipif(not shutil.which("pymol"), reason="needs PyMOL")
+def test_pymol_colours_the_right_residues_and_runs_no_name(tmp_path):
+    present = [number for number in NUMBERS if number]
+    # Each chain starts elsewhere, so that a chain which took another's colours would show.
+    chains = [
+        chain_of(name, ["ss8"], NUMBERS[shift:] + NUMBERS[:shift], id=ODD_ID)
+        for shift, name in enumerate(ODD_CHAINS)
+    ]
+    plain = invent_outputs([TOY, "ss3"], sequence=CHAIN[:10])
+    save_structure(tmp_path / "jumps.cif", dict.fromkeys([*ODD_CHAINS, "B"], (*present, "52C")))
+    save_structure(tmp_path / "plain.cif", {"Q": list(map(str, range(1, 13)))})
+    save_structure(tmp_path / "trace.cif", {"Q": list(map(str, range(1, 13)))}, ["CA"])
+    for stem, predictions in {"jumps": chains, "plain": [plain], "trace": [plain]}.items():
+        write_predictions(predictions, tmp_path / f"{stem}.pml")
+    (tmp_path / "report.py").write_text(REPORT)
+    # Debian's launcher runs the first python3 that it finds, which must be the system's.
+    environment = os.environ | {"PATH": os.defpath}
+    done = subprocess.run(
+        [shutil.which("pymol"), "-ckq", "report.py"],
+        cwd=tmp_path,
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
+    assert "ran" not in done.stdout.splitlines()
+    assert "Error" not in done.stdout + done.stderr
+    found = json.loads((tmp_path / "found.json").read_text())
+    by_chain = {each.protein.chain: colours_of(each) for each in chains} | {"B": {}, "Q": colours_of(plain)}
+    assert {atom[0] for atoms in found.values() for atom in atoms} == set(by_chain)
+    for atoms in found.values():
+        for chain, number, residue, colour in atoms:
+            expected = by_chain[chain].get(number, UNTOUCHED) if residue == "GLY" else UNTOUCHED
+            assert (chain, number, colour) == (chain, number, expected)
+
+
+def chimerax_colours(script, chains):
+    """What the commands select, by the grammar of ChimeraX's specifiers. Anything else fails the match."""
+    colours = {chain: {} for chain in chains}
+    command = (
+        r'color (?:/(\w+)|//chain_id=="([^";\\]+)")?:(-?\d+[A-Z]?(?:,-?\d+[A-Z]?)*) & protein (#[0-9A-F]{6})'
+    )
+    for line in script.splitlines():
+        assert line.isascii()
+        assert ";" not in line
+        if not line.startswith("# "):
+            name, pattern, numbers, colour = re.fullmatch(command, line).groups()
+            for chain in chains:
+                if fnmatchcase(chain or " ", name or pattern or "*"):
+                    colours[chain] |= dict.fromkeys(numbers.split(","), colour)
+    return colours
+
+
+@pytest.mark.parametrize("name", ODD_CHAINS)
+def test_chimerax_commands_name_one_chain_and_each_residue(name):
+    each = chain_of(name, ["burial"], id=ODD_ID)
+    others = {other: {} for other in ("A", "AB", "A+B", "AxB", "B")}
+    assert chimerax_colours(written("cxc", each), {*others, name}) == others | {name: colours_of(each)}
+
+
+def test_chimerax_commands_for_a_sequence_go_by_position():
+    each = invent_outputs(["disorder", "ss3"])
+    assert chimerax_colours(written("cxc", each), ["Z"]) == {"Z": colours_of(each)}
+
+
+@pytest.mark.parametrize("name", ["pml", "cxc"])
+@pytest.mark.parametrize(
+    "predictions",
+    [
+        [invent_outputs(id="a"), invent_outputs(id="b")],
+        [chain_of("A", source="1.pdb"), chain_of("B", source="2.pdb")],
+        [chain_of("A"), chain_of("A", numbers=NUMBERS[::-1])],
+    ],
+)
+def test_records_that_would_paint_over_each_other_need_a_folder(name, predictions, tmp_path):
+    with pytest.raises(OutputError, match="write to a folder"):
+        written(name, *predictions)
+    write_predictions(predictions, tmp_path, name)
+    assert len(list(tmp_path.glob(f"*.{name}"))) == 2
+
+
+@pytest.mark.parametrize("name", ["pml", "cxc"])
+def test_a_number_that_is_not_one_is_refused(name):
+    with pytest.raises(OutputError, match="cannot name the residue numbered '2;'"):
+        written(name, chain_of("A", numbers=("1", "2;")))
