@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median_low
 from typing import TYPE_CHECKING
 
 from segmenter.cli.messages import counted, say
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 _WARNINGS_PER_KIND = 10
 _SKIPS_KEPT = 1000
+_DEPTH_BANDS = (("only the query", 1, 1), ("2 to 9", 2, 9), ("10 or more", 10, sys.maxsize))
 _SUMMARY_WORDS: dict[NoteKind, str] = {
     "final stop": "with a final stop dropped",
     "rare residues": "with X, B, Z, J, U or O",
@@ -45,6 +47,7 @@ class Tally:
         self.skipped = 0
         self.skipped_records: list[Skipped] = []  # the first of them, for a report
         self._notes: Counter[NoteKind] = Counter()
+        self._depths: Counter[int] = Counter()
 
     def skip(self, skipped: Skipped) -> None:
         self.skipped += 1
@@ -72,20 +75,32 @@ class Tally:
         aligned: bool = False,
     ) -> "Iterator[Protein]":
         """The proteins that `model` can predict. Raises InputError at the end if there were none."""
+        from segmenter.io.profiles import open_profiles
         from segmenter.io.sequences import read_proteins
 
-        require_use_of_profile(model, profiles.profile)
+        source = open_profiles(
+            model.name,
+            model.needs_profile,
+            profile=profiles.profile,
+            database=profiles.database,
+            alignments=profiles.alignments,
+            runtime=model.runtime,
+            progress=say,
+        )
         for protein in read_proteins(
             inputs,
             strict=strict,
             allow_nucleotides=allow_nucleotides,
-            profile=profiles.profile,
+            profile=source,
+            aligned=aligned,
             needs_profile=model.needs_profile,
             on_skip=self.skip,
             on_note=self.note,
         ):
             self.proteins += 1
             self.residues += len(protein.sequence)
+            if protein.depth and model.needs_profile:
+                self._depths[protein.depth] += 1
             yield protein
         if not self.proteins:
             raise InputError(f"nothing could be predicted: {counted(self.skipped, 'record')} skipped")
@@ -95,7 +110,19 @@ class Tally:
         parts += [f"{count:,} {_SUMMARY_WORDS[kind]}" for kind, count in self._notes.items()]
         if self.skipped:
             parts.append(f"skipped {counted(self.skipped, 'record')}")
+        if self._depths:
+            say(_depth_summary(self._depths))
         say("; ".join(parts))
+
+
+def _depth_summary(depths: Counter[int]) -> str:
+    if depths.total() == 1:
+        return f"alignment depth: {counted(max(depths), 'row')}"
+    bands = [
+        f"{sum(count for depth, count in depths.items() if low <= depth <= high):,} with {words}"
+        for words, low, high in _DEPTH_BANDS
+    ]
+    return f"alignment depths: median {median_low(depths.elements()):,} rows; {', '.join(bands)}"
 
 
 def require_inputs(inputs: list[str]) -> None:

@@ -13,6 +13,7 @@ from itertools import chain
 from typing import Any
 
 from segmenter.errors import InputError
+from segmenter.io.limits import FREELY_EXPANDED_BYTES, MAX_EXPANSION
 
 CHUNK_SIZE = 1 << 18
 SUFFIXES = (".gz", ".bgz", ".bz2", ".xz")
@@ -28,6 +29,7 @@ _NOT_TEXT = (
     (rb"PK\x03\x04", "a zip archive, or a Word or Excel file; unpack it, or save it as plain text"),
     (rb"\xd0\xcf\x11\xe0", "a Word or Excel file; save it as plain text"),
     (rb"\{\\rtf", "a rich-text (RTF) file; save it as plain text"),
+    (rb"PAR1\x15", "a Parquet file; save its ids and sequences as CSV or FASTA"),
     (rb"%PDF-", "a PDF file; save the data as plain text"),
     (rb"\x28\xb5\x2f\xfd", "compressed with zstd; expand it with `zstd -d` first"),
     (rb"7z\xbc\xaf", "a 7-Zip archive; unpack it first"),
@@ -37,6 +39,24 @@ _NOT_TEXT = (
 
 def expand(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
     """The bytes with any compression removed. The first chunk is long enough to tell the encoding from."""
+    stored = 0
+
+    def counted(chunks: Iterator[bytes]) -> Iterator[bytes]:
+        nonlocal stored
+        for chunk in chunks:
+            stored += len(chunk)
+            yield chunk
+
+    def bounded(chunks: Iterator[bytes]) -> Iterator[bytes]:
+        size = 0
+        for chunk in chunks:
+            size += len(chunk)
+            if size > max(FREELY_EXPANDED_BYTES, MAX_EXPANSION * stored):
+                reason = f"expands to more than the limit of {MAX_EXPANSION:,} times its size"
+                raise InputError(f"{reason}; if that is right, expand it first", name)
+            yield chunk
+
+    chunks = counted(chunks)
     for _ in range(_MAX_LAYERS + 1):
         head = _take_head(chunks)
         chunks = chain([head], chunks)
@@ -45,7 +65,7 @@ def expand(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
                 raise InputError(f"this is {kind}", name)
         for codec, signature, new_decompressor in _CODECS:
             if re.match(signature, head):
-                chunks = _decompress(chunks, codec, new_decompressor, name)
+                chunks = bounded(_decompress(chunks, codec, new_decompressor, name))
                 break
         else:
             return chunks

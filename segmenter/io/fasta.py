@@ -5,11 +5,13 @@ Biopython's reader gives no line numbers and holds a record of any size, so it i
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import NamedTuple
 
 from segmenter.errors import InputError
 from segmenter.io.limits import MAX_RECORD_TEXT
 from segmenter.io.residues import COMMENT_MARKS
+from segmenter.io.text import HEAD_SIZE
 
 CONTENT = re.compile(r"^[^\S\n]*+[^\s;#]", re.MULTILINE)  # a line that is neither blank nor a comment
 
@@ -18,6 +20,7 @@ _LONG_FILLER = 50_000  # characters of blank or comment lines that are not worth
 _PIR_HEADER = re.compile(r"(P1|F1|D[LC]|R[LC]|N[13]|XX);")
 _PIR_REMARK = re.compile(r"^[A-Z];.*", re.MULTILINE)
 _SHORTEST_WRAP = 40
+_RECORDS_TO_JUDGE = 100
 
 
 class FastaRecord(NamedTuple):
@@ -42,10 +45,12 @@ def split_fasta(blocks: Iterable[tuple[int, str]]) -> Iterator[FastaRecord]:
     above the first header, unless it is blank, comes first as a record with no header.
     """
     header: str | None = None
-    line, glued = 1, False
+    blocks = iter(blocks)
+    first = next(blocks, (1, ""))
+    line, glued = first[0], False
     pieces: list[str] = []
     size = 0
-    for text, following in _cut_at_headers(blocks):
+    for text, following in _cut_at_headers(chain([first], blocks)):
         if header is None and not size and _is_filler(text):
             line += text.count("\n")
         elif size <= MAX_RECORD_TEXT and not (len(text) > _LONG_FILLER and text.isspace()):
@@ -60,6 +65,12 @@ def split_fasta(blocks: Iterable[tuple[int, str]]) -> Iterator[FastaRecord]:
             (header, line, glued), pieces, size = following, [], 0
     if size <= MAX_RECORD_TEXT and (size or header is not None):
         yield FastaRecord(header, "".join(pieces), line, glued)
+
+
+def first_records(head: str) -> list[FastaRecord]:
+    """The whole records at the start of a text, as `peek` gives it, from which to judge the rest."""
+    records = list(islice(split_fasta([(1, head)]), _RECORDS_TO_JUDGE))
+    return records[:-1] if len(head) >= HEAD_SIZE and len(records) > 1 else records
 
 
 def without_pir_title(record: FastaRecord) -> FastaRecord:

@@ -12,12 +12,13 @@ MAX_RECORD_TEXT = 4_000_000  # leaves room for numbering, blanks and gaps
 MAX_ID_LENGTH = 1_000  # tables repeat the id on every row
 MAX_DESCRIPTION_LENGTH = 1_000_000  # NCBI's nr joins the titles of identical proteins
 MAX_ENTRY_TEXT = 50_000_000  # GenBank or EMBL without bases; a human chromosome's annotation fits
+MAX_ENTRY_LINES = 2_000_000
 
 # A profile or alignment
 MAX_PROFILE_LENGTH = 100_000
 MAX_MATRIX_LINES = 1_000_000
 MAX_ALIGNMENT_ROWS = 1_000_000
-MAX_ALIGNMENT_LINES = 20_000_000
+MAX_ALIGNMENT_LINES = 10_000_000
 MAX_ALIGNMENT_TEXT = 2_000_000_000
 MAX_HELD_ROWS = 50_000  # a deeper or larger alignment is sampled
 MAX_HELD_TEXT = 64_000_000

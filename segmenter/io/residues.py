@@ -11,7 +11,7 @@ TOO_LONG = f"longer than the limit of {MAX_RESIDUES:,} residues"
 COMMENT_MARKS = (";", "#")
 
 _NO_GAPS = str.maketrans("", "", "-.~")
-_INVISIBLE = re.compile("[\u00ad\u200b\u200c\u200d\u2060\x1a]")  # from web pages, and DOS's end-of-file mark
+INVISIBLE = re.compile("[\u00ad\u200b\u200c\u200d\u2060\x1a]")  # from web pages, and DOS's end-of-file mark
 _FOREIGN = re.compile(r"[^A-Za-z*.~-]")
 _FLAT_FILE_MARKUP = re.compile(r"\A\s*(ORIGIN[ \t]*(?=\n\s*1\s)|SQ   SEQUENCE .*)|^//(?=\s*\Z)", re.MULTILINE)
 _THREE_LETTER_CODES = (
@@ -85,7 +85,7 @@ def _remarks_on(sequence: str) -> list[Remark]:
 
 def _without_layout(text: str, first_line: int | None, bare: bool) -> str:
     """Residues, stops and gaps, without comments, blanks and position numbers."""
-    text = _FLAT_FILE_MARKUP.sub("", _INVISIBLE.sub("", text))
+    text = _FLAT_FILE_MARKUP.sub("", INVISIBLE.sub("", text))
     rows: list[str] = []
     for offset, line in enumerate(text.split("\n")):
         words = [word for word in line.split() if not word.isdecimal()]

@@ -2,27 +2,34 @@
 
 import codecs
 import io
+import math
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
+from pathlib import Path
+from statistics import median
 from typing import BinaryIO
+
+import charset_normalizer
 
 from segmenter.errors import InputError
 from segmenter.io.compression import CHUNK_SIZE, expand
-from segmenter.io.limits import MAX_LINE_LENGTH
+from segmenter.io.limits import MAX_BLANK_LINES, MAX_LINE_LENGTH
 
 Source = str | os.PathLike[str] | BinaryIO
+Blocks = Iterator[tuple[int, str]]
 
-_BYTE_ORDER_MARKS = (  # UTF-32's little-endian mark starts with UTF-16's
-    (codecs.BOM_UTF32_LE, "UTF-32-LE"),
-    (codecs.BOM_UTF32_BE, "UTF-32-BE"),
-    (codecs.BOM_UTF16_LE, "UTF-16-LE"),
-    (codecs.BOM_UTF16_BE, "UTF-16-BE"),
+HEAD_SIZE = 1 << 17  # characters from which a format is told
+
+_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_ENCODING_SAMPLE = 512  # bytes
+# Headers pasted into a UTF-8 file from an old Windows one may come at any depth of a stream.
+codecs.register_error(
+    "segmenter-cp1252",
+    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined]
 )
-# A byte that is not UTF-8 is decoded to a surrogate, and then read as Windows-1252, which covers Latin-1.
-_WINDOWS_1252 = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
 
 
 def source_name(source: Source) -> str:
@@ -33,24 +40,52 @@ def source_name(source: Source) -> str:
     return "<stdin>" if name == "-" else os.fspath(name).encode(errors="backslashreplace").decode()
 
 
+def regular_file(source: Source) -> Path | None:
+    """The path of a source that can be read twice."""
+    if isinstance(source, str | os.PathLike) and source != "-" and os.path.isfile(source):  # noqa: PTH113
+        return Path(source)
+    return None
+
+
 def read_lines(source: Source) -> Iterator[tuple[int, str]]:
     """Lines without their ends, numbered from 1, from a path, "-" or a binary stream."""
     return lines_of(read_blocks(source))
 
 
-def lines_of(blocks: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+def lines_of(blocks: Blocks) -> Iterator[tuple[int, str]]:
     for number, block in blocks:
         yield from enumerate(block[:-1].split("\n"), number)
 
 
-def read_blocks(source: Source) -> Iterator[tuple[int, str]]:
+def read_blocks(source: Source) -> Blocks:
     """Runs of whole lines, each line ending in a line feed, with the number of the run's first line."""
     name = source_name(source)
     try:
         with _open(source, name) as stream:
-            yield from _whole_lines(_decode(expand(_read_chunks(stream), name), name), name)
+            texts = _decode(expand(_read_chunks(stream), name), name)
+            yield from _without_endless_blanks(_whole_lines(texts, name), name)
     except OSError as error:
         raise unreadable(error, name) from None
+
+
+def peek(blocks: Blocks) -> tuple[str, Blocks]:
+    """The start of a text, and its blocks again, both without the blank lines that it opens with.
+
+    The start is the same however a pipe cuts the text. It has at least HEAD_SIZE characters if more follow.
+    """
+    taken: list[tuple[int, str]] = []
+    size = 0
+    for number, block in blocks:
+        if not taken:
+            start = block.rfind("\n", 0, len(block) - len(block.lstrip())) + 1
+            number, block = number + block.count("\n", 0, start), block[start:]
+        if block:
+            taken.append((number, block))
+            size += len(block)
+        if size >= HEAD_SIZE:
+            break
+    head = "".join(block for _, block in taken)[:HEAD_SIZE]
+    return head + "\n" * (head[-1:] not in ("", "\n")), chain(taken, blocks)
 
 
 def unreadable(error: OSError, name: str) -> InputError:
@@ -79,32 +114,41 @@ def _read_chunks(stream: BinaryIO) -> Iterator[bytes]:
         yield chunk.encode(errors="replace") if isinstance(chunk, str) else chunk
 
 
-def _wide_encoding(head: bytes) -> str | None:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if head.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows as a zero in every second byte.
-    for high, low, encoding in ((head[1::2], head[::2], "UTF-16-LE"), (head[::2], head[1::2], "UTF-16-BE")):
-        if high.count(0) > 0.8 * len(high) and low.count(0) < 0.2 * len(low):
-            return encoding
-    return None
+def _encoding_of(head: bytes) -> str:
+    sample = head[: min(len(head), _ENCODING_SAMPLE) // 4 * 4]
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=_WIDE_ENCODINGS, threshold=math.inf)
+    # Every format is mostly ASCII, and any two letters of it would pass for a Chinese character in UTF-16.
+    fitting = (match for match in matches if match.bom or median(map(ord, str(match) or " ")) < 128)
+    return next((match.encoding for match in fitting), "utf_8")
 
 
 def _decode(chunks: Iterator[bytes], name: str) -> Iterator[str]:
     head = next(chunks)
-    encoding = _wide_encoding(head[:512])
-    decoder = codecs.getincrementaldecoder(encoding or "utf-8")("strict" if encoding else "surrogateescape")
+    encoding = _encoding_of(head)
+    decoder = codecs.getincrementaldecoder(encoding)("segmenter-cp1252" if encoding == "utf_8" else "strict")
     newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
     for chunk in chain([head], chunks, [b""]):
         try:
             text = newlines.decode(chunk, final=not chunk)
         except UnicodeDecodeError as error:
-            raise InputError(f"not valid {encoding} text ({error.reason}); save it as UTF-8", name) from None
-        # Joined files leave byte-order marks in the middle.
-        yield text if text.isascii() else text.translate(_WINDOWS_1252).replace("\ufeff", "")
+            reason = f"not valid {error.encoding.upper()} text ({error.reason}); save it as UTF-8"
+            raise InputError(reason, name) from None
+        yield text.replace("\ufeff", "")  # joined files leave byte-order marks in the middle
 
 
-def _whole_lines(texts: Iterator[str], name: str) -> Iterator[tuple[int, str]]:
+def _without_endless_blanks(blocks: Blocks, name: str) -> Blocks:
+    blank_from = 1
+    for number, block in blocks:
+        content = len(block) - len(block.lstrip())
+        if number + block.count("\n", 0, content) - blank_from > MAX_BLANK_LINES:
+            reason = f"more than the limit of {MAX_BLANK_LINES:,} blank lines in a row start here"
+            raise InputError(reason, name, blank_from)
+        if content < len(block):
+            blank_from = number + block.count("\n", 0, len(block.rstrip())) + 1
+        yield number, block
+
+
+def _whole_lines(texts: Iterator[str], name: str) -> Blocks:
     number = 1
     unfinished: list[str] = []
     unfinished_length = 0

@@ -1,134 +1,153 @@
-"""A3M, aligned FASTA and Stockholm, each brought to A3M rows on the query's columns."""
+"""One alignment, whatever its layout: on the columns of any of its rows as A3M, or with all its columns."""
 
 import re
 import string
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from segmenter.errors import InputError
+from segmenter.io.limits import MAX_RECORD_TEXT
+from segmenter.io.profiles.sampling import Row, Sample
 
-Lines = Iterator[tuple[int, str]]
-Alignment = tuple[tuple[str, str], ...]  # (header, A3M row), query first
+A3M = tuple[tuple[str, str], ...]  # (header, A3M row), query first
 
 # HH-suite's rows that describe the alignment and are no part of it.
 ANNOTATION_ROWS = frozenset({"ss_pred", "ss_conf", "ss_dssp", "sa_dssp", "aa_dssp", "aa_pred", "Consensus"})
 
 _INSERTIONS = (string.ascii_lowercase + ".").encode()
-_STRAY = re.compile(r"[^A-Za-z.*~-]")
-_COMPLEX = re.compile(r"#\d+(,\d+)+\s")  # ColabFold's first line: the length of each chain
 _MATCH_COLUMN = re.compile(r"([A-Z*-])")
 _CASE_BIT = 32
-
-
-@dataclass
-class _Row:
-    header: str
-    line: int
-    pieces: list[str] = field(default_factory=list)
-
-    @property
-    def name(self) -> str:
-        return next(iter(self.header.split()), "the row")
-
-    def add(self, text: str, source: str, line: int) -> None:
-        text = "".join(text.split())
-        if stray := _STRAY.search(text):
-            raise InputError(
-                f"{self.name} has {stray[0]!r}, which is neither a residue nor a gap", source, line
-            )
-        self.pieces.append(text.replace("~", "-"))
 
 
 def match_columns(row: str) -> str:
     return row.encode("ascii").translate(None, _INSERTIONS).decode("ascii")
 
 
-def read_a3m(lines: Lines, source: str) -> Alignment:
-    """Lower case marks an insertion."""
-    return _read_fasta(lines, source, case_matters=True)
+@dataclass(frozen=True)
+class Alignment:
+    """Rows that are known to line up."""
+
+    source: str
+    rows: list[Row]
+    depth: int  # in the file, which is more than len(rows) for a sample
+    has_insertions: bool  # lower case marks them, as in A3M; otherwise a character is a column
+    query: int = 0  # the row that the file offers as its query
+
+    @classmethod
+    def of(cls, sample: Sample, *, is_a3m: bool = False, is_fasta: bool = False) -> "Alignment":
+        """Raises InputError if the rows do not line up. `is_a3m` settles it where they fit both ways."""
+        rows = list(sample.rows.values())
+        if not rows:
+            raise InputError("the alignment has no sequences", sample.source)
+        query = next((index for index, row in enumerate(rows) if row.name == sample.query_name), 0)
+        if not rows[query].letters.strip(b"-.*"):
+            reason = f"the query, {rows[query].name}, has no residues"
+            raise InputError(reason, sample.source, rows[query].line)
+        try:
+            has_insertions = _has_insertions(rows, sample.source, is_a3m, is_fasta)
+        except InputError:
+            # A final stop may have been given a column of its own, or have been left on after aligning.
+            for row in rows:
+                row.letters = row.letters.removesuffix(b"*")
+            has_insertions = _has_insertions(rows, sample.source, is_a3m, is_fasta)
+        return cls(sample.source, rows, sample.depth, has_insertions, query)
+
+    @property
+    def size(self) -> int:
+        return sum(len(row.header) + len(row.letters) for row in self.rows)
+
+    def as_a3m(self, query: int, *, final_x_is_stop: bool = False) -> A3M:
+        """Row `query` comes first, with one match column for each of its residues."""
+        rows = [self.rows[query], *self.rows[:query], *self.rows[query + 1 :]]
+        texts = [row.text for row in rows]
+        if final_x_is_stop:
+            end = len(texts[0].rstrip("-.")) - 1
+            texts[0] = texts[0][:end] + ("*" if texts[0][end] == "X" else ".") + texts[0][end + 1 :]
+        end = len(texts[0].rstrip("*-."))
+        texts[0] = texts[0][:end] + texts[0][end:].replace("*", "-")
+        moved = _from_a3m([text.replace(".", "") for text in texts]) if self.has_insertions else None
+        return tuple(zip((row.header for row in rows), moved or _from_columns(texts), strict=True))
+
+    def padded(self) -> Iterator[str]:
+        """Each row with one character for each column, insertions included."""
+        if len({len(row.letters) for row in self.rows}) == 1:
+            yield from (row.text for row in self.rows)
+            return
+        widths = np.zeros(len(match_columns(self.rows[0].text)) + 1, dtype=np.intp)
+        for row in self.rows:
+            np.maximum(widths, [len(piece) for piece in _pieces(row)[::2]], out=widths)
+        if widths.sum() + len(widths) > MAX_RECORD_TEXT:
+            reason = f"with its insertions, the alignment has over the limit of {MAX_RECORD_TEXT:,} columns"
+            raise InputError(reason, self.source)
+        for row in self.rows:
+            pieces = _pieces(row)
+            pieces[::2] = map(str.ljust, pieces[::2], widths.tolist(), "-" * len(widths))
+            yield "".join(pieces)
 
 
-def read_aligned_fasta(lines: Lines, source: str) -> Alignment:
-    """Rows of one length in any case, or else A3M under another name."""
-    return _read_fasta(lines, source, case_matters=False)
+def split_complex(alignment: Alignment, lengths: list[int]) -> list[Alignment]:
+    """One alignment for each chain of a ColabFold complex, whose rows run through all the chains."""
+    query = alignment.rows[0]
+    width = len(match_columns(query.text))
+    if sum(lengths) != width or 0 in lengths:
+        reason = f"the chains of the complex should have {sum(lengths)} residues, but the query has {width}"
+        raise InputError(reason, alignment.source, query.line)
+    chains: list[list[Row]] = [[] for _ in lengths]
+    for row in alignment.rows:
+        pieces = _pieces(row)
+        names = row.header.split("\t")
+        start = 0
+        for index, (chain, length) in enumerate(zip(chains, lengths, strict=True)):
+            stop = start + 2 * length
+            letters = bytearray("".join(pieces[start : stop if stop < 2 * width else None]), "ascii")
+            start = stop
+            if row is query:
+                name = names[index] if len(names) == len(lengths) else f"{query.name}_{index + 1}"
+                chain.append(Row(name, row.line, letters))
+            elif letters.strip(b"-") and letters != chain[0].letters:  # each query comes again, unpaired
+                name = names[index] if len(names) == len(lengths) else row.header
+                chain.append(Row(name, row.line, letters))
+    if not all(chain[0].letters.strip(b"-*") for chain in chains):
+        raise InputError("a chain of the complex has no residues", alignment.source, query.line)
+    share = alignment.depth / len(alignment.rows)
+    return [replace(alignment, rows=chain, depth=round(share * len(chain))) for chain in chains]
 
 
-def read_stockholm(lines: Lines, source: str) -> Alignment:
-    rows: dict[str, _Row] = {}
-    descriptions: dict[str, str] = {}
-    line = 0
-    for line, text in lines:
-        words = text.split(maxsplit=3)
-        if words == ["//"]:
-            break
-        if len(words) == 4 and (words[0], words[2]) == ("#=GS", "DE"):
-            descriptions.setdefault(words[1], words[3].strip())
-        elif words and not words[0].startswith("#"):
-            rows.setdefault(words[0], _Row(words[0], line)).add("".join(words[1:]), source, line)
-    else:
-        raise InputError("the alignment has no closing '//'; is the file cut short?", source, line)
-    for line, text in lines:
-        if text.strip():
-            raise InputError("a second alignment starts here; keep one in a file", source, line)
-    for name in descriptions.keys() & rows.keys():
-        rows[name].header += f" {descriptions[name]}"
-    members, texts = _members(list(rows.values()), source)
-    _require_equal(members, [len(text) for text in texts], "columns", source)
-    return _named(members, _from_columns(texts))
+def _pieces(row: Row) -> list[str]:
+    """Insertions and match columns by turns."""
+    return _MATCH_COLUMN.split(row.text.replace(".", ""))
 
 
-def _read_fasta(lines: Lines, source: str, case_matters: bool) -> Alignment:
-    rows: list[_Row] = []
-    for line, text in lines:
-        text = text.replace("\0", "").strip()  # MMseqs2 and ffindex end each entry with NUL
-        if text.startswith(">"):
-            rows.append(_Row(text[1:].strip(), line))
-        elif not rows and _COMPLEX.match(text):
-            raise InputError(
-                "this alignment joins the chains of a complex; give one for each chain", source, line
-            )
-        elif rows and text and text[0] not in "#;" and rows[-1].name not in ANNOTATION_ROWS:
-            rows[-1].add(text, source, line)
-    members, texts = _members(rows, source)
-    if texts[0].endswith("*"):
-        texts = [text.removesuffix("*") for text in texts]
-
-    lengths = [len(text) for text in texts]
-    widths = [len(match_columns(text)) for text in texts]
-    has_plain_query = texts[0] == texts[0].upper()
-    is_a3m = len(set(widths)) == 1 and widths[0] > 0
+def _has_insertions(rows: list[Row], source: str, is_a3m: bool, is_fasta: bool) -> bool:
+    lengths = [len(row.letters) for row in rows]
+    if not is_fasta:
+        _require_equal(rows, lengths, "columns", source)
+        return False
+    widths = [len(row.letters.translate(None, _INSERTIONS)) for row in rows]
+    has_plain_query = rows[0].letters == rows[0].letters.upper()
+    fits_a3m = len(set(widths)) == 1 and widths[0] > 0
     # Where rows line up, the query's own lower-case residues can keep what is aligned to them.
-    if len(set(lengths)) == 1 and not (has_plain_query and (is_a3m or case_matters)):
-        return _named(members, _from_columns(texts))
-    if not is_a3m and not (case_matters and widths[0]):
-        advice = "; a profile needs aligned sequences"
-        _require_equal(members, lengths, "columns", source, advice)
-    _require_equal(members, widths, "match columns", source)
-    return _named(members, _from_a3m([text.replace(".", "") for text in texts]))
+    if len(set(lengths)) == 1 and not (has_plain_query and (fits_a3m or is_a3m)):
+        return False
+    if not fits_a3m and not (is_a3m and widths[0]):
+        _require_equal(rows, lengths, "columns", source, "; a profile needs aligned sequences")
+    _require_equal(rows, widths, "match columns", source)
+    return True
 
 
-def _members(rows: list[_Row], source: str) -> tuple[list[_Row], list[str]]:
-    members = [row for row in rows if row.name not in ANNOTATION_ROWS]
-    if not members:
-        raise InputError("the alignment has no sequences", source)
-    texts = ["".join(row.pieces) for row in members]
-    if not texts[0].strip("-.*"):
-        raise InputError(f"the query, {members[0].name}, has no residues", source, members[0].line)
-    return members, texts
-
-
-def _require_equal(rows: list[_Row], sizes: list[int], unit: str, source: str, advice: str = "") -> None:
+def _require_equal(rows: list[Row], sizes: list[int], unit: str, source: str, advice: str = "") -> None:
     for row, size in zip(rows, sizes, strict=True):
         if size != sizes[0]:
+            if not advice and unit == "match columns" and row.letters.isalpha() and row.letters.isupper():
+                advice = (
+                    "; the row is damaged, or it is another protein (end each alignment with a NUL byte, "
+                    "and name a file of separate proteins .fasta)"
+                )
             raise InputError(
                 f"{row.name} has {size} {unit} but the query has {sizes[0]}{advice}", source, row.line
             )
-
-
-def _named(rows: list[_Row], texts: list[str]) -> Alignment:
-    return tuple((row.header, text) for row, text in zip(rows, texts, strict=True))
 
 
 def _from_columns(texts: list[str]) -> list[str]:

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from segmenter.alphabet import AMINO_ACIDS
 from segmenter.errors import InputError
+from segmenter.io.limits import MAX_PROFILE_LENGTH
 from segmenter.io.profiles.scoring import LOWEST_SCORE, log_odds, scores_of_frequencies
 
 Lines = Iterator[tuple[int, str]]
 
 PSSM_TITLE = "last position-specific scoring matrix"
+TOO_LONG = f"the query is longer than the limit of {MAX_PROFILE_LENGTH:,} residues for a profile"
 _WIDTH = len(AMINO_ACIDS)
 _PSSM_ROW_WIDTHS = (_WIDTH, 2 * _WIDTH, 2 * _WIDTH + 1, 2 * _WIDTH + 2)  # percentages, information, weight
 _LARGEST_SCORE = 30  # three times BLOSUM62's largest: anything above is on another scale
@@ -69,7 +71,7 @@ def read_pssm(lines: Lines, source: str) -> Matrix:
         has_footer = has_footer or [word.lower() for word in words] == ["k", "lambda"]
         if has_footer:
             continue
-        position = len(rows) + 1
+        position = _next_position(rows, source, line)
         if words[0] != str(position) or len(words) < 2 or not _RESIDUE.fullmatch(words[1]):
             raise InputError(f"expected row {position} of the PSSM, not {text.strip()[:30]!r}", source, line)
         found = len(words) - 2
@@ -93,6 +95,8 @@ def read_mtx(lines: Lines, source: str) -> Matrix:
     (_, length), (line, sequence) = filled[:2]
     if int(length) != len(sequence):
         raise InputError(f"the sequence has {len(sequence)} residues, not the stated {length}", source, line)
+    if len(sequence) > MAX_PROFILE_LENGTH:
+        raise InputError(TOO_LONG, source, line)
     body = filled[2 + _MTX_STATISTICS_LINES :]
     if len(body) != len(sequence):
         reason = f"the matrix has {len(body)} rows for {length} residues; is the file cut short?"
@@ -133,7 +137,7 @@ def parse_hhm(lines: Lines, source: str) -> Emissions:
             break
         if not words or (len(words) == _HHM_TRANSITIONS and not words[0].isalpha()):
             continue
-        position = len(rows) + 1
+        position = _next_position(rows, source, line)
         is_row = len(words) >= 2 + _WIDTH and words[1] == str(position)
         if not is_row or not (words[0] == "-" or _RESIDUE.fullmatch(words[0])):
             reason = f"expected position {position} with its 20 emissions, not {text.strip()[:30]!r}"
@@ -159,6 +163,12 @@ def parse_hhm(lines: Lines, source: str) -> Emissions:
     sequence = "".join(residues).replace("-", "")
     probabilities = np.array(rows)[in_query][:, order]
     return Emissions(fields.get("NAME", ""), sequence, probabilities, fields.get("PCT", "").lower() == "true")
+
+
+def _next_position(rows: list[list[float]], source: str, line: int) -> int:
+    if len(rows) >= MAX_PROFILE_LENGTH:
+        raise InputError(TOO_LONG, source, line)
+    return len(rows) + 1
 
 
 def _is_whole_number(word: str) -> bool:

@@ -1,114 +1,153 @@
-"""Recognising a profile or alignment, and reading it as a protein."""
+"""A profile or alignment as a protein: its query, with the scores."""
 
 import os
-import re
 import warnings
-from itertools import chain, islice
-from pathlib import Path, PurePath
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
 
 from segmenter.errors import InputError, InputWarning
-from segmenter.io import compression
-from segmenter.io.profiles import alignments, matrices
+from segmenter.io.entries import Remark
+from segmenter.io.fasta import first_records
+from segmenter.io.limits import MAX_HELD_TEXT, MAX_MATRIX_LINES, MAX_PROFILE_LENGTH
+from segmenter.io.profiles import layouts, matrices
+from segmenter.io.profiles.alignments import Alignment, match_columns
+from segmenter.io.profiles.recognition import ALIGNMENT_SUFFIXES, recognise, split_suffix, why_not_read
 from segmenter.io.profiles.scoring import scores_of_alignment
-from segmenter.io.residues import MAX_RESIDUES, TOO_LONG
-from segmenter.io.text import Source, read_lines, source_name
+from segmenter.io.text import Blocks, Source, lines_of, peek, read_blocks, source_name
 from segmenter.records import Protein
 
-ALIGNMENT_SUFFIXES = (".a3m", ".a2m", ".afa", ".afasta", ".aln", ".msa")
+__all__ = [
+    "ALIGNMENT_SUFFIXES",
+    "first_header",
+    "profile_format",
+    "profile_of_a3m",
+    "read_profile",
+    "split_suffix",
+]
 
-_OPENING_LINES = 30
+EMPTY = "the file is empty; a search that finds no hit, or is stopped, may leave it so"
+
 _MATRIX_READERS = {"pssm": matrices.read_pssm, "mtx": matrices.read_mtx, "hhm": matrices.read_hhm}
-_ALIGNMENT_READERS = {
-    "a3m": alignments.read_a3m,
-    "aligned-fasta": alignments.read_aligned_fasta,
-    "stockholm": alignments.read_stockholm,
-}
-_MTX_OPENING = re.compile(r"[0-9]{1,9}\n[A-Za-z*]+(\n[-+.0-9eE]+){2}")
-
-
-def split_suffix(name: str | PurePath) -> tuple[PurePath, str]:
-    """`set/1abc.A3M.gz` gives `set/1abc` and `.a3m`."""
-    path = PurePath(name)
-    if path.suffix.lower() in compression.SUFFIXES:
-        path = path.parent / path.stem
-    return path.parent / path.stem, path.suffix.lower()
-
-
-def profile_format(path: str | os.PathLike[str]) -> str | None:
-    """The format of a file that is one protein's profile or alignment, or None for a file of sequences.
-
-    Aligned FASTA looks like any FASTA, so it counts only under a name such as `.a3m` or `.afa`.
-    """
-    if not os.path.isfile(path):  # noqa: PTH113  (never raises; and a pipe can be read only once)
-        return None
-    try:
-        opening = [text for _, text in islice(read_lines(Path(path)), _OPENING_LINES)]
-    except InputError:
-        return None  # the sequence reader will say what is wrong
-    suffix = split_suffix(Path(path))[1]
-    found = _recognise(opening, suffix)
-    return None if found == "aligned-fasta" and suffix not in ALIGNMENT_SUFFIXES else found
+_UNKNOWN = "not a PSI-BLAST ASCII PSSM, nor a .mtx, .hhm, A3M, Stockholm, Clustal or aligned FASTA file"
 
 
 def read_profile(path: Source) -> Protein:
-    """Read a PSSM, .mtx, .hhm, A3M, Stockholm or aligned FASTA file as its query, with `profile` set.
+    """Read one protein's profile or alignment as its query, with `profile` set.
 
     The profile has shape (L, 20): log-odds scores on PSI-BLAST's scale, in the order ARNDCQEGHILKMFPSTWYV.
-    """
-    source = source_name(path)
-    base, suffix = split_suffix(source)
-    lines = read_lines(path)
-    opening = list(islice(lines, _OPENING_LINES))
-    texts = [text for _, text in opening]
-    found = _recognise(texts, suffix)
-    if found is None:
-        raise InputError(_why_unrecognised(texts), source)
+    Raises InputError for a file with several alignments, which `read_proteins` reads.
 
-    alignment: alignments.Alignment = ()
+    Parameters
+    ----------
+    path : path, "-" or binary stream
+        A PSSM, .mtx, .hhm, A3M, Stockholm, Clustal or aligned FASTA file, compressed or not.
+    """
+    first, *others = islice(read_families(path), 2)
+    if others:
+        raise InputError(
+            "the file holds several alignments, or the chains of a complex; read it with read_proteins",
+            source_name(path),
+        )
+    protein = query_of(first)
+    for _, message in remarks_on_depth(protein):
+        warnings.warn(f"{protein.source}: {message}", InputWarning, stacklevel=2)
+    return protein
+
+
+def profile_of_a3m(text: str, source: str) -> Protein:
+    """The query of one A3M alignment in memory. Nothing is warned of; see `remarks_on_depth`."""
+    return query_of(next(layouts.read_fasta_alignments(iter([(1, f"{text}\n")]), source, is_a3m=True)))
+
+
+def profile_format(path: str | os.PathLike[str]) -> str | None:
+    """The format of a file of profiles or alignments, or None for a file of sequences."""
+    found = recognise(_head_of(path), split_suffix(Path(path))[1])
+    return None if found == "fasta" else found
+
+
+def first_header(path: str | os.PathLike[str]) -> str:
+    """The id of the query of an A3M or aligned FASTA file, or "" if there is none to be read."""
+    headers = (record.header or "" for record in first_records(_head_of(path)))
+    names = (header.split()[0] for header in headers if header.strip())
+    return next((name for name in names if not layouts.ANNOTATION_ROW.match(name)), "")
+
+
+def read_families(path: Source, wanted: Protein | None = None) -> Iterator[Alignment | Protein]:
+    """A file's alignments, or the protein of its matrix. A sample keeps the row that is like `wanted`."""
+    source = source_name(path)
+    head, blocks = peek(read_blocks(path))
+    found = recognise(head, split_suffix(source)[1])
+    if found is None:
+        raise InputError(why_not_read(head) or (_UNKNOWN if head.strip("\0\n") else EMPTY), source)
+    return families_in(blocks, found, source, wanted)
+
+
+def families_in(
+    blocks: Blocks, found: str, source: str, wanted: Protein | None = None
+) -> Iterator[Alignment | Protein]:
+    """As `read_families`, for text whose format `recognise` has found."""
     if found in _MATRIX_READERS:
-        sequence, scores, header = _MATRIX_READERS[found](chain(opening, lines), source)
-        sequence = sequence.removesuffix("*")
+        sequence, scores, header = _MATRIX_READERS[found](_bounded(lines_of(blocks), source), source)
+        sequence = sequence.rstrip("*")
         if not sequence:
             raise InputError("the profile has no residues", source)
-        scores = scores[: len(sequence)]
+        name, description = _named(header, source)
+        yield Protein(name, sequence, description, scores[: len(sequence)], source=source)
+    elif found == "stockholm":
+        yield from layouts.read_stockholm(blocks, source, wanted)
+    elif found == "clustal":
+        yield from layouts.read_clustal(blocks, source, wanted)
     else:
-        alignment = _ALIGNMENT_READERS[found](chain(opening, lines), source)
-        header, sequence = alignment[0]
-        if len(sequence) > MAX_RESIDUES:
-            raise InputError(f"the query is {TOO_LONG}", source)
-        scores = scores_of_alignment(alignments.match_columns(row) for _, row in alignment)
-        if len(alignment) == 1:
-            message = f"{source}: the alignment holds only its query, so the profile knows no homologues"
-            warnings.warn(message, InputWarning, stacklevel=2)
-    name, *description = header.split(maxsplit=1) or ["_".join(base.name.strip("<>").split())]
-    return Protein(name, sequence, "".join(description), scores, alignment, source)
+        yield from layouts.read_fasta_alignments(blocks, source, wanted, is_a3m=found == "a3m")
 
 
-def _recognise(opening: list[str], suffix: str) -> str | None:
-    filled = [text for line in opening if (text := line.strip("\0 \t"))]
-    if any(text.upper().startswith("# STOCKHOLM") for text in filled[:1]):
-        return "stockholm"
-    content = [text for text in filled if text[0] not in "#;"]
-    if not content:
-        return None
-    if content[0].startswith(">"):
-        is_annotated = next(iter(content[0][1:].split()), "") in alignments.ANNOTATION_ROWS - {"Consensus"}
-        return "a3m" if suffix == ".a3m" or is_annotated else "aligned-fasta"
-    if content[0].startswith("HHsearch"):
-        return "hhm"
-    if any(
-        matrices.PSSM_TITLE in text.lower() or matrices.column_order(text.split()) for text in content[:5]
-    ):
-        return "pssm"
-    return "mtx" if _MTX_OPENING.fullmatch("\n".join(filled[:4])) else None
+def query_of(
+    family: Alignment | Protein, row: int | None = None, *, final_x_is_stop: bool = False
+) -> Protein:
+    """An alignment's row (by default its own query) with the profile on that row's columns."""
+    if isinstance(family, Protein):
+        return family
+    row = family.query if row is None else row
+    line = family.rows[row].line
+    if len(family.rows[row].letters.translate(None, b"-.*")) > MAX_PROFILE_LENGTH:
+        raise InputError(matrices.TOO_LONG, family.source, line)
+    rows = family.as_a3m(row, final_x_is_stop=final_x_is_stop)
+    header, sequence = rows[0]
+    scores = scores_of_alignment(match_columns(text) for _, text in rows)
+    name, description = _named(header, family.source)
+    return Protein(name, sequence, description, scores, rows, family.source, line, family.depth)
 
 
-def _why_unrecognised(opening: list[str]) -> str:
-    start = "".join(opening).strip()
-    if not start:
-        return "the file is empty"
-    if start.startswith("PssmWithParameters"):
-        return "this is a PSI-BLAST checkpoint; write the profile with -out_ascii_pssm, not -out_pssm"
-    if start.startswith("HMMER"):
-        return "HMMER's models are not read; give the Stockholm alignment that this one was built from"
-    return "not a PSI-BLAST ASCII PSSM, nor a .mtx, .hhm, A3M, Stockholm or aligned FASTA file"
+def remarks_on_depth(protein: Protein) -> list[Remark]:
+    if protein.depth == 1:
+        return [("no homologues", "the alignment holds only its query, so the profile knows no homologues")]
+    if 0 < len(protein.alignment) < (protein.depth or 0):
+        used = f"{len(protein.alignment):,} of its {protein.depth:,} rows"
+        return [("sampled", f"the alignment is too large to hold, so an even sample of {used} is used")]
+    return []
+
+
+def _named(header: str, source: str) -> tuple[str, str]:
+    name, *description = header.split(maxsplit=1) or [
+        "_".join(split_suffix(source)[0].name.strip("<>").split())
+    ]
+    return name, "".join(description)
+
+
+def _head_of(path: str | os.PathLike[str]) -> str:
+    if os.path.isfile(path):  # noqa: PTH113  (never raises; and a pipe can be read only once)
+        with suppress(InputError):  # whoever reads the file will say what is wrong
+            return peek(read_blocks(Path(path)))[0]
+    return ""
+
+
+def _bounded(lines: Iterator[tuple[int, str]], source: str) -> Iterator[tuple[int, str]]:
+    size = 0
+    for count, (line, text) in enumerate(lines, 1):
+        size += len(text)
+        if count > MAX_MATRIX_LINES or size > MAX_HELD_TEXT:
+            limit = f"{MAX_MATRIX_LINES:,} lines or {MAX_HELD_TEXT:,} characters"
+            raise InputError(f"the profile is longer than the limit of {limit}", source, line)
+        yield line, text

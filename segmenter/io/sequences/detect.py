@@ -1,79 +1,103 @@
-"""Choosing an input's parser from its first lines."""
+"""Choosing an input's parser from the start of its text."""
 
 import os
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from pathlib import Path
+from collections.abc import Iterator
 
 from segmenter.errors import InputError
 from segmenter.io.entries import Entry
-from segmenter.io.fasta import split_fasta
-from segmenter.io.profiles import profile_format, read_profile
+from segmenter.io.fasta import first_records
+from segmenter.io.limits import MAX_STRUCTURE_TEXT
+from segmenter.io.profiles import recognition
+from segmenter.io.profiles.reader import EMPTY, families_in, query_of
+from segmenter.io.sequences.aligned import rows_as_proteins
 from segmenter.io.sequences.fasta import habits_of, read_fasta
 from segmenter.io.sequences.flatfiles import ENTRY_START, read_flat_file
-from segmenter.io.text import Source, lines_of, read_blocks, source_name
+from segmenter.io.sequences.tables import find_table, read_table
+from segmenter.io.text import Blocks, Source, lines_of, peek, read_blocks, regular_file, source_name
 from segmenter.records import Protein
 
-_HEAD_SIZE = 4096
-_ROWS_TO_JUDGE = 50
-_PROFILE_ADVICE = "name it as a file, or choose a model that reads profiles"
-_OTHER_FORMATS = (
+_NOT_PROTEINS = (
     (r"[\x00-\x08\x0e-\x19]", "binary data, not a sequence file"),
     (r"\A\s*+@.*\n.*\n\+", "FASTQ, which holds nucleotide reads; give protein FASTA"),
-    (r"\A\s*+# STOCKHOLM", f"a Stockholm alignment; {_PROFILE_ADVICE}"),
-    (r"\A\s*+(HHsearch \d|Last position-specific)", f"a profile; {_PROFILE_ADVICE}"),
-    (r"\A\s*+(CLUSTAL|MUSCLE \(|#NEXUS)", "an alignment in a format that is not read; save it as FASTA"),
-    (r"^(ATOM  [ \d]{5} |HEADER    |_entry\.id\s)", "a structure file; give its sequence as FASTA"),
+    (r"\A# PSIPRED [HV]FORMAT", "a prediction in PSIPRED's format; give its sequence as FASTA"),
+    (r"\A==== Secondary Structure Definition", "DSSP's output; give the structure, or its sequence as FASTA"),
+    (r"\ADEFINITION  seqnum=", "Prodigal's list of genes, without their proteins; give the file of its -a"),
+    (r"\A# This output was generated with AUGUSTUS", "AUGUSTUS's GFF; make FASTA of it with getAnnoFasta.pl"),
+)
+_ONLY_SEQUENCES = (
+    "the model needs a profile, and this file holds only sequences; add --database, or --profile with an "
+    "alignment, a PSSM or a folder of them, or choose a sequence-only model"
 )
 
 
-def read_records(source: Source, must_be_profile: bool) -> Iterable[Entry | Protein]:
-    """A sequence file's unchecked records, or the query of an alignment or profile."""
-    path = regular_file(source)  # looking into a pipe would use it up
-    if path and (profile_format(path) or (must_be_profile and _is_aligned_fasta(path))):
-        return [read_profile(path)]
-    if not must_be_profile:
-        return _read_entries(source)
-    if path is None and isinstance(source, str | os.PathLike):
-        query = read_profile(source)
-        if len(query.alignment) != 1:
-            return [query]
-    raise InputError(
-        "the model needs a profile, and this file holds only sequences; add --profile with an alignment, "
-        "a PSSM or a folder of them, or choose a sequence-only model",
-        source_name(source),
-    )
-
-
-def regular_file(source: Source) -> Path | None:
-    if isinstance(source, str | os.PathLike) and source != "-" and os.path.isfile(source):  # noqa: PTH113
-        return Path(source)
-    return None
-
-
-def _is_aligned_fasta(path: Path) -> bool:
-    """Rows of one length with gaps. Without gaps they could be separate proteins, such as mutants."""
-    rows = ["".join(entry.text.split()) for entry in islice(_read_entries(path), _ROWS_TO_JUDGE)]
-    return len(rows) > 1 and len(set(map(len, rows))) == 1 and any("-" in row or "." in row for row in rows)
-
-
-def _read_entries(source: Source) -> Iterator[Entry]:
-    """The unchecked records of FASTA, a bare sequence, or GenBank, EMBL or UniProt text."""
+def read_records(source: Source, must_be_profile: bool, aligned: bool) -> Iterator[Entry | Protein]:
+    """Unchecked records of sequences, or the proteins of a structure, an alignment or a profile."""
     name = source_name(source)
-    blocks = read_blocks(source)
-    head = ""
-    while len(head) < _HEAD_SIZE and ">" not in head and (block := next(blocks, None)):
-        head += block[1]
+    suffix = recognition.split_suffix(name)[1]
+    head, blocks = peek(read_blocks(source))
     if not head:
+        if suffix in (*recognition.MATRIX_SUFFIXES, ".a3m", ".sto"):
+            yield Entry(recognition.split_suffix(name)[0].name, "", 0, EMPTY)
         return
-    blocks = chain([(1, head)], blocks)
+    found = recognition.recognise(head, suffix)
+    if found == "fasta" and not (aligned or (must_be_profile and _is_alignment(head, source))):
+        found = None
+    if found is None:
+        records = _sequences(head, blocks, name)
+        if aligned:
+            raise InputError("--aligned needs aligned FASTA, A2M, A3M, Stockholm or Clustal", name)
+        if must_be_profile:
+            raise InputError(_ONLY_SEQUENCES, name)
+        yield from records
+        return
+    for family in families_in(blocks, found, name):
+        if not aligned:
+            yield query_of(family)
+        elif isinstance(family, Protein):
+            raise InputError("this is a profile, which has no rows; leave --aligned out", name)
+        else:
+            yield from rows_as_proteins(family, must_be_profile)
 
-    above_first_header = re.split(r"(?m)^>", head[:_HEAD_SIZE], maxsplit=1)[0]
-    for signature, kind in _OTHER_FORMATS:
-        if re.search(signature, above_first_header, re.MULTILINE):
+
+def _is_alignment(head: str, source: Source) -> bool:
+    """Whether FASTA is one family to a model that needs one. A pipe has no name to say so."""
+    if regular_file(source) is None and isinstance(source, str | os.PathLike):
+        return sum(record.header is not None for record in first_records(head)) > 1
+    return recognition.has_gapped_rows(head)
+
+
+def _sequences(head: str, blocks: Blocks, name: str) -> Iterator[Entry] | Iterator[Protein]:
+    """Refuses a file of another kind at once, and reads the others lazily."""
+    above_first_header = re.split(r"(?m)^>", head, maxsplit=1)[0]
+    for signature, kind in _NOT_PROTEINS:
+        if re.search(signature, above_first_header[:4096]):
             raise InputError(f"this is {kind}", name)
-    if ENTRY_START.search(above_first_header.replace("\u00a0", " ")):
-        yield from read_flat_file(lines_of(blocks), name)
-    else:
-        yield from read_fasta(blocks, name, habits_of(list(islice(split_fasta([(1, head)]), 50))))
+    if above_first_header.strip():
+        from segmenter.io.structures import is_structure
+
+        if is_structure(above_first_header):
+            return _chains(blocks, name)
+        if ENTRY_START.search(above_first_header.replace("\u00a0", " ")):
+            return read_flat_file(lines_of(blocks), name)
+        if reason := recognition.why_not_read(head):
+            raise InputError(reason, name)
+        if start := find_table(head):
+            return read_table(lines_of(blocks), name, start)
+    return read_fasta(blocks, name, habits_of(first_records(head)))
+
+
+def _chains(blocks: Blocks, name: str) -> Iterator[Protein]:
+    from segmenter.io.structures import read_chains
+
+    texts: list[str] = []
+    size = 0
+    for number, block in blocks:
+        texts.append(block if texts else "\n" * (number - 1) + block)  # keeps the numbers of lines
+        size += len(block)
+        if size > MAX_STRUCTURE_TEXT:
+            limit = f"{MAX_STRUCTURE_TEXT:,} characters"
+            raise InputError(f"the structure is larger than the limit of {limit}", name)
+    text = "".join(texts)
+    del texts
+    yield from read_chains(text, name)

@@ -31,8 +31,11 @@ class Headings(NamedTuple):
     description: int | None
 
 
-def names_sequences(heading: str) -> bool:
-    return bool(_matching(_SEQUENCE, [heading]))
+def heading_score(cells: Sequence[str]) -> int:
+    """0 for a row that names no column of sequences, and more the less it could be a mere title."""
+    if not _matching(_SEQUENCE, cells):
+        return 0
+    return 1 + (sum(map(bool, cells)) > 1) + bool(_matching(_ID, cells))
 
 
 def find_headings(headings: Sequence[str]) -> Headings:
