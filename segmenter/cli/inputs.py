@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median_low
 from typing import TYPE_CHECKING
@@ -73,6 +73,7 @@ class Tally:
         strict: bool,
         allow_nucleotides: bool,
         aligned: bool = False,
+        select: "Callable[[Iterator[Protein]], Iterator[Protein]] | None" = None,
     ) -> "Iterator[Protein]":
         """The proteins that `model` can predict. Raises InputError at the end if there were none."""
         from segmenter.io.profiles import open_profiles
@@ -93,6 +94,7 @@ class Tally:
             allow_nucleotides=allow_nucleotides,
             profile=source,
             aligned=aligned,
+            select=select,
             needs_profile=model.needs_profile,
             on_skip=self.skip,
             on_note=self.note,

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from segmenter.errors import InputError
 from segmenter.io.entries import Entry
 from segmenter.io.fasta import first_records
-from segmenter.io.limits import MAX_STRUCTURE_TEXT
 from segmenter.io.profiles import recognition
 from segmenter.io.profiles.reader import EMPTY, families_in, query_of
 from segmenter.io.sequences.aligned import rows_as_proteins
@@ -77,7 +76,12 @@ def _sequences(head: str, blocks: Blocks, name: str) -> Iterator[Entry] | Iterat
         from segmenter.io.structures import is_structure
 
         if is_structure(above_first_header):
-            return _chains(blocks, name)
+            # The blank lines that `peek` dropped keep the numbers of lines right.
+            texts = (
+                block if index else "\n" * (number - 1) + block
+                for index, (number, block) in enumerate(blocks)
+            )
+            return _chains(texts, name)
         if ENTRY_START.search(above_first_header.replace("\u00a0", " ")):
             return read_flat_file(lines_of(blocks), name)
         if reason := recognition.why_not_read(head):
@@ -87,17 +91,7 @@ def _sequences(head: str, blocks: Blocks, name: str) -> Iterator[Entry] | Iterat
     return read_fasta(blocks, name, habits_of(first_records(head)))
 
 
-def _chains(blocks: Blocks, name: str) -> Iterator[Protein]:
+def _chains(texts: Iterator[str], name: str) -> Iterator[Protein]:
     from segmenter.io.structures import read_chains
 
-    texts: list[str] = []
-    size = 0
-    for number, block in blocks:
-        texts.append(block if texts else "\n" * (number - 1) + block)  # keeps the numbers of lines
-        size += len(block)
-        if size > MAX_STRUCTURE_TEXT:
-            limit = f"{MAX_STRUCTURE_TEXT:,} characters"
-            raise InputError(f"the structure is larger than the limit of {limit}", name)
-    text = "".join(texts)
-    del texts
-    yield from read_chains(text, name)
+    yield from read_chains(texts, name)

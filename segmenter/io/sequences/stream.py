@@ -32,6 +32,7 @@ def read_proteins(
     needs_profile: bool = False,
     aligned: bool = False,
     database: str | os.PathLike[str] | None = None,
+    select: Callable[[Iterator[Protein]], Iterator[Protein]] | None = None,
     on_skip: Callable[[Skipped], None] = warn_of_skip,
     on_note: Callable[[Note], None] = warn_of_note,
 ) -> Iterator[Protein]:
@@ -55,6 +56,8 @@ def read_proteins(
         Each source is an alignment, and every row is a protein with `columns` and `width`.
     database : path, optional
         A FASTA file or MMseqs2 database to search for each protein's profile.
+    select : callable, optional
+        Filters the stream of proteins before their profiles are looked for.
     on_skip : callable
         Given a `Skipped` for each bad record. By default, an InputWarning.
     on_note : callable
@@ -71,6 +74,8 @@ def read_proteins(
 
     reading = _Reading(strict, allow_nucleotides, needs_profile, aligned, on_skip, on_note)
     proteins = reading.checked(listed, must_be_profile=needs_profile and profiles is None)
+    if select is not None:
+        proteins = select(proteins)
     if profiles is not None:
         proteins = profiles.attach_many(proteins, reading.skip)
     # Renaming comes last, because a profile is found by the id that the file gives.
