@@ -87,8 +87,11 @@ def test_a_record_may_be_as_long_as_the_limit():
     [
         (f"{CHAIN[:20]}\n{CHAIN}\n", "one chain or several"),
         ("these are my notes\n", "reads as words"),
-        (f"id,sequence\na,{CHAIN}\n", "not FASTA"),
-        (f"id\tsequence\na\t{CHAIN}\n", "not FASTA"),
+        (f"a\t{CHAIN}\nb\t{CHAIN}\n", "a table needs a heading row"),
+        ("#NEXUS\nbegin data;\n", "NEXUS"),
+        (" 2 4\na MKVW\nb MRVW\n", "PHYLIP"),
+        ("DEFINITION  seqnum=1;seqlen=9\nFEATURES\n", "Prodigal"),
+        ("# PSIPRED HFORMAT (PSIPRED V4.0)\n\nConf: 98\nPred: CC\n  AA: MK\n", "PSIPRED"),
         ("<html>\n<body>\nNotFound\n", "not FASTA"),
         ("@read\nACGT\n+\n>>>>\n", "FASTQ"),
         ("\x7fELF\x02\x01\x01\x00\n>a\nMKV\n", "binary"),

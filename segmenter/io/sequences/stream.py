@@ -74,12 +74,13 @@ def read_proteins(
 
     reading = _Reading(strict, allow_nucleotides, needs_profile, aligned, on_skip, on_note)
     proteins = reading.checked(listed, must_be_profile=needs_profile and profiles is None)
-    if select is not None:
-        proteins = select(proteins)
-    if profiles is not None:
-        proteins = profiles.attach_many(proteins, reading.skip)
-    # Renaming comes last, because a profile is found by the id that the file gives.
-    for protein in reading.distinct(proteins, [source_name(source) for source in listed]):
+    names = [source_name(source) for source in listed]
+    chosen = select or iter
+    if profiles is None:
+        proteins = chosen(reading.distinct(proteins, names))
+    else:  # renaming comes last, because a profile is found by the id that the file gives
+        proteins = reading.distinct(profiles.attach_many(chosen(proteins), reading.skip), names)
+    for protein in proteins:
         if needs_profile or profiles is not None or protein.depth != 1:
             reading.note(protein, remarks_on_depth(protein))
         yield protein

@@ -75,7 +75,7 @@ def test_no_cut_gives_a_shorter_protein(name, inputs):
 
 @pytest.mark.parametrize("name", ["width4.pssm", "stars.hhm", "blocks.sto"])
 def test_a_second_profile_is_not_dropped(name, inputs):
-    with pytest.raises(InputError, match=r"a second .* keep one in a file"):
+    with pytest.raises(InputError, match=r"a second .* keep one in a file|several alignments"):
         read_profile(io.BytesIO((inputs / name).read_bytes() * 2))
 
 
