@@ -43,13 +43,27 @@ _SHATTERING_ASSUMPTIONS = (
 
 @dataclass(frozen=True)
 class Bound:
-    """An upper bound, with what it rests on."""
+    """An upper bound, with what it rests on.
+
+    Parameters
+    ----------
+    quantity : str
+        What is bounded.
+    value : float
+        Infinite where the theorem gives nothing.
+    vacuous : bool
+        Whether it says no more than is true anyway.
+    assumptions : tuple of str
+        What the theorem needs, and the functions cannot check.
+    unconfirmed : tuple of str
+        Parts of the formula that could not be checked against a proof.
+    """
 
     quantity: str
-    value: float  # infinite where the theorem gives nothing
-    vacuous: bool  # whether it says no more than is true anyway
+    value: float
+    vacuous: bool
     assumptions: tuple[str, ...]
-    unconfirmed: tuple[str, ...] = ()  # parts of the formula that could not be checked against a proof
+    unconfirmed: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         status = "vacuous" if self.vacuous else "a capacity diagnostic, not a guarantee"
@@ -60,7 +74,12 @@ class Bound:
 
 
 def delta(scores: ArrayLike) -> NDArray[np.float64]:
-    """The Delta operator: half of each class's lead over the best other class. Shape (n, Q), as `scores`."""
+    """The Delta operator: half of each class's lead over the best other class. Shape (n, Q).
+
+    Parameters
+    ----------
+    scores : array of shape (n, Q)
+    """
     array = finite_floats(scores, "scores").astype(np.float64, copy=False)
     if array.ndim != 2 or array.shape[1] < 2:
         raise InputError(f"scores must have shape (examples, classes >= 2), not {array.shape}")
@@ -69,7 +88,16 @@ def delta(scores: ArrayLike) -> NDArray[np.float64]:
 
 
 def margin_risk(scores: ArrayLike, y: ArrayLike, gamma: float) -> float:
-    """The fraction of examples whose Delta for the true class is below `gamma`. `y` holds column indices."""
+    """The fraction of examples whose Delta for the true class is below `gamma`.
+
+    Parameters
+    ----------
+    scores : array of shape (n, Q)
+    y : array of shape (n,)
+        Column indices.
+    gamma : float
+        The margin, above 0.
+    """
     _require_positive(gamma=gamma)
     margins, labels = delta(scores), np.asarray(y)
     n_examples, n_classes = margins.shape
@@ -81,7 +109,16 @@ def margin_risk(scores: ArrayLike, y: ArrayLike, gamma: float) -> float:
 def natarajan_dimension_bound(
     n_classes: int, n_classifiers: int, gamma: float, n_examples: int | None = None
 ) -> Bound:
-    """The linear ensemble's Natarajan dimension with margin `gamma`. Vacuous from `n_examples` upwards."""
+    """The linear ensemble's Natarajan dimension with margin `gamma`.
+
+    Parameters
+    ----------
+    n_classes, n_classifiers : int
+    gamma : float
+        The margin, above 0.
+    n_examples : int, optional
+        The bound is vacuous from this number upwards.
+    """
     _require_counts(n_classes=n_classes, n_classifiers=n_classifiers, n_examples=n_examples)
     _require_positive(gamma=gamma)
     pairs = math.comb(n_classes, 2)
@@ -91,7 +128,15 @@ def natarajan_dimension_bound(
 
 
 def fat_shattering_sum_bound(component_dimensions: ArrayLike, n_examples: int | None = None) -> Bound:
-    """The M-fat-shattering dimension, from the fat-shattering dimension of each class's function."""
+    """The M-fat-shattering dimension, from the fat-shattering dimension of each class's function.
+
+    Parameters
+    ----------
+    component_dimensions : array of shape (Q,)
+        All at one scale.
+    n_examples : int, optional
+        The bound is vacuous from this number upwards.
+    """
     _require_counts(n_examples=n_examples)
     dimensions = np.asarray(component_dimensions, dtype=np.float64)
     if dimensions.ndim != 1 or len(dimensions) < 2 or not (dimensions >= 0).all():
@@ -105,8 +150,19 @@ def msvm_fat_shattering_bound(
 ) -> Bound:
     """An M-SVM's uniform M-fat-shattering dimension at scale `epsilon`.
 
-    `weight_distance` is the largest `||w_k - w_l||`, and `radius` the largest `sqrt(kernel(x, x))`. The bound
-    is finite only if `weight_distance * radius / epsilon < 2 Q / (Q - 2)`.
+    The bound is finite only if `weight_distance * radius / epsilon < 2 Q / (Q - 2)`.
+
+    Parameters
+    ----------
+    n_classes : int
+    weight_distance : float
+        The largest `||w_k - w_l||`.
+    radius : float
+        The largest `sqrt(kernel(x, x))`.
+    epsilon : float
+        The scale, above 0.
+    n_examples : int, optional
+        The bound is vacuous from this number upwards.
     """
     _require_counts(n_classes=n_classes, n_examples=n_examples)
     _require_positive(radius=radius, epsilon=epsilon)
@@ -128,9 +184,15 @@ def msvm_fat_shattering_bound(
 def covering_number_bound(n_examples: int, n_classes: int, dimension: float, halved: bool = False) -> Bound:
     """The natural logarithm of the clipped Delta class's covering number on `2 * n_examples` points.
 
-    `dimension` is the M-fat-shattering dimension at gamma/8, and the radius is gamma/2. With `halved` they
-    are gamma/16 and gamma/4, the radius that `guaranteed_risk` needs. The bound is vacuous if it is no better
-    than covering each value of each point separately.
+    The bound is vacuous if it is no better than covering each value of each point separately.
+
+    Parameters
+    ----------
+    n_examples, n_classes : int
+    dimension : float
+        The M-fat-shattering dimension at gamma/8. The radius is then gamma/2.
+    halved : bool
+        Take the dimension at gamma/16, for the radius gamma/4 that `guaranteed_risk` needs.
     """
     _require_counts(n_examples=n_examples, n_classes=n_classes)
     if not dimension >= 0:
@@ -162,8 +224,19 @@ def guaranteed_risk(
 ) -> Bound:
     """The margin risk at `gamma` plus a confidence term. The name is the paper's: it is not a guarantee here.
 
-    `log_covering_number` is for radius gamma/4. Given as a `Bound`, its caveats carry over. The result is
-    vacuous from 1 upwards.
+    The result is vacuous from 1 upwards.
+
+    Parameters
+    ----------
+    empirical_risk : float
+        The margin risk at `gamma`.
+    n_examples : int
+    log_covering_number : float or Bound
+        For the radius gamma/4. The caveats of a `Bound` carry over.
+    gamma : float
+        The margin, above 0 and at most 1.
+    confidence : float
+        The probability with which the bound is to hold.
     """
     _require_counts(n_examples=n_examples)
     covering = log_covering_number
@@ -201,6 +274,20 @@ def msvm_guaranteed_risk(
 
     With three classes or more it is always vacuous: weights small enough for a finite dimension leave every
     example short of the margin.
+
+    Parameters
+    ----------
+    scores : array of shape (n, Q)
+    y : array of shape (n,)
+        Column indices.
+    weight_distance : float
+        The largest `||w_k - w_l||`.
+    radius : float
+        The largest `sqrt(kernel(x, x))`.
+    gamma : float
+        The margin, above 0 and at most 1.
+    confidence : float
+        The probability with which the bound is to hold.
     """
     risk = margin_risk(scores, y, gamma)
     n_examples, n_classes = np.shape(scores)

@@ -29,16 +29,22 @@ class PolytomousCalibrator(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    ridge : penalty on the squared parameters, added to the summed (not the mean) log loss. It keeps them
-        finite when the scores separate the classes, or when a class has no example.
-    tol : Newton's method stops when it expects the mean log loss to fall by less than this.
-    max_iter : the most Newton steps.
+    ridge : float
+        Penalty on the squared parameters, added to the summed (not the mean) log loss. It keeps them finite
+        when the scores separate the classes, or when a class has no example.
+    tol : float
+        Newton's method stops when it expects the mean log loss to fall by less than this.
+    max_iter : int
+        The most Newton steps.
 
     Attributes
     ----------
-    slopes_, offsets_ : shape (Q,). The last offset is zero.
-    classes_ : the label of each column.
-    n_iter_ : Newton steps taken.
+    slopes_, offsets_ : arrays of shape (Q,)
+        The last offset is zero.
+    classes_ : array of shape (Q,)
+        The label of each column.
+    n_iter_ : int
+        Newton steps taken.
     """
 
     def __init__(self, ridge: float = 1e-3, tol: float = 1e-12, max_iter: int = 100) -> None:
@@ -47,7 +53,14 @@ class PolytomousCalibrator(ClassifierMixin, BaseEstimator):
         self.max_iter = max_iter
 
     def fit(self, scores: ArrayLike, y: ArrayLike) -> Self:
-        """`y` holds Q distinct labels, sorted like the columns, or column indices if a class is absent."""
+        """Find the slopes and offsets by maximum likelihood.
+
+        Parameters
+        ----------
+        scores : array of shape (n, Q), or (n,) for two classes
+        y : array of shape (n,)
+            Q distinct labels, sorted like the columns, or column indices if a class is absent.
+        """
         if not (0 < self.ridge < np.inf and self.tol >= 0 and self.max_iter >= 1):
             raise InputError("need ridge > 0, tol >= 0 and max_iter >= 1")
         centred = _centred(scores)
@@ -69,7 +82,12 @@ class PolytomousCalibrator(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, scores: ArrayLike) -> Array:
-        """Probabilities of shape (n, Q)."""
+        """Probabilities of shape (n, Q).
+
+        Parameters
+        ----------
+        scores : array of shape (n, Q), or (n,) for two classes
+        """
         check_is_fitted(self)
         centred = _centred(scores)
         if centred.shape[1] != len(self.slopes_):
@@ -77,7 +95,12 @@ class PolytomousCalibrator(ClassifierMixin, BaseEstimator):
         return softmax(self.slopes_ * centred + self.offsets_, axis=1)
 
     def predict(self, scores: ArrayLike) -> NDArray:
-        """The most probable label, which need not be the one with the highest score."""
+        """The most probable label, which need not be the one with the highest score.
+
+        Parameters
+        ----------
+        scores : array of shape (n, Q), or (n,) for two classes
+        """
         columns = self.predict_proba(scores).argmax(axis=1)
         return self.classes_[columns]
 

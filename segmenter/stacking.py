@@ -31,17 +31,23 @@ class StackedEnsemble(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    estimators : a list of classifiers, or of (name, classifier) pairs. Each needs `decision_function` or
-        `predict_proba`. Searches reach their parameters as `name__parameter`; without names, as `0__C`.
-    loss, convex : those of `LinearEnsemble`.
-    cv : a number of stratified folds, a splitter or a list of splits, which must test each example once.
-    n_jobs : classifiers fitted at a time.
+    estimators : list of classifiers, or of (name, classifier) pairs
+        Each needs `decision_function` or `predict_proba`. Searches reach their parameters as
+        `name__parameter`; without names, as `0__C`.
+    loss, convex
+        Those of `LinearEnsemble`.
+    cv : int, splitter or list of splits
+        A number means stratified folds. Each example must be tested once.
+    n_jobs : int, optional
+        Classifiers fitted at a time.
 
     Attributes
     ----------
-    estimators_, calibrators_ : lists in the order of `estimators`. Their labels are indices into `classes_`.
-    ensemble_ : the fitted `LinearEnsemble`.
-    classes_ : the label of each column of `predict_proba`.
+    estimators_, calibrators_ : list
+        In the order of `estimators`. Their labels are indices into `classes_`.
+    ensemble_ : LinearEnsemble
+    classes_ : array of shape (Q,)
+        The label of each column of `predict_proba`.
     """
 
     def __init__(
@@ -60,7 +66,16 @@ class StackedEnsemble(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """`groups` goes to the splitter: with `cv=GroupKFold()`, related examples stay in one fold."""
+        """Fit the classifiers, their calibrators and the ensemble.
+
+        Parameters
+        ----------
+        X : array-like of n examples
+            Whatever the classifiers take.
+        y : array of shape (n,)
+        groups : array of shape (n,), optional
+            Goes to the splitter: with `cv=GroupKFold()`, related examples stay in one fold.
+        """
         members = self._checked_members()
         ensemble = LinearEnsemble(self.loss, self.convex)
         ensemble.check_settings()
@@ -89,7 +104,13 @@ class StackedEnsemble(ClassifierMixin, BaseEstimator):
         return self
 
     def member_probabilities(self, X: Any) -> Array:
-        """Each classifier's calibrated probabilities, shape (n, classifiers, Q)."""
+        """Each classifier's calibrated probabilities, shape (n, classifiers, Q).
+
+        Parameters
+        ----------
+        X : array-like of n examples
+            Whatever the classifiers take.
+        """
         check_is_fitted(self)
         outputs = []
         for member, calibrator in zip(self.estimators_, self.calibrators_, strict=True):
@@ -98,16 +119,35 @@ class StackedEnsemble(ClassifierMixin, BaseEstimator):
         return np.stack(outputs, axis=1)
 
     def predict_proba(self, X: Any) -> Array:
-        """Probabilities of shape (n, Q)."""
+        """Probabilities of shape (n, Q).
+
+        Parameters
+        ----------
+        X : array-like of n examples
+            Whatever the classifiers take.
+        """
         probabilities = self.member_probabilities(X)
         return self.ensemble_.predict_proba(probabilities)
 
     def predict(self, X: Any) -> NDArray:
-        """The most probable label of each example."""
+        """The most probable label of each example.
+
+        Parameters
+        ----------
+        X : array-like of n examples
+            Whatever the classifiers take.
+        """
         columns = self.predict_proba(X).argmax(axis=1)
         return self.classes_[columns]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters by name.
+
+        Parameters
+        ----------
+        deep : bool
+            Include those of the classifiers.
+        """
         parameters = super().get_params(deep)
         for name, member in self._named() if deep else ():
             if hasattr(member, "get_params"):
@@ -115,6 +155,13 @@ class StackedEnsemble(ClassifierMixin, BaseEstimator):
         return parameters
 
     def set_params(self, **parameters: Any) -> Self:
+        """Change parameters.
+
+        Parameters
+        ----------
+        **parameters
+            Named as by `get_params`.
+        """
         self.estimators = parameters.pop("estimators", self.estimators)
         for name, member in self._named():
             if keys := [key for key in parameters if key.startswith(f"{name}__")]:

@@ -30,21 +30,30 @@ class LinearEnsemble(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    loss : "cross-entropy" or "quadratic", which estimate the class posteriors, or "l1", whose closed-form
+    loss : str
+        "cross-entropy" or "quadratic", which estimate the class posteriors, or "l1", whose closed-form
         solution selects one classifier.
-    convex : learn only a weighted mean of the classifiers.
-    tol : stop when the Frank-Wolfe gap is at most this fraction of the objective.
-    max_iter : the most quadratic models to minimise. Each costs up to two passes over the data.
+    convex : bool
+        Learn only a weighted mean of the classifiers.
+    tol : float
+        Stop when the Frank-Wolfe gap is at most this fraction of the objective.
+    max_iter : int
+        The most quadratic models to minimise. Each costs up to two passes over the data.
 
     Attributes
     ----------
-    coef_ : beta, shape (Q, N, Q), equal to `classifier_weights_[:, None] * class_weights_`.
-    classifier_weights_ : Theta, shape (N,), summing to 1.
-    class_weights_ : theta, shape (Q, N, Q). Column `[:, j, l]` shares classifier j's output l among classes.
-    objective_ : the mean training loss.
-    gap_ : the Frank-Wolfe gap. The least possible loss is at least `objective_ - gap_`.
-    classes_ : the label of each column.
-    n_iter_ : quadratic models minimised.
+    coef_ : array of shape (Q, N, Q)
+        beta, equal to `classifier_weights_[:, None] * class_weights_`.
+    classifier_weights_ : array of shape (N,)
+        Theta, summing to 1.
+    class_weights_ : array of shape (Q, N, Q)
+        theta. Column `[:, j, l]` shares classifier j's output l among the classes.
+    objective_, gap_ : float
+        The mean training loss, and the Frank-Wolfe gap. No loss is below `objective_ - gap_`.
+    classes_ : array of shape (Q,)
+        The label of each column.
+    n_iter_ : int
+        Quadratic models minimised.
     """
 
     def __init__(
@@ -56,7 +65,15 @@ class LinearEnsemble(ClassifierMixin, BaseEstimator):
         self.max_iter = max_iter
 
     def fit(self, P: ArrayLike, y: ArrayLike) -> Self:
-        """`y` holds Q distinct labels, sorted like the columns, or column indices if a class is absent."""
+        """Find the weights with the least mean loss.
+
+        Parameters
+        ----------
+        P : array of shape (n, N, Q)
+            Each classifier's probabilities.
+        y : array of shape (n,)
+            Q distinct labels, sorted like the columns, or column indices if a class is absent.
+        """
         self.check_settings()
         probabilities = _as_probabilities(P)
         self.classes_, labels = encode_labels(y, len(probabilities), probabilities.shape[2])
@@ -80,7 +97,13 @@ class LinearEnsemble(ClassifierMixin, BaseEstimator):
             raise InputError(f"need tol >= 0 and max_iter >= 1, not {self.tol} and {self.max_iter}")
 
     def predict_proba(self, P: ArrayLike) -> Array:
-        """Probabilities of shape (n, Q). Each is raised by 1e-12, so none is zero."""
+        """Probabilities of shape (n, Q). Each is raised by 1e-12, so none is zero.
+
+        Parameters
+        ----------
+        P : array of shape (n, N, Q)
+            Each classifier's probabilities.
+        """
         check_is_fitted(self)
         probabilities = _as_probabilities(P)
         if probabilities.shape[1:] != self.coef_.shape[1:]:
@@ -93,7 +116,13 @@ class LinearEnsemble(ClassifierMixin, BaseEstimator):
         return combined / combined.sum(axis=1, keepdims=True)
 
     def predict(self, P: ArrayLike) -> NDArray:
-        """The most probable label of each example."""
+        """The most probable label of each example.
+
+        Parameters
+        ----------
+        P : array of shape (n, N, Q)
+            Each classifier's probabilities.
+        """
         columns = self.predict_proba(P).argmax(axis=1)
         return self.classes_[columns]
 

@@ -44,7 +44,8 @@ class Ascent(ABC):
         self.biases = np.zeros(n_classes)
         self._multipliers = np.zeros(n_classes)
         # The constant feature, squared. The second term keeps biases moving if C or the features are tiny.
-        self.stiffness = max(spread / 10, 1 / (problem.C * n_examples)) if problem.fit_intercept else 0.0
+        least_stiffness = 1 / (problem.C * problem.total_weight)
+        self.stiffness = max(spread / 10, least_stiffness) if problem.fit_intercept else 0.0
         # The max-norm machine's weights are its expansion times this matrix; for the others it stays I.
         self._pairs = PairMultipliers(n_classes) if problem.machine == "maxnorm" else None
         self.mixing = self._pairs.mixing if self._pairs else np.eye(n_classes)

@@ -19,6 +19,7 @@ from segmenter.svm.kernels import KERNELS, Kernel, KernelColumns, Matrix, row_bl
 from segmenter.svm.nystrom import nystrom_features
 from segmenter.svm.problem import Problem, pair_distances
 from segmenter.svm.solver import solve
+from segmenter.svm.weighting import checked_weights, class_weights, weighted_variance
 
 Array = NDArray[np.float64]
 
@@ -28,33 +29,52 @@ _DOUBLE = np.dtype(np.float64)
 class MSVC(ClassifierMixin, BaseEstimator):
     """A multi-class support vector machine that learns all its classes in one problem.
 
-    Class k's score is `<w_k, phi(x)> + b_k`, and the objective is `sum_k ||w_k||^2 / 2 + C * sum_i loss_i`.
+    Class k's score is `<w_k, phi(x)> + b_k`, and the objective is `sum_k ||w_k||^2 / 2 + C * sum_i loss_i`,
+    with each loss multiplied by its example's sample weight and class weight.
 
     Parameters
     ----------
-    machine : "ww" (Weston-Watkins), "cs" (Crammer-Singer), "llw" (Lee-Lin-Wahba), "msvm2" (M-SVM2), or
-        "maxnorm", which has the loss of "ww" and penalises `max ||w_k - w_l||^2 / 2` instead.
-    C : the weight of the loss.
-    kernel, gamma, degree, coef0 : "linear", "rbf", "poly" or "precomputed", as in `sklearn.svm.SVC`.
-    n_landmarks : None for the exact kernel, or the number of random examples in a Nystrom approximation.
-    fit_intercept : whether to fit biases. They are not penalised.
-    tol : stop when the duality gap is at most this fraction of the objective.
-    max_iter : the most epochs. None allows 1,000, and more on small problems.
-    cache_size : megabytes of kernel rows that the exact solver may keep.
-    random_state : seeds the landmarks and the order in which examples are visited.
+    machine : str
+        "ww" (Weston-Watkins), "cs" (Crammer-Singer), "llw" (Lee-Lin-Wahba), "msvm2" (M-SVM2), or "maxnorm",
+        which has the loss of "ww" and penalises `max ||w_k - w_l||^2 / 2` instead.
+    C : float
+        The weight of the loss.
+    kernel, gamma, degree, coef0
+        "linear", "rbf", "poly" or "precomputed", and its settings, as in `sklearn.svm.SVC`.
+    n_landmarks : int, optional
+        The number of random examples in a Nystrom approximation. By default the kernel is exact.
+    fit_intercept : bool
+        Whether to fit biases. They are not penalised.
+    class_weight : dict or "balanced", optional
+        A weight for each label, 1 for those left out. "balanced" gives every class the same total weight.
+    tol : float
+        Stop when the duality gap is at most this fraction of the objective.
+    max_iter : int, optional
+        The most epochs. By default 1,000, and more on small problems.
+    cache_size : float
+        Megabytes of kernel rows that the exact solver may keep.
+    random_state : int, RandomState or None
+        Seeds the landmarks and the order in which examples are visited.
 
     Attributes
     ----------
-    primal_objective_, duality_gap_ : the optimum is at least `primal_objective_ * (1 - duality_gap_)`.
-    support_, support_vectors_ : the indices and rows of the examples with a non-zero dual variable.
-    intercept_ : shape (Q,).
-    coef_ : shape (Q, n_features), for the linear kernel.
-    basis_, dual_coef_ : the scores are `kernel(x, X[basis_]) @ dual_coef_.T + intercept_`. The basis is the
-        support vectors or the landmarks. Absent for the exact linear kernel.
-    weight_distances_ : `||w_k - w_l||`, shape (Q, Q).
-    margins_ : shape (Q, Q), the distance from the hyperplane between two classes within which their examples
-        always incur a loss. Infinite where two weight vectors coincide, as on the diagonal.
-    classes_, n_features_in_, n_iter_ : as elsewhere in scikit-learn.
+    primal_objective_, duality_gap_ : float
+        The optimum is at least `primal_objective_ * (1 - duality_gap_)`.
+    support_, support_vectors_
+        The indices and rows of the examples with a non-zero dual variable.
+    intercept_, class_weight_ : arrays of shape (Q,)
+    coef_ : array of shape (Q, n_features)
+        For the linear kernel.
+    basis_, dual_coef_
+        The scores are `kernel(x, X[basis_]) @ dual_coef_.T + intercept_`. The basis is the support vectors or
+        the landmarks. Absent for the exact linear kernel.
+    weight_distances_ : array of shape (Q, Q)
+        `||w_k - w_l||`.
+    margins_ : array of shape (Q, Q)
+        The distance from the hyperplane between two classes within which their examples always incur a loss.
+        Infinite where two weight vectors coincide, as on the diagonal.
+    classes_, n_features_in_, n_iter_
+        As elsewhere in scikit-learn.
     """
 
     def __init__(
@@ -68,6 +88,7 @@ class MSVC(ClassifierMixin, BaseEstimator):
         coef0: float = 0.0,
         n_landmarks: int | None = None,
         fit_intercept: bool = True,
+        class_weight: dict[Any, float] | str | None = None,
         tol: float = 1e-3,
         max_iter: int | None = None,
         cache_size: float = 256,
@@ -81,6 +102,7 @@ class MSVC(ClassifierMixin, BaseEstimator):
         self.coef0 = coef0
         self.n_landmarks = n_landmarks
         self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
         self.tol = tol
         self.max_iter = max_iter
         self.cache_size = cache_size
@@ -91,21 +113,34 @@ class MSVC(ClassifierMixin, BaseEstimator):
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Linear and Nystrom training work in single precision if `X` is float32, which is twice as fast."""
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train the machine.
+
+        Parameters
+        ----------
+        X : array of shape (n, n_features), or (n, n) for a precomputed kernel
+            Linear and Nystrom training work in single precision if it is float32, which is twice as fast.
+        y : array of shape (n,)
+        sample_weight : array of shape (n,), optional
+            A weight of 2 poses the same problem as giving the example twice, and 0 as leaving it out.
+        """
         self._check_settings()
         points, targets = validate_data(self, X, y, dtype=[np.float64, np.float32], order="C")
         check_classification_targets(targets)
         classes, labels = np.unique(targets, return_inverse=True)
+        counts = checked_weights(sample_weight, len(labels))
+        by_class = class_weights(self.class_weight, classes, labels, counts)
+        weights = counts if self.class_weight is None else by_class[labels] * (counts if len(counts) else 1)
         problem = Problem(
-            self.machine, labels.astype(np.int64), len(classes), float(self.C), self.fit_intercept
+            self.machine, labels.astype(np.int64), len(classes), float(self.C), self.fit_intercept, weights
         )
         if self.kernel == "precomputed":
             _check_symmetric(points)
         for stale in ("coef_", "basis_", "dual_coef_"):
             self.__dict__.pop(stale, None)
 
-        solution = self._train(points, problem)
+        solution = self._train(points, problem, counts)
+        self.class_weight_ = by_class
         self.classes_, self.intercept_, self.n_iter_ = classes, solution.biases, solution.epochs
         self.primal_objective_, self.duality_gap_ = solution.primal_objective, solution.duality_gap
         self.support_ = solution.support
@@ -123,12 +158,24 @@ class MSVC(ClassifierMixin, BaseEstimator):
         return self
 
     def decision_function(self, X: ArrayLike) -> Array:
-        """Scores of shape (n, Q). With two classes, the second's lead over the first, shape (n,)."""
+        """Scores of shape (n, Q). With two classes, the second's lead over the first, shape (n,).
+
+        Parameters
+        ----------
+        X : array of shape (n, n_features)
+            For a precomputed kernel, its values against the training examples.
+        """
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: ArrayLike) -> NDArray:
-        """The label with the highest score."""
+        """The label with the highest score.
+
+        Parameters
+        ----------
+        X : array
+            As for `decision_function`.
+        """
         columns = self._scores(X).argmax(axis=1)
         return self.classes_[columns]
 
@@ -136,6 +183,11 @@ class MSVC(ClassifierMixin, BaseEstimator):
         """Distances in feature space, shape (n, Q, Q).
 
         Entry `[i, k, l]` is from point i to the hyperplane between classes k and l, positive on k's side.
+
+        Parameters
+        ----------
+        X : array
+            As for `decision_function`.
         """
         scores = self._scores(X)
         leads = scores[:, :, None] - scores[:, None, :]
@@ -152,7 +204,7 @@ class MSVC(ClassifierMixin, BaseEstimator):
             parts = [self._basis_kernel(points[part]) @ self.dual_coef_.T for part in blocks]
         return np.vstack(parts) + self.intercept_
 
-    def _train(self, X: Matrix, problem: Problem) -> Solution:
+    def _train(self, X: Matrix, problem: Problem, counts: Array) -> Solution:
         random = check_random_state(self.random_state)
         n_examples = len(X)
         limits: dict[str, Any] = {
@@ -163,14 +215,17 @@ class MSVC(ClassifierMixin, BaseEstimator):
 
         def solve_on(features: Matrix) -> Solution:
             arguments = (features, problem.labels, problem.n_classes, problem.machine)
-            return solve(*arguments, C=problem.C, fit_intercept=problem.fit_intercept, **limits)
+            weights = problem.sample_weight if problem.is_weighted else None
+            return solve(
+                *arguments, C=problem.C, fit_intercept=problem.fit_intercept, sample_weight=weights, **limits
+            )
 
         if self.kernel == "linear" and self.n_landmarks is None:
             solution = solve_on(X)
             self.coef_ = solution.weights.T
             return solution
 
-        kernel = Kernel(self.kernel, self._gamma_for(X), int(self.degree), float(self.coef0))
+        kernel = Kernel(self.kernel, self._gamma_for(X, counts), int(self.degree), float(self.coef0))
         if self.n_landmarks is None:
             capacity = cache_capacity(n_examples, self.cache_size)
             columns = KernelColumns(kernel, X, np.arange(n_examples), _DOUBLE)
@@ -180,7 +235,8 @@ class MSVC(ClassifierMixin, BaseEstimator):
             self.basis_ = np.flatnonzero(solution.weights.any(axis=1))
             self.dual_coef_ = solution.weights[self.basis_].T
         else:
-            landmarks = random.permutation(n_examples)[: self.n_landmarks]
+            candidates = np.flatnonzero(problem.sample_weight) if problem.is_weighted else n_examples
+            landmarks = random.permutation(candidates)[: self.n_landmarks]
             self.basis_, transform, features = nystrom_features(kernel, X, landmarks)
             solution = solve_on(features)
             self.dual_coef_ = (transform @ solution.weights).T
@@ -189,11 +245,11 @@ class MSVC(ClassifierMixin, BaseEstimator):
         self._basis_kernel = KernelColumns(kernel, X, self.basis_, _DOUBLE)
         return solution
 
-    def _gamma_for(self, X: Matrix) -> float:
+    def _gamma_for(self, X: Matrix, counts: Array) -> float:
         if not isinstance(self.gamma, str):
             return float(self.gamma)
         variance = (
-            float(X.var(dtype=np.float64)) if self.gamma == "scale" and self.kernel != "precomputed" else 1
+            weighted_variance(X, counts) if self.gamma == "scale" and self.kernel != "precomputed" else 1
         )
         return 1 / (X.shape[1] * variance) if variance > 0 else 1.0
 

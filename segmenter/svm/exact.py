@@ -96,7 +96,9 @@ class _KernelAscent(Ascent):
         if len(self.working_set) == len(self.alpha):
             return
         scores = self.state[1] @ self.mixing + self.biases
-        slacks = loops.all_slacks(problem.code, problem.C, scores, problem.labels, self.alpha)
+        slacks = loops.all_slacks(
+            problem.code, problem.C, scores, problem.labels, problem.sample_weight, self.alpha
+        )
         # The worst violators resemble one another, so a set of only those can hardly move, and took eight
         # times as many steps. The random factor makes the choice among violators only mildly greedy.
         priorities = slacks * self.random.uniform(size=len(slacks)) ** 10
@@ -114,6 +116,7 @@ class _KernelAscent(Ascent):
             features,
             np.zeros(features.shape[1]),
             labels,
+            problem.sample_weight[chosen] if problem.is_weighted else problem.sample_weight,
             self.state[1, chosen],
             self.mixing,
             self.stiffness,

@@ -1,7 +1,8 @@
 """The compiled loops of the M-SVM solver. Nothing here checks its arguments.
 
 An example's dual variables are a row `alpha[i]` with a zero at its own class. Its violations are
-`r_k = K2 - K1 h_y + h_k` for the other classes k.
+`r_k = K2 - K1 h_y + h_k` for the other classes k. Its loss is multiplied by `C` and by its entry in
+`sample_weight`, an array that is empty when all examples count alike.
 """
 
 import numpy as np
@@ -15,6 +16,12 @@ Indices = NDArray[np.int64]
 WW, CS, LLW, MSVM2, MAXNORM = range(5)
 
 _SNAPSHOT_INTERVAL = 64  # visits between two terms of the averaged iterate
+_NEVER_MOVES = 1e30  # a finite slack, so that it can be scaled
+
+
+@jit
+def _weight_of(sample_weight: Array, example: int) -> float:
+    return sample_weight[example] if len(sample_weight) else 1.0
 
 
 @jit
@@ -50,7 +57,7 @@ def _slack(machine: int, C: float, label: int, alpha: Array, gradient: Array) ->
                 highest_unused = max(highest_unused, gradient[k])
         if highest_used > lowest_used:
             return lowest_used - max(highest_used, highest_unused)
-        return min(lowest_used - highest_unused, 1e30)
+        return min(lowest_used - highest_unused, _NEVER_MOVES)
     slack = np.inf
     for k in range(len(alpha)):
         if k == label:
@@ -164,6 +171,7 @@ def sweep(
     features: NDArray[np.floating],
     centre: NDArray[np.floating],
     labels: Indices,
+    sample_weight: Array,
     base_scores: Array,
     mixing: Array,
     stiffness: float,
@@ -200,7 +208,10 @@ def sweep(
                         expansion_sum[k, d] += expansion[k, d]
             visits += 1
             i = active[position]
-            label, current = labels[i], alpha[i]
+            label, current, cost = labels[i], alpha[i], C * _weight_of(sample_weight, i)
+            if cost == 0:
+                slacks[position] = _NEVER_MOVES
+                continue
             norm = features.dtype.type(0)
             for d in range(width):
                 row[d] = features[i, d] - centre[d]
@@ -216,19 +227,19 @@ def sweep(
                     scores[k] = biases[k]
                     for other in range(n_classes):
                         scores[k] += mixing[k, other] * unmixed[other]
-            _fill_gradient(machine, C, scores, label, current, gradient)
-            slacks[position] = _slack(machine, C, label, current, gradient)
+            _fill_gradient(machine, cost, scores, label, current, gradient)
+            slacks[position] = _slack(machine, cost, label, current, gradient)
             if slacks[position] >= 0:
                 continue
             squared_violation += slacks[position] ** 2
             n_violators += 1
 
             # Overstating the curvature of a null row only shortens a step that the constraints would cut.
-            safe_norm = max(float(norm), 1e-6 / C)
+            safe_norm = max(float(norm), 1e-6 / cost)
             if machine == MAXNORM:
-                _ascend_max_norm_block(C, label, current, gradient, safe_norm, stiffness, mixing, updated)
+                _ascend_max_norm_block(cost, label, current, gradient, safe_norm, stiffness, mixing, updated)
             else:
-                _maximise_block(machine, C, label, current, gradient, safe_norm + stiffness, updated)
+                _maximise_block(machine, cost, label, current, gradient, safe_norm + stiffness, updated)
             growth = updated.sum() - current.sum()
             for k in range(n_classes):
                 change = current[k] - updated[k]
@@ -257,31 +268,37 @@ def sweep(
 
 
 @jit
-def all_slacks(machine: int, C: float, scores: Array, labels: Indices, alpha: Array) -> Array:
+def all_slacks(
+    machine: int, C: float, scores: Array, labels: Indices, sample_weight: Array, alpha: Array
+) -> Array:
     """Each example's distance from having to move, negative where it breaks the optimality conditions."""
-    slacks, gradient = np.empty(len(labels)), np.empty(scores.shape[1])
+    slacks, gradient = np.full(len(labels), _NEVER_MOVES), np.empty(scores.shape[1])
     for i in range(len(labels)):
-        _fill_gradient(machine, C, scores[i], labels[i], alpha[i], gradient)
-        slacks[i] = _slack(machine, C, labels[i], alpha[i], gradient)
+        cost = C * _weight_of(sample_weight, i)
+        if cost > 0:
+            _fill_gradient(machine, cost, scores[i], labels[i], alpha[i], gradient)
+            slacks[i] = _slack(machine, cost, labels[i], alpha[i], gradient)
     return slacks
 
 
 @jit
-def total_loss(machine: int, scores: Array, biases: Array, labels: Indices) -> tuple[float, Array]:
-    """The summed loss of `scores + biases`, and a subgradient with respect to the biases."""
+def total_loss(
+    machine: int, scores: Array, biases: Array, labels: Indices, sample_weight: Array
+) -> tuple[float, Array]:
+    """The weighted sum of the losses of `scores + biases`, and a subgradient with respect to the biases."""
     n_classes = len(biases)
     shifted, violations, bias_gradient = np.zeros((3, n_classes))
     loss = 0.0
     for i in range(len(labels)):
-        label = labels[i]
+        label, weight = labels[i], _weight_of(sample_weight, i)
         for k in range(n_classes):
             shifted[k] = scores[i, k] + biases[k]
         _fill_violations(machine, shifted, label, violations)
         if machine == CS:
             worst = violations.argmax()
-            loss += violations[worst]
-            bias_gradient[worst] += 1
-            bias_gradient[label] -= 1
+            loss += weight * violations[worst]
+            bias_gradient[worst] += weight
+            bias_gradient[label] -= weight
         elif machine == MSVM2:
             # The least slacks are max(r, -S), where S is their own sum. Newton's steps rise to that root.
             slack_sum = 0.0
@@ -294,17 +311,17 @@ def total_loss(machine: int, scores: Array, biases: Array, labels: Indices) -> t
                 if total / (n_classes - count) <= slack_sum:
                     break
                 slack_sum = total / (n_classes - count)
-            loss += slack_sum**2
+            loss += weight * slack_sum**2
             for k in range(n_classes):
                 if k != label:
                     slack = max(violations[k], -slack_sum)
-                    loss += slack**2
-                    bias_gradient[k] += 2 * (slack + slack_sum)
+                    loss += weight * slack**2
+                    bias_gradient[k] += 2 * weight * (slack + slack_sum)
         else:
             for k in range(n_classes):
-                is_violated = violations[k] > 0
-                loss += violations[k] * is_violated
-                bias_gradient[k] += is_violated
+                pull = weight * (violations[k] > 0)
+                loss += violations[k] * pull
+                bias_gradient[k] += pull
                 if machine != LLW:
-                    bias_gradient[label] -= is_violated
+                    bias_gradient[label] -= pull
     return loss, bias_gradient

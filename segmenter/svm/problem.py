@@ -3,7 +3,8 @@
 Weights enter only through their scores and their (Q, Q) matrix of inner products, called `gram`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +40,7 @@ class Problem:
     n_classes: int
     C: float
     fit_intercept: bool
+    sample_weight: Array = field(default_factory=lambda: np.empty(0))  # empty if all examples count alike
 
     def __post_init__(self) -> None:
         if self.machine not in MACHINES:
@@ -49,6 +51,19 @@ class Problem:
             raise InputError("training needs examples of at least two classes, but got one class or none")
         if self.labels.min() < 0 or self.labels.max() >= self.n_classes:
             raise InputError(f"labels must be class indices from 0 to {self.n_classes - 1}")
+        if self.is_weighted:
+            if not np.isfinite(self.C * self.total_weight):
+                raise InputError("the weights are too large: their sum times C is not finite")
+            if np.count_nonzero(np.bincount(self.labels, self.C * self.sample_weight)) < 2:
+                raise InputError("training needs at least two classes with a weight above zero")
+
+    @property
+    def is_weighted(self) -> bool:
+        return len(self.sample_weight) > 0
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.sample_weight.sum()) if self.is_weighted else len(self.labels)
 
     @property
     def code(self) -> int:
@@ -75,12 +90,14 @@ class Problem:
 
     def primal(self, scores: Array, biases: Array, gram: Array) -> float:
         penalty = pair_distances(gram).max() ** 2 if self.machine == "maxnorm" else np.trace(gram)
-        return float(penalty / 2 + self.C * loops.total_loss(self.code, scores, biases, self.labels)[0])
+        return float(penalty / 2 + self.C * self._loss(scores, biases)[0])
 
     def dual(self, alpha: Array, penalty: float) -> float:
         """The dual objective, given the squared norm of the expansion of `alpha`."""
         value = alpha.sum() / (1 if self.compares_scores else self.n_classes - 1) - penalty / 2
         if self.machine == "msvm2":
+            if self.is_weighted:
+                alpha = _ratio(alpha, np.broadcast_to(np.sqrt(self.sample_weight)[:, None], alpha.shape))
             totals = alpha @ np.ones(self.n_classes)
             value -= (np.vdot(alpha, alpha) - totals @ totals / self.n_classes) / (4 * self.C)
         return float(value)
@@ -100,11 +117,14 @@ class Problem:
         """Biases that lower the loss of fixed weights as far as a short search can."""
 
         def mean_loss(biases: Array) -> tuple[float, Array]:
-            loss, gradient = loops.total_loss(self.code, scores, biases - biases.mean(), self.labels)
-            return loss / len(scores), (gradient - gradient.mean()) / len(scores)
+            loss, gradient = self._loss(scores, biases - biases.mean())
+            return loss / self.total_weight, (gradient - gradient.mean()) / self.total_weight
 
         found = minimize(mean_loss, start, jac=True, method="L-BFGS-B", options={"maxfun": 15, "maxls": 8}).x
         return found - found.mean()
+
+    def _loss(self, scores: Array, biases: Array) -> tuple[float, Array]:
+        return loops.total_loss(self.code, scores, biases, self.labels, self.sample_weight)
 
 
 def _ratio(part: Array, whole: Array) -> Array:

@@ -10,6 +10,7 @@ from segmenter.svm import loops
 from segmenter.svm.ascent import Ascent, Solution
 from segmenter.svm.problem import MACHINES, Problem
 from segmenter.svm.products import combine_rows, score_rows
+from segmenter.svm.weighting import checked_weights
 
 __all__ = ["MACHINES", "Solution", "solve"]
 
@@ -29,19 +30,43 @@ def solve(
     max_epochs: int,
     fit_intercept: bool = True,
     seed: int = 0,
+    sample_weight: ArrayLike | None = None,
 ) -> Solution:
     """Minimise the machine's objective until the relative duality gap is at most `tol`.
 
-    `features` is a C-contiguous float32 or float64 array (n, D), which is never copied. `labels` (n,) holds
-    class indices; a class may have no example. An epoch is n visits to examples. A run that stops early
-    returns the better of its last and its averaged weights, with biases refitted to them.
+    A run that stops early returns the better of its last and its averaged weights, with biases refitted to
+    them.
+
+    Parameters
+    ----------
+    features : C-contiguous float32 or float64 array of shape (n, D)
+        Never copied.
+    labels : array of shape (n,)
+        Class indices.
+    n_classes : int
+        A class may have no example.
+    machine : str
+        One of `MACHINES`.
+    C : float
+        The weight of the loss.
+    tol : float
+    max_epochs : int
+        An epoch is n visits to examples.
+    fit_intercept : bool
+        Whether to fit biases.
+    seed : int
+        Seeds the order of the visits.
+    sample_weight : array of shape (n,), optional
+        Multiplies each example's loss.
     """
     labels = np.ascontiguousarray(labels, dtype=np.int64)
     if features.ndim != 2 or labels.shape != features.shape[:1]:
         raise InputError(f"features of shape {features.shape} do not match labels of shape {labels.shape}")
     if features.dtype not in (np.float32, np.float64) or not features.flags.c_contiguous:
         raise InputError("features must be a C-contiguous float32 or float64 array")
-    problem = Problem(machine, labels, n_classes, float(C), fit_intercept)
+    problem = Problem(
+        machine, labels, n_classes, float(C), fit_intercept, checked_weights(sample_weight, len(labels))
+    )
     return _FeatureAscent(problem, features, seed).run(tol, max_epochs)
 
 
@@ -67,6 +92,7 @@ class _FeatureAscent(Ascent):
             self.features,
             self.centre,
             problem.labels,
+            problem.sample_weight,
             np.empty((0, problem.n_classes)),
             self.mixing,
             self.stiffness,

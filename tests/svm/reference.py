@@ -13,7 +13,7 @@ def blobs(n_classes, n_examples=48, width=5, seed=0):
     return points / np.sqrt(width), labels
 
 
-def optimum(features, labels, n_classes, machine, C, fit_intercept, at=None):
+def optimum(features, labels, n_classes, machine, C, fit_intercept, at=None, sample_weight=None):
     """The least objective, or with `at=(weights, biases)` the objective of that point."""
     n_examples, n_others = len(labels), n_classes - 1
     weights, biases = cp.Variable((features.shape[1], n_classes)), cp.Variable((1, n_classes))
@@ -32,10 +32,11 @@ def optimum(features, labels, n_classes, machine, C, fit_intercept, at=None):
         constraints += [weights == at[0], biases == at[1][None]]
 
     if machine == "msvm2":
-        loss = cp.sum_squares(slacks @ (np.eye(n_others) + 1 / (np.sqrt(n_classes) + 1)))
+        losses = cp.sum(cp.square(slacks @ (np.eye(n_others) + 1 / (np.sqrt(n_classes) + 1))), axis=1)
     else:
         constraints.append(slacks >= 0)
-        loss = cp.sum(cp.max(slacks, axis=1)) if machine == "cs" else cp.sum(slacks)
+        losses = cp.max(slacks, axis=1) if machine == "cs" else cp.sum(slacks, axis=1)
+    loss = cp.sum(losses) if sample_weight is None else sample_weight @ losses
     if machine == "maxnorm":
         widest = cp.Variable()
         pairs = zip(*np.triu_indices(n_classes, 1), strict=True)

@@ -1,4 +1,5 @@
 import tracemalloc
+import warnings
 
 import numpy as np
 import pytest
@@ -124,7 +125,12 @@ def test_it_warns_when_it_stops_short(kernel):
     "model", [MSVC(), MSVC("cs", kernel="linear"), MSVC("maxnorm", n_landmarks=20)], ids=repr
 )
 def test_scikit_learn_conventions(model):
-    assert any(result["status"] == "passed" for result in check_estimator(model))
+    # One check allows only 1,000 epochs, with class weights that are ten million times apart.
+    warnings.filterwarnings("ignore", "the duality gap is .* after 1000 epochs")
+    reason = "it asks for 1e-7 at the default tol; test_weights.py checks this at a tight one"
+    expected = {"check_sample_weight_equivalence_on_dense_data": reason}
+    results = check_estimator(model, expected_failed_checks=expected)
+    assert any(result["status"] == "passed" for result in results)
 
 
 def test_pipeline_and_grid_search():
