@@ -9,8 +9,9 @@ from pathlib import Path, PurePath
 from segmenter.errors import InputError
 from segmenter.io.labelled import dssp, fasta, mmcif, structures, tables
 from segmenter.io.labelled.documents import Document, documents_of, files_of_folder
+from segmenter.io.profiles.matching import with_profile
 from segmenter.io.profiles.reader import read_profile, split_suffix
-from segmenter.io.profiles.source import PROFILE_SUFFIXES, with_profile
+from segmenter.io.profiles.source import PROFILE_SUFFIXES
 from segmenter.records import LabelledProtein
 
 

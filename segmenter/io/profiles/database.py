@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+import logging
 import os
 import re
 import shutil
 import string
 import threading
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,6 +24,8 @@ _NAME = "sequences"
 _CHECKSUMS = "checksums.json"
 _HEADER_OR_COMMENT = re.compile(r"([>;#].*\n)")
 _NOT_LETTERS = bytes(set(range(256)) - set(string.ascii_letters.encode()))
+
+_log = logging.getLogger(__name__)
 
 
 def checksum_of(files: Iterable[str | os.PathLike[str]]) -> str:
@@ -59,13 +62,13 @@ class Database:
             return checksum_of([self.path])
         return checksum_of([*mmseqs.data_files(self.path), f"{self.path}.index"])
 
-    def prepared(self, program: mmseqs.MMseqs, say: Callable[[str], None]) -> Path:
+    def prepared(self, program: mmseqs.MMseqs) -> Path:
         """The name to give MMseqs2."""
         if not self._is_fasta:
             return self.path
         with self._preparing:
             if self._prepared is None or not mmseqs.is_database(self._prepared):
-                self._prepared = self._index_somewhere(program, say) / _NAME
+                self._prepared = self._index_somewhere(program) / _NAME
             return self._prepared
 
     def _check_mmseqs(self) -> None:
@@ -96,7 +99,7 @@ class Database:
         if looks_like_nucleotides(re.sub(rb">.*|\n", b"", opening).decode().upper()):
             raise InputError("the database holds nucleotides; give one of proteins", self._name)
 
-    def _index_somewhere(self, program: mmseqs.MMseqs, say: Callable[[str], None]) -> Path:
+    def _index_somewhere(self, program: mmseqs.MMseqs) -> Path:
         from filelock import FileLock
 
         key = hashlib.sha256(f"{_LAYOUT} {program.version()} {self.fingerprint}".encode()).hexdigest()[:32]
@@ -107,11 +110,11 @@ class Database:
             self._cache.mkdir(parents=True, exist_ok=True)
             with FileLock(self._cache / f"{key}.lock"):
                 if not _is_intact(folder):
-                    say(f"indexing {self._name} into {folder}, once")
+                    _log.warning("indexing %s into %s; this happens once", self._name, folder)
                     self._index(program, folder)
             return folder
         except (OSError, NotImplementedError, ProgramError) as error:  # a full disk fails in mmseqs too
-            say(f"cannot keep the index in {self._cache} ({error}); making one for this run alone")
+            _log.warning("cannot keep the index in %s (%s); making one for this run", self._cache, error)
         try:
             self._temporary = TemporaryDirectory(prefix="segmenter-")
             self._index(program, folder := Path(self._temporary.name, key))

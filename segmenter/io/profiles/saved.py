@@ -10,8 +10,9 @@ from segmenter._util.files import atomic_write
 from segmenter.errors import InputError, OutputError
 from segmenter.records import Protein
 
-_ORIGIN = ".database"  # holds the fingerprint of the database that was searched
+ORIGIN = ".database"  # holds the fingerprint of the database that was searched
 _LONGEST_STEM = 120
+_LARGEST_BYTES = 100_000_000  # more than a search writes
 
 
 class SavedAlignments:
@@ -19,7 +20,7 @@ class SavedAlignments:
         if not os.fspath(folder):
             raise InputError("the path of the folder for alignments is empty")
         self._folder = Path(folder)
-        origin = self._folder / _ORIGIN
+        origin = self._folder / ORIGIN
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             if not origin.exists():
@@ -54,6 +55,7 @@ class SavedAlignments:
 
 def _first_row(path: Path) -> bytes | None:
     with suppress(OSError), path.open("rb") as stream:
-        stream.readline()
-        return stream.readline().strip()
+        if path.stat().st_size <= _LARGEST_BYTES:
+            stream.readline()
+            return stream.readline().strip()
     return None

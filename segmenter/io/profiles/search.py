@@ -1,6 +1,5 @@
 """Profiles from a search of a sequence database, with one run of MMseqs2 for many proteins."""
 
-import io
 import os
 import re
 import time
@@ -14,8 +13,11 @@ from segmenter.apps import mmseqs
 from segmenter.errors import InputError, OutputError, SegmenterError
 from segmenter.io.entries import Skipped
 from segmenter.io.profiles.database import Database
-from segmenter.io.profiles.reader import read_profile
+from segmenter.io.profiles.layouts import ANNOTATION_ROW
+from segmenter.io.profiles.reader import profile_of_a3m
 from segmenter.io.profiles.saved import SavedAlignments
+from segmenter.io.profiles.scoring import scores_of_alignment
+from segmenter.io.text import unreadable
 from segmenter.records import Protein
 from segmenter.runtime import Runtime, count_threads
 
@@ -65,10 +67,6 @@ class DatabaseSearch:
         """The time on the clock that MMseqs2 has taken so far, indexing included."""
         return self._program.seconds
 
-    def prepare(self) -> None:
-        """Index a FASTA file now, with this object's threads, and not at the first search."""
-        self._database.prepared(self._program, self._say)
-
     def attach(self, protein: Protein) -> Protein:
         """A copy of `protein` with its profile, alignment and depth. For many, `attach_many` is far quicker.
 
@@ -113,10 +111,10 @@ class DatabaseSearch:
                     if not file:
                         self._saved.save(protein, _a3m(protein, query, hits(query)))
             for protein, query, file in zip(group, queries, files, strict=True):
-                found = _read_saved(file) if file else _read(_a3m(protein, query, hits(query)))
-                yield replace(
-                    protein, profile=found.profile, alignment=found.alignment, depth=len(found.alignment)
-                )
+                if file:
+                    yield _with_saved(protein, query, file)
+                else:
+                    yield _with_alignment(protein, query, _a3m(protein, query, hits(query)), protein.id)
 
     def _search(self, queries: list[str], label: str, stack: ExitStack) -> Callable[[str], bytes]:
         """From a query to the A3M rows of its hits, for as long as `stack` is open."""
@@ -125,7 +123,7 @@ class DatabaseSearch:
             self._say(f"not searching for {too_long:,} of {label}: over {mmseqs.LONGEST_QUERY:,} residues")
         if not distinct:
             return lambda query: b""
-        database = self._database.prepared(self._program, self._say)
+        database = self._database.prepared(self._program)
         self._say(f"searching {self._database.path.name} for {label}")
         last_message = time.monotonic()
 
@@ -157,17 +155,24 @@ def _groups(proteins: Iterable[Protein]) -> Iterator[list[Protein]]:
 
 def _a3m(protein: Protein, query: str, hits: bytes) -> bytes:
     header = " ".join(f"{protein.id} {protein.description}".split())
+    if ANNOTATION_ROW.match(header):  # a protein called Consensus would not be read as the query
+        header = f"query {header}"
     return f">{header}\n{query}\n".encode(errors="replace") + hits
 
 
-def _read(a3m: bytes) -> Protein:
-    stream = io.BytesIO(a3m)
-    stream.name = "alignment.a3m"
-    return read_profile(stream)
+def _with_alignment(protein: Protein, query: str, a3m: bytes, source: str) -> Protein:
+    text = a3m.decode(errors="replace")
+    if text.count("\n") == 2:  # the query alone, which may be longer than an alignment is allowed to be
+        rows = ((text[1 : text.index("\n")], query),)
+        return replace(protein, profile=scores_of_alignment([query]), alignment=rows, depth=1)
+    found = profile_of_a3m(text, source)
+    return replace(protein, profile=found.profile, alignment=found.alignment, depth=found.depth)
 
 
-def _read_saved(file: Path) -> Protein:
+def _with_saved(protein: Protein, query: str, file: Path) -> Protein:
     try:
-        return read_profile(file)
+        return _with_alignment(protein, query, file.read_bytes(), str(file))
+    except OSError as error:
+        raise unreadable(error, str(file)) from None
     except InputError as error:
         raise InputError(f"{error.reason}; delete the file to search again", file, error.line) from None

@@ -5,21 +5,22 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Protocol
 
-import numpy as np
-
-from segmenter.alphabet import AMINO_ACIDS, encode_residues
+from segmenter.alphabet import AMINO_ACIDS
 from segmenter.errors import InputError, ModelError
 from segmenter.io.entries import Skipped
-from segmenter.io.profiles.alignments import ANNOTATION_ROWS
+from segmenter.io.fasta import split_fasta
 from segmenter.io.profiles.database import checksum_of
-from segmenter.io.profiles.reader import ALIGNMENT_SUFFIXES, read_profile, split_suffix
+from segmenter.io.profiles.layouts import ANNOTATION_ROW
+from segmenter.io.profiles.matching import ProfileFile
+from segmenter.io.profiles.reader import query_of, read_families
+from segmenter.io.profiles.recognition import ALIGNMENT_SUFFIXES, recognise, split_suffix
 from segmenter.io.profiles.search import DatabaseSearch
-from segmenter.io.text import read_lines, source_name, unreadable
+from segmenter.io.text import peek, read_blocks, source_name, unreadable
 from segmenter.records import Protein
 from segmenter.runtime import Runtime
 
@@ -27,7 +28,6 @@ from segmenter.runtime import Runtime
 PROFILE_SUFFIXES = (".pssm", ".profile", ".mtx", *ALIGNMENT_SUFFIXES, ".sto", ".stk", ".stockholm", ".hhm")
 _SUFFIXES = (*PROFILE_SUFFIXES, ".fasta", ".fas", ".fa", ".txt")
 _WITH_HEADERS = (*ALIGNMENT_SUFFIXES, ".sto", ".stk", ".stockholm", ".hhm")
-_LONGEST_OPENING = 4_000_000
 
 
 class AnyProfileSource(Protocol):
@@ -96,13 +96,13 @@ class ProfileSource:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
-        self._only: Protein | None = None
+        self._only: ProfileFile | None = None
         self._files: list[Path] = []
         self._by_name: dict[str, list[Path]] = {}
         if os.path.isdir(path):  # noqa: PTH112  (never raises)
             self._index()
         else:
-            self._only = read_profile(path)
+            self._only = ProfileFile(path)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -120,13 +120,13 @@ class ProfileSource:
         protein : Protein
         """
         if self._only:
-            return with_profile(protein, self._only)
+            return self._only.attach(protein)
         mismatch = None
         for file in self._candidates(protein):
-            query = read_profile(file)
+            profiles = ProfileFile(file)
             try:
-                return with_profile(protein, query)
-            except InputError as error:  # 1.a3m may be the second record's, and not that of the id 1
+                return profiles.attach(protein)
+            except InputError as error:
                 mismatch = mismatch or error
         stem = re.sub(r"[^\w.-]", "_", protein.id)
         raise mismatch or InputError(
@@ -174,12 +174,23 @@ class ProfileSource:
     def _candidates(self, protein: Protein) -> Iterator[Path]:
         # Loose matching is safe, because the sequence is checked afterwards.
         names = [protein.id, *protein.id.split("|")[1:2]]
-        for name in (*names, split_suffix(protein.source)[0].name):
+        by_name = self._named([*names, split_suffix(protein.source)[0].name], protein)
+        keys = [*map(_loosely, names), _sequence_key(protein.sequence)]
+        by_content = (file for key in keys for file in _others(self._by_content.get(key, []), protein)[:1])
+        # A numbered alignment may be that of the next record, and yet hold this one as a hit.
+        if by_name and protein.id.isdecimal() and split_suffix(by_name[0].name)[1] in ALIGNMENT_SUFFIXES:
+            own = self._by_content.get(keys[-1], [])
+            by_name = by_name if by_name[0] in own else [*_others(own, protein)[:1], *by_name]
+        return chain(by_name, by_content)
+
+    def _named(self, names: list[str], protein: Protein) -> list[Path]:
+        """The best file of the first name that has any. An empty one, as a search may leave, comes last."""
+        for name in names:
             if files := _others(self._by_name.get(_loosely(name), []), protein):
-                yield next((file for file in files if split_suffix(file.name)[0].name == name), files[0])
-                break
-        for key in (*map(_loosely, names), _sequence_key(protein.sequence)):
-            yield from _others(self._by_content.get(key, []), protein)[:1]
+                return [
+                    min(files, key=lambda file: (_is_empty(file), split_suffix(file.name)[0].name != name))
+                ]
+        return []
 
     @cached_property
     def _by_content(self) -> dict[str | bytes, list[Path]]:
@@ -194,29 +205,22 @@ class ProfileSource:
 
 
 def _opening_keys(file: Path) -> list[str | bytes]:
-    """The id, accession and sequence of an alignment's first row, read without the rest."""
-    name, rows, length = None, [], 0
-    for _, line in read_lines(file):
-        text = line.strip("\0 \t")
-        if text.startswith(">"):
-            if name is not None and name not in ANNOTATION_ROWS:
-                break
-            name, rows = "".join(text[1:].split()[:1]), []
-        elif text.startswith(("# STOCKHOLM", "HHsearch")):
-            query = read_profile(file)
-            name, rows = query.id, [query.sequence]
-            break
-        elif (length := length + len(line) + 1) > _LONGEST_OPENING:
-            break
-        else:
-            rows.append(text)
-    if name is None:
-        return []
-    return [*map(_loosely, [name, *name.split("|")[1:2]]), _sequence_key("".join(rows))]
+    """The id, accession and sequence of a file's query. FASTA is read no further than that row."""
+    head, blocks = peek(read_blocks(file))
+    if recognise(head, ".a3m") == "a3m":
+        rows = (row for row in split_fasta(blocks) if row.header is not None)
+        first = next((row for row in rows if not ANNOTATION_ROW.match(row.header or "")), None)
+        if first is None:
+            return []
+        name, sequence = "".join((first.header or "").split()[:1]), first.text
+    else:
+        query = query_of(next(read_families(file)))
+        name, sequence = query.id, query.sequence
+    return [*map(_loosely, [name, *name.split("|")[1:2]]), _sequence_key(sequence)]
 
 
 def _sequence_key(row: str) -> bytes:
-    letters = re.sub(r"[-.\s]", "", row.upper()).rstrip("*")
+    letters = re.sub("[^A-Z*]", "", row.upper()).rstrip("*")
     return hashlib.sha256(re.sub(f"[^{AMINO_ACIDS}]", "X", letters).encode()).digest()
 
 
@@ -224,27 +228,11 @@ def _others(files: list[Path], protein: Protein) -> list[Path]:
     return [file for file in files if not _is_same(file, protein.source)]
 
 
-def with_profile(protein: Protein, query: Protein) -> Protein:
-    """`protein` with the profile and alignment of `query`, which must have the same sequence."""
-    ours, theirs = protein.sequence, query.sequence
-    if (index := _first_difference(ours, theirs)) is not None:
-        letters = [sequence[index] if index < len(sequence) else "nothing" for sequence in (ours, theirs)]
-        lengths = f" ({len(ours)} residues against {len(theirs)})" if len(ours) != len(theirs) else ""
-        raise InputError(
-            f"the profile does not match {protein.id}: at position {index + 1} the sequence has {letters[0]} "
-            f"and the profile has {letters[1]}{lengths}; give a profile made from this sequence",
-            query.source,
-        )
-    return replace(protein, profile=query.profile, alignment=query.alignment, depth=query.depth)
-
-
-def _first_difference(ours: str, theirs: str) -> int | None:
-    shared = min(len(ours), len(theirs))
-    for index in np.flatnonzero(encode_residues(ours[:shared]) != encode_residues(theirs[:shared])):
-        # Search programs write X for the rare residues that they do not know.
-        if ours[index] in AMINO_ACIDS or theirs[index] in AMINO_ACIDS:
-            return int(index)
-    return None if len(ours) == len(theirs) else shared
+def _is_empty(file: Path) -> bool:
+    try:
+        return file.stat().st_size == 0
+    except OSError:
+        return True
 
 
 def _is_same(file: Path, source: str) -> bool:

@@ -23,7 +23,7 @@ PROTEINS = [
     Protein("second", QUERIES[1]),
     Protein("short", "M"),
     Protein("rare", QUERIES[0][:40] + "U*" + QUERIES[0][42:]),
-    Protein("again", QUERIES[1]),
+    Protein("Consensus", QUERIES[1]),
 ]
 DEPTHS = [FAMILY_SIZE + 1, 1, FAMILY_SIZE + 1, 1, FAMILY_SIZE + 1, FAMILY_SIZE + 1]
 
@@ -61,7 +61,7 @@ def rows(proteins):
     return [protein.alignment for protein in proteins]
 
 
-def test_one_search_finds_each_family_and_keeps_those_with_no_hit(database, open_search, calls):
+def test_one_search_finds_each_family_and_keeps_those_with_no_hit(database, open_search, calls, caplog):
     messages = []
     source = open_search(database, progress=messages.append)
     found = list(source.attach_many(iter(PROTEINS)))
@@ -73,8 +73,8 @@ def test_one_search_finds_each_family_and_keeps_those_with_no_hit(database, open
     assert all(protein.profile.shape == (len(protein.sequence), 20) for protein in found)
     assert calls.count("result2msa") == 1
     assert source.seconds_in_mmseqs > 0
-    assert "indexing" in messages[0]
-    assert "proteins 1 to 6" in messages[1]
+    assert "indexing" in caplog.text
+    assert "proteins 1 to 6" in messages[0]
 
 
 def test_groups_are_bounded_and_do_not_change_results(database, open_search, monkeypatch):
@@ -134,21 +134,20 @@ def test_a_database_of_mmseqs_is_used_where_it_is(database, open_search, tmp_pat
 
 def test_the_index_is_made_once_and_follows_the_content(database, open_search, calls, tmp_path):
     with ThreadPoolExecutor(3) as pool:
-        list(pool.map(lambda _: open_search(database).prepare(), range(3)))
-    open_search(shutil.copy(database, tmp_path / "moved.fa")).prepare()
-    assert calls.count("createdb") == 1
+        list(pool.map(lambda _: open_search(database).attach(PROTEINS[1]), range(3)))
+    open_search(shutil.copy(database, tmp_path / "moved.fa")).attach(PROTEINS[1])
+    assert calls.count("createdb") - calls.count("result2msa") == 1
     database.write_text(f">only\n{QUERIES[0]}\n")
     assert open_search(database).attach(PROTEINS[0]).depth == 2
 
 
-def test_a_damaged_or_unwritable_cache_changes_nothing(database, open_search, tmp_path):
+def test_a_damaged_or_unwritable_cache_changes_nothing(database, open_search, tmp_path, caplog):
     expected = open_search(database).attach(PROTEINS[0]).alignment
     (sequences,) = (tmp_path / "a cache").rglob("sequences")
     sequences.write_bytes(sequences.read_bytes().replace(b"A", b"W"))
     assert open_search(database).attach(PROTEINS[0]).alignment == expected
-    messages = []
-    assert open_search(database, database, progress=messages.append).attach(PROTEINS[0]).alignment == expected
-    assert "cannot keep the index" in messages[0]
+    assert open_search(database, cache=database).attach(PROTEINS[0]).alignment == expected
+    assert "cannot keep the index" in caplog.text
 
 
 def test_alignments_are_saved_and_reused(database, open_search, calls, tmp_path):

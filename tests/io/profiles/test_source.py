@@ -111,3 +111,16 @@ def test_the_fingerprint_follows_the_profiles_alone(inputs, tmp_path):
     assert ProfileSource(tmp_path).fingerprint == before
     shutil.copy(inputs / "wrong_query.pssm", tmp_path / "a.pssm")
     assert ProfileSource(tmp_path).fingerprint != before
+
+
+def test_a_numbered_alignment_goes_to_its_own_query_and_not_to_a_hit(tmp_path):
+    relative = "A" + SEQUENCE[1:]
+    (tmp_path / "0.a3m").write_text(f">1\n{SEQUENCE}\n")
+    (tmp_path / "1.a3m").write_text(f">2\n{relative}\n>hit\n{SEQUENCE}\n")
+    assert ProfileSource(tmp_path).attach(Protein("1", SEQUENCE)).depth == 1
+
+
+def test_an_empty_file_does_not_hide_a_good_one(inputs, tmp_path):
+    (tmp_path / "a.pssm").touch()
+    shutil.copy(inputs / "inserts.a3m", tmp_path / "a.a3m")
+    assert ProfileSource(tmp_path).attach(Protein("a", SEQUENCE)).depth == 3
