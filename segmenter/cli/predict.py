@@ -1,6 +1,8 @@
 """`segmenter predict`."""
 
+import os
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,6 +10,7 @@ import typer
 from segmenter.cli import options
 from segmenter.cli.inputs import Tally, require_inputs
 from segmenter.cli.messages import say
+from segmenter.errors import InputError
 
 if TYPE_CHECKING:
     from segmenter.io.writers.kinds import Format
@@ -41,6 +44,7 @@ def command(
 ) -> None:
     """Predict the secondary structure, burial and disorder of each protein."""
     from segmenter.io.writers.guard import InputGuard
+    from segmenter.io.writers.kinds import PartedFormat
     from segmenter.io.writers.sinks import write_output
     from segmenter.model import load_model, resolve_model
 
@@ -57,6 +61,8 @@ def command(
         output_format = output_format.with_options(
             skipped=tally.skipped_records, count_skipped=lambda: tally.skipped
         )
+    elif isinstance(output_format, PartedFormat) and any(map(_holds_structure, inputs[1:])):
+        output_format = output_format.with_options(numbered=True)  # the header precedes its chains
     proteins = tally.read(
         inputs, loaded, profiles=profiles, strict=strict, allow_nucleotides=allow_nucleotides, aligned=aligned
     )
@@ -87,3 +93,13 @@ def _choose_targets(output_format: "Format", model: "Model", request: str | None
     if request and len(model.choose_targets(request)) > len(names):
         say(f"warning: {output_format.name} holds one target, so writing only {names[0]}")
     return names
+
+
+def _holds_structure(name: str) -> bool:
+    from segmenter.io.structures import is_structure
+    from segmenter.io.text import read_blocks
+
+    if name != "-" and os.path.isfile(name):  # noqa: PTH113 - looking into a pipe would use it up
+        with suppress(InputError):  # reported when the file's turn comes
+            return is_structure(next(read_blocks(name), (1, ""))[1])
+    return False

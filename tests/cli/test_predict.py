@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -211,6 +212,26 @@ def test_eight_states_are_refused_for_ss2_before_any_work(predict, stand_in):
     assert "only three states" in err
 
 
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [
+        (EOFError("Ran out of input"), "ended too early, as predict_many in .* found: Ran out of input"),
+        (OSError(28, "No space left on device", "loops.nbi"), "No space left on device: 'loops.nbi'"),
+        (BrokenPipeError(32, "Broken pipe"), "not the output's"),
+    ],
+)
+def test_a_failure_while_predicting_is_told_as_it_is(predict, stand_in, error, words):
+    def predict_many(proteins, targets):
+        yield invent()
+        raise error
+
+    stand_in.predict_many = predict_many
+    code, _, err = predict("width4.pssm")
+    assert code == 1
+    assert re.fullmatch(f"segmenter: error: .*{words}.*\n", err)
+    assert "standard output" not in err
+
+
 @pytest.fixture
 def shell(inputs, tiny_model_path):
     def run(script):
@@ -242,12 +263,19 @@ def test_a_full_disk_gives_one_line(shell):
 
 
 @needs_bash
-def test_a_terminated_run_leaves_no_file(tiny_model_path, tmp_path):
-    command = [*PROGRAM, "predict", "-", "-m", tiny_model_path, "-o", tmp_path / "out.tsv"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+@pytest.mark.parametrize(
+    ("launcher", "name", "code", "files"),
+    [([], "SIGTERM", 143, []), ([], "SIGHUP", 129, []), (["nohup"], "SIGHUP", 0, ["out.tsv"])],
+)
+def test_a_signal_leaves_no_partial_file(tiny_model_path, tmp_path, launcher, name, code, files):
+    command = [*launcher, *PROGRAM, "predict", "-", "-m", tiny_model_path, "-o", tmp_path / "out.tsv"]
+    # The tests may themselves be running under nohup.
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+    signal.signal(signal.SIGHUP, inherited)
+    with process:
         while process.poll() is None and not list(tmp_path.iterdir()):
             time.sleep(0.05)
-        time.sleep(0.1)
-        process.send_signal(signal.SIGTERM)
-        assert process.wait() == 143
-    assert list(tmp_path.iterdir()) == []
+        process.send_signal(getattr(signal, name))
+        process.communicate(CHAIN.encode())
+    assert (process.returncode, [path.name for path in tmp_path.iterdir()]) == (code, files)

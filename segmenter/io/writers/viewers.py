@@ -14,17 +14,28 @@ _NUMBERS_A_LINE = 16
 
 # Residues are looked up in Python, since PyMOL's selections would read some names as patterns or commands.
 _PYMOL_ENDING = """]
-segmenter_colours = {
-    (chain, number): cmd.get_color_index(colour)
-    for chain, colour, numbers in segmenter_residues
-    for number in numbers.split()
-}
-cmd.alter(
-    "polymer.protein",
-    "color = colours.get((chain, resi), colours.get((None, resi), color))",
-    space={"colours": segmenter_colours},
-)
-cmd.recolor()
+
+
+def segmenter_colour(residues):
+    colours = {
+        (name, number): cmd.get_color_index(colour)
+        for name, colour, numbers in residues
+        for number in numbers.split()
+    }
+    chains = cmd.get_chains("polymer.protein")
+
+    def choose(chain, segment, number, old):
+        # Molecules that no chain name tells apart go by their segment ids.
+        for name in (chain, None) if segment in chains else (segment or chain, chain, None):
+            if (name, number) in colours:
+                return colours[name, number]
+        return old
+
+    cmd.alter("polymer.protein", "color = choose(chain, segi, resi, color)", space={"choose": choose})
+    cmd.recolor()
+
+
+segmenter_colour(segmenter_residues)
 python end
 """
 
@@ -62,11 +73,12 @@ def cxc(predictions: Iterable[Prediction], target: Target) -> Iterator[str]:
 
 
 def _chimerax_chain(name: str) -> str:
-    if name.isascii() and name.isalnum():
+    """What goes before the residues, to hold them to the chain, or else the segment, of this name."""
+    if re.fullmatch(r"[0-9A-Za-z]", name):
         return f"/{name}"
     # ChimeraX has no escapes, so a pattern stands in for each character that could end the name.
     pattern = re.sub(r"[^-+._0-9A-Za-z]", "[!-+._0-9A-Za-z]", name or " ")
-    return f'//chain_id=="{pattern}"'
+    return f'(//chain_id=="{pattern}" | ::pdb_segment=="{pattern}") & '
 
 
 def _chains(

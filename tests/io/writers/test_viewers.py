@@ -5,12 +5,12 @@ import shutil
 import subprocess
 from fnmatch import fnmatchcase
 
-import gemmi
 import pytest
 
 from segmenter.errors import OutputError
 from segmenter.io import write_predictions
 from tests.io.predictions import CHAIN, TOY, invent_outputs, written
+from tests.io.writers.structures import save_structure
 
 # State boundaries fall after every fourth residue, so one parts 52 from 52A.
 NUMBERS = ("-3", "-2", "-1", "0", "1", "2", "51", "52", "52A", "52B", "53", "", "900", "1000", "7", "8")
@@ -21,15 +21,16 @@ import json
 from pymol import cmd
 
 found = {}
-for stem in ("jumps", "plain", "trace"):
+for file in ("jumps.cif", "plain.cif", "trace.cif", "segments.pdb"):
     cmd.delete("all")
-    cmd.load(stem + ".cif", "structure")
+    cmd.load(file, "structure")
     cmd.color("0x010101")
-    cmd.do("@" + stem + ".pml")
+    cmd.do("@" + file[:-3] + "pml")
     cmd.sync()
     atoms = []
-    cmd.iterate("all", "atoms.append((chain, resi, resn, color))", space={"atoms": atoms})
-    found[stem] = [
+    name = "segi" if file == "segments.pdb" else "chain"
+    cmd.iterate("all", f"atoms.append(({name}, resi, resn, color))", space={"atoms": atoms})
+    found[file] = [
         (*atom[:3], "#%02X%02X%02X" % tuple(round(255 * part) for part in cmd.get_color_tuple(atom[3])))
         for atom in atoms
     ]
@@ -49,31 +50,6 @@ def colours_of(prediction):
     return {number: output.target.state(state).colour for number, state in pairs if number}
 
 
-def save_structure(path, chains, atoms=("N", "CA", "C", "O")):
-    """Glycines with these numbers, and in each chain a water that shares the number 2."""
-    model = gemmi.Model(1)
-    for row, (name, numbers) in enumerate(chains.items()):
-        chain = gemmi.Chain(name)
-        for index, number in enumerate([*numbers, "2"]):
-            residue = gemmi.Residue()
-            residue.name, residue.het_flag = ("GLY", "A") if index < len(numbers) else ("HOH", "H")
-            residue.subchain = f"{residue.name}{row}"
-            digits, code = re.fullmatch(r"(-?\d+)(.?)", number).groups()
-            residue.seqid = gemmi.SeqId(int(digits), code or " ")
-            for atom_name in atoms if residue.name == "GLY" else ["O"]:
-                x, y = {"N": (0, 0), "CA": (1.2, 0.8), "C": (2.5, 0), "O": (2.5, -1.2)}[atom_name]
-                atom = gemmi.Atom()
-                atom.name, atom.element = atom_name, gemmi.Element(atom_name[0])
-                atom.pos = gemmi.Position(3.8 * index + x, y, 10 * row)
-                residue.add_atom(atom)
-            chain.add_residue(residue)
-        model.add_chain(chain)
-    structure = gemmi.Structure()
-    structure.add_model(model)
-    structure.setup_entities()
-    structure.make_mmcif_document().write_file(str(path))
-
-
 @pytest.mark.skipif(not shutil.which("pymol"), reason="needs PyMOL")
 def test_pymol_colours_the_right_residues_and_runs_no_name(tmp_path):
     present = [number for number in NUMBERS if number]
@@ -86,7 +62,14 @@ def test_pymol_colours_the_right_residues_and_runs_no_name(tmp_path):
     save_structure(tmp_path / "jumps.cif", dict.fromkeys([*ODD_CHAINS, "B"], (*present, "52C")))
     save_structure(tmp_path / "plain.cif", {"Q": list(map(str, range(1, 13)))})
     save_structure(tmp_path / "trace.cif", {"Q": list(map(str, range(1, 13)))}, ["CA"])
-    for stem, predictions in {"jumps": chains, "plain": [plain], "trace": [plain]}.items():
+    save_structure(tmp_path / "segments.pdb", dict.fromkeys(["PROA", "PROB"], present))
+    segments = [chain_of("PROA"), chain_of("PROB", numbers=NUMBERS[::-1])]
+    for stem, predictions in {
+        "jumps": chains,
+        "plain": [plain],
+        "trace": [plain],
+        "segments": segments,
+    }.items():
         write_predictions(predictions, tmp_path / f"{stem}.pml")
     (tmp_path / "report.py").write_text(REPORT)
     # Debian's launcher runs the first python3 that it finds, which must be the system's.
@@ -101,7 +84,10 @@ def test_pymol_colours_the_right_residues_and_runs_no_name(tmp_path):
     assert "ran" not in done.stdout.splitlines()
     assert "Error" not in done.stdout + done.stderr
     found = json.loads((tmp_path / "found.json").read_text())
-    by_chain = {each.protein.chain: colours_of(each) for each in chains} | {"B": {}, "Q": colours_of(plain)}
+    by_chain = {each.protein.chain: colours_of(each) for each in chains + segments} | {
+        "B": {},
+        "Q": colours_of(plain),
+    }
     assert {atom[0] for atoms in found.values() for atom in atoms} == set(by_chain)
     for atoms in found.values():
         for chain, number, residue, colour in atoms:
@@ -112,9 +98,8 @@ def test_pymol_colours_the_right_residues_and_runs_no_name(tmp_path):
 def chimerax_colours(script, chains):
     """What the commands select, by the grammar of ChimeraX's specifiers. Anything else fails the match."""
     colours = {chain: {} for chain in chains}
-    command = (
-        r'color (?:/(\w+)|//chain_id=="([^";\\]+)")?:(-?\d+[A-Z]?(?:,-?\d+[A-Z]?)*) & protein (#[0-9A-F]{6})'
-    )
+    molecule = r'/(\w)|\(//chain_id=="([^";\\]+)" \| ::pdb_segment=="\2"\) & '
+    command = rf"color (?:{molecule})?:(-?\d+[A-Z]?(?:,-?\d+[A-Z]?)*) & protein (#[0-9A-F]{{6}})"
     for line in script.splitlines():
         assert line.isascii()
         assert ";" not in line
