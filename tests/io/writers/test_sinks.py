@@ -4,10 +4,10 @@ import errno
 import gzip
 import lzma
 import os
-import tracemalloc
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -172,17 +172,23 @@ def test_another_files_failure_is_not_blamed_on_the_output(tmp_path, monkeypatch
     assert (caught.value, list(tmp_path.iterdir())) == (error, [])
 
 
-@pytest.mark.parametrize("name", ["tsv", "csv", "segments", "gff3"])
-def test_a_long_id_on_a_long_chain_is_written_in_pieces(name):
-    # Whole, the table would take 1 GB, and the segments 250 MB.
-    each = invent("x" * 10_000, 100_000)
-    tracemalloc.start()
-    try:
-        sizes = []
-        sink = SimpleNamespace(write=lambda piece: sizes.append(len(piece)), flush=lambda: None)
-        write_predictions([each], sink, name)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert sum(sizes) > 10_000 * (100_000 if name.endswith("sv") else 25_000)
-    assert peak < 30_000_000
+CAPPED_WRITER = """
+import os, resource, types
+from tests.io.predictions import invent, write_predictions
+
+each = invent("x" * 10_000, 100_000)
+cap = int(open("/proc/self/statm").read().split()[0]) * os.sysconf("SC_PAGE_SIZE") + 100_000_000
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+for name in ("tsv", "csv", "segments", "gff3"):
+    sizes = []
+    sink = types.SimpleNamespace(write=lambda piece: sizes.append(len(piece)), flush=lambda: None)
+    write_predictions([each], sink, name)
+    print(sum(sizes) // 10**7)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory limits")
+def test_a_long_id_on_a_long_chain_is_written_within_100_megabytes():
+    command = [sys.executable, "-c", CAPPED_WRITER]
+    done = subprocess.run(command, cwd=Path(__file__).parents[3], capture_output=True, text=True)
+    assert (done.stdout.split(), done.stderr) == (["100", "100", "25", "50"], "")
