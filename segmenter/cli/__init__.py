@@ -15,7 +15,7 @@ import typer
 from segmenter._util.files import writing_to
 from segmenter._util.version import __version__
 from segmenter.cli import batch, evaluate, inspect, models, plot, predict, train
-from segmenter.cli.messages import say
+from segmenter.cli.messages import say, saying_notices
 from segmenter.cli.options import with_flag_groups
 from segmenter.errors import SegmenterError
 
@@ -79,7 +79,8 @@ for _module in (predict, batch, plot, evaluate, train, models, inspect):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
     try:
-        app(args=argv, prog_name="segmenter")
+        with saying_notices():
+            app(args=argv, prog_name="segmenter")
     except SystemExit as stop:
         return int(stop.code or 0)
     return 0

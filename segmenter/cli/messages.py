@@ -1,8 +1,10 @@
 """Lines for the user, on standard error."""
 
+import logging
 import re
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -12,6 +14,22 @@ def say(message: str) -> None:
     if sys.stderr is not None:
         with suppress(OSError):
             print("segmenter:", _CONTROL.sub(" ", message), file=sys.stderr)
+
+
+class _Sayer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+@contextmanager
+def saying_notices() -> Iterator[None]:
+    """Print what the library logs, such as a download that is about to start."""
+    logger, handler = logging.getLogger("segmenter"), _Sayer(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import re
 import shutil
@@ -230,6 +231,15 @@ def test_a_failure_while_predicting_is_told_as_it_is(predict, stand_in, error, w
     assert code == 1
     assert re.fullmatch(f"segmenter: error: .*{words}.*\n", err)
     assert "standard output" not in err
+
+
+def test_the_librarys_notices_are_printed_once_in_each_run(predict, stand_in):
+    def predict_many(proteins, targets):
+        logging.getLogger("segmenter.encoders").warning("downloading %s", "weights")
+        yield invent()
+
+    stand_in.predict_many = predict_many
+    assert [predict("width4.pssm")[2].count("segmenter: downloading weights\n") for _ in range(2)] == [1, 1]
 
 
 @pytest.fixture
