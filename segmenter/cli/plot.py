@@ -1,24 +1,27 @@
 """`segmenter plot`."""
 
+import sys
+import warnings
 from collections.abc import Iterable, Iterator
-from pathlib import PurePath
+from functools import partial
+from itertools import groupby
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from segmenter.cli import options
 from segmenter.cli.inputs import Tally, require_inputs
-from segmenter.cli.messages import counted, say
-from segmenter.errors import InputError
+from segmenter.cli.messages import say
+from segmenter.errors import InputError, InputWarning
 
 if TYPE_CHECKING:
-    from segmenter.io.writers.kinds import Format
-    from segmenter.records import Protein
+    from segmenter.records import LabelledProtein, Protein
 
 _KINDS = ("svg", "png", "pdf", "html")
 _OUTPUT_HELP = "A .svg, .png, .pdf or .html file, or a folder (existing, or ending in /) for one per record."
 _FORMAT_HELP = "svg, png, pdf or html.  [default: by the extension of -o; svg in a folder]"
-_ID_HELP = "Draw only this record, by id or UniProt accession; may be repeated."
+_ID_HELP = "Draw only this record, by id, UniProt accession or chain name; may be repeated."
 _COLUMNS_HELP = "Residues in each row of a figure.  [default: by the chain's length]"
 
 
@@ -29,33 +32,52 @@ def command(
     kind: Annotated[str | None, typer.Option("--format", "-f", metavar="FORMAT", help=_FORMAT_HELP)] = None,
     ids: Annotated[list[str] | None, typer.Option("--id", metavar="ID", help=_ID_HELP)] = None,
     columns: Annotated[int | None, typer.Option("--columns", metavar="N", min=10, help=_COLUMNS_HELP)] = None,
-    profile: options.Profile = None,
+    targets: options.Targets = None,
+    aligned: options.Aligned = False,
+    *,
+    profiles: options.Profiles,
     strict: options.Strict = False,
     allow_nucleotides: options.AllowNucleotides = False,
-    *,
     running: options.Running,
 ) -> None:
     """Predict each protein and draw it, as a figure or a web page."""
+    from segmenter.io.writers.formats import FORMATS
     from segmenter.io.writers.guard import InputGuard
-    from segmenter.io.writers.sinks import write_output
+    from segmenter.io.writers.sinks import is_folder, write_output
     from segmenter.model import load_model, resolve_model
 
-    picture = _picture_format(_choose_kind(kind, output), columns)
+    picture = FORMATS[_choose_kind(kind, output)]
+    is_page = picture.name == "html"
+    if is_page and columns is not None:
+        raise typer.BadParameter("applies to svg, png and pdf, not to a page", param_hint="--columns")
+    if aligned and is_folder(output):
+        raise typer.BadParameter("an alignment is drawn in one file, not in a folder", param_hint="-o")
+    if picture.binary and output == "-" and sys.stdout is not None and sys.stdout.isatty():
+        raise typer.BadParameter(f"{picture.name} is binary; name a file with -o", param_hint="-f")
     require_inputs(inputs)
-    guard = InputGuard([*inputs, resolve_model(model), *filter(None, [profile])])
+    guard = InputGuard([*inputs, resolve_model(model), *filter(None, [profiles.profile, profiles.database])])
     loaded = load_model(model, runtime=running.runtime)
+    names = [target.name for target in picture.choose_targets(loaded, targets)]
 
     tally = Tally()
     proteins = tally.read(
-        inputs, loaded, profiles=options.Profiles(profile), strict=strict, allow_nucleotides=allow_nucleotides
+        inputs,
+        loaded,
+        profiles=profiles,
+        strict=strict,
+        allow_nucleotides=allow_nucleotides,
+        aligned=aligned,
+        select=partial(_select, ids=ids) if ids else None,
     )
-    if ids:
-        proteins = _select(proteins, ids)
-    write_output(loaded.predict_many(proteins), output, picture, guard)
-    if ids:
-        say(f"drew {', '.join(ids)}, out of {counted(tally.proteins, 'protein')}")
+    if is_page:
+        picture = picture.with_options(skipped=tally.skipped_records, count_skipped=lambda: tally.skipped)
     else:
-        tally.summarise()
+        picture = picture.with_options(columns=columns, aligned=aligned)
+    if not aligned:
+        observed: dict[str, LabelledProtein] = {}
+        proteins, picture = _observing(proteins, observed), picture.with_options(observed=observed)
+    write_output(loaded.predict_many(proteins, targets=names), output, picture, guard)
+    tally.summarise()
 
 
 def _choose_kind(named: str | None, output: str) -> str:
@@ -76,19 +98,46 @@ def _choose_kind(named: str | None, output: str) -> str:
     return "html" if extension == "htm" else extension
 
 
-def _picture_format(kind: str, columns: int | None) -> "Format":
-    from segmenter.io.writers.formats import FORMATS
+def _observing(proteins: "Iterable[Protein]", observed: "dict[str, LabelledProtein]") -> "Iterator[Protein]":
+    """Put what its structure shows into `observed` as each chain passes, and so before it is drawn."""
+    said = set()
+    for (source, is_structure), chains in groupby(
+        proteins, lambda chain: (chain.source, bool(chain.numbers))
+    ):
+        try:
+            labelled = _read_states(source) if is_structure else []
+        except InputError as error:
+            labelled = []
+            if error.reason not in said:
+                said.add(error.reason)
+                say(f"warning: drawing the prediction without the observed states: {error}")
+        for protein in chains:
+            # An id may have gained a suffix since, to keep it apart from another file's.
+            same = [known for known in labelled if _residues(known.protein) == _residues(protein)]
+            if same:
+                observed[protein.id] = max(same, key=lambda known: known.protein.id == protein.id)
+            elif labelled:
+                say(f"warning: {source}: no states were assigned to {protein.id}")
+            yield protein
 
-    if kind == "html" and columns is not None:
-        raise typer.BadParameter("applies to svg, png and pdf, not to a page", param_hint="--columns")
 
-    return FORMATS[kind] if kind == "html" else FORMATS[kind].with_options(columns=columns)
+def _read_states(source: str) -> "list[LabelledProtein]":
+    from segmenter.io.labelled import read_labelled
+
+    if not Path(source).is_file():
+        raise InputError("a pipe cannot be read a second time; name the structure's file", source)
+    with warnings.catch_warnings(action="ignore", category=InputWarning):  # given at the first reading
+        return read_labelled(source)
+
+
+def _residues(protein: "Protein") -> tuple[object, ...]:
+    return protein.chain, protein.sequence, protein.numbers
 
 
 def _select(proteins: "Iterable[Protein]", ids: list[str]) -> "Iterator[Protein]":
     wanted, found = set(ids), set()
     for protein in proteins:
-        if matches := wanted & {protein.id, *protein.id.split("|")[1:3]}:
+        if matches := wanted & {protein.id, protein.chain or protein.id, *protein.id.split("|")[1:3]}:
             found |= matches
             yield protein
     if missing := wanted - found:

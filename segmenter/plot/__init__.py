@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from segmenter.plot.report import write_report
 
 if TYPE_CHECKING:
-    from segmenter.plot.figure import draw, write_figure
+    from segmenter.plot.figure import draw, draw_alignment, write_figure
 
-__all__ = ["draw", "write_figure", "write_report"]
+__all__ = ["draw", "draw_alignment", "write_figure", "write_report"]
 
 
 def __getattr__(name: str) -> Any:

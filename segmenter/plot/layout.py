@@ -1,77 +1,83 @@
-"""Wrapping chains into rows, and rows into pages."""
+"""Wrapping chains into rows, and rows into pages. Lengths are in inches."""
 
 import math
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Protocol, TypeVar
 
 from segmenter.errors import InputError
-from segmenter.records import Prediction
 
-MOST_ROWS_IN_A_FIGURE = 60
+RIGHT = 0.25
+TOP = 0.08
+HEADING = 0.22
+LEGEND_LINE = 0.16
+
+TALLEST_IMAGE = 80  # 24,000 pixels as a PNG
+_PAGE = 8.8  # with a legend, fits A4 and US Letter
 _ROWS_OF_A_LONG_CHAIN = 30
-_PAGE_HEIGHT = 9.7  # inches; fits A4 and US Letter
-
-# Heights in inches.
-LEGEND_HEIGHT = 0.42
-TITLE_HEIGHT = 0.24
-ROW_HEIGHT = 1.06
 
 
-class Row(NamedTuple):
-    """Residues `start` to `end` of a chain, as a slice, on a line with room for `columns`."""
+class Block(Protocol):
+    """What is never split between pages."""
 
-    prediction: Prediction
-    start: int
-    end: int
-    columns: int
+    @property
+    def height(self) -> float: ...
 
-
-def height_of(rows: list[Row]) -> float:
-    titles = 1 + sum(row.start == 0 for row in rows[1:])
-    return LEGEND_HEIGHT + titles * TITLE_HEIGHT + len(rows) * ROW_HEIGHT
+    @property
+    def opens(self) -> bool:
+        """Whether it has a heading even in the middle of a page."""
 
 
-def figure_rows(predictions: Iterable[Prediction], columns: int | None) -> list[Row]:
-    """The rows of one figure. A very long chain gets more residues a row, so that it still fits."""
-    rows: list[Row] = []
-    for prediction in predictions:
-        squeezed = 100 * math.ceil(len(prediction) / _ROWS_OF_A_LONG_CHAIN / 100)
-        rows += _wrap(prediction, columns, squeezed if squeezed > 100 else _readable_columns(prediction))
-        if len(rows) > MOST_ROWS_IN_A_FIGURE:
+B = TypeVar("B", bound=Block)
+
+
+def height_of(blocks: Sequence[Block]) -> float:
+    headings = 1 + sum(block.opens for block in blocks[1:])
+    return TOP + headings * HEADING + sum(block.height for block in blocks)
+
+
+def image(groups: Iterable[list[B]]) -> list[B]:
+    blocks: list[B] = []
+    for group in groups:
+        blocks += group
+        if height_of(blocks) > TALLEST_IMAGE:
             raise InputError(
-                f"too much for one image (over {MOST_ROWS_IN_A_FIGURE} rows): write a PDF or an HTML page, "
-                "or draw fewer proteins or more residues a row"
+                f"too much for one image (over {TALLEST_IMAGE} inches tall): write a PDF or an HTML page, "
+                "or draw fewer proteins, fewer targets or more residues a row"
             )
-    if not rows:
+    if not blocks:
         raise InputError("nothing to draw")
-    return rows
+    return blocks
 
 
-def pages(predictions: Iterable[Prediction], columns: int | None) -> Iterator[list[Row]]:
-    """The rows of each page. A chain that fits on one page is never split."""
-    page: list[Row] = []
-    for prediction in predictions:
-        rows = _wrap(prediction, columns, _readable_columns(prediction))
-        if page and height_of(page + rows) > _PAGE_HEIGHT:
+def pages(groups: Iterable[list[B]]) -> Iterator[list[B]]:
+    """The blocks of each page. A group that fits on one page is never split."""
+    page: list[B] = []
+    for group in groups:
+        if page and height_of(page + group) > _PAGE:
             yield page
             page = []
-        for row in rows:
-            if height_of([*page, row]) > _PAGE_HEIGHT:
+        for block in group:
+            if page and height_of([*page, block]) > _PAGE:
                 yield page
                 page = []
-            page.append(row)
+            page.append(block)
     if not page:
         raise InputError("nothing to draw")
     yield page
 
 
-def _readable_columns(prediction: Prediction) -> int:
-    return 60 if len(prediction) <= 480 else 100
-
-
-def _wrap(prediction: Prediction, columns: int | None, default: int) -> list[Row]:
-    columns = default if columns is None else columns
+def wrap(length: int, columns: int | None, *, paged: bool) -> Iterator[tuple[int, int, int]]:
+    """Each row's slice, and how many residues it has room for. One image squeezes a very long chain."""
+    if columns is None:
+        columns = _default_columns(length, paged)
     if columns < 1:
         raise ValueError(f"columns must be positive, not {columns}")
-    length = len(prediction)
-    return [Row(prediction, at, min(at + columns, length), columns) for at in range(0, length, columns)]
+    return ((start, min(start + columns, length), columns) for start in range(0, length, columns))
+
+
+def _default_columns(length: int, paged: bool) -> int:
+    if length <= 80:
+        return max(60, length)
+    if length <= 480:
+        return 60
+    return 100 if paged else 100 * math.ceil(length / _ROWS_OF_A_LONG_CHAIN / 100)

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from typing import Any, BinaryIO
 
 import matplotlib.style
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 
@@ -12,10 +13,15 @@ from segmenter._util.printable import printable
 FULL_WIDTH = 7.2  # inches: a journal's two columns
 INK = "#1A1A1A"
 FAINT_INK = "#595959"
+GROUND = "#F0F0F0"  # of an empty track
+QUANTITY = "#A9BCCB"
+TRACK_STRENGTH = 0.65  # tracks are paler than the states above them
+HATCH = "#A98BBB"
 FONT = "DejaVu Sans"  # ships with matplotlib, so figures look the same everywhere
 
 _SETTINGS = {
     "font.family": "sans-serif",
+    "font.sans-serif": [FONT, "Verdana"],  # an SVG repeats this list at every label
     "font.size": 8,
     "axes.linewidth": 0.6,
     "savefig.dpi": 300,
@@ -35,6 +41,11 @@ def house_style() -> AbstractContextManager[None]:
 def save(figure: Figure, stream: BinaryIO, format: str) -> None:
     with house_style():
         figure.savefig(stream, format=format, metadata=METADATA[format])
+
+
+def tint(colour: str, strength: float) -> tuple[float, ...]:
+    """The colour mixed with white: all of it at `strength` 1, and none at 0."""
+    return tuple(1 - strength * (1 - channel) for channel in to_rgb(colour))
 
 
 def drawable(text: str) -> str:

@@ -1,3 +1,6 @@
+from pathlib import Path
+
+import gemmi
 import pytest
 
 from segmenter.cli import main
@@ -40,7 +43,7 @@ def test_id_chooses_records_and_columns_wraps_them(plot, tmp_path):
     ],
 )
 def test_a_failure_leaves_the_old_file(plot, tmp_path, capsys, arguments, cause):
-    (tmp_path / "in.fa").write_text("".join(f">p{n}\nMKVLEEL\n" for n in range(70)))
+    (tmp_path / "in.fa").write_text("".join(f">p{n}\nMKVLEEL\n" for n in range(100)))
     (tmp_path / "a.svg").write_text("old")
     assert plot("in.fa", "-o", "a.svg", *arguments) == 1
     assert cause in capsys.readouterr().err
@@ -48,6 +51,42 @@ def test_a_failure_leaves_the_old_file(plot, tmp_path, capsys, arguments, cause)
     assert len(list(tmp_path.iterdir())) == 2
 
 
-@pytest.mark.parametrize("arguments", [["a.jpg"], ["a", "-f", "gif"], ["a.html", "--columns", "50"]])
+@pytest.mark.parametrize(
+    "arguments", [["a.jpg"], ["a", "-f", "gif"], ["a.html", "--columns", "50"], ["figures/", "--aligned"]]
+)
 def test_bad_usage(plot, inputs, arguments):
     assert plot(inputs / "plain.fa", "-o", *arguments) == 2
+
+
+def test_aligned_stacks_the_chosen_rows(plot, tmp_path):
+    (tmp_path / "in.fa").write_text(">wild\nMKVLEELAKQ\n>short\nMK--EELAKQ\n>V3P\nMKPLEELAKQ\n")
+    assert plot("in.fa", "--aligned", "--id", "wild", "--id", "short", "-o", "a.svg") == 0
+    figure = (tmp_path / "a.svg").read_text()
+    assert all(f">{text}<" in figure for text in ("2 rows, 10 columns", "consensus", "short", "8"))
+
+
+def test_the_page_lists_skipped_records(plot, tmp_path):
+    (tmp_path / "in.fa").write_text(">good\nMKVLEELAKQ\n>hollow\n")
+    assert plot("in.fa", "-o", "a.html") == 0
+    assert "in.fa, line 3: skipped hollow" in (tmp_path / "a.html").read_text()
+
+
+@pytest.fixture
+def structure(shared_data):
+    """One chain, Q, whose numbers jump from 60 to 201."""
+    structure = gemmi.read_structure(str(shared_data.parent / "inputs" / "structures" / "control.pdb"))
+    structure[0][0].name = "Q"
+    for number, residue in enumerate(structure[0][0], 1):
+        residue.seqid = gemmi.SeqId(number if number <= 60 else number + 140, " ")
+    return structure
+
+
+def test_without_mkdssp_the_prediction_is_drawn_alone(plot, structure, monkeypatch, capsys):
+    structure.write_minimal_pdb("s.pdb")
+    monkeypatch.setenv("PATH", "")
+    assert plot("s.pdb", "-o", "a.svg") == 0
+    (warning,) = (line for line in capsys.readouterr().err.splitlines() if "warning" in line)
+    assert "without the observed states" in warning
+    assert "mkdssp" in warning
+    assert ">201<" in Path("a.svg").read_text()
+    assert "observed" not in Path("a.svg").read_text()

@@ -1,111 +1,37 @@
-"use strict";
-// One chain's cartoon, tracks and per-residue values. Text from the input only ever becomes text nodes.
+// The chosen chain: its rows wrapped to the window, and a cursor that shows one residue's values.
 
-const byId = (id) => document.getElementById(id);
-const STATES = JSON.parse(byId("states").textContent);
-const FAMILIES = [...new Set(Object.values(STATES).map((state) => state.family))];
+const PAPER_COLUMNS = 60, MOST_COLUMNS = 80;
 
-const COLUMNS = 80, CELL = 12, LEFT = 50, WIDTH = LEFT + COLUMNS * CELL + 24, HEIGHT = 144;
-const MIDDLE = 14, REACH = 10, BASELINE = 41, TRACKS_TOP = 48, TRACK = 19, TRACK_PITCH = 22;
-const TRACKS_FOOT = TRACKS_TOP + (FAMILIES.length - 1) * TRACK_PITCH + TRACK;
-const RESIDUES_PER_TURN = { H: 3.6, G: 3.0, I: 4.4 }, ARCH_HEIGHT = { T: -16, S: 11 };
+let shown = null, columns = 0;
+let pointedAt = -1, isByPointer = false;
+const places = new Map(); // where the keyboard was in each protein
+const cursor = svg("rect", { ...PEN, id: "cursor", y: RULER, width: CELL });
 
-function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
-}
-const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
-const svg = (tag, attributes = {}, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
-function ribbon(state, left, right) {
-  const width = Math.min(1.1 * CELL, 0.6 * (right - left));
-  const halfTurns = Math.max(1, Math.round((2 * (right - left - width / 2)) / CELL / RESIDUES_PER_TURN[state]));
-  const sides = ["", ""];
-  for (let face = 0; face <= halfTurns; face++) {
-    const from = Math.max(face - 0.5, 0), to = Math.min(face + 0.5, halfTurns);
-    const edge = Array.from({ length: 9 }, (_, step) => {
-      const phase = from + ((to - from) * step) / 8;
-      return [left + (phase / halfTurns) * (right - left - width), MIDDLE - REACH * Math.sin(Math.PI * phase)];
-    });
-    sides[face % 2] += `M${edge.join(" ")} ${edge.reverse().map(([x, y]) => [x + width, y]).join(" ")}Z`;
-  }
-  return sides.map((d, front) => svg("path", { d, fill: STATES[state].colour, opacity: front ? 1 : 0.5 }));
+function fittingColumns() {
+  const most = Math.floor((byId("chain").clientWidth - LEFT - RIGHT) / CELL), step = most < 40 ? 5 : 10;
+  return Math.max(10, Math.min(MOST_COLUMNS, most - (most % step)));
 }
 
-function symbol(state, left, right, ends) {
-  const { colour, family } = STATES[state];
-  if (family === "H") return ribbon(state, left, right);
-  if (family === "E") {
-    const neck = ends ? Math.max(left, right - 1.4 * CELL) : right;
-    const head = ends ? `v${-REACH / 2}L${right},${MIDDLE} ${neck},${MIDDLE + REACH}` : "";
-    const d = `M${left},${MIDDLE - REACH / 2}H${neck}${head}V${MIDDLE + REACH / 2}H${left}Z`;
-    return [svg("path", { d, fill: colour })];
-  }
-  const d = `M${left},${MIDDLE}Q${(left + right) / 2},${MIDDLE + (ARCH_HEIGHT[state] ?? 0)} ${right},${MIDDLE}`;
-  return [svg("path", { d, fill: "none", stroke: colour, "stroke-width": state in ARCH_HEIGHT ? 4 : 3 })];
+function wrapChain(wanted) {
+  columns = wanted;
+  replaceAll(byId("chain"), drawRows(shown, columns));
+  byId("legend").replaceChildren(drawLegend(shown, rowWidth(columns)));
+  cursor.setAttribute("height", rowHeight(shown) - RULER - BETWEEN + 1);
+  hideResidue();
 }
-
-function track(chain, family, start, end, foot) {
-  const heights = new Array(end - start).fill(0);
-  const members = chain.classes.filter((state) => STATES[state].family === family && state !== family);
-  const layers = [family, ...members].map((state) => {
-    const k = chain.classes.indexOf(state);
-    let d = `M${LEFT},${foot}`;
-    for (let column = 0; column < heights.length; column++) {
-      heights[column] += chain.percent(start + column, k);
-      d += `V${(foot - (TRACK * heights[column]) / 100).toFixed(1)}h${CELL}`;
-    }
-    return svg("path", { d: `${d}V${foot}Z`, fill: STATES[state].colour });
-  });
-  return [
-    svg("rect", { x: LEFT, y: foot - TRACK, width: heights.length * CELL, height: TRACK, fill: "#f2f2f2" }),
-    ...layers.reverse(),
-    svg("text", { x: LEFT - 6, y: foot - 5, "text-anchor": "end" }, STATES[family].name),
-  ];
-}
-
-function drawRow(chain, start) {
-  const end = Math.min(start + COLUMNS, chain.states.length);
-  const edge = (index) => LEFT + (index - start) * CELL;
-  const row = svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, "data-start": start });
-  for (const run of chain.states.slice(start, end).matchAll(/(.)\1*/g)) {
-    const from = start + run.index, to = from + run[0].length;
-    row.append(...symbol(run[1], edge(from), edge(to), chain.states[to] !== run[1]));
-  }
-  const x = Array.from({ length: end - start }, (_, column) => edge(start + column + 0.5)).join(" ");
-  const letters = chain.sequence.slice(start, end);
-  row.append(svg("text", { x, y: BASELINE, class: "letters", "text-anchor": "middle" }, letters));
-  FAMILIES.forEach((family, n) => row.append(...track(chain, family, start, end, TRACKS_TOP + n * TRACK_PITCH + TRACK)));
-  for (let position = start + 1; position <= end; position++) {
-    if (position % 10 && position !== start + 1) continue;
-    row.append(
-      svg("path", { d: `M${edge(position - 0.5)},${TRACKS_FOOT}v4`, stroke: "#595959" }),
-      svg("text", { x: edge(position - 0.5), y: TRACKS_FOOT + 15, "text-anchor": "middle" }, position),
-    );
-  }
-  return row;
-}
-
-let shown = null, pointedAt = -1;
-const cursor = svg("rect", { y: 1, width: CELL, height: TRACKS_FOOT, fill: "none", stroke: "#1a1a1a" });
 
 function showChain(protein) {
-  const bytes = atob(protein.percent);
-  shown = { ...protein, percent: (index, k) => bytes.charCodeAt(index * protein.classes.length + k) };
-  byId("name").textContent = protein.id;
-  byId("description").textContent = protein.description;
-  const key = (state) => svg("svg", { viewBox: `0 0 ${5 * CELL} ${2 * MIDDLE}` }, ...symbol(state, 0, 5 * CELL, true));
-  byId("legend").replaceChildren(
-    ...protein.classes.map((state) => html("span", {}, key(state), STATES[state].name)),
-    html("span", { class: "faint" }, "Tracks show probability, 0 to 1. Point at a residue for its values."),
-  );
-  const rows = document.createDocumentFragment();
-  for (let start = 0; start < protein.states.length; start += COLUMNS) rows.append(drawRow(shown, start));
-  byId("chain").replaceChildren(rows);
-  byId("detail").hidden = false;
+  if (protein === shown?.protein) return;
+  byId("detail").hidden = byId("skip").hidden = !protein;
   hideResidue();
+  shown = protein && unpack(protein);
+  if (!shown) return;
+  byId("name").textContent = shown.id;
+  byId("description").textContent = shown.description;
+  byId("facts").textContent = shown.facts;
+  byId("go").value = byId("not-found").textContent = "";
+  wrapChain(fittingColumns());
+  showSegments();
 }
 
 function hideResidue() {
@@ -114,48 +40,111 @@ function hideResidue() {
   byId("tooltip").hidden = true;
 }
 
-function showResidue(index) {
-  pointedAt = index;
-  cursor.setAttribute("x", LEFT + (index % COLUMNS) * CELL);
-  byId("chain").children[Math.floor(index / COLUMNS)].append(cursor);
-  const tooltip = byId("tooltip");
+const swatch = ({ colour, shade }) => html("i", { class: shade, style: `background:${colour}` });
+
+function valuesOf(output, index) {
+  const { target } = output, named = (states) => target.states[states[index]]?.name ?? "unknown";
+  const lines = [html("b", {}, `${target.name}: ${named(output.states)}`), `, confidence ${output.confidence[index]}`];
+  if (target.quantity) lines.push(`\n${target.quantityName} ${output.quantityAt(output.expected(index))}`);
+  if (output.observed) lines.push(`\nobserved: ${named(output.observed)}`);
+  if (output.readings?.(index) >= 0) lines.push(`, ${target.quantityName} ${output.quantityAt(output.readings(index))}`);
+  const chances = target.classes.map((letter) => {
+    const state = target.states[letter];
+    return html("span", {}, swatch(state), `${output.probability(index, letter).toFixed(2)} ${state.name}`);
+  });
+  return html("section", {}, ...lines, html("div", {}, ...chances));
+}
+
+function residueName(index) {
+  const label = shown.label(index), parts = [`${shown.sequence[index]}${/^\d/.test(label) ? "" : " "}${label}`.trim()];
+  if (label !== String(index + 1)) parts.push(`position ${index + 1}`);
+  if (shown.columns.length) parts.push(`column ${shown.columns[index]}`);
+  return parts.join(", ");
+}
+
+const rowOf = (index) => byId("chain").children[Math.floor(index / columns)];
+
+function showResidue(index, byPointer) {
+  [pointedAt, isByPointer] = [index, byPointer];
+  cursor.setAttribute("x", LEFT + (index % columns) * CELL);
+  rowOf(index).append(cursor);
+  const tooltip = byId("tooltip"), isVeiled = shown.targets.some((target) => veiled(shown, target, index, index + 1).length);
   tooltip.replaceChildren(
-    html("b", {}, `${shown.sequence[index]}${index + 1}: ${STATES[shown.states[index]].name}`),
-    html("div", {}, `confidence ${shown.confidence[index]}`),
-    ...shown.classes.map((state, k) => {
-      const swatch = html("i", { style: `background:${STATES[state].colour}` });
-      return html("div", {}, swatch, `${(shown.percent(index, k) / 100).toFixed(2)} ${STATES[state].name}`);
-    }),
+    html("b", {}, residueName(index)),
+    ...(isVeiled ? [html("div", { class: "faint" }, RUN.veilMeaning)] : []),
+    ...shown.outputs.map((output) => valuesOf(output, index)),
   );
   tooltip.hidden = false;
-  const box = cursor.getBoundingClientRect(), view = document.documentElement;
-  const fitsRight = box.right + 8 + tooltip.offsetWidth < view.clientWidth;
-  tooltip.style.left = `${Math.max(0, fitsRight ? box.right + 8 : box.left - 8 - tooltip.offsetWidth)}px`;
-  tooltip.style.top = `${Math.max(0, Math.min(box.top, view.clientHeight - tooltip.offsetHeight - 4))}px`;
+  // Beside the residue if there is room, and otherwise under it. It lies on the page, and scrolls with it.
+  const at = cursor.getBoundingClientRect(), view = document.documentElement;
+  const { offsetWidth: width, offsetHeight: height } = tooltip;
+  const beside = [at.right + 8, at.left - 8 - width].find((x) => x >= 0 && x + width <= view.clientWidth);
+  const top = beside === undefined ? at.top + LETTERS + CARTOON : Math.max(0, Math.min(at.top, view.clientHeight - height - 4));
+  tooltip.style.left = `${scrollX + (beside ?? Math.max(0, (view.clientWidth - width) / 2))}px`;
+  tooltip.style.top = `${scrollY + top}px`;
 }
+
+function moveTo(wanted) {
+  const index = Math.max(0, Math.min(wanted, shown.length - 1));
+  places.set(shown.protein, index);
+  byId("chain").focus({ preventScroll: true });
+  rowOf(index).scrollIntoView({ block: "nearest" });
+  showResidue(index, false);
+}
+const place = () => places.get(shown.protein) ?? 0;
 
 function followPointer(event) {
   const row = event.target.closest("svg");
-  if (!row) return hideResidue();
-  const box = row.getBoundingClientRect();
-  const column = Math.floor((((event.clientX - box.left) * WIDTH) / box.width - LEFT) / CELL);
+  if (!row) return leave();
+  const at = row.getBoundingClientRect();
+  const column = Math.floor((((event.clientX - at.left) * rowWidth(columns)) / at.width - LEFT) / CELL);
   const index = Number(row.dataset.start) + column;
-  if (column < 0 || column >= COLUMNS || index >= shown.states.length) hideResidue();
-  else if (index !== pointedAt) showResidue(index);
+  if (column < 0 || column >= columns || index >= shown.length) return leave();
+  if (event.type === "pointerdown") places.set(shown.protein, index);
+  if (index !== pointedAt) showResidue(index, true);
+}
+
+function leave() {
+  if (isByPointer) hideResidue();
 }
 
 function followKeys(event) {
-  const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (event.key === "Escape") hideResidue();
-  if (!step) return;
+  const screen = columns * Math.max(1, Math.floor(innerHeight / rowHeight(shown)));
+  const step = {
+    ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns,
+    PageUp: -screen, PageDown: screen, Home: -shown.length, End: shown.length,
+  }[event.key];
+  if (!step || event.altKey || event.metaKey) return; // with these, the arrows are Back and Forward
   event.preventDefault();
-  const index = Math.max(0, Math.min(pointedAt + step, shown.states.length - 1));
-  byId("chain").children[Math.floor(index / COLUMNS)].scrollIntoView({ block: "nearest" });
-  showResidue(index);
+  moveTo(place() + step);
+}
+
+// Takes "86", or "Q86" if that is the residue there. A structure's residues go by their own numbers.
+function goTo(text) {
+  const wanted = text.replace(/[\s,]/g, "").toUpperCase();
+  const labels = Array.from(shown.sequence, (_, at) => shown.label(at).toUpperCase());
+  const index = labels.findIndex((label, at) => label && (wanted === label || wanted === shown.sequence[at] + label));
+  const numbered = labels.filter(Boolean), other = wanted.length > 1 && /^[A-Z]/.test(wanted) ? labels.indexOf(wanted.slice(1)) : -1;
+  const hint = other >= 0 ? `it is ${residueName(other)}` : `the numbers run from ${numbered[0]} to ${numbered.at(-1)}`;
+  byId("not-found").textContent = index < 0 && wanted ? `No residue ${text.trim()}: ${hint}.` : "";
+  if (index >= 0) moveTo(index);
+}
+
+function rewrap() {
+  if (shown && fittingColumns() !== columns) wrapChain(fittingColumns());
 }
 
 byId("chain").addEventListener("pointermove", followPointer);
 byId("chain").addEventListener("pointerdown", followPointer);
-byId("chain").addEventListener("mouseleave", hideResidue);
+byId("chain").addEventListener("mouseleave", leave);
 byId("chain").addEventListener("blur", hideResidue);
 byId("chain").addEventListener("keydown", followKeys);
+// Tab comes back to the place that was left, not to the top of a long chain.
+byId("chain").addEventListener("keyup", (event) => event.key === "Tab" && moveTo(place()));
+byId("go").addEventListener("keydown", (event) => event.key === "Enter" && goTo(event.target.value));
+byId("skip").addEventListener("click", (event) => {
+  event.preventDefault(); // the address names the protein, and must go on doing so
+  byId("detail").scrollIntoView();
+  moveTo(place());
+});

@@ -1,20 +1,10 @@
 // The table of proteins. It shows a page of rows at a time, so that a whole proteome stays responsive.
 
 const PAGE_ROWS = 100;
+const NARROWEST_NAME = 100; // pixels; with less for an id, the table's rows wrap
 
-const proteins = Array.from(document.querySelectorAll("script.protein"), (element, index) => {
-  const protein = JSON.parse(element.textContent), length = protein.states.length;
-  const counts = Object.fromEntries(FAMILIES.map((family) => [family, 0]));
-  let confidence = 0;
-  for (const run of protein.states.matchAll(/(.)\1*/g)) counts[STATES[run[1]].family] += run[0].length;
-  for (let at = 0; at < length; at++) confidence += protein.confidence.charCodeAt(at) - 48;
-  return { ...protein, number: index + 1, length, counts, meanConfidence: confidence / length };
-});
-
-const whole = (value) => value.toLocaleString("en");
-const tenths = (value) => value.toFixed(1);
-const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
-const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+const decimalPlaces = new Map();
+for (const { figures } of proteins) for (const title in figures) decimalPlaces.set(title, figures[title][1]);
 
 // A column with no `format` holds text.
 const FIELDS = [
@@ -22,65 +12,103 @@ const FIELDS = [
   { title: "Id", value: (protein) => protein.id, chooses: true },
   { title: "Description", value: (protein) => protein.description },
   { title: "Length", value: (protein) => protein.length, format: whole },
-  ...FAMILIES.map((family) => ({
-    title: `${capitalised(STATES[family].name)} %`,
-    value: (protein) => (100 * protein.counts[family]) / protein.length,
-    format: tenths,
+  ...Array.from(decimalPlaces, ([title, decimals]) => ({
+    title,
+    value: (protein) => protein.figures[title]?.[0] ?? -Number.MAX_VALUE,
+    format: (value) => (value === -Number.MAX_VALUE ? "" : value.toFixed(decimals)),
   })),
-  { title: "Confidence", value: (protein) => protein.meanConfidence, format: tenths },
 ];
 
-const view = { field: FIELDS[0], ascending: true, first: 0, listed: proteins, chosen: proteins[0] };
+const view = { field: FIELDS[0], ascending: true, first: 0, listed: [], chosen: undefined };
 
+// The first target along the chain, or along the columns of its alignment, so that the rows line up.
 function overview(protein) {
-  const canvas = html("canvas", { width: 320, height: 28, "aria-hidden": true });
-  const pen = canvas.getContext("2d"), scale = canvas.width / protein.length;
-  for (const run of protein.states.matchAll(/(.)\1*/g)) {
-    const height = { H: 28, E: 16, C: 4 }[STATES[run[1]].family];
-    pen.fillStyle = STATES[run[1]].colour;
-    pen.fillRect(run.index * scale, (canvas.height - height) / 2, run[0].length * scale, height);
+  const canvas = html("canvas", { width: 320, height: 28, "aria-hidden": true }), [target] = protein.targets;
+  const pen = canvas.getContext("2d"), scale = canvas.width / (protein.width || protein.length);
+  const left = (index) => scale * (protein.width ? protein.columns[index] - 1 : index);
+  const paint = (first, last, height) => {
+    const step = protein.width ? 1 : last - first;
+    for (let at = first; at < last; at += step) pen.rect(left(at), (canvas.height - height) / 2, step * scale, height);
+    pen.fill();
+    pen.beginPath();
+  };
+  for (const [letter, first, last] of runs(protein.states[0])) {
+    pen.fillStyle = target.states[letter].colour;
+    paint(first, last, { H: 28, C: 4 }[target.states[letter].family] ?? (letter === target.background ? 4 : 16));
   }
+  Object.assign(pen, { globalCompositeOperation: "destination-out", globalAlpha: 0.7 });
+  for (const [, first, last] of veiled(protein, target)) paint(first, last, canvas.height);
   return canvas;
 }
 
 function cell(field, protein) {
   const value = field.value(protein);
-  if (field.format) return html("td", {}, field.format(value));
+  if (field.format) return html("td", { "data-title": field.title }, field.format(value));
   return html("td", { class: "text", title: value }, field.chooses ? html("button", {}, value) : value);
 }
 
 function tableRow(protein) {
-  const cells = FIELDS.map((field) => cell(field, protein));
-  const row = html("tr", { "aria-current": protein === view.chosen }, ...cells, html("td", {}, overview(protein)));
+  const row = html("tr", {}, ...FIELDS.map((field) => cell(field, protein)), html("td", {}, overview(protein)));
   row.addEventListener("click", () => {
-    view.chosen = protein;
-    for (const other of row.parentNode.children) other.setAttribute("aria-current", other === row);
-    showChain(protein);
+    choose(protein);
+    remember();
   });
   return row;
 }
 
+function fitTable() {
+  const table = byId("summary");
+  table.classList.remove("wrapped");
+  const isCramped = table.offsetWidth > byId("scroller").clientWidth + 1 || headings[1].offsetWidth < NARROWEST_NAME;
+  table.classList.toggle("wrapped", isCramped);
+}
+
+function markChosen() {
+  const rows = [...byId("summary").tBodies[0].rows];
+  rows.forEach((row, n) => row.setAttribute("aria-current", view.listed[view.first + n] === view.chosen));
+  return rows[view.listed.indexOf(view.chosen) - view.first];
+}
+
 function showPage(first) {
   view.first = first;
-  const total = view.listed.length, last = Math.min(first + PAGE_ROWS, total);
+  const total = view.listed.length, last = Math.min(first + PAGE_ROWS, total), words = byId("filter").value.trim();
+  const range = total ? `${whole(first + 1)} to ${whole(last)} of ${whole(total)}` : "No proteins";
   byId("summary").tBodies[0].replaceChildren(...view.listed.slice(first, last).map(tableRow));
-  byId("range").textContent = total ? `${whole(first + 1)} to ${whole(last)} of ${whole(total)}` : "No proteins";
+  byId("range").textContent = range;
+  byId("listed").textContent = words ? `${range} with the words: ${words}` : range;
   byId("previous").hidden = byId("next").hidden = total <= PAGE_ROWS;
   byId("previous").disabled = first === 0;
   byId("next").disabled = last === total;
+  fitTable();
+  markChosen();
   byId("scroller").scrollTop = 0;
 }
 
+// Only a protein that the filter lists can be drawn; for any other, the first is.
+function choose(protein) {
+  view.chosen = view.listed.includes(protein) ? protein : view.listed[0];
+  byId("missing").textContent = "";
+  document.title = view.chosen ? `${view.chosen.id.slice(0, 100)}: predicted structure` : "Predicted structure";
+  markChosen();
+  showChain(view.chosen);
+}
+
+// Turns to the chosen protein's row, and scrolls only the table.
+function revealChosen() {
+  showPage(PAGE_ROWS * Math.floor(Math.max(0, view.listed.indexOf(view.chosen)) / PAGE_ROWS));
+  const scroller = byId("scroller"), row = markChosen()?.getBoundingClientRect();
+  if (row) scroller.scrollTop = row.bottom - scroller.getBoundingClientRect().bottom + 2;
+}
+
 function relist() {
-  const wanted = byId("filter").value.trim().toLowerCase(), { field, ascending } = view;
+  const words = byId("filter").value.toLowerCase().split(/\s+/), { field, ascending } = view;
   const compare = field.format ? (a, b) => a - b : new Intl.Collator("en", { numeric: true }).compare;
   view.listed = proteins
-    .filter((protein) => `${protein.id} ${protein.description}`.toLowerCase().includes(wanted))
+    .filter((protein) => words.every((word) => protein.words.includes(word)))
     .sort((a, b) => (ascending ? 1 : -1) * compare(field.value(a), field.value(b)));
   headings.forEach((heading, n) =>
     heading.setAttribute("aria-sort", FIELDS[n] !== field ? "none" : ascending ? "ascending" : "descending"),
   );
-  showPage(0);
 }
 
 const headings = FIELDS.map((field) => {
@@ -89,15 +117,24 @@ const headings = FIELDS.map((field) => {
     view.ascending = view.field !== field || !view.ascending;
     view.field = field;
     relist();
+    showPage(0);
   });
   return heading;
 });
 
-byId("summary").tHead.rows[0].append(...headings, html("th", { scope: "col", class: "text" }, "Structure"));
-byId("filter").addEventListener("input", relist);
+function describeRun() {
+  const residues = proteins.reduce((sum, protein) => sum + protein.length, 0);
+  const models = [...new Set(proteins.map((protein) => protein.model))].filter(Boolean);
+  byId("totals").textContent = `${counted(proteins.length, "protein")}, ${counted(residues, "residue")}. ${credit(models)}.`;
+  for (const note of document.querySelectorAll("[data-quantity]")) {
+    note.hidden = !RUN.targets.some((target) => target.quantity === note.dataset.quantity);
+  }
+  const [heading, list] = byId("skipped").children, unlisted = RUN.skippedCount - RUN.skipped.length;
+  heading.textContent = `${counted(RUN.skippedCount, "record")} skipped`;
+  replaceAll(list, [...RUN.skipped, ...(unlisted > 0 ? [`and ${whole(unlisted)} more`] : [])].map((line) => html("li", {}, line)));
+  Object.assign(byId("skipped"), { hidden: !RUN.skippedCount, open: RUN.skippedCount <= 3 });
+}
+
+byId("summary").tHead.rows[0].append(...headings, html("th", { scope: "col", "aria-label": "Overview" }));
 byId("previous").addEventListener("click", () => showPage(view.first - PAGE_ROWS));
 byId("next").addEventListener("click", () => showPage(view.first + PAGE_ROWS));
-const residues = proteins.reduce((sum, protein) => sum + protein.length, 0);
-byId("totals").textContent = `${counted(proteins.length, "protein")}, ${counted(residues, "residue")};`;
-relist();
-if (view.chosen) showChain(view.chosen);
