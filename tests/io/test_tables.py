@@ -1,0 +1,114 @@
+"""Sequences from spreadsheets and from Python's containers."""
+
+import io
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from Bio.Seq import Seq
+from Bio.SeqRecord import SeqRecord
+
+from segmenter import InputError, Protein
+from segmenter.io.sequences import as_proteins
+from tests.io.reading import THIOREDOXIN, UBIQUITIN, read, wrapped
+
+BOTH = [("ubq", UBIQUITIN), ("trx", THIOREDOXIN)]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "id,sequence\nubq,{0}\ntrx,{1}",
+        "\ufeffSequence;ID\r\n{0};ubq\r\n;\r\n{1};trx\r\n;\r\n",
+        'sep=;\n"Name";"Protein sequence (aa)"\n"ubq";"{0}"\n"trx";"{1}"\n',
+        "Sequences,,\nordered in May,,\n,,\n,id,seq\n,ubq,{0}\n,trx,{1}\n",
+        'Entry\tEntry Name\tProtein names\tSequence\nubq\tU\t"5\' end" binder\t{0}\ntrx\tT\tb, c\t{1}\n',
+        "id, DNA sequence, AA sequence\n>ubq, ATG, {0} \n>trx, ATG, {1}*\n",
+        "# exported\n#id\tsequence\nubq\t{0}\n# second lot\n#id\tsequence\ntrx\t{1}\n",
+        'id,sequence\nubq,"{2}"\ntrx,">trx\n{1}"\n',
+    ],
+)
+def test_a_table_as_it_is_saved(layout):
+    result = read(layout.format(UBIQUITIN, THIOREDOXIN, wrapped(UBIQUITIN)), strict=True)
+    assert list(zip(result.ids, result.sequences, strict=True)) == BOTH
+
+
+@pytest.mark.parametrize(("separator", "encoding"), [(",", "utf-8"), (";", "cp1252"), ("\t", "utf-16")])
+def test_what_pandas_writes(separator, encoding):
+    frame = pd.DataFrame({"id": ["heavy chain", "é"], "sequence": [UBIQUITIN, "MKV"], "description": "a, b"})
+    result = read(io.BytesIO(frame.to_csv(sep=separator).encode(encoding)))
+    assert [(p.id, p.description, p.line) for p in result.proteins] == [
+        ("heavy_chain", "a, b", 2),
+        ("é", "a, b", 3),
+    ]
+
+
+def test_a_column_of_peptides_is_not_one_chain():
+    result = read("sequence\nMKVLW\nMRVLW\n")
+    assert (result.ids, result.sequences) == (["sequence_1", "sequence_2"], ["MKVLW", "MRVLW"])
+
+
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [
+        ("b,", "no residues"),
+        ("b,NA", "missing value"),
+        ("b,None", "missing value"),
+        ("b,chain,MKV", "3 cells under 2 headings"),
+        ("b,MKV:GST", "on line 3 joins several chains"),
+    ],
+)
+def test_a_bad_row_is_skipped_with_its_line(row, reason):
+    result = read(f"id,sequence\na,MKV\n{row}\nc,MRV\n")
+    [skipped] = result.skips
+    assert (result.ids, skipped.id, skipped.line) == (["a", "c"], "b", 3)
+    assert reason in skipped.reason
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("id,heavy_seq,light_seq\na,MKV,MRV\n", "line 1: .* column 'heavy_seq' or of 'light_seq'"),
+        ('id,sequence\n"a,MKV\nb,MRV\n', "line 2: .* quote left open"),
+        ('id\tsequence\n"a\tMKV\nb\tMRV\n', "line 2: .* quote left open"),
+        ("id,sequence\n", "no sequences found"),
+    ],
+)
+def test_a_broken_table_is_refused(text, reason):
+    with pytest.raises(InputError, match=reason):
+        read(text)
+
+
+def test_a_cell_may_hold_a_very_long_chain():
+    assert read(f"id,sequence\na,{UBIQUITIN * 3000}\n").sequences == [UBIQUITIN * 3000]
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        dict(BOTH),
+        BOTH,
+        iter([["ubq", Seq(UBIQUITIN)], ("trx", Protein("other", THIOREDOXIN))]),
+        {name: SeqRecord(Seq(sequence), id="other") for name, sequence in BOTH},
+        pd.Series(dict(BOTH)),
+        pd.DataFrame(BOTH, columns=["Name", "Sequence"]),
+        pd.DataFrame(BOTH, columns=["key", "seq"]).set_index("key"),
+    ],
+)
+def test_containers_keep_their_ids(records):
+    assert [(protein.id, protein.sequence) for protein in as_proteins(records)] == BOTH
+
+
+@pytest.mark.parametrize(
+    "item", [UBIQUITIN, Path("a.fa"), Seq("MKV"), SeqRecord(Seq("MKV")), Protein("a", "MKV"), io.StringIO(">a")]
+)
+def test_one_sequence_or_a_file_is_not_many_proteins(item):
+    with pytest.raises(TypeError, match="expected"):
+        as_proteins(item)
+
+
+def test_a_missing_cell_or_column_is_named():
+    with pytest.raises(InputError, match="b: the record has no residues"):
+        list(as_proteins(pd.DataFrame({"id": ["a", "b"], "sequence": ["MKV", None]})))
+    with pytest.raises(InputError, match="no column is named 'sequence' .*'heavy', 'light'"):
+        as_proteins(pd.DataFrame({"heavy": ["MKV"], "light": ["MRV"]}))
