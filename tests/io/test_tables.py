@@ -100,7 +100,8 @@ def test_containers_keep_their_ids(records):
 
 
 @pytest.mark.parametrize(
-    "item", [UBIQUITIN, Path("a.fa"), Seq("MKV"), SeqRecord(Seq("MKV")), Protein("a", "MKV"), io.StringIO(">a")]
+    "item",
+    [UBIQUITIN, Path("a.fa"), Seq("MKV"), SeqRecord(Seq("MKV")), Protein("a", "MKV"), io.StringIO(">a")],
 )
 def test_one_sequence_or_a_file_is_not_many_proteins(item):
     with pytest.raises(TypeError, match="expected"):
@@ -110,5 +111,5 @@ def test_one_sequence_or_a_file_is_not_many_proteins(item):
 def test_a_missing_cell_or_column_is_named():
     with pytest.raises(InputError, match="b: the record has no residues"):
         list(as_proteins(pd.DataFrame({"id": ["a", "b"], "sequence": ["MKV", None]})))
-    with pytest.raises(InputError, match="no column is named 'sequence' .*'heavy', 'light'"):
+    with pytest.raises(InputError, match=r"no column is named 'sequence' .*'heavy', 'light'"):
         as_proteins(pd.DataFrame({"heavy": ["MKV"], "light": ["MRV"]}))

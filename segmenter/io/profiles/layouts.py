@@ -16,7 +16,7 @@ ANNOTATION_ROW = re.compile(rf"\s*({'|'.join(sorted(ANNOTATION_ROWS))})(\s|$)")
 CHAIN_LENGTHS = re.compile(r"(?:^|\0)#(\d{1,9}(?:,\d{1,9})*)[ \t]+\d+(?:,\d+)*[ \t]*$", re.MULTILINE)
 CLUSTAL_TITLE = re.compile(r"CLUSTAL|(MUSCLE|PROBCONS|MSAPROBS|Kalign)\b.* alignment")
 
-_JOINED_QUERIES = re.compile(r"101(\t1\d\d)+\s*")  # ColabFold's names for the chains of a complex
+JOINED_QUERIES = re.compile(r"101(\t1\d\d)+\s*")  # ColabFold's names for the chains of a complex
 _JACKHMMER_ID = re.compile(r"(.+)-i\d+")  # the query's name and the iteration
 _LONGEST_DESCRIPTION = 1000
 
@@ -138,10 +138,11 @@ def _add(sample: Sample, record: FastaRecord, text: str) -> None:
     assert record.header is not None
     if record.header[2:3] == ";":
         try:
-            record = without_pir_title(record._replace(text=text))
+            plain = without_pir_title(record._replace(text=text))
         except InputError as error:
             raise InputError(error.reason, sample.source, record.line) from None
-        text = record.text
+        if plain.header != record.header:  # PIR's closing * is no column
+            record, text = plain, plain.text.rstrip().removesuffix("*")
     rank = sample.offer((record.header or "").strip(), record.line, text)
     if rank is not None:
         for line, row in record._replace(text=text).rows():
@@ -160,7 +161,7 @@ def _finished(sample: Sample, lengths: list[int], is_a3m: bool) -> list[Alignmen
     if len(lengths) > 1:
         return split_complex(alignment, lengths)
     query = alignment.rows[0]
-    if _JOINED_QUERIES.fullmatch(query.header):
+    if JOINED_QUERIES.fullmatch(query.header):
         raise InputError(
             "the query could be one chain, or the joined chains of a ColabFold complex; "
             "put back the first line that gives their lengths (such as #76,109 1,1), or rename the query",

@@ -8,7 +8,7 @@ from segmenter.io import compression
 from segmenter.io.fasta import FastaRecord, first_records
 from segmenter.io.profiles import matrices
 from segmenter.io.profiles.alignments import match_columns
-from segmenter.io.profiles.layouts import ANNOTATION_ROW, CHAIN_LENGTHS, CLUSTAL_TITLE
+from segmenter.io.profiles.layouts import ANNOTATION_ROW, CHAIN_LENGTHS, CLUSTAL_TITLE, JOINED_QUERIES
 
 ALIGNMENT_SUFFIXES = (".a3m", ".a2m", ".afa", ".afasta", ".aln", ".msa")
 MATRIX_SUFFIXES = (".pssm", ".mtx", ".hhm")
@@ -99,6 +99,8 @@ def _is_a3m(head: str) -> bool:
     headers = [record.header or "" for record in records]
     if ANNOTATION_ROW.match(headers[0]) and not headers[0].lstrip().startswith("Consensus"):
         return True
+    if JOINED_QUERIES.fullmatch(headers[0]):
+        return True
     rows = list(takewhile(_ROW.fullmatch, map(_row, records)))
     if len(rows) < 2 or not rows[0].isupper():
         return False
@@ -107,7 +109,8 @@ def _is_a3m(head: str) -> bool:
     # Masked proteins have lower case too, and two of them may have as many capitals by chance.
     if len(fitting) < min(len(records), 3):
         return False
-    return any(len(row) != len(rows[0]) for row in fitting) or bool(_SEARCH_HIT.fullmatch(headers[1]))
+    has_insertions = any(len(row) != len(rows[0]) and row != row.upper() for row in fitting)
+    return has_insertions or bool(_SEARCH_HIT.fullmatch(headers[1]))
 
 
 def _row(record: FastaRecord) -> str:

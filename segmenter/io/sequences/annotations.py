@@ -126,7 +126,8 @@ def _likeness(track: str, sequence: str) -> int:
         return POSSIBLE  # the sequence looks no different
     if "C" in letters and len(track) >= (3 if letters <= set("HEC") else 10) and letters <= set("HGIEBTSC"):
         return CLEAR
-    if len(track) >= 5 and run >= 2 and _has_telltale(track, sequence):
+    is_plain = (len(track) >= 5 and run >= 2) or (len(track) >= 20 and len(letters) <= 4)
+    if is_plain and _has_telltale(track, sequence):
         return CLEAR
     return LIKELY if len(track) >= 10 and run >= 2 and "-" not in sequence else POSSIBLE
 

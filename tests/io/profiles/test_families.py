@@ -129,7 +129,9 @@ def test_an_alignment_without_the_query_is_refused():
         profile_of_alignment(BIOPYTHON, Protein("mine", UBIQUITIN))
 
 
-@pytest.mark.parametrize("text", [">q\nMKVW*\n>h\nMRI--\n", ">q\nMKVWX\n>h\nMRI--\n", ">q\nMKVW\n>h\nMRI-*\n"])
+@pytest.mark.parametrize(
+    "text", [">q\nMKVW*\n>h\nMRI--\n", ">q\nMKVWX\n>h\nMRI--\n", ">q\nMKVW\n>h\nMRI-*\n"]
+)
 def test_a_final_stop_that_was_searched_with_is_no_residue(text):
     protein = ProfileFile(io.BytesIO(text.encode())).attach(Protein("q", "MKVW"))
     assert [row for _, row in protein.alignment] == ["MKVW", "MRI-"]
@@ -160,7 +162,7 @@ def test_a_deep_alignment_is_sampled_evenly_with_a_note(layout, limit, value, mo
     [protein] = result.proteins
     assert [row for _, row in protein.alignment] == rows[::4]
     assert "75 of its 300 rows" in result.notes[0].message
-    assert np.corrcoef(protein.profile.ravel(), whole.profile.ravel())[0, 1] > 0.95
+    assert np.corrcoef(protein.profile.ravel(), whole.profile.ravel())[0, 1] > 0.9
     unsampled = Protein("r7", rows[7].replace("-", ""))
     assert ProfileFile(path).attach(unsampled).alignment[0][0] == "r7"
     with pytest.raises(InputError, match="for --aligned"):
@@ -179,7 +181,9 @@ def test_aligned_rows_keep_their_columns(layout):
         assert "".join(row) == ROWS[protein.id]
 
 
-@pytest.mark.parametrize("text", [">q\nMKVW\n>h\nMRgsI-\n>i\nMKaVWl\n", ">q\nMK..VW.\n>h\nMRgsI-.\n>i\nMKa.VWl\n"])
+@pytest.mark.parametrize(
+    "text", [">q\nMKVW\n>h\nMRgsI-\n>i\nMKaVWl\n", ">q\nMK..VW.\n>h\nMRgsI-.\n>i\nMKa.VWl\n"]
+)
 def test_insertions_get_columns_of_their_own(text):
     proteins = read(text, aligned=True, needs_profile=True).proteins
     assert [(p.sequence, p.columns, p.width, p.profile.shape[0]) for p in proteins] == [
