@@ -1,18 +1,26 @@
 """Checking one chain's residues, states and mask, whichever layout they came from."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.alphabet import DSSP_STATES
+from segmenter.alphabet import DSSP_STATES, encode_residues
 from segmenter.errors import InputError
+from segmenter.io.limits import MAX_ID_LENGTH
 from segmenter.io.residues import MAX_RESIDUES, TOO_LONG
 from segmenter.records import LabelledProtein, Protein
 
 COIL_SPELLINGS = "LP-.~_ "  # P is DSSP 4's polyproline helix
 UNKNOWN_STATES = "X?"
+
+# Theoretical maxima in square angstroms (Tien et al. 2013), in the order of RESIDUES.
+_MAX_AREAS = np.array(
+    [129, 274, 195, 193, 167, 225, 223, 104, 224, 197, 201, 236, 224,
+     240, 159, 155, 172, 285, 263, 174, np.nan]
+)  # fmt: skip
 
 _TO_COIL = str.maketrans(dict.fromkeys(COIL_SPELLINGS + UNKNOWN_STATES, "C"))
 _NOT_A_STATE = re.compile(f"[^{re.escape(DSSP_STATES + COIL_SPELLINGS + UNKNOWN_STATES)}]", re.I | re.A)
@@ -48,6 +56,10 @@ def labelled_chain(
     disorder: Field | None = None,
     cluster: str = "",
 ) -> LabelledProtein:
+    if len(name) > MAX_ID_LENGTH:
+        raise sequence.error(
+            f"the id {name[:20]}... is longer than the limit of {MAX_ID_LENGTH:,} characters"
+        )
     residues = _residues(name, sequence)
     written_length = len(residues)
     residues = residues.removesuffix("*")
@@ -59,19 +71,33 @@ def labelled_chain(
     lengths = (length, written_length)  # a final stop may or may not have a label of its own
 
     letters = "?" * length if states is None else _states(name, states, lengths)[:length]
-    scored = np.ones(length, dtype=bool) if mask is None else _mask(name, mask, lengths)[:length]
-    codes = np.frombuffer(letters.encode("ascii"), dtype=np.uint8)
-    for unknown in UNKNOWN_STATES:
-        scored &= codes != ord(unknown)
+    known, scored = scored_states(letters)
+    if mask is not None:
+        scored &= _mask(name, mask, lengths)[:length]
     protein = Protein(name, residues, description, source=sequence.source, line=sequence.line)
     return LabelledProtein(
         protein,
-        letters.translate(_TO_COIL),
+        known,
         scored,
         rsa=None if rsa is None else _rsa(name, rsa, lengths)[:length],
         disorder=None if disorder is None else _disorder(name, disorder, lengths)[:length],
         cluster=cluster,
     )
+
+
+def scored_states(letters: str) -> tuple[str, NDArray[np.bool_]]:
+    """DSSP's eight letters, with coil where the state is unknown, and where it is known."""
+    codes = np.frombuffer(letters.encode("ascii"), dtype=np.uint8)
+    scored = np.ones(len(letters), dtype=bool)
+    for unknown in UNKNOWN_STATES:
+        scored &= codes != ord(unknown)
+    return letters.translate(_TO_COIL), scored
+
+
+def relative_areas(sequence: str, areas: Sequence[float]) -> NDArray[np.float32] | None:
+    """RSA from accessible areas, or None if none is known."""
+    rsa = np.clip(np.array(areas) / _MAX_AREAS[encode_residues(sequence)], 0, 1).astype(np.float32)
+    return None if np.isnan(rsa).all() else rsa
 
 
 def _residues(name: str, field: Field) -> str:

@@ -1,26 +1,36 @@
 """The text files that a path stands for: itself, or the contents of a folder or zip archive."""
 
-import io
 import lzma
 import re
+import sys
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path, PurePath
+from typing import BinaryIO, cast
 
 from segmenter.errors import InputError
+from segmenter.io.limits import (
+    MAX_LABELLED_CHAINS,
+    MAX_LABELLED_LINES,
+    MAX_LABELLED_RESIDUES,
+    MAX_LABELLED_TEXT,
+)
 from segmenter.io.profiles.reader import split_suffix
 from segmenter.io.profiles.source import PROFILE_SUFFIXES
-from segmenter.io.text import read_lines, source_name, unreadable
+from segmenter.io.structures.reader import first_model, is_structure
+from segmenter.io.text import Source, read_blocks, source_name, unreadable
+from segmenter.records import LabelledProtein
 
 _STRUCTURE_SUFFIXES = (".pdb", ".ent", ".cif", ".mmcif")
 _DATA_SUFFIXES = (
     *_STRUCTURE_SUFFIXES,
     *(".csv", ".tsv", ".fasta", ".fa", ".faa", ".fas", ".dssp", ".ss", ".ss3", ".ss8", ".mask"),
 )
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u00ad\u200b-\u200f\u2060\ufeff]")
-_DOS_END_OF_FILE = "\x1a"
+_HEAD_SIZE = 65_536
+_CONTENT = re.compile(r"\S.*")
 _ZIP_FAULTS = (
     *(OSError, EOFError, ValueError, OverflowError, RuntimeError),
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
@@ -30,29 +40,82 @@ _ZIP_FAULTS = (
 @dataclass(frozen=True, eq=False)
 class Document:
     source: str
-    lines: list[tuple[int, str]]
+    blocks: list[tuple[int, str]]  # runs of whole lines, each with the number of its first
+    is_structure: bool = False
 
     @property
     def base(self) -> PurePath:
         return split_suffix(self.source)[0]
 
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """The numbered lines, without the empty ones."""
+        for first, block in self.blocks:
+            if block.strip("\n"):
+                yield from ((number, text) for number, text in enumerate(block.split("\n"), first) if text)
+
     def first_text(self) -> str:
         """The first line that is neither blank nor a comment."""
-        stripped = (text.strip() for _, text in self.lines)
-        return next((text for text in stripped if text and text[0] not in "#;"), "")
+        texts = (found[0] for _, block in self.blocks for found in _CONTENT.finditer(block))
+        return next((text.strip() for text in texts if text[0] not in "#;"), "")
 
-    def refuse_invisible_characters(self) -> None:
-        """In a structure, one of these turns an atom's name into another, and its residue is lost."""
-        for number, text in self.lines:
-            if text != _DOS_END_OF_FILE and (found := _INVISIBLE.search(text)):
-                raise InputError(f"remove the invisible character U+{ord(found[0]):04X}", self.source, number)
+    def limited(self, chains: Iterable[LabelledProtein]) -> list[LabelledProtein]:
+        """The file's chains, as long as they stay within the limits."""
+        kept, residues = [], 0
+        for found in chains:
+            kept.append(found)
+            residues += len(found.states)
+            self.check_size(len(kept), residues)
+        return kept
+
+    def check_size(self, chains: int, residues: int = 0) -> None:
+        if chains > MAX_LABELLED_CHAINS:
+            raise _past_limit(MAX_LABELLED_CHAINS, "chains", self.source)
+        if residues > MAX_LABELLED_RESIDUES:
+            raise _past_limit(MAX_LABELLED_RESIDUES, "residues", self.source)
+
+
+def _past_limit(limit: int, unit: str, source: str) -> InputError:
+    return InputError(
+        f"has more than the limit of {limit:,} {unit} of labelled data; split it into several files", source
+    )
+
+
+class _Loader:
+    """Reads a file, or the members of one archive, within the limits on their total size."""
+
+    def __init__(self, container: str) -> None:
+        self._container = container
+        self._size = self._lines = 0
+
+    def load(self, source: Source, name: str) -> Document:
+        blocks = self._counted(read_blocks(source))
+        head: list[tuple[int, str]] = []
+        text = ""
+        while len(text) < _HEAD_SIZE and (block := next(blocks, None)):
+            head.append(block)
+            text += block[1]
+        if is_structure(text):
+            return Document(name, [(1, first_model((text for _, text in chain(head, blocks)), name))], True)
+        return Document(name, [*head, *blocks])
+
+    def _counted(self, blocks: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+        for number, text in blocks:
+            self._size += (
+                len(text) if text.isascii() else sys.getsizeof(text)
+            )  # one wide character widens all
+            self._lines += text.count("\n")
+            if self._size > MAX_LABELLED_TEXT:
+                raise _past_limit(MAX_LABELLED_TEXT, "characters", self._container)
+            if self._lines > MAX_LABELLED_LINES:
+                raise _past_limit(MAX_LABELLED_LINES, "lines", self._container)
+            yield number, text
 
 
 def documents_of(path: Path) -> list[Document]:
     """The file itself, or the data files in it if it is a zip archive."""
     if _is_zip(path):
         return _documents_of_zip(path)
-    return [Document(source_name(path), list(read_lines(str(path))))]
+    return [_Loader(source_name(path)).load(str(path), source_name(path))]
 
 
 def files_of_folder(folder: Path) -> list[Path]:
@@ -85,16 +148,18 @@ def _documents_of_zip(path: Path) -> list[Document]:
             if PurePath("[Content_Types].xml") in members or PurePath("content.xml") in members:
                 raise InputError("is a spreadsheet or other office file; save the table as CSV", path)
             names = _one_set(_data_files(members), path, "unpack it and name the one you mean")
-            return [_member(f"{path}/{name}", archive.read(members[name])) for name in names]
+            loader = _Loader(source_name(path))
+            return [_member(loader, archive, members[name], f"{path}/{name}") for name in names]
     except InputError:
         raise
     except _ZIP_FAULTS as error:
         raise InputError(f"cannot read the zip archive: {error}", path) from error
 
 
-def _member(source: str, content: bytes) -> Document:
+def _member(loader: _Loader, archive: zipfile.ZipFile, member: str, source: str) -> Document:
     try:
-        return Document(source, list(read_lines(io.BytesIO(content))))
+        with archive.open(member) as stream:
+            return loader.load(cast(BinaryIO, stream), source)
     except InputError as error:
         raise InputError(error.reason, source, error.line) from error
 

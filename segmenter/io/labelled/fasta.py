@@ -1,20 +1,24 @@
 """Labels in FASTA form: under each sequence, or in files of their own that are matched by id."""
 
 import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import islice
 from pathlib import PurePath
 
 from segmenter.alphabet import DSSP_STATES
 from segmenter.errors import InputError, InputWarning
+from segmenter.io.fasta import FastaRecord, split_fasta
 from segmenter.io.labelled.chains import COIL_SPELLINGS, UNKNOWN_STATES, Field, labelled_chain
 from segmenter.io.labelled.documents import Document
+from segmenter.io.limits import MAX_RECORD_TEXT
 from segmenter.records import LabelledProtein
 
 _STATE_LETTERS = DSSP_STATES + COIL_SPELLINGS + UNKNOWN_STATES
 _WITHOUT_STATES = str.maketrans("", "", _STATE_LETTERS + _STATE_LETTERS.lower())
 _WITHOUT_MASK = str.maketrans("", "", "01., \t")
+_DISORDER_MARKS = frozenset("01-")
 _SAMPLED_RECORDS = 200
 _NEARLY_ALL = (
     0.9  # short of all, so that a typing error is reported as one, and not as a file of another kind
@@ -26,28 +30,48 @@ class _Kind(Enum):
     STATES = auto()
     MASKS = auto()
     THREE_LINE = auto()
+    DISORDER = auto()  # the references of CAID
 
 
-@dataclass
+_Rows = list[tuple[int, str]]
+
+
+@dataclass(frozen=True, slots=True)
 class _Record:
     name: str
     description: str
     source: str
-    line: int
-    rows: list[tuple[int, str]] = field(default_factory=list)
+    written: FastaRecord
 
-    def joined(self, start: int = 0, stop: int | None = None) -> Field:
-        rows = self.rows[start:stop]
+    @property
+    def line(self) -> int:
+        return self.written.line
+
+    def rows(self, with_blanks: bool = False) -> _Rows:
+        """A row of blanks may be all coil, or just an empty line."""
+        return [row for row in self.written.rows() if with_blanks or row[1].strip()]
+
+    def joined(self, rows: _Rows | None = None) -> Field:
+        rows = self.rows(with_blanks=True) if rows is None else rows
         return Field("".join(text for _, text in rows), self.source, rows[0][0] if rows else self.line)
 
-    def parts(self) -> tuple[Field, Field, Field | None]:
+    def parts(self, with_blanks: bool = False) -> tuple[Field, Field, Field | None]:
         """Sequence, states and mask of the three-line layout, each of which may be wrapped."""
-        end = len(self.rows)
-        while end and _is_mask(self.rows[end - 1][1]):
+        rows = self.rows(with_blanks)
+        end = len(rows)
+        while end and _is_mask(rows[end - 1][1]):
             end -= 1
-        mask = self.joined(end) if end < len(self.rows) else None
+        mask = self.joined(rows[end:]) if end < len(rows) else None
         middle = (end + 1) // 2
-        return self.joined(0, middle), self.joined(middle, end), mask
+        return self.joined(rows[:middle]), self.joined(rows[middle:end]), mask
+
+    def disorder_parts(self) -> tuple[Field, Field]:
+        """The sequence, and the rows of 1, 0 and - under it."""
+        rows = self.rows()
+        end = next(
+            (index for index, (_, text) in enumerate(rows) if text.lstrip()[0] in _DISORDER_MARKS), len(rows)
+        )
+        return self.joined(rows[:end])._replace(line=self.line), self.joined(rows[end:])
 
 
 def is_fasta(document: Document) -> bool:
@@ -56,7 +80,7 @@ def is_fasta(document: Document) -> bool:
 
 def is_bare_states(document: Document) -> bool:
     """States with no header, as in JPred's `.dssp` files."""
-    return _is_states("".join(text for _, text in document.lines[:_SAMPLED_RECORDS]))
+    return _is_states("".join(text for _, text in islice(document.lines(), _SAMPLED_RECORDS)))
 
 
 def read_fasta_set(
@@ -75,9 +99,11 @@ def read_fasta_set(
         if document not in records:
             chains[document] = [_pair_bare(document, by_base.get(document.base, []), masks)]
         elif kinds[document] is _Kind.THREE_LINE:
-            chains[document] = [_three_line(record, masks) for record in records[document]]
+            chains[document] = document.limited(_three_line(record, masks) for record in records[document])
+        elif kinds[document] is _Kind.DISORDER:
+            chains[document] = document.limited(map(_with_disorder, records[document]))
         elif kinds[document] is _Kind.STATES:
-            chains[document] = _pair(records[document], sequences, masks)
+            chains[document] = document.limited(_pair(records[document], sequences, masks))
 
     used = {(chain.protein.source, chain.protein.id) for found in chains.values() for chain in found}
     for document in sequence_files:
@@ -89,19 +115,23 @@ def read_fasta_set(
 
 def _records(document: Document) -> list[_Record]:
     records: list[_Record] = []
-    for line, text in document.lines:
-        start = text.lstrip()[:1]
-        if start == ">":
-            words = text.lstrip()[1:].split(maxsplit=1)
+    for written in split_fasta(document.blocks):
+        if written.too_long:
+            raise _too_long(document.source, written.line)
+        if written.header is not None:
+            words = written.header.split(maxsplit=1)
             name = words[0] if words else f"{document.base.name}_{len(records) + 1}"
-            records.append(_Record(name, "".join(words[1:]).strip(), document.source, line))
-        elif records and text and start not in ("#", ";"):  # a row of blanks may be all coil
-            records[-1].rows.append((line, text))
+            records.append(_Record(name, "".join(words[1:]).strip(), document.source, written))
+            document.check_size(len(records))
     return records
 
 
+def _too_long(source: str, line: int | None = None) -> InputError:
+    return InputError(f"the record is longer than the limit of {MAX_RECORD_TEXT:,} characters", source, line)
+
+
 def _is_mostly(text: str, without: dict[int, int | None]) -> bool:
-    text = "".join(text.split())
+    text = "".join(text[:MAX_RECORD_TEXT].split())
     return len(text.translate(without)) < (1 - _NEARLY_ALL) * len(text)
 
 
@@ -114,23 +144,39 @@ def _is_mask(text: str) -> bool:
 
 
 def _kind(records: list[_Record]) -> _Kind:
-    sample = records[:_SAMPLED_RECORDS]
-    text = "".join(record.joined().text for record in sample)
+    sample: list[_Record] = []
+    text = ""
+    for record in records[:_SAMPLED_RECORDS]:
+        if len(text) < MAX_RECORD_TEXT:
+            sample.append(record)
+            text += record.joined().text
     if _is_mask(text):
         return _Kind.MASKS
+    if sum(map(_has_disorder, sample)) > len(sample) / 2:
+        return _Kind.DISORDER
     if _is_states(text):
         return _Kind.STATES
-    paired = 0
-    for record in sample:
-        sequence, states, _ = _without_blank_rows(record).parts()
-        lengths = {len(states.text), len("".join(states.text.split()))}
-        paired += _is_states(states.text) and len("".join(sequence.text.split()).removesuffix("*")) in lengths
+    paired = sum(_are_states_of(*record.parts()[:2]) for record in sample)
     return _Kind.THREE_LINE if paired >= len(sample) / 2 else _Kind.SEQUENCES
 
 
-def _without_blank_rows(record: _Record) -> _Record:
-    rows = [row for row in record.rows if row[1].strip()]
-    return _Record(record.name, record.description, record.source, record.line, rows)
+def _are_states_of(sequence: Field, states: Field) -> bool:
+    lengths = {len(states.text), len("".join(states.text.split()))}
+    return _is_states(states.text) and len("".join(sequence.text.split()).removesuffix("*")) in lengths
+
+
+def _has_disorder(record: _Record) -> bool:
+    """Digits under a sequence with no states. Under states they are a mask."""
+    sequence, marks = record.disorder_parts()
+    if not sequence.text or not _is_mask(marks.text.replace("-", "")):
+        return False
+    _, states, mask = record.parts()
+    return len(sequence.text) == len(marks.text) or not (mask and _is_states(states.text))
+
+
+def _with_disorder(record: _Record) -> LabelledProtein:
+    sequence, marks = record.disorder_parts()
+    return labelled_chain(record.name, sequence, None, description=record.description, disorder=marks)
 
 
 def _by_name(files: Iterable[list[_Record]]) -> dict[str, _Record]:
@@ -153,7 +199,7 @@ def _mask_of(name: str, masks: dict[str, _Record]) -> Field | None:
 
 
 def _three_line(record: _Record, masks: dict[str, _Record]) -> LabelledProtein:
-    sequence, states, mask = _without_blank_rows(record).parts()
+    sequence, states, mask = record.parts()
     sequence = sequence._replace(line=record.line)
     return labelled_chain(
         record.name, sequence, states, mask or _mask_of(record.name, masks), record.description
@@ -170,21 +216,21 @@ def _join(
 
 def _pair(
     labels: list[_Record], sequences: dict[str, _Record], masks: dict[str, _Record]
-) -> list[LabelledProtein]:
+) -> Iterator[LabelledProtein]:
     if not any(record.name in sequences for record in labels) and all(map(_has_equal_halves, labels)):
-        return [_three_line(record, masks) for record in labels]  # peptides spelt only with state letters
+        # Peptides spelt only with state letters.
+        yield from (_three_line(record, masks) for record in labels)
+        return
     _by_name([labels])
-    chains = []
     for record in labels:
         if record.name not in sequences:
             advice = "" if sequences else "; give the FASTA file of sequences as well"
             raise InputError(f"{record.name} has states but no sequence{advice}", record.source, record.line)
-        chains.append(_join(sequences[record.name], record.joined(), masks, record.description))
-    return chains
+        yield _join(sequences[record.name], record.joined(), masks, record.description)
 
 
 def _has_equal_halves(record: _Record) -> bool:
-    sequence, states, _ = record.parts()
+    sequence, states, _ = record.parts(with_blanks=True)
     # Wrapped states can split evenly too, but then both halves draw on the same letters.
     return len(sequence.text) == len(states.text) and not set(sequence.text) & set(states.text)
 
@@ -196,7 +242,9 @@ def _pair_bare(document: Document, sequences: list[_Record], masks: dict[str, _R
             "give both files, or their folder",
             document.source,
         )
-    rows = [row for row in document.lines if row[1]]
+    if sum(len(text) for _, text in document.blocks) > MAX_RECORD_TEXT:
+        raise _too_long(document.source)
+    rows = list(document.lines())
     return _join(sequences[0], Field("".join(text for _, text in rows), document.source, rows[0][0]), masks)
 
 
@@ -210,7 +258,7 @@ def _report_unlabelled(records: list[_Record], used: set[tuple[str, str]]) -> No
         warnings.warn(f"{first.source}, line {first.line}: {left_out}", InputWarning, stacklevel=2)
         return
     for record in records:
-        if len(record.rows) == 2 and _is_states(record.rows[1][1]):
+        if len(rows := record.rows()) == 2 and _is_states(rows[1][1]):
             sequence, states, _ = record.parts()
             raise states.error(
                 f"{record.name} has {len(sequence.text)} residues but {len(states.text)} states; "

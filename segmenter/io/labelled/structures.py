@@ -1,107 +1,132 @@
-"""PDB and mmCIF structures, whose states the mkdssp program assigns."""
+"""States, accessibility and disorder from PDB and mmCIF structures."""
 
-import shutil
-import subprocess
-import tempfile
-from functools import cache
-from pathlib import Path
+import warnings
+from collections.abc import Mapping
 
-from segmenter.errors import InputError
-from segmenter.io.labelled import mmcif
+import numpy as np
+from numpy.typing import NDArray
+
+from segmenter.apps import ProgramError, mkdssp
+from segmenter.errors import InputError, InputWarning
+from segmenter.io.labelled.annotations import Observation, observations_in
+from segmenter.io.labelled.chains import relative_areas, scored_states
 from segmenter.io.labelled.documents import Document
+from segmenter.io.limits import MAX_ASSIGNED_RESIDUES
+from segmenter.io.structures.atoms import Contents
+from segmenter.io.structures.names import BACKBONE
+from segmenter.io.structures.reader import Chain, Structure, read_structure
+from segmenter.io.structures.sites import Site
 from segmenter.records import LabelledProtein
 
-_TIME_LIMIT = 900  # seconds; enough for a ribosome
-_COORDINATES = ("ATOM  ", "HETATM")
-_CELL = "CRYST1    1.000    1.000    1.000  90.00  90.00  90.00 P 1           1"
-_RESIDUE, _CHAIN = slice(17, 20), 21
+_UNKNOWN = Observation("?", np.nan)
+_ALL_MODELLED = ("NMR", "SCATTERING")  # methods whose models include the mobile residues
 
 
-def is_pdb(document: Document) -> bool:
-    return any(text.startswith(_COORDINATES) and len(text) >= 54 for _, text in document.lines)
+def read_labelled_structure(document: Document, min_plddt: float | None) -> list[LabelledProtein]:
+    source = document.source
+    structure = read_structure((text for _, text in document.blocks), source)
+    sites = [site for chain in structure.chains for site in chain.sites if site and site.has_backbone]
+    if not sites:
+        raise InputError("the structure has no protein chain with a complete backbone (N, CA, C, O)", source)
+    doubted = set() if min_plddt is None else _below(min_plddt, sites, structure.contents, source)
+    observed = _observe(structure, sites, source)
+    if not observed:
+        raise InputError("DSSP assigned a state to none of the structure's residues", source)
+    # A model of the backbone alone leaves every residue exposed.
+    large = [site.has_side_chain for site in sites if site.letter not in "GAX"]
+    has_areas = 2 * sum(large) >= len(large)
+    has_disorder = min_plddt is None and _shows_disorder(structure, source)
+    trusted = {site: found for site, found in observed.items() if site not in doubted}
+    return [
+        _labelled(chain, trusted, has_areas, has_disorder and chain.is_whole)
+        for chain in structure.chains
+        if any(site in observed for site in chain.sites)
+    ]
 
 
-def read_pdb(document: Document) -> list[LabelledProtein]:
-    document.refuse_invisible_characters()
-    return _assign(document, "structure.pdb", _strict_pdb(document))
+def _observe(structure: Structure, sites: list[Site], source: str) -> dict[Site, Observation]:
+    """What DSSP has written in the file, and what mkdssp can add."""
+    written = None if structure.block is None else observations_in(structure.block, sites, source)
+    if not written:
+        return _assign(sites, source)
+    if any(found.area > 0 for found in written.values()) or not mkdssp.is_installed():
+        return written
+    assigned = _assign(sites, source)
+    return {site: found._replace(area=assigned.get(site, _UNKNOWN).area) for site, found in written.items()}
 
 
-def read_mmcif(document: Document) -> list[LabelledProtein]:
-    document.refuse_invisible_characters()
-    items = mmcif.parse_mmcif(document)
-    if mmcif.has_dssp_states(items):
-        return mmcif.chains_of_mmcif(items, document)
-    return _assign(document, "structure.cif", [text for _, text in document.lines])
-
-
-def _strict_pdb(document: Document) -> list[str]:
-    """The first model, as mkdssp demands it and modelling programs seldom write it."""
-    sequence: list[str] = []
-    atoms: list[str] = []
-    for _, text in document.lines:
-        if text.startswith("ENDMDL") and atoms:
-            break
-        text = text.ljust(80)  # mkdssp loses the atom that follows a short TER
-        if text.startswith(("SEQRES", "MODRES")):
-            sequence.append(text)
-        elif text.startswith(_COORDINATES):
-            atoms.append(text[:_CHAIN] + (text[_CHAIN].strip() or "A") + text[_CHAIN + 1 :])
-        elif text.startswith("TER "):
-            atoms.append(text)
-    if not any(text.startswith("SEQRES") for text in sequence):
-        sequence, atoms = [], _with_parent_residues(atoms)
-    return ["HEADER".ljust(80), *sequence, _CELL.ljust(80), *atoms, "END".ljust(80)]
-
-
-def _with_parent_residues(atoms: list[str]) -> list[str]:
-    """Without SEQRES, mkdssp takes a modified residue such as selenomethionine for a ligand."""
-    from Bio.Data.PDBData import protein_letters_1to3, protein_letters_3to1_extended
-
-    chain_end = {text[_CHAIN]: index for index, text in enumerate(atoms) if text.startswith("ATOM")}
-    renamed = []
-    for index, text in enumerate(atoms):
-        parent = protein_letters_1to3.get(protein_letters_3to1_extended.get(text[_RESIDUE], ""))
-        if parent and text.startswith(_COORDINATES) and index <= chain_end.get(text[_CHAIN], -1):
-            text = "ATOM  " + text[6 : _RESIDUE.start] + parent + text[_RESIDUE.stop :]
-        renamed.append(text)
-    return renamed
-
-
-def _assign(document: Document, name: str, lines: list[str]) -> list[LabelledProtein]:
-    program = shutil.which("mkdssp")
-    if program is None:
-        raise InputError(
-            "reading a structure needs the mkdssp program, version 4 (the package dssp in Debian and "
-            "conda-forge); install it, or give DSSP's output instead",
-            document.source,
-        )
+def _assign(sites: list[Site], source: str) -> dict[Site, Observation]:
+    if len(sites) > MAX_ASSIGNED_RESIDUES:
+        limit = f"the limit of {MAX_ASSIGNED_RESIDUES:,} for assigning states"
+        raise InputError(f"has {len(sites):,} residues, more than {limit}; save fewer chains", source)
+    residues = []
+    for site in sites:
+        names = (*BACKBONE, *(name for name in site.atoms if name not in BACKBONE))
+        residues.append(mkdssp.Residue([site.atoms[name].position for name in names], site.letter == "P"))
     try:
-        with tempfile.TemporaryDirectory() as folder:
-            structure = Path(folder, name)
-            structure.write_text("\n".join(lines) + "\n", encoding="ascii", errors="replace")
-            result = _run(program, "--output-format", "mmcif", *_summary_option(program), str(structure))
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise InputError(f"cannot run mkdssp: {error}", document.source) from error
-    if result.returncode or not result.stdout.strip():
-        complaint = " ".join(result.stderr.split())[-300:] or f"exit status {result.returncode}"
-        raise InputError(f"mkdssp could not assign states: {complaint}", document.source)
-    output = Document(document.source, list(enumerate(result.stdout.split("\n"), start=1)))
-    return mmcif.chains_of_mmcif(mmcif.parse_mmcif(output), document)
+        assigned = mkdssp.assign(residues)
+    except ProgramError as error:
+        raise InputError(str(error), source) from error
+    return {site: Observation(*found) for site, found in zip(sites, assigned, strict=True) if found}
 
 
-@cache
-def _summary_option(program: str) -> list[str]:
-    """Early releases of version 4 write the table that tells bridges from strands only on request."""
-    usage = _run(program, "--help")
-    return [option for option in ["--write-experimental"] if option in usage.stdout + usage.stderr]
-
-
-def _run(*command: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        command,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        errors="replace",
-        timeout=_TIME_LIMIT,
-        check=False,
+def _labelled(
+    chain: Chain, observed: Mapping[Site, Observation], has_areas: bool, has_disorder: bool
+) -> LabelledProtein:
+    found = [observed.get(site, _UNKNOWN) if site else _UNKNOWN for site in chain.sites]
+    states, mask = scored_states("".join(one.state for one in found))
+    areas = [
+        one.area if site and site.has_side_chain else np.nan
+        for site, one in zip(chain.sites, found, strict=True)
+    ]
+    return LabelledProtein(
+        chain.protein,
+        states,
+        mask,
+        rsa=relative_areas(chain.protein.sequence, areas) if has_areas else None,
+        disorder=np.array([site is None for site in chain.sites], dtype=np.int8) if has_disorder else None,
     )
+
+
+def _shows_disorder(structure: Structure, source: str) -> bool:
+    """Whether a residue lacks coordinates because the experiment did not see it."""
+    contents = structure.contents
+    if contents.is_prediction or any(method in contents.method for method in _ALL_MODELLED):
+        return False
+    last = structure.chains[-1]
+    if contents.may_be_cut_short and last.is_whole and last.sites[-1] is None:
+        remark = "the file has no TER or END after its last atom and may be cut short, so disorder is unknown"
+        warnings.warn(f"{source}: {remark}", InputWarning, stacklevel=2)
+        return False
+    # Without a stated method, a model that lacks no residue is most likely a prediction.
+    return bool(contents.method) or any(None in chain.sites for chain in structure.chains if chain.is_whole)
+
+
+def _below(min_plddt: float, sites: list[Site], contents: Contents, source: str) -> set[Site]:
+    scores = _plddt(sites, contents, source)
+    return {site for site, score in zip(sites, scores, strict=True) if score < min_plddt}
+
+
+def _plddt(sites: list[Site], contents: Contents, source: str) -> NDArray[np.float64]:
+    """Each alpha carbon's B column, on the scale of 0 to 100."""
+    scores = np.array([site.atoms["CA"].b_factor for site in sites])
+    low, high = scores.min(), scores.max()
+    fault = ""
+    if contents.method:
+        fault = f"it is from an experiment ({contents.method[:40].strip()}), so that holds B-factors"
+    elif not 0 <= low <= high <= 100:
+        fault = f"its values run from {low:g} to {high:g}, not within 0 to 100"
+    elif low == high:
+        fault = f"every residue has {low:g} there"
+    if fault:
+        raise InputError(
+            f"cannot take pLDDT from the B column: {fault}; read this file without a minimum pLDDT", source
+        )
+    varying = sum(site.atoms["CA"].b_factor != site.atoms["O"].b_factor for site in sites)
+    if not contents.is_prediction and 2 * varying > len(sites):
+        remark = (
+            "the B column was taken for pLDDT, but the file does not say that it is a prediction, "
+            "and the values vary within residues, as B-factors do"
+        )
+        warnings.warn(f"{source}: {remark}", InputWarning, stacklevel=2)
+    return np.round(scores * 100 if high <= 1 else scores, 2)  # ESMFold writes fractions

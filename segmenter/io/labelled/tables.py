@@ -2,15 +2,17 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import groupby, islice, pairwise
+from itertools import chain, dropwhile, groupby, islice
 
 import numpy as np
 
 from segmenter.errors import InputError
 from segmenter.io.labelled.chains import Field, labelled_chain
 from segmenter.io.labelled.documents import Document
+from segmenter.io.limits import MAX_LINE_LENGTH, MAX_RESIDUES
+from segmenter.io.residues import TOO_LONG
 from segmenter.records import LabelledProtein
 
 # Each role's column names, best first, without case or punctuation. Eight states come before three.
@@ -29,19 +31,27 @@ _NAMES = {
     "position": ("position", "pos", "resnum"),
 }
 _LABELS = ("states", "rsa", "disorder")
+# With one row a residue: what an empty cell stands for, and what joins the cells.
+_RESIDUE_CELLS = {
+    "sequence": ("", ""),
+    "states": ("C", ""),
+    "mask": ("", " "),
+    "rsa": ("nan", " "),
+    "disorder": ("-", " "),
+}
 _NETSURFP_NAMES = {"input", "dssp3", "dssp8", "cb513mask"}
 _NEARLY_ALL = 0.9
 _DELIMITERS = "\t,;| "
+_ROWS_TO_JUDGE = 1_000
 _TITLE_LINES = 50
 _LONGEST_HEADER = 10_000
-_LONGEST_CELL = 2**31 - 1  # the csv module's default would stop a chain of 33,000 residues
 
 _Row = tuple[int, dict[str, str]]  # line number, and the cell of each role
 
 
 @dataclass(frozen=True)
 class Header:
-    index: int  # into the document's lines
+    line: int
     delimiter: str
     padded: bool  # blanks follow the delimiter
     names: tuple[str, ...]
@@ -49,10 +59,10 @@ class Header:
 
 def find_header(document: Document) -> Header | None:
     """The first line that names a sequence column and a column of labels."""
-    filled = ((index, text) for index, (_, text) in enumerate(document.lines) if text.strip(_DELIMITERS))
+    filled = ((line, text) for line, text in document.lines() if text.strip(_DELIMITERS))
     commented = None  # stands only if no better header comes before the first row
-    for index, text in islice(filled, _TITLE_LINES):
-        header = _as_header(index, text)
+    for line, text in islice(filled, _TITLE_LINES):
+        header = _as_header(line, text)
         if text.startswith("#"):
             commented = header or commented
         elif header or commented:
@@ -60,14 +70,14 @@ def find_header(document: Document) -> Header | None:
     return commented
 
 
-def _as_header(index: int, text: str) -> Header | None:
+def _as_header(line: int, text: str) -> Header | None:
     if len(text) > _LONGEST_HEADER:
         return None
     for delimiter in _DELIMITERS:
         names = [_plain(cell) for cell in next(csv.reader([text], delimiter=delimiter))]
         if _has_required(names) and (delimiter != " " or _is_made_of_column_names(names)):
             return Header(
-                index, delimiter, padded=delimiter == " " or f"{delimiter} " in text, names=tuple(names)
+                line, delimiter, padded=delimiter == " " or f"{delimiter} " in text, names=tuple(names)
             )
     return None
 
@@ -83,19 +93,23 @@ def missing_header_error(document: Document) -> InputError:
 
 
 def read_table(document: Document, header: Header) -> list[LabelledProtein]:
-    previous_limit = csv.field_size_limit(_LONGEST_CELL)
+    previous_limit = csv.field_size_limit(MAX_LINE_LENGTH)  # the default would stop at 33,000 residues
     try:
-        rows = list(_rows(document, header))
+        rows: Iterable[_Row] = _rows(document, header)
+        # One pass decides the layout and another reads it, so that rows are never held.
+        if all(
+            len(cells["sequence"].strip()) == 1
+            for _, cells in islice(_rows(document, header), _ROWS_TO_JUDGE)
+        ):
+            rows = _join_residues(rows, document.source)
+        stem = document.base.name
+        chains = document.limited(
+            _chain(row, f"{stem}_{rank}", document.source) for rank, row in enumerate(rows, 1)
+        )
     finally:
         csv.field_size_limit(previous_limit)
-    if not rows:
+    if not chains:
         raise InputError("the table has a header but no rows", document.source)
-    if all(len(cells["sequence"].strip()) == 1 for _, cells in rows):
-        rows = list(_join_residues(rows, document.source))
-
-    chains = [
-        _chain(row, f"{document.base.name}_{rank}", document.source) for rank, row in enumerate(rows, 1)
-    ]
     _check_sense_of_disorder(chains, list(header.names), document.source)
     return chains
 
@@ -144,14 +158,14 @@ def _check_sense_of_disorder(chains: list[LabelledProtein], names: list[str], so
         return
     is_mask = _is_netsurfp(names)
     regular = contrary = 0
-    for chain in chains:
+    for found in chains:
         if is_mask:
-            disordered = ~chain.mask
-        elif chain.disorder is None:
+            disordered = ~found.mask
+        elif found.disorder is None:
             continue
         else:
-            disordered = chain.disorder == 1
-        codes = np.frombuffer(chain.states.encode("ascii"), dtype=np.uint8)
+            disordered = found.disorder == 1
+        codes = np.frombuffer(found.states.encode("ascii"), dtype=np.uint8)
         is_regular = (codes == ord("H")) | (codes == ord("E"))
         regular += int(is_regular.sum())
         contrary += int((is_regular & disordered).sum())
@@ -193,32 +207,47 @@ def _columns(names: list[str], source: str, line: int) -> dict[str, int]:
     return columns
 
 
-def _rows(document: Document, header: Header) -> Iterator[_Row]:
-    lines = document.lines[header.index :]
-    texts = (text + "\n" for _, text in lines)
-    reader = csv.reader(texts, delimiter=header.delimiter, skipinitialspace=header.padded)
+def _split(document: Document, header: Header) -> Iterator[tuple[int, list[str]]]:
+    """The cells of the header and of each row, with the line where it starts."""
+    start = size = 0
+
+    def texts() -> Iterator[str]:
+        nonlocal start, size
+        for line, text in dropwhile(lambda row: row[0] < header.line, document.lines()):
+            if not size and not text.strip(_DELIMITERS):
+                continue
+            start, size = start if size else line, size + len(text)
+            if size > MAX_LINE_LENGTH:
+                reason = f"the row is longer than the limit of {MAX_LINE_LENGTH:,} characters"
+                raise InputError(f"{reason}; is a quote never closed?", document.source, start)
+            yield text + "\n"
+
     try:
-        names = [_plain(cell) for cell in next(reader)]
-        line = lines[0][0]
-        if not _has_required(names):
-            raise InputError("the header has a quote that is never closed", document.source, line)
-        columns = _columns(names, document.source, line)
-        consumed = reader.line_num
-        for cells in reader:
-            line, consumed = lines[consumed][0], reader.line_num
-            filled = [cell for cell in cells if cell.strip()]
-            if not filled or _is_remark(cells[0], is_alone=len(filled) == 1):
-                continue
-            if len(cells) <= max(columns.values()) or any(cell.strip() for cell in cells[len(names) :]):
-                reason = f"the row has {len(cells)} cells but the header has {len(names)}"
-                raise InputError(reason, document.source, line)
-            # Files joined end to end repeat their header.
-            if all(_plain(cells[index][:40]) == names[index] for index in columns.values()):
-                continue
-            yield line, {role: cells[index] for role, index in columns.items()}
+        for cells in csv.reader(texts(), delimiter=header.delimiter, skipinitialspace=header.padded):
+            yield start, cells
+            size = 0
     except csv.Error as error:
-        line = lines[reader.line_num - 1][0]
-        raise InputError(f"cannot split the row into cells: {error}", document.source, line) from error
+        raise InputError(f"cannot split the row into cells: {error}", document.source, start) from error
+
+
+def _rows(document: Document, header: Header) -> Iterator[_Row]:
+    rows = _split(document, header)
+    names = [_plain(cell) for cell in next(rows)[1]]
+    if not _has_required(names):
+        raise InputError("the header has a quote that is never closed", document.source, header.line)
+    columns = _columns(names, document.source, header.line)
+    last = max(columns.values())
+    for line, cells in rows:
+        filled = [cell for cell in cells if cell.strip()]
+        if not filled or _is_remark(cells[0], is_alone=len(filled) == 1):
+            continue
+        if len(cells) <= last or any(cell.strip() for cell in cells[len(names) :]):
+            reason = f"the row has {len(cells)} cells but the header has {len(names)}"
+            raise InputError(reason, document.source, line)
+        # Files joined end to end repeat their header.
+        if all(_plain(cells[index][:40]) == names[index] for index in columns.values()):
+            continue
+        yield line, {role: cells[index] for role, index in columns.items()}
 
 
 def _is_remark(first_cell: str, is_alone: bool) -> bool:
@@ -237,33 +266,46 @@ def _number(text: str) -> float:
         return float("nan")
 
 
-def _join_residues(rows: list[_Row], source: str) -> Iterator[_Row]:
+def _join_residues(rows: Iterable[_Row], source: str) -> Iterator[_Row]:
     seen = set()
     for name, group in groupby(rows, key=lambda row: _name(row[1])):
-        residues = list(group)
+        residues = iter(group)
+        start, first = next(residues)
         if not name or name in seen:
             reason = (
                 "with one row a residue, every row needs its chain's id, and a chain's rows must be together"
             )
-            raise InputError(reason, source, residues[0][0])
+            raise InputError(reason, source, start)
         seen.add(name)
-        for (_, before), (line, cells) in pairwise(residues):
-            if "position" in cells and _number(cells["position"]) != _number(before["position"]) + 1:
-                reason = f"position {cells['position'][:20]} of {name} follows {before['position'][:20]}"
-                raise InputError(
-                    f"{reason}; give every residue a row, in order, with X if unknown", source, line
-                )
-        for line, cells in residues:
-            if len(cells.get("states", "").strip()) > 1:
-                raise InputError(f"one residue has the states {cells['states'][:20]!r}", source, line)
-        joined = {
-            "id": name,
-            "sequence": "".join(cells["sequence"] for _, cells in residues),
-            "cluster": residues[0][1].get("cluster", ""),
-            "mask": " ".join(cells.get("mask", "") for _, cells in residues),
-        }
-        for role, empty, separator in (("states", "C", ""), ("rsa", "nan", " "), ("disorder", "-", " ")):
-            values = [cells[role].strip() for _, cells in residues if role in cells]
-            if any(values) or (values and role == "states"):
-                joined[role] = separator.join(value or empty for value in values)
-        yield residues[0][0], joined
+        values: dict[str, list[str]] = {role: [] for role in _RESIDUE_CELLS if role in first}
+        before = None
+        for count, (line, cells) in enumerate(chain([(start, first)], residues), start=1):
+            if (
+                fault := f"{name} is {TOO_LONG}"
+                if count > MAX_RESIDUES
+                else _residue_fault(name, cells, before)
+            ):
+                raise InputError(fault, source, line)
+            for role, found in values.items():
+                found.append(cells[role].strip())
+            before = cells.get("position")
+        joined = {"id": name, "cluster": first.get("cluster", "")}
+        for role, found in values.items():
+            empty, separator = _RESIDUE_CELLS[role]
+            # Empty states are coil, unless the chain has only labels of another kind.
+            if any(found) or (
+                role == "states" and not any(values.get("rsa", []) + values.get("disorder", []))
+            ):
+                joined[role] = separator.join(value or empty for value in found)
+        yield start, joined
+
+
+def _residue_fault(name: str, cells: dict[str, str], before: str | None) -> str:
+    if before is not None and _number(cells["position"]) != _number(before) + 1:
+        reason = f"position {cells['position'][:20]} of {name} follows {before[:20]}"
+        return f"{reason}; give every residue a row, in order, with X if unknown"
+    if len(cells["sequence"].strip()) != 1:
+        return f"with one row a residue, {cells['sequence'][:20]!r} must be one letter"
+    if len(cells.get("states", "").strip()) > 1:
+        return f"one residue has the states {cells['states'][:20]!r}"
+    return ""

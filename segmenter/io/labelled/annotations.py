@@ -1,0 +1,83 @@
+"""The states and areas that DSSP has written into an mmCIF file."""
+
+import math
+from bisect import bisect_left, bisect_right
+from typing import NamedTuple
+
+from gemmi import cif
+
+from segmenter.errors import InputError
+from segmenter.io.structures.mmcif import column, integer, rows
+from segmenter.io.structures.sites import Site
+
+_STATE_OF_CONFORMATION = {
+    "HELX_RH_AL_P": "H",
+    "HELX_RH_3T_P": "G",
+    "HELX_RH_PI_P": "I",
+    "HELX_LH_PP_P": "P",  # polyproline: named like a helix, but it folds to coil
+    "STRN": "E",
+    "TURN_TY1_P": "T",
+    "TURN_P": "T",
+    "BEND": "S",
+    "OTHER": "C",
+}
+_SUMMARY = "dssp_struct_summary"
+_AREA_COLUMNS = ("accessibility", "accesssibility")  # the second is mkdssp 4.2's spelling
+
+
+class Observation(NamedTuple):
+    state: str
+    area: float  # square angstroms; NaN if unknown
+
+
+def observations_in(block: cif.Block, sites: list[Site], source: str) -> dict[Site, Observation]:
+    """Empty for a plain structure, whose helices and sheets are its authors' own."""
+    labelled = {site.residue.label: site for site in sites if site.residue.label}
+    if len(labelled) < sum(site.residue.label is not None for site in sites):
+        return {}  # a program has rewritten the labels that the tables refer to
+    found = _from_summary(block, source) or _from_ranges(block, sorted(labelled), source)
+    return {site: found[label] for label, site in labelled.items() if label in found}
+
+
+def _from_summary(block: cif.Block, source: str) -> dict[tuple[str, int | None], Observation]:
+    table = list(rows(block, _SUMMARY, "label_asym_id", "label_seq_id", "secondary_structure"))
+    written = (column(block, f"_{_SUMMARY}.{name}") for name in _AREA_COLUMNS)
+    areas = [cif.as_number(area) for values in written for area in values]
+    if len(areas) != len(table) or not any(area > 0 for area in areas):
+        areas = [math.nan] * len(table)
+    found = {}
+    for (chain, position, state), area in zip(table, areas, strict=True):
+        if len(state) > 1 or state not in "HGIEBTSPC":
+            raise InputError(f"{state[:20]!r} in _{_SUMMARY} is not a DSSP state", source)
+        found[chain, integer(position)] = Observation(state or "C", area)
+    return found
+
+
+def _from_ranges(
+    block: cif.Block, labels: list[tuple[str, int]], source: str
+) -> dict[tuple[str, int | None], Observation]:
+    credits = column(block, "_software.name") + column(block, "_struct_conf_type.criteria")
+    ranges = list(
+        rows(
+            block, "struct_conf", "conf_type_id", "beg_label_asym_id", "beg_label_seq_id", "end_label_seq_id"
+        )
+    )
+    is_credited = any("dssp" in credit.lower() for credit in credits)
+    if not is_credited or not ranges or any(row[0] not in _STATE_OF_CONFORMATION for row in ranges):
+        return {}
+    states = ["C"] * len(labels)
+    for conformation, chain, start, end in ranges:
+        state, first, last = _STATE_OF_CONFORMATION[conformation], integer(start), integer(end)
+        if state == "C":  # a range of OTHER may run on into the next chain
+            continue
+        if first is None or last is None:
+            raise InputError(
+                f"{conformation} in _struct_conf runs from {start[:20]!r} to {end[:20]!r}", source
+            )
+        if state == "E" and first == last:  # bridges are written as strands, which are otherwise longer
+            state = "B"
+        low, high = bisect_left(labels, (chain, first)), bisect_right(labels, (chain, last))
+        if high - low != last - first + 1:
+            return {}  # residues were removed after DSSP ran
+        states[low:high] = state * (high - low)
+    return {label: Observation(state, math.nan) for label, state in zip(labels, states, strict=True)}
