@@ -31,5 +31,4 @@ MAX_CIF_VALUES = 12_000_000
 MAX_ASSIGNED_RESIDUES = 50_000  # in a structure given to mkdssp, whose time grows with the square
 MAX_LABELLED_TEXT = 400_000_000  # a file, or all those of a zip archive
 MAX_LABELLED_LINES = 20_000_000
-MAX_LABELLED_CHAINS = 300_000
-MAX_LABELLED_RESIDUES = 50_000_000
+MAX_LABELLED_CHAINS = 500_000  # in a file

@@ -7,8 +7,13 @@ from typing import NamedTuple
 from gemmi import cif
 
 from segmenter.errors import InputError
+from segmenter.io.labelled.dssp import ObservedChain
+from segmenter.io.limits import MAX_RESIDUES
+from segmenter.io.residues import TOO_LONG
 from segmenter.io.structures.mmcif import column, integer, rows
+from segmenter.io.structures.names import letter_of
 from segmenter.io.structures.sites import Site
+from segmenter.records import LabelledProtein
 
 _STATE_OF_CONFORMATION = {
     "HELX_RH_AL_P": "H",
@@ -37,6 +42,38 @@ def observations_in(block: cif.Block, sites: list[Site], source: str) -> dict[Si
         return {}  # a program has rewritten the labels that the tables refer to
     found = _from_summary(block, source) or _from_ranges(block, sorted(labelled), source)
     return {site: found[label] for label, site in labelled.items() if label in found}
+
+
+def chains_of_summary(block: cif.Block, source: str) -> list[LabelledProtein]:
+    """For DSSP's output from which the coordinates have been removed."""
+    found = _from_summary(block, source)
+    authors = {row[0]: row[1] for row in rows(block, "pdbx_poly_seq_scheme", "asym_id", "pdb_strand_id")}
+    tables = (
+        ("pdbx_poly_seq_scheme", "asym_id", "seq_id", "mon_id"),
+        (_SUMMARY, "label_asym_id", "label_seq_id", "label_comp_id"),
+    )
+    letters = {
+        (label, number): letter_of(name.upper(), {})
+        for table in tables
+        for label, position, name in rows(block, *table)
+        if (number := integer(position)) is not None
+    }
+    chains = {
+        label: ObservedChain(authors.get(label, label))
+        for label, number in found
+        if (label, number) in letters
+    }
+    previous, length = 0, len(letters)
+    for (label, number), letter in sorted(letters.items()):
+        if chain := chains.get(label):
+            if chain.rows and number > previous + 1:
+                length += chain.add_break(previous, number)
+            if length > MAX_RESIDUES:
+                raise InputError(f"the structure is {TOO_LONG}", source)
+            state, area = found.get((label, number), ("?", math.nan))
+            chain.rows.append((letter, state, "", area))
+            previous = number
+    return [chain.finish(source) for chain in chains.values()]
 
 
 def _from_summary(block: cif.Block, source: str) -> dict[tuple[str, int | None], Observation]:

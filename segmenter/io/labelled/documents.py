@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path, PurePath
 from typing import BinaryIO, cast
 
@@ -15,7 +15,6 @@ from segmenter.errors import InputError
 from segmenter.io.limits import (
     MAX_LABELLED_CHAINS,
     MAX_LABELLED_LINES,
-    MAX_LABELLED_RESIDUES,
     MAX_LABELLED_TEXT,
 )
 from segmenter.io.profiles.reader import split_suffix
@@ -59,19 +58,14 @@ class Document:
         return next((text.strip() for text in texts if text[0] not in "#;"), "")
 
     def limited(self, chains: Iterable[LabelledProtein]) -> list[LabelledProtein]:
-        """The file's chains, as long as they stay within the limits."""
-        kept, residues = [], 0
-        for found in chains:
-            kept.append(found)
-            residues += len(found.states)
-            self.check_size(len(kept), residues)
+        """The file's chains, as long as they stay within the limit."""
+        kept = list(islice(chains, MAX_LABELLED_CHAINS + 1))
+        self.check_count(len(kept))
         return kept
 
-    def check_size(self, chains: int, residues: int = 0) -> None:
+    def check_count(self, chains: int) -> None:
         if chains > MAX_LABELLED_CHAINS:
             raise _past_limit(MAX_LABELLED_CHAINS, "chains", self.source)
-        if residues > MAX_LABELLED_RESIDUES:
-            raise _past_limit(MAX_LABELLED_RESIDUES, "residues", self.source)
 
 
 def _past_limit(limit: int, unit: str, source: str) -> InputError:

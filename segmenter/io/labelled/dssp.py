@@ -23,16 +23,22 @@ _AREA = slice(34, 38)
 
 
 @dataclass
-class _Chain:
+class ObservedChain:
     name: str
-    line: int
+    line: int | None = None
     rows: list[tuple[str, str, str, float]] = field(default_factory=list)  # letter, state, number, area
+
+    def add_break(self, before: int, after: int) -> int:
+        """Returns the number of unknown residues that stand for it."""
+        missing = missing_between(before, after)
+        self.rows += [("X", "?", "", math.nan)] * missing
+        return missing
 
     def finish(self, source: str) -> LabelledProtein:
         letters, states, numbers, areas = zip(*self.rows, strict=True)
         sequence, written = (Field("".join(part), source, self.line) for part in (letters, states))
         chain = labelled_chain(chain_id(source, self.name), sequence, written)
-        protein = replace(chain.protein, chain=self.name, numbers=numbers)
+        protein = replace(chain.protein, chain=self.name, numbers=numbers if any(numbers) else ())
         return replace(chain, protein=protein, rsa=relative_areas(protein.sequence, areas))
 
 
@@ -50,7 +56,7 @@ def read_classic_dssp(document: Document) -> list[LabelledProtein]:
         if _HEADING.match(text):
             break
 
-    chains: list[_Chain] = []
+    chains: list[ObservedChain] = []
     count = length = previous = 0
     pending_break = ""
     for line, text in lines:
@@ -63,11 +69,9 @@ def read_classic_dssp(document: Document) -> list[LabelledProtein]:
             raise InputError(fault, document.source, line)
         number, name = int(text[_AUTHOR_NUMBER]), _chain_name(text)
         if not chains or name != chains[-1].name or pending_break == "!*":
-            chains.append(_Chain(name, line))
+            chains.append(ObservedChain(name, line))
         elif pending_break:
-            missing = missing_between(previous, number)
-            chains[-1].rows += [("X", "?", "", math.nan)] * missing
-            length += missing
+            length += chains[-1].add_break(previous, number)
         letter = "C" if text[_RESIDUE].islower() else text[_RESIDUE]  # lower case is half of a disulphide
         area = int(text[_AREA]) if len(text) >= _AREA.stop and _NUMBER.fullmatch(text[_AREA]) else math.nan
         chains[-1].rows.append(

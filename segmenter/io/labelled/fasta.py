@@ -122,7 +122,7 @@ def _records(document: Document) -> list[_Record]:
             words = written.header.split(maxsplit=1)
             name = words[0] if words else f"{document.base.name}_{len(records) + 1}"
             records.append(_Record(name, "".join(words[1:]).strip(), document.source, written))
-            document.check_size(len(records))
+            document.check_count(len(records))
     return records
 
 
@@ -152,7 +152,8 @@ def _kind(records: list[_Record]) -> _Kind:
             text += record.joined().text
     if _is_mask(text):
         return _Kind.MASKS
-    if sum(map(_has_disorder, sample)) > len(sample) / 2:
+    marked = [record.disorder_parts()[0].text for record in sample if _has_disorder(record)]
+    if len(marked) > len(sample) / 2 and not _is_states("".join(marked)):
         return _Kind.DISORDER
     if _is_states(text):
         return _Kind.STATES

@@ -1,5 +1,6 @@
 """States, accessibility and disorder from PDB and mmCIF structures."""
 
+import re
 import warnings
 from collections.abc import Mapping
 
@@ -8,11 +9,12 @@ from numpy.typing import NDArray
 
 from segmenter.apps import ProgramError, mkdssp
 from segmenter.errors import InputError, InputWarning
-from segmenter.io.labelled.annotations import Observation, observations_in
+from segmenter.io.labelled.annotations import Observation, chains_of_summary, observations_in
 from segmenter.io.labelled.chains import relative_areas, scored_states
 from segmenter.io.labelled.documents import Document
 from segmenter.io.limits import MAX_ASSIGNED_RESIDUES
 from segmenter.io.structures.atoms import Contents
+from segmenter.io.structures.mmcif import parse_mmcif
 from segmenter.io.structures.names import BACKBONE
 from segmenter.io.structures.reader import Chain, Structure, read_structure
 from segmenter.io.structures.sites import Site
@@ -24,7 +26,13 @@ _ALL_MODELLED = ("NMR", "SCATTERING")  # methods whose models include the mobile
 
 def read_labelled_structure(document: Document, min_plddt: float | None) -> list[LabelledProtein]:
     source = document.source
-    structure = read_structure((text for _, text in document.blocks), source)
+    text = "".join(block for _, block in document.blocks)
+    is_bare = (
+        min_plddt is None and "_dssp_struct_summary." in text and not re.search("(?i)_atom_site.Cartn", text)
+    )
+    if is_bare and (chains := chains_of_summary(parse_mmcif(text, source), source)):
+        return chains
+    structure = read_structure(text, source)
     sites = [site for chain in structure.chains for site in chain.sites if site and site.has_backbone]
     if not sites:
         raise InputError("the structure has no protein chain with a complete backbone (N, CA, C, O)", source)

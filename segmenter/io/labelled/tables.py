@@ -11,7 +11,7 @@ import numpy as np
 from segmenter.errors import InputError
 from segmenter.io.labelled.chains import Field, labelled_chain
 from segmenter.io.labelled.documents import Document
-from segmenter.io.limits import MAX_LINE_LENGTH, MAX_RESIDUES
+from segmenter.io.limits import MAX_LABELLED_CHAINS, MAX_LINE_LENGTH, MAX_RESIDUES
 from segmenter.io.residues import TOO_LONG
 from segmenter.records import LabelledProtein
 
@@ -102,6 +102,8 @@ def read_table(document: Document, header: Header) -> list[LabelledProtein]:
             for _, cells in islice(_rows(document, header), _ROWS_TO_JUDGE)
         ):
             rows = _join_residues(rows, document.source)
+        elif document.blocks[-1][0] > MAX_LABELLED_CHAINS:  # counting is much quicker than reading
+            document.check_count(sum(1 for _ in islice(_rows(document, header), MAX_LABELLED_CHAINS + 1)))
         stem = document.base.name
         chains = document.limited(
             _chain(row, f"{stem}_{rank}", document.source) for rank, row in enumerate(rows, 1)

@@ -30,7 +30,7 @@ _ATOM_COLUMNS = (
 
 
 def parse_mmcif(text: str, source: str) -> cif.Block:
-    """The first block that has atoms."""
+    """The first block that has atoms, or else the first."""
     values = sum(len(text[start : start + _SLICE].split()) for start in range(0, len(text), _SLICE))
     if values > MAX_CIF_VALUES:
         raise InputError(f"has more than the limit of {MAX_CIF_VALUES:,} values in an mmCIF file", source)
@@ -41,10 +41,11 @@ def parse_mmcif(text: str, source: str) -> cif.Block:
         place = _PLACE.match(message)
         reason = f"not valid mmCIF ({message[place.end() if place else 0 :][:100]}); is the file cut short?"
         raise InputError(reason, source, int(place[1]) if place else None) from None
-    for block in document:
-        if len(block.find_values("_atom_site.Cartn_x")):
-            return block
-    raise InputError("the structure has no protein chain: it has no _atom_site coordinates", source)
+    return next((block for block in document if has_atoms(block)), document[0])
+
+
+def has_atoms(block: cif.Block) -> bool:
+    return len(block.find_values("_atom_site.Cartn_x")) > 0
 
 
 def column(block: cif.Block, tag: str) -> list[str]:
@@ -63,6 +64,8 @@ def integer(text: str) -> int | None:
 
 
 def read_mmcif(block: cif.Block, source: str) -> Contents:
+    if not has_atoms(block):
+        raise InputError("the structure has no protein chain: it has no _atom_site coordinates", source)
     atoms, owners = _atoms(block, source)
     of_entity = _sequences(rows(block, "entity_poly_seq", "entity_id", "num", "mon_id"))
     of_label = _sequences(rows(block, "pdbx_poly_seq_scheme", "asym_id", "seq_id", "mon_id"))

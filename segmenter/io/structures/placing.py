@@ -1,12 +1,13 @@
 """Where each modelled residue stands in its chain's whole sequence."""
 
 import re
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 
 from segmenter.io.structures.molecules import LONGEST_GAP
 from segmenter.io.structures.sites import Site
 
 _MOSTLY = 0.8
+_OFFSETS_TO_TRY = 20
 
 
 def missing_between(before: int, after: int) -> int:
@@ -60,11 +61,28 @@ def place_by_letters(sites: list[Site], sequence: str) -> list[int] | None:
             previous = runs[index - 1][-1]
             wanted = positions[-1] + (1 if previous.precedes(run[0]) else number - previous.residue.number)
         else:
-            wanted = last_starts[1] - (runs[1][0].residue.number - number) if runs[1:] else number - 1
+            wanted = number + _offset(runs, sequence)
         earliest, end = positions[-1] + 1 if index else 0, last_starts[index] + len(run)
         start = _nearest_match(re.compile(f"(?={_pattern(run)})"), sequence, earliest, end, wanted)
         positions += range(start, start + len(run))
     return positions
+
+
+def _offset(runs: list[list[Site]], sequence: str) -> int:
+    """Position minus number. Of those that suit the longest run, the one that suits most residues."""
+    longest = max(runs, key=len)
+    matches = islice(re.finditer(f"(?={_pattern(longest)})", sequence), _OFFSETS_TO_TRY)
+    offsets = sorted(
+        (found.start() - longest[0].residue.number for found in matches), key=lambda offset: abs(offset + 1)
+    )
+
+    def suited(offset: int) -> int:
+        places = ((site.residue.number + offset, site) for run in runs for site in run)
+        return sum(
+            0 <= place < len(sequence) and sequence[place] in site.alternatives for place, site in places
+        )
+
+    return max(offsets, key=suited)
 
 
 def _nearest_match(pattern: re.Pattern[str], sequence: str, start: int, end: int, wanted: int) -> int:

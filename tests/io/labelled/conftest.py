@@ -1,6 +1,13 @@
+import os
+import shutil
+from pathlib import Path
+
 import pytest
 
+from segmenter.apps.mkdssp import assign
 from segmenter.io.labelled import read_labelled
+
+_ASSIGNED = {}
 
 
 @pytest.fixture
@@ -30,3 +37,25 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def structures(shared_data):
+    return shared_data.parent / "inputs" / "structures"
+
+
+@pytest.fixture(params=os.environ.get("SEGMENTER_TEST_MKDSSP", "mkdssp").split(os.pathsep))
+def mkdssp(request, monkeypatch):
+    """Puts each build that SEGMENTER_TEST_MKDSSP lists first on the path, in turn."""
+    program = shutil.which(request.param)
+    if program is None:
+        pytest.skip(f"needs {request.param}")
+    monkeypatch.setenv("PATH", str(Path(program).parent), prepend=os.pathsep)
+
+    def assign_once(residues):  # many files come to the same clean form, and a run can take seconds
+        key = program, repr(residues)
+        if key not in _ASSIGNED:
+            _ASSIGNED[key] = assign(residues)
+        return _ASSIGNED[key]
+
+    monkeypatch.setattr("segmenter.apps.mkdssp.assign", assign_once)

@@ -123,3 +123,35 @@ def test_jpred4(shared_data, tmp_path):
     chains = read_labelled(tmp_path)
     assert len(chains) == 150
     assert all(chain.protein.profile.shape == (len(chain.states), 20) for chain in chains)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ">a\nMKVWAADN\n--110000\n>b\nWYFD\n1111\n",
+        ">a\nMKVWAA\nDN\n--1100\n00\n\n>b\nWYFD\n1 1 1 1\n",
+    ],
+)
+def test_digits_under_a_sequence_are_disorder(text, write):
+    a, b = read_labelled(write("x.fasta", text))
+    assert (a.protein.sequence, a.disorder.tolist()) == ("MKVWAADN", [-1, -1, 1, 1, 0, 0, 0, 0])
+    assert (b.disorder.tolist(), b.states, b.mask.any()) == ([1] * 4, "CCCC", False)
+
+
+def test_digits_under_states_are_never_disorder(write):
+    (chain,) = read_labelled(write("x.fasta", ">a\nMKVW\n----\n0111\n"))
+    assert (chain.mask.tolist(), chain.disorder) == ([False, True, True, True], None)
+    with pytest.raises(InputError):
+        read_labelled(write("x.fasta", ">a\nCHHHHC\n011110\n"))
+
+
+def test_disorder_of_the_wrong_length(write):
+    with pytest.raises(InputError, match="line 3: a has 8 residues but 7 disorder values"):
+        read_labelled(write("x.fasta", ">a\nMKVWAADN\n--11000\n"))
+
+
+def test_caid(shared_data):
+    path = shared_data / "caid3-disorder-pdb.fasta"
+    chains, lines = read_labelled(path), path.read_text().split()
+    assert [chain.protein.sequence for chain in chains] == lines[1::3]
+    assert ["".join("01-"[value] for value in chain.disorder) for chain in chains] == lines[2::3]
