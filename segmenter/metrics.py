@@ -4,6 +4,8 @@ Labels are class indices, shape (n,); probabilities have shape (n, Q). Counts ad
 functions that read counts accept any leading axes, so a whole bootstrap is one call.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -49,6 +51,16 @@ def mcc(confusion: NDArray) -> Floats:
     return ratio(total * _hits(counts) - observed * predicted, spread)
 
 
+def overall_mcc(confusion: NDArray) -> Floats:
+    """Matthews correlation over all classes at once (Gorodkin 2004), from counts of shape (..., Q, Q)."""
+    counts = confusion.astype(np.float64)
+    observed, predicted = counts.sum(axis=-1), counts.sum(axis=-2)
+    total = observed.sum(axis=-1)
+    covariance = total * _hits(counts).sum(axis=-1) - (observed * predicted).sum(axis=-1)
+    variances = [total**2 - np.square(margin).sum(axis=-1) for margin in (observed, predicted)]
+    return ratio(covariance, np.sqrt(variances[0] * variances[1]))
+
+
 def _hits(confusion: NDArray) -> NDArray:
     return np.diagonal(confusion, axis1=-2, axis2=-1)
 
@@ -79,6 +91,52 @@ def binned_calibration_error(bins: Floats) -> Floats:
 def calibration_error(observed: Labels, probabilities: Floats) -> float:
     """Mean gap between the top probability and how often the top label is right, over ten equal bins."""
     return float(binned_calibration_error(reliability_bins(observed, probabilities)))
+
+
+def moments(observed: Floats, predicted: Floats) -> Floats:
+    """The sums of products of (1, observed, predicted) with one another, shape (3, 3)."""
+    columns = np.stack([np.ones(len(observed)), observed, predicted])
+    return columns @ columns.T
+
+
+def correlation(sums: Floats) -> Floats:
+    """Pearson's r from `moments`, shape (..., 3, 3). NaN where either variable is constant."""
+    covariance = sums[..., :1, :1] * sums - sums[..., :1] * sums[..., :1, :]
+    variances = np.diagonal(covariance, axis1=-2, axis2=-1)[..., 1:]
+    rounding = 1e-12 * sums[..., :1, 0] * np.diagonal(sums, axis1=-2, axis2=-1)[..., 1:]
+    return ratio(covariance[..., 1, 2], np.sqrt(np.where(variances > rounding, variances, 0).prod(axis=-1)))
+
+
+class Ranking:
+    """Residues sorted once by score, which gives the area under the ROC curve for any sample of proteins.
+
+    `positives[p]` and `negatives[p]` hold the scores of protein p's residues of each kind.
+    """
+
+    def __init__(self, positives: Sequence[Floats], negatives: Sequence[Floats]) -> None:
+        positive, self._positive_owners = _sorted_with_owners(positives)
+        negative, self._negative_owners = _sorted_with_owners(negatives)
+        self._below = np.searchsorted(negative, positive, side="left")
+        self._not_above = np.searchsorted(negative, positive, side="right")
+
+    def auc(self, weights: Floats) -> Floats:
+        """The chance that a positive outranks a negative, a tie counting half.
+
+        `weights`, shape (..., P), says how many times each protein counts.
+        """
+        return np.apply_along_axis(self._area, -1, weights)[()]
+
+    def _area(self, weights: Floats) -> Floats:
+        positives = weights[self._positive_owners]
+        negatives = np.concatenate([[0], weights[self._negative_owners].cumsum()])
+        wins = (positives * (negatives[self._below] + negatives[self._not_above])).sum() / 2
+        return ratio(wins, positives.sum() * negatives[-1])
+
+
+def _sorted_with_owners(parts: Sequence[Floats]) -> tuple[Floats, NDArray[np.intp]]:
+    values = np.concatenate(parts)
+    order = values.argsort()
+    return values[order], np.repeat(np.arange(len(parts)), [len(part) for part in parts])[order]
 
 
 def sov(observed: Labels, predicted: Labels, mask: NDArray[np.bool_] | None = None) -> float:

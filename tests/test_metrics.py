@@ -102,3 +102,18 @@ def test_calibration_error_of_a_worked_example():
 
 def test_a_confident_mistake_leaves_the_log_loss_finite():
     assert 30 < metrics.log_loss(labels("E"), np.array([[1.0, 0, 0]])) < 40
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 8])
+def test_overall_mcc_agrees_with_scikit_learn(n_classes):
+    rng = np.random.default_rng(n_classes)
+    observed = rng.integers(n_classes, size=500)
+    predicted = np.where(rng.random(500) < 0.6, observed, rng.integers(n_classes, size=500))
+    found = metrics.overall_mcc(metrics.confusion_matrix(observed, predicted, n_classes))
+    assert found == pytest.approx(reference.matthews_corrcoef(observed, predicted))
+
+
+def test_auc_and_correlation_are_undefined_without_variety():
+    values = np.linspace(0, 1, 77)
+    assert np.isnan(metrics.Ranking([values], [values[:0]]).auc(np.ones(1)))
+    assert np.isnan(metrics.correlation(metrics.moments(values, np.full(77, 0.37))))

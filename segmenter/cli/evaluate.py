@@ -1,83 +1,106 @@
 """`segmenter evaluate`."""
 
 import json
-from contextlib import nullcontext
-from dataclasses import replace
+from contextlib import ExitStack
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
 import typer
 
 from segmenter._util.files import atomic_write
 from segmenter.cli import options
-from segmenter.cli.inputs import require_use_of_profile
-from segmenter.cli.messages import counted
-from segmenter.errors import InputError
+from segmenter.cli.messages import counted, say
 
 if TYPE_CHECKING:
     from segmenter.evaluation import Evaluation
-    from segmenter.model.model import Model
-    from segmenter.records import LabelledProtein
 
 _DATA_HELP = "Chains with known structure: tables, paired FASTA, DSSP files, structures, or folders of them."
-_PLOT_HELP = "Also draw the reliability diagram and confusion matrix, as .svg, .png or .pdf."
+_PLOT_HELP = "Also draw the first target's reliability diagram and confusion matrix, as .svg, .png or .pdf."
+_TARGETS_HELP = "Any of ss3,ss8,burial,disorder, or all.  [default: the first that the data has labels for]"
+_TABLE_HELP = "Also write a row for each protein, as .tsv or .csv."
+_REDUCTION_HELP = (
+    "Score three states as standard, jpred or strict defines them, from the model's eight if need be."
+)
+_PLDDT_HELP = "In AlphaFold models, score only residues with at least this pLDDT."
+_SEPARATORS = {"tsv": "\t", "csv": ","}
 
 
 def command(
     data: Annotated[list[str], typer.Argument(metavar="DATA...", help=_DATA_HELP, show_default=False)],
     model: options.ModelName = options.DEFAULT_MODEL,
+    targets: Annotated[str | None, typer.Option("--targets", metavar="NAMES", help=_TARGETS_HELP)] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
     plot: Annotated[str | None, typer.Option("--plot", metavar="FILE", help=_PLOT_HELP)] = None,
+    table: Annotated[str | None, typer.Option("--per-protein", metavar="FILE", help=_TABLE_HELP)] = None,
+    reduction: Annotated[
+        str | None, typer.Option("--reduction", metavar="NAME", help=_REDUCTION_HELP)
+    ] = None,
+    min_plddt: Annotated[
+        float | None, typer.Option("--min-plddt", metavar="N", min=0, max=100, help=_PLDDT_HELP)
+    ] = None,
     seed: Annotated[int, typer.Option("--seed", metavar="N", min=0, help="Seed of the bootstrap.")] = 0,
-    profile: options.Profile = None,
     *,
+    profiles: options.Profiles,
     running: options.Running,
 ) -> None:
     """Score a model on proteins of known structure."""
     from segmenter.evaluation import evaluate
-    from segmenter.evaluation.summary import as_text, summarise
+    from segmenter.evaluation.summary import as_text
     from segmenter.io.writers.guard import InputGuard
     from segmenter.model import load_model, resolve_model
 
-    plot_format = PurePath(plot or "").suffix.lower()[1:]
-    if plot is not None:
-        if plot_format not in ("svg", "png", "pdf"):
-            raise typer.BadParameter("end the name with .svg, .png or .pdf", param_hint="--plot")
-        InputGuard([*data, resolve_model(model), *filter(None, [profile])]).refuse_output(plot)
+    if plot is not None and _suffix(plot) not in ("svg", "png", "pdf"):
+        raise typer.BadParameter("end the name with .svg, .png or .pdf", param_hint="--plot")
+    if table is not None and _suffix(table) not in _SEPARATORS:
+        raise typer.BadParameter("end the name with .tsv or .csv", param_hint="--per-protein")
+    guard = InputGuard([*data, resolve_model(model), *filter(None, [profiles.profile, profiles.database])])
+    for path in filter(None, [plot, table]):
+        guard.refuse_output(path)
     loaded = load_model(model, runtime=running.runtime)
-    proteins = _read(data, loaded, profile)
-    # Opened first, so that a bad path is found before the work and not after it.
-    with atomic_write(plot) if plot else nullcontext() as stream:
-        evaluation = evaluate(loaded, proteins)
-        if stream is not None:
-            _draw(evaluation, stream, plot_format)
-    summary = summarise(evaluation, seed)
+    with ExitStack() as stack:
+        # Opened first, so that a bad path is found before the work and not after it.
+        streams = {path: stack.enter_context(atomic_write(path)) for path in (plot, table) if path}
+        evaluation = evaluate(
+            loaded,
+            data,
+            targets=targets,
+            reduction=reduction,
+            min_plddt=min_plddt,
+            profile=profiles.profile,
+            database=profiles.database,
+            alignments=profiles.alignments,
+            progress=say,
+        )
+        if plot:
+            _draw(evaluation, streams[plot], _suffix(plot))
+        if table:
+            _write_rows(evaluation.per_protein(), streams[table], _SEPARATORS[_suffix(table)])
+    summary = evaluation.summary(seed)
     print(json.dumps(summary, indent=2, allow_nan=False) if as_json else as_text(summary))
 
 
-def _read(data: list[str], model: "Model", profile: str | None) -> "list[LabelledProtein]":
-    from segmenter.io.labelled import read_labelled
-    from segmenter.io.profiles import ProfileSource
+def _suffix(path: str) -> str:
+    return PurePath(path).suffix.lower()[1:]
 
-    require_use_of_profile(model, profile)
-    proteins = read_labelled(data)
-    if profile is not None:
-        profiles = ProfileSource(profile)
-        return [replace(known, protein=profiles.attach(known.protein)) for known in proteins]
-    for protein in (known.protein for known in proteins):
-        if model.needs_profile and protein.profile is None:
-            reason = f"the model needs a profile, and {protein.id} has none; add --profile FOLDER"
-            raise InputError(reason, protein.source, protein.line)
-    return proteins
+
+def _write_rows(rows: list[dict[str, Any]], stream: BinaryIO, separator: str) -> None:
+    from segmenter.io.writers.cells import table_cell
+
+    def cell(value: Any) -> str:
+        if isinstance(value, str):
+            return table_cell(value, separator)
+        return "" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value)
+
+    for values in (rows[0], *(row.values() for row in rows)):
+        stream.write(f"{separator.join(map(cell, values))}\n".encode(errors="replace"))
 
 
 def _draw(evaluation: "Evaluation", stream: BinaryIO, plot_format: str) -> None:
     from segmenter.plot.diagnostics import draw_diagnostics
     from segmenter.plot.style import save
 
-    final = evaluation.final
-    title = f"Model {evaluation.model} on {counted(len(final), 'protein')}"
-    figure = draw_diagnostics(
-        final.reliability.sum(axis=0), final.confusion.sum(axis=0), final.classes, title
-    )
+    first = next(iter(evaluation.targets.values()))
+    final = first.final
+    title = f"Model {evaluation.label} on {counted(len(final), 'protein')}"
+    figure = draw_diagnostics(final.reliability.sum(axis=0), final.confusion.sum(axis=0), first.target, title)
     save(figure, stream, plot_format)

@@ -24,12 +24,28 @@ class Estimate(NamedTuple):
 
 
 def estimate(scores: Scores, seed: int = 0) -> dict[str, Estimate]:
-    """Each of `Scores.figures`, with its interval."""
-    return _bootstrap(scores.figures, len(scores), seed)
+    """Each of `Scores.figures`, with its interval.
+
+    Parameters
+    ----------
+    scores : Scores
+        Proteins with the same sequence are resampled together.
+    seed : int
+        Seeds the resampling.
+    """
+    return _bootstrap(scores.figures, scores.groups, seed)
 
 
 def compare(first: Scores, second: Scores, seed: int = 0) -> dict[str, Estimate]:
-    """Each figure of `first` minus that of `second`, with both scored on the same resamples."""
+    """Each figure of `first` minus that of `second`, with both scored on the same resamples.
+
+    Parameters
+    ----------
+    first, second : Scores
+        Two predictors' scores on the same proteins, in the same order.
+    seed : int
+        Seeds the resampling.
+    """
     if first.classes != second.classes or not np.array_equal(
         first.confusion.sum(axis=-1), second.confusion.sum(axis=-1)
     ):
@@ -41,24 +57,25 @@ def compare(first: Scores, second: Scores, seed: int = 0) -> dict[str, Estimate]
         subtracted = second.figures(weights)
         return {name: values - subtracted[name] for name, values in first.figures(weights).items()}
 
-    return _bootstrap(differences, len(first), seed)
+    return _bootstrap(differences, first.groups, seed)
 
 
 def _bootstrap(
-    figures: Callable[[NDArray], dict[str, Floats]], n_proteins: int, seed: int
+    figures: Callable[[NDArray], dict[str, Floats]], groups: NDArray[np.intp], seed: int
 ) -> dict[str, Estimate]:
     rng = np.random.default_rng(seed)
-    chances = np.full(n_proteins, 1 / n_proteins)
+    n_groups = groups.max() + 1
+    chances = np.full(n_groups, 1 / n_groups)
     batches = [
-        figures(rng.multinomial(n_proteins, chances, size=_RESAMPLES_AT_ONCE))
+        figures(rng.multinomial(n_groups, chances, size=_RESAMPLES_AT_ONCE)[:, groups])
         for _ in range(RESAMPLES // _RESAMPLES_AT_ONCE)
     ]
     estimates = {}
-    for name, value in figures(np.ones(n_proteins)).items():
+    for name, value in figures(np.ones(len(groups))).items():
         resampled = np.concatenate([batch[name] for batch in batches])
         resampled = resampled[~np.isnan(resampled)]  # a rare class is absent from some resamples
         low = high = math.nan
-        if n_proteins > 1 and len(resampled):
+        if n_groups > 1 and len(resampled):
             low, high = np.quantile(resampled, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()
         estimates[name] = Estimate(float(value), low, high)
     return estimates

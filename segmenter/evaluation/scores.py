@@ -1,7 +1,7 @@
 """Per-protein counts, from which every figure of any sample of the proteins follows."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,42 +10,79 @@ from numpy.typing import NDArray
 from segmenter import metrics
 from segmenter.alphabet import Scheme
 from segmenter.errors import InputError
-from segmenter.records import LabelledProtein, Prediction
+from segmenter.evaluation.reductions import reduced, target_of_scheme
+from segmenter.records import LabelledProtein, Output, Prediction
+from segmenter.targets import Target, get_target
+from segmenter.targets.target import UNLABELLED
 
-OVERALL_FIGURES = ("accuracy", "sov", "log_loss", "ece")
-CLASS_FIGURES = ("precision", "recall", "mcc")
+CLASS_FIGURES = {"precision": metrics.precision, "recall": metrics.recall, "mcc": metrics.mcc}
 
 
 class ProteinScore(NamedTuple):
+    sequence: str
     confusion: NDArray[np.int64]
     reliability: metrics.Floats
     summed_log_loss: float
     sov: float
+    # With two classes, the probabilities given to the first: at its own residues, and at the other's.
+    ranked: tuple[metrics.Floats, metrics.Floats] | None
+    moments: metrics.Floats | None  # of the target's quantity, if it has one
 
 
-@dataclass(frozen=True, eq=False)
 class Scores:
-    """One predictor's counts on P proteins."""
+    """One predictor's counts for one target on P proteins, from `evaluate` or `score`.
 
-    classes: tuple[str, ...]
-    confusion: NDArray[np.int64]  # (P, Q, Q)
-    reliability: metrics.Floats  # (P, 3, bins), as `metrics.reliability_bins`
-    summed_log_loss: metrics.Floats  # (P,)
-    sov: metrics.Floats  # (P,)
+    Attributes
+    ----------
+    classes : tuple of str
+    confusion : array of shape (P, Q, Q)
+        Rows are observed classes, and columns predicted ones.
+    reliability : array of shape (P, 3, 10)
+        In each tenth of the top probability: residues, their summed top probability, and how many are right.
+    summed_log_loss, sov : arrays of shape (P,)
+    """
 
-    @classmethod
-    def gather(cls, classes: tuple[str, ...], proteins: Sequence[ProteinScore]) -> "Scores":
+    def __init__(self, classes: tuple[str, ...], proteins: Sequence[ProteinScore]) -> None:
         if not proteins:
             raise InputError("nothing to evaluate: no residue has a known state")
-        return cls(classes, *(np.array(column) for column in zip(*proteins, strict=True)))
+        self.classes = classes
+        self._proteins = proteins
+        self.confusion = np.array([protein.confusion for protein in proteins])
+        self.reliability = np.array([protein.reliability for protein in proteins])
+        self.summed_log_loss = np.array([protein.summed_log_loss for protein in proteins])
+        self.sov = np.array([protein.sov for protein in proteins])
+        self._moments = np.array([protein.moments for protein in proteins if protein.moments is not None])
+        ranked = [protein.ranked for protein in proteins if protein.ranked]
+        self._ranking = metrics.Ranking(*zip(*ranked, strict=True)) if ranked else None
 
     def __len__(self) -> int:
         return len(self.sov)
 
-    def figures(self, weights: NDArray | None = None) -> dict[str, metrics.Floats]:
-        """Every figure by name: "accuracy", "sov", "log_loss", "ece", and per class such as "mcc/H".
+    @cached_property
+    def groups(self) -> NDArray[np.intp]:
+        """A number for each protein, shared by those with the same sequence. Shape (P,)."""
+        numbers: dict[str, int] = {}
+        return np.array([numbers.setdefault(protein.sequence, len(numbers)) for protein in self._proteins])
 
-        `weights`, shape (..., P), says how many times each protein counts; once by default.
+    def take(self, indices: Iterable[int]) -> "Scores":
+        """The scores of some of the proteins.
+
+        Parameters
+        ----------
+        indices : iterable of int
+        """
+        return Scores(self.classes, [self._proteins[index] for index in indices])
+
+    def figures(self, weights: NDArray | None = None) -> dict[str, metrics.Floats]:
+        """Every figure by name, and NaN where it is undefined.
+
+        They are "accuracy", "sov", "log_loss", "ece" and "mcc"; "auc" with two classes; "correlation" for
+        classes that are ranges of a quantity; and for each class, such as "precision/H", "recall/H", "mcc/H".
+
+        Parameters
+        ----------
+        weights : array of shape (..., P), optional
+            How many times each protein counts; once by default.
         """
         weights = np.ones(len(self)) if weights is None else weights.astype(np.float64)
         confusion = np.tensordot(weights, self.confusion, axes=1)
@@ -54,37 +91,66 @@ class Scores:
             "sov": weights @ self.sov / weights.sum(axis=-1),
             "log_loss": weights @ self.summed_log_loss / confusion.sum(axis=(-2, -1)),
             "ece": metrics.binned_calibration_error(np.tensordot(weights, self.reliability, axes=1)),
+            "mcc": metrics.overall_mcc(confusion),
         }
-        for name, measure in zip(
-            CLASS_FIGURES, (metrics.precision, metrics.recall, metrics.mcc), strict=True
-        ):
+        if self._ranking:
+            figures["auc"] = self._ranking.auc(weights)
+        if len(self._moments):
+            figures["correlation"] = metrics.correlation(np.tensordot(weights, self._moments, axes=1))
+        for name, measure in CLASS_FIGURES.items():
             values = measure(confusion)
             figures |= {f"{name}/{state}": values.take(k, axis=-1) for k, state in enumerate(self.classes)}
         return figures
 
 
-def score(pairs: Iterable[tuple[LabelledProtein, Prediction]], scheme: Scheme) -> Scores:
-    """Count any predictor's results. Proteins with no scored residue are left out.
+def score(pairs: Iterable[tuple[LabelledProtein, Prediction]], target: str | Target | Scheme) -> Scores:
+    """Count any predictor's results. Proteins with no label for the target are left out.
 
-    `scheme` reduces the labels, and the predictions too if they have more classes than it.
+    Parameters
+    ----------
+    pairs : iterable of (LabelledProtein, Prediction)
+        Probability columns are matched by their classes. They are not renormalised.
+    target : str, Target, or a model's `scheme`
+        What to score. A scheme also reduces predictions that have more classes than it.
     """
-    counts = [score_protein(known, prediction, scheme) for known, prediction in pairs if known.mask.any()]
-    return Scores.gather(scheme.classes, counts)
+    scheme = target if isinstance(target, Scheme) else None
+    if isinstance(target, Scheme):
+        target = target_of_scheme(target)
+    elif isinstance(target, str):
+        target = get_target(target)
+    counts = []
+    for known, prediction in pairs:
+        observed = target.observe(known)
+        if (observed == UNLABELLED).all():
+            continue
+        if prediction.sequence != known.protein.sequence or len(prediction) != len(observed):
+            raise ValueError(f"the prediction paired with {known.protein.id} is of another sequence")
+        output = prediction.outputs.get(target.name) or next(iter(prediction.outputs.values()))
+        images = scheme.reduce("".join(output.classes)) if scheme else output.classes
+        if set(images) != set(target.classes):
+            raise ValueError(f"a prediction of {output.classes} cannot be scored on {target.classes}")
+        counts.append(score_protein(known, observed, reduced(output, target, images)))
+    return Scores(target.classes, counts)
 
 
-def score_protein(known: LabelledProtein, prediction: Prediction, scheme: Scheme) -> ProteinScore:
-    if prediction.sequence != known.protein.sequence or len(prediction) != len(known.states):
-        raise ValueError(f"the prediction paired with {known.protein.id} is of another sequence")
-    if set(scheme.reduce("".join(prediction.classes))) != set(scheme.classes):
-        raise ValueError(f"a prediction of {prediction.classes} cannot be scored on {scheme.classes}")
-    n_classes = len(scheme.classes)
-    observed, predicted = scheme.encode(known.states), scheme.encode(prediction.states)
-    merge_columns = np.eye(n_classes)[scheme.encode("".join(prediction.classes))]
-    probabilities = prediction.probabilities[known.mask] @ merge_columns
-    scored = observed[known.mask]
+def score_protein(known: LabelledProtein, observed: metrics.Labels, output: Output) -> ProteinScore:
+    """`observed` holds the labels of the output's own target."""
+    target, mask = output.target, observed != UNLABELLED
+    index_of = np.zeros(256, dtype=np.int64)
+    index_of[[ord(letter) for letter in target.classes]] = range(len(target.classes))
+    predicted = index_of[np.frombuffer(output.states.encode("ascii"), dtype=np.uint8)]
+    scored, probabilities = observed[mask], output.probabilities[mask]
+    ranked = moments = None
+    if len(target.classes) == 2:
+        ranked = probabilities[scored == 0, 0], probabilities[scored == 1, 0]
+    if target.quantity:
+        moments = metrics.moments(getattr(known, target.quantity)[mask], output.expected[mask])
     return ProteinScore(
-        metrics.confusion_matrix(scored, predicted[known.mask], n_classes),
+        known.protein.sequence,
+        metrics.confusion_matrix(scored, predicted[mask], len(target.classes)),
         metrics.reliability_bins(scored, probabilities),
         metrics.log_loss(scored, probabilities) * len(scored),
-        metrics.sov(observed, predicted, known.mask),
+        metrics.sov(observed, predicted, mask),
+        ranked,
+        moments,
     )

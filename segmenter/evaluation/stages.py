@@ -1,88 +1,144 @@
 """Running a model on labelled chains, and scoring it after each of its stages."""
 
-import warnings
+import os
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from segmenter.alphabet import SCHEMES, Scheme
-from segmenter.errors import InputError, InputWarning
+import numpy as np
+
+from segmenter.alphabet import SCHEMES
+from segmenter.evaluation.chains import Data, as_chains, with_profiles
+from segmenter.evaluation.reductions import reduced
+from segmenter.evaluation.results import Evaluation, TargetEvaluation
 from segmenter.evaluation.scores import ProteinScore, Scores, score_protein
-from segmenter.records import LabelledProtein
+from segmenter.evaluation.tasks import Task, choose_tasks
+from segmenter.io.profiles.source import open_profiles
+from segmenter.model import load_model
+from segmenter.records import LabelledProtein, Prediction, Protein
+from segmenter.targets.secondary import EIGHT_STATES, THREE_STATES
 
 if TYPE_CHECKING:
     from segmenter.model.model import Model
 
-_THREE_STATES = SCHEMES["standard"]
-_LONGEST_PLAIN_HELIX = 200  # a peptide or a coiled coil may truly have nothing but H and C
+Trace = dict[str, Prediction]
 
 
-@dataclass(frozen=True, eq=False)
-class Evaluation:
-    """A model's scores on one set of proteins."""
+def evaluate(
+    model: "Model | str | os.PathLike[str]",
+    data: Data,
+    jobs: int | None = None,
+    *,
+    targets: str | Iterable[str] | None = None,
+    reduction: str | None = None,
+    min_plddt: float | None = None,
+    profile: str | os.PathLike[str] | None = None,
+    database: str | os.PathLike[str] | None = None,
+    alignments: str | os.PathLike[str] | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Evaluation:
+    """Predict each whole chain once, and score its labelled residues after each stage of the model.
 
-    model: str
-    scheme: Scheme
-    stages: dict[str, Scores]  # in the order of the cascade
-    three_state: Scores | None  # for a model with more classes, its final answer reduced to H, E and C
+    Parameters
+    ----------
+    model : Model, or the name or path of one
+    data : path, LabelledProtein, or an iterable of them
+        Paths are read as by `segmenter.io.read_labelled`.
+    jobs : int, optional
+        Cores to use. By default, those of the model's runtime.
+    targets : str or iterable of str, optional
+        Names, or "all" for each of the model's targets that the data has labels for. By default, the first
+        of those.
+    reduction : str, optional
+        Score three states as "standard", "jpred" or "strict" defines them. If the model's own three differ,
+        the probabilities of its eight are summed.
+    min_plddt : float, optional
+        In AlphaFold models, score only residues with at least this pLDDT.
+    profile, database : path, optional
+        For a profile model: a profile or a folder of them, or a sequence database to search.
+    alignments : path, optional
+        A folder in which to keep and reuse the alignments of the search.
+    progress : callable, optional
+        Called now and then with a line of text about the search.
 
-    @property
-    def final(self) -> Scores:
-        return [*self.stages.values()][-1]
-
-
-def evaluate(model: "Model", proteins: Iterable[LabelledProtein], jobs: int | None = None) -> Evaluation:
-    """Predict each whole chain and score its unmasked residues, with labels reduced as the model's were."""
-    scored = [known for known in proteins if known.mask.any()]
-    if not scored:
-        raise InputError("nothing to evaluate: no residue has a known state")
-    scheme = model.scheme
-    _check_labels(scored, scheme)
-    is_finer = scheme.classes != _THREE_STATES.classes
-    stages: dict[str, list[ProteinScore]] = defaultdict(list)
-    reduced = []
-    traces = model.trace_many((known.protein for known in scored), jobs=jobs)
-    for known, trace in zip(scored, traces, strict=True):
-        for stage, prediction in trace.items():
-            stages[stage].append(score_protein(known, prediction, scheme))
-        if is_finer:
-            reduced.append(score_protein(known, [*trace.values()][-1], _THREE_STATES))
-    return Evaluation(
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from segmenter import LabelledProtein, Protein
+    >>> helix = LabelledProtein(Protein("h", "AEELLKKALELAKK"), "CHHHHHHHHHHHHC", np.ones(14, dtype=bool))
+    >>> scores = evaluate("fast@1", [helix])
+    >>> scores.figures()["accuracy"] > 70
+    True
+    """
+    if isinstance(model, str | os.PathLike):
+        model = load_model(model)
+    profiles = open_profiles(
         model.name,
-        scheme,
-        {stage: Scores.gather(scheme.classes, counts) for stage, counts in stages.items()},
-        Scores.gather(_THREE_STATES.classes, reduced) if is_finer else None,
+        model.needs_profile,
+        profile=profile,
+        database=database,
+        alignments=alignments,
+        runtime=model.runtime if jobs is None else replace(model.runtime, threads=jobs),
+        progress=progress,
     )
+    chains = as_chains(data, min_plddt)
+    tasks, unscored = choose_tasks(model, chains, targets, reduction)
+    proteins = {
+        index: chains[index].protein for index in sorted({i for task in tasks for i in task.observed})
+    }
+    if model.needs_profile:
+        proteins = dict(zip(proteins, with_profiles(list(proteins.values()), profiles), strict=True))
+
+    tallies = [_Tally(task) for task in tasks]
+    for index, trace in _traces(model, proteins, list(dict.fromkeys(task.source for task in tasks)), jobs):
+        for tally in tallies:
+            tally.add(index, chains[index], trace)
+    results = {tally.task.target.name: tally.result(proteins) for tally in tallies}
+    return Evaluation(model.name, model.label, results, tuple(proteins.values()), unscored)
 
 
-def _check_labels(proteins: list[LabelledProtein], scheme: Scheme) -> None:
-    """Labels that were already reduced cannot be made finer, nor be reduced in another way."""
-    source = _source_of_reduced_labels(proteins)
-    if source is None or scheme == _THREE_STATES:
-        return
-    if scheme.classes != _THREE_STATES.classes:
-        raise InputError(
-            f"the labels hold only three states (H, E, C), and the model predicts {len(scheme.classes)}; "
-            "give eight-state labels, or choose a three-state model",
-            source,
-        )
-    reason = (
-        "the labels hold only three states, so they are scored as they are; "
-        f"the figures are fair only if they were made with the model's reduction, {scheme.name!r}"
+def _traces(
+    model: "Model", proteins: dict[int, Protein], targets: list[str], jobs: int | None
+) -> Iterator[tuple[int, Trace]]:
+    """Each protein's trace. Those that give the model the same input are run once."""
+    alike: dict[tuple, list[int]] = defaultdict(list)
+    for index, protein in proteins.items():
+        profile = (np.asarray(protein.profile).tobytes(), protein.depth) if model.needs_profile else ()
+        alike[(protein.sequence, *profile)].append(index)
+    traces = model.trace_many(
+        [proteins[indices[0]] for indices in alike.values()], jobs=jobs, targets=targets
     )
-    warnings.warn(str(InputError(reason, source)), InputWarning, stacklevel=3)
+    for indices, trace in zip(alike.values(), traces, strict=True):
+        for index in indices:
+            yield index, trace
 
 
-def _source_of_reduced_labels(proteins: list[LabelledProtein]) -> str | None:
-    states_of: dict[str, set[str]] = defaultdict(set)
-    residues_of: dict[str, int] = defaultdict(int)
-    for known in proteins:
-        states_of[known.protein.source].update(known.states)
-        residues_of[known.protein.source] += int(known.mask.sum())
-    plain = [source for source, states in states_of.items() if states <= set(_THREE_STATES.classes)]
-    if len(plain) == len(states_of):
-        return plain[0]
-    # Real sheets come with turns and bends.
-    suspects = (name for name in plain if "E" in states_of[name] or residues_of[name] > _LONGEST_PLAIN_HELIX)
-    return next(suspects, None)
+class _Tally:
+    """One task's counts so far, by stage and by position in the data."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self._stages: dict[str, dict[int, ProteinScore]] = defaultdict(dict)
+        self._implied: dict[int, ProteinScore] = {}
+
+    def add(self, index: int, known: LabelledProtein, trace: Trace) -> None:
+        if index not in self.task.observed:
+            return
+        answers = {stage: self.task.answer(stage, prediction.outputs) for stage, prediction in trace.items()}
+        outputs = {stage: output for stage, output in answers.items() if output is not None}
+        for stage, output in outputs.items():
+            self._stages[stage][index] = score_protein(known, self.task.observed[index], output)
+        if self.task.target == EIGHT_STATES:
+            implied = reduced([*outputs.values()][-1], THREE_STATES, SCHEMES["standard"].images)
+            self._implied[index] = score_protein(known, THREE_STATES.observe(known), implied)
+
+    def result(self, proteins: dict[int, Protein]) -> TargetEvaluation:
+        target, order = self.task.target, list(self.task.observed)
+        stages = {
+            stage: Scores(target.classes, [counts[index] for index in order])
+            for stage, counts in self._stages.items()
+        }
+        implied = Scores(THREE_STATES.classes, [self._implied[i] for i in order]) if self._implied else None
+        positions = {index: position for position, index in enumerate(proteins)}
+        return TargetEvaluation(target, stages, implied, tuple(positions[index] for index in order))

@@ -1,10 +1,12 @@
+import csv
 import json
 from pathlib import Path
 
 import pytest
 
-from segmenter import load_model
+from segmenter import evaluation, load_model
 from segmenter.cli import main
+from tests import families
 
 SEQUENCES = ["MSEELLKKALELAEKLGDPNGKTVVVTIEGDKVTYEVNGS", "GSTWRVEVHYDPNTGQIFVRLGDNSAELKDYMQRLMEQHP"]
 
@@ -42,6 +44,10 @@ def test_tables_and_plot(evaluate, tmp_path, capsys):
         (["set.csv", "--plot", "absent/a.svg"], 1, "cannot write"),
         (["set.csv", "--profile", "."], 1, "would ignore --profile"),
         (["set.csv", "--plot", "a.html"], 2, ".svg, .png or .pdf"),
+        (["set.csv", "--per-protein", "set.csv"], 1, "also an input"),
+        (["set.csv", "--per-protein", "a.xlsx"], 2, ".tsv or .csv"),
+        (["set.csv", "--reduction", "other"], 1, "unknown reduction"),
+        (["set.csv", "--database", "set.csv"], 1, "would ignore --database"),
     ],
 )
 def test_failures_name_their_cause_and_leave_nothing(evaluate, tmp_path, capsys, arguments, code, cause):
@@ -65,3 +71,30 @@ def test_a_profile_model_needs_a_profile_for_every_chain(evaluate, tiny_model_pa
     assert "no profile for set_2" in capsys.readouterr().err
     Path("profiles/set_2.a3m").write_text(f">query\n{SEQUENCES[1]}\n>other\n{SEQUENCES[0]}\n")
     assert evaluate("set.csv", "--profile", "profiles") == 0
+
+
+@pytest.mark.parametrize(("name", "separator"), [("rows.tsv", "\t"), ("rows.csv", ",")])
+def test_a_row_for_each_protein_keeps_ids_as_text(evaluate, name, separator):
+    header, first, second = Path("set.csv").read_text().splitlines()
+    Path("set.csv").write_text(f'id,{header}\n"a,b",{first}\n=1+1,{second}\n')
+    assert evaluate("set.csv", "--per-protein", name) == 0
+    rows = csv.DictReader(Path(name).read_text().splitlines(), delimiter=separator)
+    found = [(row["id"], row["length"], row["ss3_residues"], row["ss3_accuracy"]) for row in rows]
+    assert found == [("a,b", "40", "35", "85.7143"), ("'=1+1", "40", "35", "85.7143")]
+
+
+def test_the_library_takes_paths_and_prints_what_the_command_does(evaluate, tiny_model_path, capsys):
+    assert evaluate("set.csv") == 0
+    assert capsys.readouterr().out == f"{evaluation.evaluate(tiny_model_path, 'set.csv')}\n"
+
+
+@families.needs_mmseqs
+def test_a_search_is_reported_by_depth(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SEGMENTER_CACHE", str(tmp_path / "cache"))
+    Path("database.fa").write_text(families.database_text())
+    rows = [f"{sequence},{'HHHGGGTEEC' * 9}" for sequence in (*families.QUERIES, families.LONER)]
+    Path("set.csv").write_text("\n".join(["sequence,states", *rows]))
+    assert main(["evaluate", "set.csv", "-m", "profile@1", "--database", "database.fa", "--json", "-j1"]) == 0
+    bands = json.loads(capsys.readouterr().out)["depths"]
+    assert [(band["depth"], band["proteins"]) for band in bands] == [("1", 1), ("2-9", 2)]

@@ -1,28 +1,23 @@
 import json
-from types import SimpleNamespace
 
 import pytest
 
-from segmenter.alphabet import SCHEMES
 from segmenter.errors import InputError, InputWarning
 from segmenter.evaluation import evaluate
 from segmenter.evaluation.summary import as_text, summarise
+from segmenter.targets import get_target
+from tests.evaluation.stand_in import StandIn
 from tests.handmade import labelled, predicted
 
 
 def constant_model(reduction, **state_after):
     """Each stage gives one state to every residue."""
-    scheme = SCHEMES[reduction]
+    target = get_target("ss8" if reduction == "none" else "ss3", reduction)
 
-    def trace_many(proteins, jobs):
-        for protein in proteins:
-            length = len(protein.sequence)
-            yield {
-                stage: predicted(state * length, classes=scheme.classes)
-                for stage, state in state_after.items()
-            }
+    def answer(protein, _target, stage):
+        return predicted(state_after[stage] * len(protein.sequence), classes=target.classes).probabilities
 
-    return SimpleNamespace(name="constant", scheme=scheme, trace_many=trace_many)
+    return StandIn([target], answer, list(state_after))
 
 
 def test_each_stage_is_scored_and_the_last_is_the_answer():

@@ -1,0 +1,122 @@
+"""Choosing the targets that a model predicts, a caller asks for, and the data has labels for."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segmenter.errors import InputError, InputWarning, ModelError
+from segmenter.evaluation.reductions import reduced, scheme_of_target, source_of_reduced_labels
+from segmenter.records import LabelledProtein, Output
+from segmenter.targets import Target, known_targets
+from segmenter.targets.secondary import EIGHT_STATES, REDUCTIONS, THREE_STATES
+from segmenter.targets.target import UNLABELLED
+
+if TYPE_CHECKING:
+    from segmenter.model.model import Model
+
+_DECODER = "hmm"
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One target to score."""
+
+    target: Target
+    source: str  # the model's target that answers it: the same, or eight states that are to be reduced
+    observed: dict[int, NDArray[np.int8]]  # by position in the data, for the chains that have labels
+
+    def answer(self, stage: str, outputs: Mapping[str, Output]) -> Output | None:
+        """What a stage says, if anything."""
+        output = outputs.get(self.source)
+        if output is None or self.source == self.target.name:
+            return output
+        if stage == _DECODER:  # it chose among eight states, where coil's probability is split several ways
+            return None
+        scheme = scheme_of_target(self.target)
+        assert scheme is not None
+        summed = reduced(output, self.target, scheme.reduce("".join(output.classes))).probabilities
+        return Output(self.target, self.target.decode(summed.argmax(axis=1)), summed)
+
+
+def choose_tasks(
+    model: "Model",
+    chains: Sequence[LabelledProtein],
+    targets: str | Iterable[str] | None,
+    reduction: str | None,
+) -> tuple[list[Task], dict[str, str]]:
+    """The tasks, and why each other target that "all" stands for cannot be scored."""
+    names = None if targets is None else targets.split(",") if isinstance(targets, str) else list(targets)
+    wanted = [(target, target.name) for target in model.choose_targets("all" if names is None else names)]
+    is_named = bool(names) and "all" not in [name.strip().lower() for name in names or ()]
+    if reduction is not None:
+        wanted = _with_reduction(model, wanted, reduction)
+        if not names:
+            wanted = [pair for pair in wanted if pair[0] == THREE_STATES]
+    tasks, refusals = [], {}
+    for target, source in wanted:
+        try:
+            tasks.append(Task(target, source, _labels(target, chains, is_reduction_stated=bool(reduction))))
+        except InputError as error:
+            if is_named:
+                raise
+            refusals[target.name] = error
+        if tasks and not names:
+            return tasks, {}
+    if not tasks:
+        raise next(iter(refusals.values()))
+    return tasks, {name: error.reason for name, error in refusals.items()}
+
+
+def _with_reduction(
+    model: "Model", wanted: list[tuple[Target, str]], reduction: str
+) -> list[tuple[Target, str]]:
+    if reduction not in REDUCTIONS:
+        raise InputError(f"unknown reduction {reduction!r}; choose from {', '.join(REDUCTIONS)}")
+    replaced = THREE_STATES.name if THREE_STATES.name in model.targets else EIGHT_STATES.name
+    scheme = next((scheme_of_target(target) for target, name in wanted if name == replaced), None)
+    if scheme is None:
+        raise InputError(f"a reduction applies to {THREE_STATES.name}, which is not among the targets")
+    if scheme.name == reduction:
+        return wanted
+    if EIGHT_STATES.name not in model.targets:
+        raise ModelError(
+            f"the model {model.name} has only three states, of the reduction {scheme.name!r}; "
+            f"the reduction {reduction!r} needs a model with eight"
+        )
+    return [(REDUCTIONS[reduction], EIGHT_STATES.name) if pair[1] == replaced else pair for pair in wanted]
+
+
+def _observed(target: Target, chains: Sequence[LabelledProtein]) -> dict[int, NDArray[np.int8]]:
+    labels = enumerate(map(target.observe, chains))
+    return {index: observed for index, observed in labels if (observed != UNLABELLED).any()}
+
+
+def _labels(
+    target: Target, chains: Sequence[LabelledProtein], is_reduction_stated: bool
+) -> dict[int, NDArray[np.int8]]:
+    """Labels that were already reduced cannot be made finer, nor be reduced in another way."""
+    observed = _observed(target, chains)
+    if not observed:
+        others = [name for name, other in known_targets().items() if _observed(other, chains)]
+        hint = f" (the data has labels for {', '.join(others)})" if others else ""
+        raise InputError(f"nothing to evaluate: no residue has a known state for {target.name}{hint}")
+    scheme = scheme_of_target(target)
+    if scheme is None or scheme.name == "standard" or (source := source_of_reduced_labels(chains)) is None:
+        return observed
+    if target == EIGHT_STATES:
+        raise InputError(
+            f"the labels hold only three states (H, E, C), and {target.name} has {len(target.classes)}; "
+            "give eight-state labels, or score three states with --reduction standard",
+            source,
+        )
+    if not is_reduction_stated:
+        reason = (
+            "the labels hold only three states, so they are scored as they are; "
+            f"the figures are fair only if they were made with the model's reduction, {scheme.name!r}"
+        )
+        warnings.warn(str(InputError(reason, source)), InputWarning, stacklevel=4)
+    return observed
