@@ -79,7 +79,8 @@ def draw_rows(rows: list[Row]) -> Figure:
             captions.add_heading(sheet, _LEFT, top, prediction.id, prediction.description, facts)
             top += layout.HEADING
         lanes = Lanes(sheet, _LEFT, row.pitch, row.start, row.end)
-        lanes.ruler(prediction.protein.numbers, top + _RULER, top + row.height - _AFTER - _BETWEEN)
+        ruler_foot = top + _RULER + (0 if lanes.is_fine else _LETTERS - _WITHIN)
+        lanes.ruler(prediction.protein.numbers, ruler_foot, top + row.height - _AFTER - _BETWEEN)
         lanes.letters(prediction.sequence, top + _RULER + 0.11)
         y = top + _RULER + _LETTERS
         for output in prediction.outputs.values():
@@ -108,7 +109,8 @@ def _add_output(lanes: Lanes, row: Row, output: Output, top: float) -> float:
     lanes.track(output, roof, foot)
     lanes.label(looks.quantity_name(target) or "probability", (roof + foot) / 2, 6, FAINT_INK)
     if row.opens:
-        lanes.scale(*(looks.quantity_range(target) if target.quantity else (0, 1)), roof, foot)
+        low, high = looks.quantity_range(target) if target.quantity else (0, 1)
+        lanes.scale(low, high, roof, foot)
     if (readings := getattr(row.chain, target.quantity, None)) is not None:
         lanes.readings(looks.on_track(target, readings), roof, foot)
     lanes.veil(looks.veil_of(row.prediction, target), top, foot)
@@ -127,6 +129,6 @@ def _keys(rows: list[Row]) -> list[list[Key]]:
         marks.append(_JUMP_KEY)
     if any(looks.UNKNOWN in states for row in rows for states in row.observed.values()):
         marks.append(Key("blank: not observed"))
-    notes = [Key("Probability: helix from below, strand from above, the rest is coil.")]
+    notes = [Key("Probability: helix from below, strand from above.")]
     fine = any(row.pitch >= NARROWEST_LETTER for row in rows)
     return [*captions.state_keys(targets, fine=fine), marks, notes * any(map(looks.has_cartoon, targets))]
