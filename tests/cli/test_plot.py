@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import gemmi
@@ -81,6 +82,16 @@ def structure(shared_data):
     return structure
 
 
+@pytest.mark.skipif(not shutil.which("mkdssp"), reason="needs mkdssp")
+def test_structures_of_one_name_each_get_their_observed_states(plot, structure, tmp_path):
+    (tmp_path / "other").mkdir()
+    structure.write_minimal_pdb("s.pdb")
+    structure.make_mmcif_document().write_file("other/s.cif")
+    assert plot("s.pdb", "other/s.cif", "--id", "Q", "--columns", 120, "-o", "a.svg") == 0
+    figure = (tmp_path / "a.svg").read_text()
+    assert [figure.count(text) for text in (">observed<", ">201<", ">chain Q, 115 residues, ss3")] == [2] * 3
+
+
 def test_without_mkdssp_the_prediction_is_drawn_alone(plot, structure, monkeypatch, capsys):
     structure.write_minimal_pdb("s.pdb")
     monkeypatch.setenv("PATH", "")
@@ -90,3 +101,12 @@ def test_without_mkdssp_the_prediction_is_drawn_alone(plot, structure, monkeypat
     assert "mkdssp" in warning
     assert ">201<" in Path("a.svg").read_text()
     assert "observed" not in Path("a.svg").read_text()
+
+
+def test_a_structure_on_standard_input_is_drawn_without_observed_states(plot, structure, monkeypatch, capsys):
+    structure.write_minimal_pdb("s.pdb")
+    with Path("s.pdb").open() as stream:
+        monkeypatch.setattr("sys.stdin", stream)
+        assert plot("-", "-o", "a.html") == 0
+    assert "name the structure's file" in capsys.readouterr().err
+    assert '"60","201"' in Path("a.html").read_text()
