@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from segmenter import evaluation, load_model
 from segmenter.cli import main
 from tests import families
+from tests.io.structures.ideal import atoms, number_of, rewritten
 
 SEQUENCES = ["MSEELLKKALELAEKLGDPNGKTVVVTIEGDKVTYEVNGS", "GSTWRVEVHYDPNTGQIFVRLGDNSAELKDYMQRLMEQHP"]
 
@@ -98,3 +100,10 @@ def test_a_search_is_reported_by_depth(tmp_path, monkeypatch, capsys):
     assert main(["evaluate", "set.csv", "-m", "profile@1", "--database", "database.fa", "--json", "-j1"]) == 0
     bands = json.loads(capsys.readouterr().out)["depths"]
     assert [(band["depth"], band["proteins"]) for band in bands] == [("1", 1), ("2-9", 2)]
+
+
+@pytest.mark.skipif(not shutil.which("mkdssp"), reason="needs the program mkdssp")
+def test_residues_of_low_plddt_are_not_scored(evaluate, capsys):
+    Path("model.pdb").write_text(rewritten(atoms(), 60, lambda line: f"{100 - 3 * number_of(line):6.2f}"))
+    assert evaluate("model.pdb", "--min-plddt", "70", "--json") == 0
+    assert json.loads(capsys.readouterr().out)["residues"] == 10
