@@ -44,7 +44,7 @@ def command(
 ) -> None:
     """Predict the secondary structure, burial and disorder of each protein."""
     from segmenter.io.writers.guard import InputGuard
-    from segmenter.io.writers.kinds import PartedFormat
+    from segmenter.io.writers.kinds import PartedFormat, PictureFormat
     from segmenter.io.writers.sinks import write_output
     from segmenter.model import load_model, resolve_model
 
@@ -61,6 +61,8 @@ def command(
         output_format = output_format.with_options(
             skipped=tally.skipped_records, count_skipped=lambda: tally.skipped
         )
+    elif isinstance(output_format, PictureFormat):
+        output_format = output_format.with_options(aligned=aligned)
     elif isinstance(output_format, PartedFormat) and any(map(_holds_structure, inputs[1:])):
         output_format = output_format.with_options(numbered=True)  # the header precedes its chains
     proteins = tally.read(

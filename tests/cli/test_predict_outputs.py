@@ -100,3 +100,11 @@ def test_a_search_reports_its_depth_and_keeps_the_alignment(predict, tmp_path, m
     out = predict("plain.fa", *search, "-f", "jsonl", model="model-v1-profile-ss8.npz")[1]
     assert json.loads(out)["depth"] == 2
     assert len(list((tmp_path / "kept").glob("*.a3m"))) == 1
+
+
+def test_an_aligned_figure_is_the_one_that_plot_draws(predict, tiny_model_path, tmp_path):
+    (tmp_path / "family.fa").write_text(f">a\n{CHAIN[:12]}\n>b\n--{CHAIN[2:12]}\n")
+    arguments = [str(tmp_path / "family.fa"), "--aligned", "-o"]
+    assert predict(*arguments, tmp_path / "a.svg", model=tiny_model_path.name)[0] == 0
+    assert main(["plot", "-m", str(tiny_model_path), *arguments, str(tmp_path / "b.svg")]) == 0
+    assert (tmp_path / "a.svg").read_bytes() == (tmp_path / "b.svg").read_bytes()

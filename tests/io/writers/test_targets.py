@@ -185,9 +185,13 @@ def test_gff3_tells_targets_apart_and_names_the_model():
     assert terms["burial", "E"] == terms["height", "U"] == "polypeptide_region"
 
 
-@pytest.mark.parametrize("name", [name for name, entry in FORMATS.items() if not entry.default_request])
+@pytest.mark.parametrize("name", [name for name, entry in FORMATS.items() if not entry.binary])
 def test_a_new_target_can_come_first_in_any_format(name):
-    assert written(name, invent_outputs((TOY, *FOUR)))
+    text = written(name, invent_outputs((TOY, *FOUR)))
+    if FORMATS[name].needs:
+        assert text == written(name, invent_outputs())
+    else:
+        assert any(sign in text for sign in ("height", "Height", "UUUULLLL", "p_U"))
 
 
 @pytest.mark.parametrize("name", JOINABLE_FORMATS)
