@@ -62,8 +62,7 @@ def read_blocks(source: Source) -> Blocks:
     name = source_name(source)
     try:
         with _open(source, name) as stream:
-            texts = _decode(expand(_read_chunks(stream), name), name)
-            yield from _without_endless_blanks(_whole_lines(texts, name), name)
+            yield from _whole_lines(_decode(expand(_read_chunks(stream), name), name), name)
     except OSError as error:
         raise unreadable(error, name) from None
 
@@ -136,20 +135,8 @@ def _decode(chunks: Iterator[bytes], name: str) -> Iterator[str]:
         yield text.replace("\ufeff", "")  # joined files leave byte-order marks in the middle
 
 
-def _without_endless_blanks(blocks: Blocks, name: str) -> Blocks:
-    blank_from = 1
-    for number, block in blocks:
-        content = len(block) - len(block.lstrip())
-        if number + block.count("\n", 0, content) - blank_from > MAX_BLANK_LINES:
-            reason = f"more than the limit of {MAX_BLANK_LINES:,} blank lines in a row start here"
-            raise InputError(reason, name, blank_from)
-        if content < len(block):
-            blank_from = number + block.count("\n", 0, len(block.rstrip())) + 1
-        yield number, block
-
-
 def _whole_lines(texts: Iterator[str], name: str) -> Blocks:
-    number = 1
+    number = blank_from = 1
     unfinished: list[str] = []
     unfinished_length = 0
     for text in texts:
@@ -160,8 +147,14 @@ def _whole_lines(texts: Iterator[str], name: str) -> Blocks:
             )
         if end:
             block = "".join([*unfinished, text[:end]])
+            content = len(block) - len(block.lstrip())
+            if number + block.count("\n", 0, content) - blank_from > MAX_BLANK_LINES:
+                reason = f"more than the limit of {MAX_BLANK_LINES:,} blank lines in a row start here"
+                raise InputError(reason, name, blank_from)
             yield number, block
             number += block.count("\n")
+            if content < len(block):
+                blank_from = number + 1 - block.count("\n", len(block.rstrip()))
             unfinished, unfinished_length = [], 0
         unfinished.append(text[end:])
         unfinished_length += len(text) - end

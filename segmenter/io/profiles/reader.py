@@ -9,7 +9,6 @@ from pathlib import Path
 
 from segmenter.errors import InputError, InputWarning
 from segmenter.io.entries import Remark
-from segmenter.io.fasta import first_records
 from segmenter.io.limits import MAX_HELD_TEXT, MAX_MATRIX_LINES, MAX_PROFILE_LENGTH
 from segmenter.io.profiles import layouts, matrices
 from segmenter.io.profiles.alignments import Alignment, match_columns
@@ -20,7 +19,6 @@ from segmenter.records import Protein
 
 __all__ = [
     "ALIGNMENT_SUFFIXES",
-    "first_header",
     "profile_format",
     "profile_of_a3m",
     "read_profile",
@@ -65,13 +63,6 @@ def profile_format(path: str | os.PathLike[str]) -> str | None:
     """The format of a file of profiles or alignments, or None for a file of sequences."""
     found = recognise(_head_of(path), split_suffix(Path(path))[1])
     return None if found == "fasta" else found
-
-
-def first_header(path: str | os.PathLike[str]) -> str:
-    """The id of the query of an A3M or aligned FASTA file, or "" if there is none to be read."""
-    headers = (record.header or "" for record in first_records(_head_of(path)))
-    names = (header.split()[0] for header in headers if header.strip())
-    return next((name for name in names if not layouts.ANNOTATION_ROW.match(name)), "")
 
 
 def read_families(path: Source, wanted: Protein | None = None) -> Iterator[Alignment | Protein]:

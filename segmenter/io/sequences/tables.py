@@ -60,6 +60,8 @@ def _rows(lines: Iterator[tuple[int, str]], name: str, delimiter: str) -> Iterat
     def texts() -> Iterator[str]:
         nonlocal first_line, size
         for number, text in lines:
+            if not (text or first_line):
+                continue
             first_line = first_line or number
             size += len(text) + 1
             if size > MAX_LINE_LENGTH:
