@@ -50,3 +50,30 @@ def test_a_bad_entry_is_skipped(entry, reason):
 def test_an_entry_cut_short_is_an_error(entry, following):
     with pytest.raises(InputError, match="line 1: the entry has no closing //"):
         read(entry.removesuffix("//\n") + following)
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "LOCUS       NODE_1_length_360_cov_41.902113360 bp   DNA linear\n03-MAR-2025\nVERSION\n",
+        "LOCUS       contig_1                 360 bp    DNA     circular BCT 03-MAR-2025\n"
+        "COMMENT     Annotated with Bakta\n            ##Genome Annotation Summary:##\n",
+        "LOCUS       Exported File           360 bp ds-DNA     circular SYN 3-MAR-2025\n",
+        "LOCUS\tpET 28a (copy)\t360 bp\n",
+    ],
+)
+def test_annotation_programs_and_plasmid_editors_bend_the_opening(opening):
+    features = GENBANK[GENBANK.index("FEATURES") :]
+    assert [sequence for _, sequence, _ in read(opening + features)[0]] == ["MKVL", "MW"]
+
+
+def test_a_malformed_feature_spoils_only_itself():
+    proteins, skips = read(
+        GENBANK.replace('"ZZA00001.1"', '"ZZA00001.1\n                     /note="').replace('L"', "L")
+    )
+    assert ([sequence for _, sequence, _ in proteins], skips[0].line) == (["MW"], 7)
+
+
+def test_a_protein_entry_whose_name_runs_into_its_length():
+    entry = "LOCUS       a_long_name_of_chain_712 aa linear\n" + GENPEPT.partition("\n")[2]
+    assert read(entry) == ([("ZZA00002.1", "MSEELLKKALEL", 1)], [])

@@ -51,6 +51,11 @@ def test_annotation_may_be_wrapped(kind, width):
         assert read(f">a\n{body}\n>b\n{body}").sequences == [UBIQUITIN] * 2
 
 
+def test_annotation_that_is_cut_short_is_not_residues(inputs):
+    result = read((inputs / "topology.3line").read_text()[:-100])
+    assert (result.ids, [skipped.id for skipped in result.skips]) == (["p1"], ["p2"])
+
+
 def test_a_file_of_annotated_records_settles_the_doubtful_ones():
     clear = f">a\n{UBIQUITIN}\n{THREE}\n"
     text = f"{clear}>helix\n{UBIQUITIN[:60]}\n{'H' * 60}\n>short\nMK\nCC\n{clear}"

@@ -24,6 +24,7 @@ BOTH = [("ubq", UBIQUITIN), ("trx", THIOREDOXIN)]
         "Sequences,,\nordered in May,,\n,,\n,id,seq\n,ubq,{0}\n,trx,{1}\n",
         'Entry\tEntry Name\tProtein names\tSequence\nubq\tU\t"5\' end" binder\t{0}\ntrx\tT\tb, c\t{1}\n',
         "id, DNA sequence, AA sequence\n>ubq, ATG, {0} \n>trx, ATG, {1}*\n",
+        "```csv\nid,sequence,mass\n,,kDa\nubq\0,{0},9\ntrx,{1},12\n```\n",
         "# exported\n#id\tsequence\nubq\t{0}\n# second lot\n#id\tsequence\ntrx\t{1}\n",
         'id,sequence\nubq,"{2}"\ntrx,">trx\n{1}"\n',
     ],

@@ -1,6 +1,7 @@
 """Giving a protein its profile: finding its row in an alignment, and making sure of the match."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,11 @@ class ProfileFile:
                 f"none of the {len(self._families)} alignments has a row with the sequence of {protein.id}"
             )
             raise InputError(reason, source_name(self._path))
-        return with_profile(protein, query or query_of(self._families[0]))
+        return with_profile(protein, query or self._first_query)
+
+    @cached_property
+    def _first_query(self) -> Protein:
+        return query_of(self._families[0])
 
 
 def profile_of_alignment(alignment: Any, query: Protein) -> Protein:

@@ -62,7 +62,10 @@ def recognise(head: str, suffix: str) -> str | None:
     if content[0].startswith(">"):
         if suffix == ".a3m" or _is_a3m(head):
             return "a3m"
-        return "aligned-fasta" if suffix in ALIGNMENT_SUFFIXES else "fasta"
+        could_be_aligned = suffix in ALIGNMENT_SUFFIXES and (
+            len(set(map(len, _rows(head)))) == 1 or has_gaps(head) or not "".join(_rows(head)).isupper()
+        )
+        return "aligned-fasta" if could_be_aligned else "fasta"
     if content[0].startswith("HHsearch"):
         return "hhm"
     if CLUSTAL_TITLE.match(content[0]) and not any(text.startswith(">") for text in content):
@@ -74,12 +77,14 @@ def recognise(head: str, suffix: str) -> str | None:
     return "mtx" if _MTX_OPENING.fullmatch("\n".join(filled[:4])) else None
 
 
-def has_gapped_rows(head: str) -> bool:
-    """Rows of one length with gaps. Without gaps they could be separate proteins, such as mutants."""
-    rows = [_row(record) for record in first_records(head) if record.header is not None]
-    return (
-        len(rows) > 1 and len(set(map(len, rows))) == 1 and any("-" in row or "." in row[:-1] for row in rows)
-    )
+def has_even_rows(head: str) -> bool:
+    """Whether FASTA starts with several rows of one length."""
+    lengths = [len(row) for row in _rows(head)]
+    return len(lengths) > 1 and len(set(lengths)) == 1
+
+
+def has_gaps(head: str) -> bool:
+    return any("-" in row or "." in row[:-1] for row in _rows(head))
 
 
 def why_not_read(head: str) -> str | None:
@@ -111,6 +116,10 @@ def _is_a3m(head: str) -> bool:
         return False
     has_insertions = any(len(row) != len(rows[0]) and row != row.upper() for row in fitting)
     return has_insertions or bool(_SEARCH_HIT.fullmatch(headers[1]))
+
+
+def _rows(head: str) -> list[str]:
+    return [_row(record) for record in first_records(head) if record.header is not None]
 
 
 def _row(record: FastaRecord) -> str:

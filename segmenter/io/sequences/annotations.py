@@ -71,11 +71,13 @@ def is_annotation(found: Annotated, wrap: int, file_is_annotated: bool) -> bool 
     return True if found.likeness == CLEAR or not found.width else None
 
 
-def ends_in_misfit(text: str, wrap: int) -> bool:
-    """Whether one line of residues has what is clearly annotation under it, but of another length."""
+def ends_in_misfit(text: str, wrap: int, file_is_annotated: bool = False) -> bool:
+    """Whether one line of residues has what looks like annotation under it, but of another length."""
     if text.count("\n") > 4 or len(rows := text.split()) != 2:
         return False
     sequence, track = rows
+    if file_is_annotated:
+        return _fits(track)
     if len(track) < 20 or (len(track) <= len(sequence) and len(sequence) in (wrap, *_USUAL_WIDTHS)):
         return False
     return _likeness(track, sequence) == CLEAR and _mean_run(track) >= 3

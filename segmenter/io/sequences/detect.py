@@ -17,7 +17,7 @@ from segmenter.io.text import Blocks, Source, lines_of, peek, read_blocks, regul
 from segmenter.records import Protein
 
 _NOT_PROTEINS = (
-    (r"[\x00-\x08\x0e-\x19]", "binary data, not a sequence file"),
+    (r"[\x01-\x08\x0e-\x19]|\0\0", "binary data, not a sequence file"),
     (r"\A\s*+@.*\n.*\n\+", "FASTQ, which holds nucleotide reads; give protein FASTA"),
     (r"\A# PSIPRED [HV]FORMAT", "a prediction in PSIPRED's format; give its sequence as FASTA"),
     (r"\A==== Secondary Structure Definition", "DSSP's output; give the structure, or its sequence as FASTA"),
@@ -47,7 +47,9 @@ def read_records(source: Source, must_be_profile: bool, aligned: bool) -> Iterat
         if aligned:
             raise InputError("--aligned needs aligned FASTA, A2M, A3M, Stockholm or Clustal", name)
         if must_be_profile:
-            raise InputError(_ONLY_SEQUENCES, name)
+            could_be = recognition.has_even_rows(head)
+            other = "; if its rows are an alignment without gaps, name it .afa" if could_be else ""
+            raise InputError(_ONLY_SEQUENCES + other, name)
         yield from records
         return
     for family in families_in(blocks, found, name):
@@ -60,10 +62,12 @@ def read_records(source: Source, must_be_profile: bool, aligned: bool) -> Iterat
 
 
 def _is_alignment(head: str, source: Source) -> bool:
-    """Whether FASTA is one family to a model that needs one. A pipe has no name to say so."""
+    """Whether FASTA is one family to a model that needs one. Rows without gaps may be mutants, but a pipe
+    has no name with which to say otherwise.
+    """
     if regular_file(source) is None and isinstance(source, str | os.PathLike):
         return sum(record.header is not None for record in first_records(head)) > 1
-    return recognition.has_gapped_rows(head)
+    return recognition.has_even_rows(head) and recognition.has_gaps(head)
 
 
 def _sequences(head: str, blocks: Blocks, name: str) -> Iterator[Entry] | Iterator[Protein]:

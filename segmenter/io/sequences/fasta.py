@@ -110,7 +110,7 @@ def _without_annotation(record: FastaRecord, habits: Habits, previous: str) -> t
             return found.residues, (_ANNOTATED,)
         if verdict is None:
             raise InputError(_both_readings(first_line + found.offset))
-    elif annotations.ends_in_misfit(text, habits.wrap):
+    elif annotations.ends_in_misfit(text, habits.wrap, habits.annotated):
         raise InputError(_both_readings(first_line + text.rstrip().count("\n")))
     return text, ()
 

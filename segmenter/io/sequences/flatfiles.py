@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from io import StringIO
-from itertools import takewhile
+from itertools import dropwhile, pairwise
 from typing import Any
 
 from segmenter.errors import InputError
@@ -20,9 +20,15 @@ _NO_START = "the entry does not start with a LOCUS or ID line"
 _PROTEIN_LENGTH = re.compile(r"(?<!\d)(\d++) aa\b", re.IGNORECASE)  # a long name may run into it
 _FEATURES = re.compile(r"FEATURES|FT   ")
 _ACCESSION = re.compile(r"(?:VERSION|ACCESSION|AC) +([^\s;.][^\s;]*)")
-_LOCUS = "LOCUS       entry              999999999 bp    DNA     linear   UNK 01-JAN-2000"
 _SEQUENCE_START = ("ORIGIN", "SQ   ")
-_CODING_FEATURE = ("     CDS  ", "FT   CDS  ")
+_CODING_FEATURE = re.compile(r"(FT)? {1,8}CDS\s")
+_NO_QUALIFIER = re.compile(r"(FT)? {1,8}[\w'-]+\s+\S|(ORIGIN|BASE COUNT|CONTIG|WGS|TSA|TLS|XX|SQ|CO)(\s|$)")
+_PROTEIN_LOCUS = "LOCUS       entry                      1 aa            linear   UNK 01-JAN-2000"
+_PLAIN_START = (
+    "LOCUS       entry                      3 bp    DNA     linear   UNK 01-JAN-2000",
+    "FEATURES             Location/Qualifiers",
+    "     CDS             1..3",
+)
 
 
 def read_flat_file(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Entry]:
@@ -64,37 +70,31 @@ def read_flat_file(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Entr
 
 
 def _parse(lines: list[str], first_line: int) -> Iterator[Entry]:
-    from Bio import SeqIO
-
     label = "".join(lines[0].split()[1:2]).rstrip(";")
-    declared = _PROTEIN_LENGTH.search(lines[0])
-    filled = [line for line in lines if line.strip()]
-    dialect = "swiss" if declared and not lines[0].startswith("LOCUS") else "genbank"
-    if not declared:
-        label, filled = _accession(filled) or label, _features_alone(filled)
-    elif dialect == "genbank":
-        filled[0] = _LOCUS.replace(" bp    DNA", " aa       ")
-    text = "".join(f"{line}\n" for line in filled) + "//\n"
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            record = SeqIO.read(StringIO(text), dialect)
-        sequence = str(record.seq) if declared else ""
-    except Exception as error:  # Biopython fails on malformed entries in many ways, assertions included
-        cause = " ".join(str(error).split())[:100] or type(error).__name__
-        yield Entry(label, "", first_line, f"the entry is malformed ({cause})")
+    if declared := _PROTEIN_LENGTH.search(lines[0]):
+        yield _protein_entry(lines, label, declared[1], first_line)
         return
+    label = _accession(lines) or label
+    count = 0
+    for count, (offset, qualifiers) in enumerate(_coding_features(lines), 1):
+        yield _translation(qualifiers, f"{label}_cds{count}", first_line + offset)
+    if not count:
+        yield Entry(label, "", first_line, "a nucleotide entry with no CDS feature")
 
-    if not declared:
-        starts = [first_line + index for index, line in enumerate(lines) if line.startswith(_CODING_FEATURE)]
-        yield from _coding_features(record, label, starts, first_line)
-        return
+
+def _protein_entry(lines: list[str], label: str, declared: str, first_line: int) -> Entry:
+    is_genpept = lines[0].startswith("LOCUS")
+    try:
+        record = _record([_PROTEIN_LOCUS, *lines[1:]], "genbank") if is_genpept else _record(lines, "swiss")
+    except InputError as error:
+        return Entry(label, "", first_line, error.reason)
     name = label if record.id == "entry" else record.id
-    is_run_in = not lines[0][declared.start() - 1].isspace() or len(declared[1]) > 6
-    if declared[1] != str(len(sequence)) and not (is_run_in and declared[1].endswith(str(len(sequence)))):
-        reason = f"the entry declares {declared[1][:20]} residues but has {len(sequence)}"
-        yield Entry(name, "", first_line, reason)
-    else:
-        yield Entry(f"{name} {record.description}", sequence, first_line)
+    sequence = str(record.seq) if record.seq.defined else ""
+    length = str(len(sequence))
+    is_run_in = label.endswith(declared) and declared.endswith(length)
+    if declared != length and not is_run_in:
+        return Entry(name, "", first_line, f"the entry declares {declared[:20]} residues but has {length}")
+    return Entry(f"{name} {record.description}", sequence, first_line)
 
 
 def _accession(lines: list[str]) -> str:
@@ -107,25 +107,39 @@ def _accession(lines: list[str]) -> str:
     return versioned or found[0][1] + (f".{version[1]}" if version else "")
 
 
-def _features_alone(lines: list[str]) -> list[str]:
-    """A nucleotide entry as plain GenBank. Annotation programs and plasmid editors bend the rest of it."""
+def _coding_features(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+    """Each CDS feature's index in `lines`, and the lines of its qualifiers."""
     start = next((index for index, line in enumerate(lines) if _FEATURES.match(line)), len(lines))
-    table = takewhile(lambda line: line.startswith((" ", "FEATURES", "FT   ", "XX")), lines[start:])
-    features = [f"  {line[2:]}" for line in table if not line.startswith(("FEATURES", "XX"))]
-    return [_LOCUS, "FEATURES             Location/Qualifiers", *features, "ORIGIN"]
+    keys = [index for index in range(start, len(lines)) if _NO_QUALIFIER.match(lines[index])]
+    for index, end in pairwise([*keys, len(lines)]):
+        if _CODING_FEATURE.match(lines[index]):
+            texts = (line.removeprefix("FT   ").strip() for line in lines[index + 1 : end])
+            yield index, list(dropwhile(lambda text: not text.startswith("/"), filter(None, texts)))
 
 
-def _coding_features(record: Any, label: str, starts: list[int], first_line: int) -> Iterator[Entry]:
-    features = [feature.qualifiers for feature in record.features if feature.type == "CDS"]
-    if not features:
-        yield Entry(label, "", first_line, "a nucleotide entry with no CDS feature")
-    if len(starts) != len(features):
-        starts = [first_line] * len(features)
-    for count, (qualifiers, line) in enumerate(zip(features, starts, strict=True), 1):
-        name = as_one_word(_qualifier(qualifiers, "protein_id", "locus_tag", "gene")) or f"{label}_cds{count}"
-        header = f"{name} {_qualifier(qualifiers, 'product')}"
-        translation = _qualifier(qualifiers, "translation")
-        yield Entry(header, translation, line, "" if translation else "the CDS feature has no /translation")
+def _translation(qualifier_lines: list[str], fallback_name: str, line: int) -> Entry:
+    """Biopython gets the qualifiers in a plain entry: annotation programs and editors bend all the rest."""
+    try:
+        record = _record([*_PLAIN_START, *(" " * 21 + text for text in qualifier_lines), "ORIGIN"], "genbank")
+    except InputError as error:
+        return Entry(fallback_name, "", line, error.reason)
+    qualifiers = record.features[0].qualifiers
+    name = as_one_word(_qualifier(qualifiers, "protein_id", "locus_tag", "gene")) or fallback_name
+    translation = _qualifier(qualifiers, "translation")
+    problem = "" if translation else "the CDS feature has no /translation"
+    return Entry(f"{name} {_qualifier(qualifiers, 'product')}", translation, line, problem)
+
+
+def _record(lines: list[str], dialect: str) -> Any:
+    from Bio import SeqIO
+
+    text = "".join(f"{line}\n" for line in lines if line.strip()) + "//\n"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return SeqIO.read(StringIO(text), dialect)
+    except Exception as error:  # Biopython fails on malformed entries in many ways, assertions included
+        cause = " ".join(str(error).split())[:100] or type(error).__name__
+        raise InputError(f"the entry is malformed ({cause})") from None
 
 
 def _qualifier(qualifiers: dict[str, list[str]], *keys: str) -> str:

@@ -48,9 +48,11 @@ def read_table(lines: Iterator[tuple[int, str]], name: str, start: TableStart) -
     except InputError as error:
         raise InputError(error.reason, name, line) from None
     for line, cells in rows:
-        is_comment = cells[0].startswith("#") and not any(cells[1:])
+        is_comment = cells[0].startswith(("#", "```")) and not any(cells[1:])
         if cells != titles and not is_comment:  # joined files repeat the headings
-            yield _entry(cells, len(titles), headings, line)
+            entry = _entry(cells, len(titles), headings, line)
+            if entry.header or entry.text or entry.problem:  # not a row of units or totals
+                yield entry
 
 
 def _rows(lines: Iterator[tuple[int, str]], name: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -73,7 +75,7 @@ def _rows(lines: Iterator[tuple[int, str]], name: str, delimiter: str) -> Iterat
     reader = csv.reader(texts(), delimiter=delimiter, skipinitialspace=True, strict=delimiter != "\t")
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
+            cells = [cell.strip("\0").strip() for cell in row]
             if delimiter == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
                 raise csv.Error("a cell runs on over other rows")
             if any(cells):

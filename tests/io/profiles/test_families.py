@@ -58,6 +58,10 @@ def test_a3m_is_told_by_its_content(text):
     assert (result.ids, result.proteins[0].depth, result.kinds) == (["q"], 2, ["query only"])
 
 
+def test_unaligned_proteins_are_not_an_alignment_for_their_name(inputs, tmp_path):
+    assert read(shutil.copy(inputs / "multi.fa", tmp_path / "x.aln")).ids == ["a", "b"]
+
+
 def test_masked_proteins_are_not_taken_for_a3m():
     assert read(">a\nMKVW\n>b\nMRqqqqIL\n>c\nMKssWWL\n").ids == ["a", "b", "c"]
 
@@ -194,7 +198,7 @@ def test_insertions_get_columns_of_their_own(text):
 
 
 def test_clustal_with_counts_and_names_cut_to_the_same():
-    text = "MUSCLE (3.8) multiple sequence alignment\n\n\nx  MK- 2\nx  MRG 3\n   *: \n\nx  VW 4\nx  -- 3\n     \n"
+    text = "MUSCLE (3.8) alignment\n\n\nx  MK- 2\nx  MRG 3\n   *: \n\nx  VW 4\nx  -- 3\n     \n"
     result = read(text, aligned=True)
     assert (result.ids, result.sequences) == (["x", "x_dup2"], ["MKVW", "MRG"])
 
