@@ -3,7 +3,7 @@
 import re
 import string
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -90,7 +90,9 @@ class Alignment:
 def split_complex(alignment: Alignment, lengths: list[int]) -> list[Alignment]:
     """One alignment for each chain of a ColabFold complex, whose rows run through all the chains."""
     query = alignment.rows[0]
-    width = len(match_columns(query.text))
+    widths = [len(match_columns(row.text)) for row in alignment.rows]
+    _require_equal(alignment.rows, widths, "match columns", alignment.source)
+    width = widths[0]
     if sum(lengths) != width or 0 in lengths:
         reason = f"the chains of the complex should have {sum(lengths)} residues, but the query has {width}"
         raise InputError(reason, alignment.source, query.line)
@@ -112,7 +114,7 @@ def split_complex(alignment: Alignment, lengths: list[int]) -> list[Alignment]:
     if not all(chain[0].letters.strip(b"-*") for chain in chains):
         raise InputError("a chain of the complex has no residues", alignment.source, query.line)
     share = alignment.depth / len(alignment.rows)
-    return [replace(alignment, rows=chain, depth=round(share * len(chain))) for chain in chains]
+    return [Alignment(alignment.source, chain, round(share * len(chain)), True) for chain in chains]
 
 
 def _pieces(row: Row) -> list[str]:

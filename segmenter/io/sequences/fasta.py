@@ -40,7 +40,11 @@ def habits_of(records: list[FastaRecord]) -> Habits:
             annotated += 1
             record = record._replace(text=found.residues)
         rows = [row.strip() for _, row in record.rows()]
-        if len(rows) > 1 and evenly_cut(rows) and not (found or annotations.ends_in_misfit(record.text, 0)):
+        if (
+            len(rows) > 1
+            and evenly_cut(rows)
+            and not (found or annotations.ends_in_misfit(record.text, 0, True))
+        ):
             widths[len(rows[0])] += 1
         if rows and record.header is not None:
             texts.append("".join(rows))

@@ -102,6 +102,7 @@ def test_a_complex_is_split_into_its_chains():
         ("#3,3\t1,1\n>101\t102\nMKVWY\n", "should have 6 residues, but the query has 5"),
         (">101\t102\nMKVWY\n>x\ty\nMRI-F\n", "could be one chain, or the joined chains"),
         (">101\t102\nMKVWY\n", "could be one chain, or the joined chains"),
+        ("#2,2\t1,1\n>101\t102\nMKaVW\n>x\ty\nMRIWY\n", "x has 5 match columns"),
         ("#5\t1\n>q\nMK/VW\n", "joins several chains"),
         ("#4\t1\n>q\nMKVW\n>h\nMRI-\n>other\nMKVWYL\n", "damaged, or it is another protein"),
         ("HMMER3/f [3.3]\n", "HMMER"),
