@@ -143,6 +143,8 @@ def _rsa(name: str, field: Field, lengths: tuple[int, int]) -> NDArray[np.float3
     try:
         values = np.array(field.text.split(","), dtype=np.float64)  # the commonest layout, quickly
     except ValueError:
+        values = np.empty(0)
+    if len(values) not in lengths:
         values = np.array([_rsa_value(name, word, field) for word in _words(field.text, lengths)])
     if len(values) not in lengths:
         raise field.error(f"{name} has {lengths[0]} residues but {len(values)} RSA values")

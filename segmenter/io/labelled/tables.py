@@ -258,7 +258,8 @@ def _is_remark(first_cell: str, is_alone: bool) -> bool:
 
 
 def _name(cells: dict[str, str]) -> str:
-    return "_".join(part for role in ("id", "chain") if (part := cells.get(role, "").strip()))
+    parts = (" ".join(cells.get(role, "").split()) for role in ("id", "chain"))  # a cell may hold line ends
+    return "_".join(filter(None, parts))
 
 
 def _number(text: str) -> float:

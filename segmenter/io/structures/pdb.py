@@ -34,20 +34,25 @@ def read_pdb(text: str, source: str) -> Contents:
     info = dict(structure.info.items())
     method = info.get("_exptl.method", "")
     is_prediction = bool(_PREDICTORS.search(method or info.get("_struct.title", "")))
-    stated = {line[10:12].strip(): line[13:17].strip() for line in header if line.startswith("SEQRES")}
-    for entity in structure.entities:
-        count, promised = len(entity.full_sequence), stated.get(entity.name, "")
-        if promised.isdigit() and count < int(promised):
-            reason = f"SEQRES lists {count} of the {promised} residues of chain {entity.name}"
-            raise InputError(f"{reason}; restore or remove those records", source)
     return Contents(
         _atoms(structure),
-        {entity.name: list(entity.full_sequence) for entity in structure.entities},
+        dict(_sequences(structure, header, source)),
         {modified.res_id.name: modified.parent_comp_id for modified in structure.mod_residues},
         "" if is_prediction else method,
         is_prediction,
         may_be_cut_short=bool(coordinates) and coordinates[-1] != "TER",
     )
+
+
+def _sequences(structure: gemmi.Structure, header: list[str], source: str) -> Iterator[tuple[str, list[str]]]:
+    stated = {line[10:12].strip(): line[13:17].strip() for line in header if line.startswith("SEQRES")}
+    for entity in structure.entities:
+        count, written = len(entity.full_sequence), stated.get(entity.name, "")
+        promised = (written.isdigit() and int(written)) or count
+        if count != promised:  # lines were lost, or two files that both have this chain were joined
+            reason = f"SEQRES lists {count} residues for chain {entity.name} but states {promised}"
+            raise InputError(f"{reason}; mend or remove those records", source)
+        yield entity.name, list(entity.full_sequence)
 
 
 def _records(text: str, source: str) -> tuple[list[str], list[str]]:

@@ -156,6 +156,14 @@ def test_a_fault_in_rsa_or_disorder_is_named(cells, message, write):
         read_labelled(write("t.csv", f"seq,rsa,disorder\nMKV,{cells}\n"))
 
 
+def test_a_lone_decimal_comma(write):
+    assert read_labelled(write("t.csv", "id;aa;rsa\na;M;0,75\n"))[0].rsa.tolist() == [0.75]
+
+
+def test_an_id_is_one_line(write, summary):
+    assert summary(write("t.csv", 'id,seq,ss\n"heavy\nchain",MKV,CHE\n'))[0][0] == "heavy chain"
+
+
 def test_one_row_a_residue(write, summary):
     path = write("t.csv", "pdb,chain,residue,state\n1x,A,M,\n1x,A,K,H\n1x,B,V,E\n")
     assert summary(path) == [("1x_A", "MK", "CH", "11"), ("1x_B", "V", "E", "1")]

@@ -231,12 +231,13 @@ def test_other_files_are_not_structures(text):
         (" ".join(LINES[0].split()), "line 1: .*blanks changed"),
         (CLEAN.replace(" CA ", " CÅ ", 1), "line 2: .*cannot hold 'Å'"),
         (renumbered(CLEAN, lambda n: "****"), "line 1: .*not a residue number"),
-        (seqres(SEQUENCE).splitlines(keepends=True)[0] + CLEAN, "SEQRES lists 13 of the 20"),
+        (seqres(SEQUENCE).splitlines(keepends=True)[0] + CLEAN, "SEQRES lists 13 .* states 20"),
+        (seqres(SEQUENCE) + CLEAN + seqres("MKV"), "SEQRES lists 23 .* states 3"),
         (molecule("HOH", 1, "O"), "no protein chain"),
         (as_mmcif(CLEAN).rstrip()[:-8], "line .*cut short"),
         (as_mmcif(CLEAN).replace("Cartn_y", "other"), "no column _atom_site.Cartn_y"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_fault_is_named(text, message):
     with pytest.raises(InputError, match=f"x.pdb.*{message}"):
