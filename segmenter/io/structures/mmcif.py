@@ -93,12 +93,8 @@ def _columns(block: cif.Block, fields: tuple[str, ...], source: str) -> Iterator
     count = len(block.find_values("_atom_site.Cartn_x"))
     columns: list[Iterable[str]] = []
     for names in fields:
-        present = (
-            values
-            for name in names.split()
-            if len(values := block.find_values(f"_atom_site.{name}")) == count
-        )
-        values = next(present, None)
+        candidates = (block.find_values(f"_atom_site.{name}") for name in names.split())
+        values = next((candidate for candidate in candidates if len(candidate) == count), None)
         if values is None and names.startswith(("label_comp", "label_atom", "Cartn")):
             raise InputError(f"the atoms have no column _atom_site.{names.split()[0]}", source)
         columns.append(repeat("?", count) if values is None else values)
