@@ -15,8 +15,9 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from segmenter.cascade.recipe import read_recipe
 from segmenter.features.embedding_cache import CACHE_VARIABLE
+
+from segmenter.cascade.recipe import read_recipe
 from segmenter.io import read_proteins
 from segmenter.model import BUNDLED
 

@@ -11,11 +11,12 @@ import tomllib
 from pathlib import Path
 from unittest import mock
 
+from segmenter.features.embedding_cache import CACHE_VARIABLE
+
 from segmenter import Model, load_model
 from segmenter.cascade.recipe import read_recipe
 from segmenter.evaluation import evaluate
 from segmenter.evaluation.summary import summarise
-from segmenter.features.embedding_cache import CACHE_VARIABLE
 from segmenter.io import read_labelled
 from segmenter.model.parallel import in_groups
 

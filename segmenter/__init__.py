@@ -7,10 +7,12 @@ from segmenter._util.version import __version__
 from segmenter.errors import InputError, InputWarning, ModelError, SegmenterError
 
 if TYPE_CHECKING:
+    from segmenter.evaluation import evaluate
     from segmenter.model import load_model
     from segmenter.model.model import Model
     from segmenter.records import LabelledProtein, Output, Prediction, Protein, Segment
     from segmenter.runtime import Runtime
+    from segmenter.training import train
 
 __all__ = [
     "InputError",
@@ -25,7 +27,9 @@ __all__ = [
     "Segment",
     "SegmenterError",
     "__version__",
+    "evaluate",
     "load_model",
+    "train",
 ]
 
 # Resolved on first use, so that `segmenter --help` does not pay for the numerical libraries.
@@ -37,7 +41,9 @@ _HOME_OF = {
     "Prediction": "records",
     "Protein": "records",
     "Segment": "records",
+    "evaluate": "evaluation",
     "load_model": "model",
+    "train": "training",
 }
 _PUBLIC_MODULES = ("batch", "bounds", "calibration", "ensemble", "io", "plot", "stacking", "svm")
 

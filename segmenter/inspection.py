@@ -5,14 +5,16 @@ from dataclasses import asdict
 from itertools import combinations
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from segmenter import bounds
 from segmenter.cascade.cascade import Cascade
+from segmenter.cascade.kernels import PositionKernel, landmark_gram
 from segmenter.cascade.recipe import LevelRecipe
 from segmenter.cascade.stages import Level
-from segmenter.features.kernels import PositionKernel, landmark_gram
+from segmenter.model.fitted import Fitted
 
 Description = dict[str, Any]
 
@@ -20,23 +22,35 @@ _MARGIN = 0.25
 _LONGEST_LISTED = 20
 
 
-def describe(cascade: Cascade) -> Description:
-    recipe, provenance = cascade.recipe, cascade.provenance
-    levels = [_level(cascade, *pair) for pair in zip(recipe.levels, cascade.levels, strict=True)]
+def describe(fitted: Fitted) -> Description:
+    """The first target's cascade is at the top, and the others are under "other_targets"."""
+    recipe, provenance = fitted.recipe, fitted.provenance
+    first, *others = (_cascade(fitted.cascades[name]) for name in recipe.targets)
+    settings = msgspec.to_builtins(recipe) | {"esm": recipe.encoders.get("esm")}
     return {
-        "classes": list(recipe.scheme.classes),
-        "reduction": recipe.reduction,
+        **first,
+        "reduction": recipe.scheme.name,
+        "other_targets": others,
+        "training": {"seed": provenance["seed"], "data": provenance["data"], "recipe": settings},
+    }
+
+
+def _cascade(cascade: Cascade) -> Description:
+    plan = cascade.plan
+    levels = [_level(cascade, *pair) for pair in zip(plan.levels, cascade.levels, strict=True)]
+    return {
+        "target": plan.target.name,
+        "classes": list(plan.target.classes),
         "priors": cascade.combiner.priors.tolist(),
         "levels": levels,
         "ensemble": _ensemble(cascade),
         "hmm": _hmm(cascade),
         "capacity": _capacity(cascade, levels),
-        "training": {"seed": provenance["seed"], "data": provenance["data"], "recipe": asdict(recipe)},
     }
 
 
 def _level(cascade: Cascade, settings: LevelRecipe, level: Level) -> Description:
-    classes = cascade.recipe.scheme.classes
+    classes = cascade.plan.target.classes
     # (folds, machines, Q, Q): the inner products of the classes' weight vectors.
     grams = np.array(
         [
@@ -57,7 +71,7 @@ def _level(cascade: Cascade, settings: LevelRecipe, level: Level) -> Description
             "share": float(level.shares[index]),
             **_geometry(grams[:, index], classes),
             "calibration": {"slopes": level.slopes[index].tolist(), "offsets": level.offsets[index].tolist()},
-            "held_out": cascade.provenance["stages"][f"{settings.name}/{machine}"],
+            "held_out": cascade.record["stages"][f"{settings.name}/{machine}"],
         }
         for index, (machine, penalty) in enumerate(settings.machines.items())
     ]
@@ -90,19 +104,20 @@ def _geometry(grams: NDArray[np.float64], classes: tuple[str, ...]) -> Descripti
 
 
 def _ensemble(cascade: Cascade) -> Description:
-    settings = cascade.recipe.ensemble
+    settings = cascade.plan.ensemble
     weights = cascade.combiner.beta.sum(axis=3).mean(axis=2)
     return {
         "loss": settings.loss,
         "convex": settings.convex,
+        "sharpness": cascade.combiner.sharpness,
         "offsets": [offset - settings.window // 2 for offset in range(settings.window)],
-        "Theta": dict(zip(cascade.recipe.machine_names, weights.T.tolist(), strict=True)),
-        "held_out": cascade.provenance["stages"]["lem"],
+        "Theta": dict(zip(cascade.plan.machine_names, weights.T.tolist(), strict=True)),
+        "held_out": cascade.record["stages"]["lem"],
     }
 
 
 def _hmm(cascade: Cascade) -> Description:
-    decoder, classes = cascade.decoder, cascade.recipe.scheme.classes
+    decoder, classes = cascade.decoder, cascade.plan.target.classes
     segments = {}
     for state, hazards, successors in zip(
         classes, decoder.durations.hazards, decoder.durations.successors, strict=True
@@ -120,13 +135,13 @@ def _hmm(cascade: Cascade) -> Description:
         "posterior_exponent": decoder.posterior_exponent,
         "prior_exponent": decoder.prior_exponent,
         "segments": segments,
-        "held_out": cascade.provenance["stages"]["hmm"],
+        "held_out": cascade.record["stages"]["hmm"],
     }
 
 
 def _capacity(cascade: Cascade, levels: list[Description]) -> list[Description]:
-    recipe, examples = cascade.recipe, cascade.provenance["data"]["residues"]
-    classes, classifiers = len(recipe.scheme.classes), recipe.ensemble.window * len(recipe.machine_names)
+    plan, examples = cascade.plan, cascade.record["residues"]
+    classes, classifiers = len(plan.target.classes), plan.ensemble.window * len(plan.machine_names)
     found = [("lem", bounds.natarajan_dimension_bound(classes, classifiers, _MARGIN, examples))]
     for level in levels:
         for machine in level["machines"]:

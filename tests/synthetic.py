@@ -7,6 +7,7 @@ from segmenter.cascade.recipe import parse_recipe
 from segmenter.records import LabelledProtein, Protein
 
 FAVOURITES = {"H": "AELM", "E": "VIYF", "C": "GPND", "G": "QK", "T": "ST", "S": "HR", "B": "WC"}
+EXPOSURE = dict(zip("CWIFVLMAYGHSTPNQRDEK", np.linspace(0, 0.7, 20), strict=True))
 
 
 def labelled_chains(count, seed=0, states="HEC", with_profiles=False):
@@ -22,7 +23,10 @@ def labelled_chains(count, seed=0, states="HEC", with_profiles=False):
             profile = rng.normal(size=(len(labels), 20)).astype(np.float32)
             profile[np.arange(len(labels)), [states.index(state) for state in labels]] += 4
         protein = Protein(f"chain{number}", sequence, profile=profile)
-        chains.append(LabelledProtein(protein, labels, np.ones(len(labels), dtype=bool)))
+        rsa = np.float32([EXPOSURE[letter] for letter in sequence])
+        disorder = np.int8([state == "C" for state in labels])
+        mask = np.ones(len(labels), dtype=bool)
+        chains.append(LabelledProtein(protein, labels, mask, rsa, disorder, cluster=protein.id))
     return chains
 
 
@@ -37,8 +41,10 @@ def small_recipe(machines=None, **settings):
 
 
 def write_table(path, chains):
-    rows = [f"{chain.protein.id}\t{chain.protein.sequence}\t{chain.states}\n" for chain in chains]
-    path.write_text("".join(["id\tsequence\tstates\n", *rows]))
+    rows = [
+        f"{chain.protein.id}\t{chain.protein.sequence}\t{chain.states}\t{chain.cluster}\n" for chain in chains
+    ]
+    path.write_text("".join(["id\tsequence\tstates\tcluster\n", *rows]))
     return path
 
 

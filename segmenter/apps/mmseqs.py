@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from segmenter.apps import ProgramError
 
@@ -17,6 +18,7 @@ _SENSITIVITY = "7.5"
 _E_VALUE = "0.01"
 # Up to here, comparing a query with every entry costs less than building the k-mer tables and using them.
 _SMALL_BYTES = 2_000_000
+_SMALL_CLUSTERING_BYTES = 100_000
 # The k-mer index takes eight times the sequences' size; a larger database is left to be read in parts.
 _INDEXED_BYTES = 1_000_000_000
 _AMINO_ACID_TYPE = b"\0\0"  # how a .dbtype file starts
@@ -100,6 +102,36 @@ class MMseqs:
         a3m = ("--msa-format-mode", "5", "--db-load-mode", "2")
         self._run(scratch, "result2msa", "query", target, "hits", "alignments", *a3m, *self._threads)
         return _Alignments(scratch / "alignments")
+
+    def cluster(self, sequences: Sequence[str]) -> list[int]:
+        """For each sequence, the index of its family's leader. Relatives share 25% over half a chain."""
+        with TemporaryDirectory() as name:
+            scratch = Path(name)
+            records = (f">{n}\n{sequence[:LONGEST_QUERY]}\n" for n, sequence in enumerate(sequences))
+            (scratch / "all.fasta").write_text("".join(records))
+            self._run(scratch, "createdb", "all.fasta", "all", "--dbtype", "1", "--shuffle", "0")
+            if _size(scratch / "all") <= _SMALL_CLUSTERING_BYTES:
+                self._run(scratch, "ungappedprefilter", "all", "all", "pairs", "-e", "inf", *self._threads)
+            else:
+                self._run(scratch, "prefilter", "all", "all", "pairs", "-s", "5.7", *self._threads)
+            related = (
+                "-e",
+                "1e-3",
+                "--min-seq-id",
+                "0.25",
+                "-c",
+                "0.5",
+                "--cov-mode",
+                "1",
+                "--max-rejected",
+                "20",
+            )
+            self._run(scratch, "align", "all", "all", "pairs", "hits", *related, *self._threads)
+            self._run(scratch, "clust", "all", "hits", "families", "--cluster-mode", "1", *self._threads)
+            self._run(scratch, "createtsv", "all", "all", "families", "families.tsv", *self._threads)
+            pairs = [line.split()[:2] for line in (scratch / "families.tsv").read_text().splitlines()]
+        leader_of = {int(member): int(leader) for leader, member in pairs}
+        return [leader_of.get(index, index) for index in range(len(sequences))]
 
     def _run(
         self, folder: Path | None, *arguments: str, on_output: Callable[[bytes], None] | None = None

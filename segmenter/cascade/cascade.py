@@ -1,4 +1,4 @@
-"""Running a fitted cascade on proteins."""
+"""One target's fitted stages, joined."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,44 +6,40 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.alphabet import UNKNOWN
-from segmenter.cascade.recipe import Recipe
+from segmenter.cascade.recipe import Plan
 from segmenter.cascade.stages import Combiner, Level
-from segmenter.features.encoders import Standardiser, chain_tracks, context_tracks
-from segmenter.features.windows import MARGIN, RESIDUE_TRACK
+from segmenter.cascade.surroundings import context_tracks
+from segmenter.cascade.windows import Layout, Tracks
 from segmenter.hmm.decoder import Decoder
-from segmenter.records import Protein
 
 _UNKNOWN_WINDOW = 9
 
 
 @dataclass(frozen=True)
 class Cascade:
-    """A recipe and everything that was fitted by it."""
-
-    recipe: Recipe
-    standardisers: dict[str, Standardiser]
+    plan: Plan
     levels: tuple[Level, ...]
     combiner: Combiner
     decoder: Decoder
-    provenance: dict[str, Any]  # data, seed and training figures, as JSON values
+    record: dict[str, Any]  # the labelled residues and each stage's held-out figures, as JSON values
 
     def run(
-        self, protein: Protein, embedding: NDArray | None
+        self, tracks: Tracks, layout: Layout, unknown: NDArray[np.bool_]
     ) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
-        """Every machine's probabilities, (L, machines, Q), and the ensemble's, (L, Q)."""
-        wanted, priors = self.recipe.tracks, self.combiner.priors
-        tracks = chain_tracks(protein, wanted, embedding)
-        for name, standardiser in self.standardisers.items():
-            standardiser.apply(tracks[name][MARGIN:-MARGIN])
-        rows = np.arange(MARGIN, MARGIN + len(protein.sequence))
-        outputs = []
-        for settings, level in zip(self.recipe.levels, self.levels, strict=True):
-            outputs.append(level.probabilities(tracks, rows))
-            tracks |= context_tracks(settings.name, level.consensus(outputs[-1]), priors, wanted)
+        """For the n residues of `layout`: every machine's probabilities, (n, machines, Q), and the LEM's.
+
+        `unknown`, (n,), marks the residues that are not one of the twenty.
+        """
+        priors, outputs = self.combiner.priors, []
+        for settings, level in zip(self.plan.levels, self.levels, strict=True):
+            outputs.append(level.probabilities(tracks, layout.rows))
+            consensus = level.consensus(outputs[-1])
+            tracks = tracks | context_tracks(settings.name, consensus, priors, self.plan.tracks, layout)
         machines = np.concatenate(outputs, axis=1)
-        posteriors = self.combiner.posteriors(machines)
-        _fade_unknown(posteriors, tracks[RESIDUE_TRACK][MARGIN:-MARGIN] == UNKNOWN, priors)
+        posteriors = self.combiner.posteriors(machines, layout)
+        if unknown.any():
+            for chain, places in zip(layout.split(posteriors), layout.split(unknown), strict=True):
+                _fade_unknown(chain, places, priors)
         return machines, posteriors
 
 

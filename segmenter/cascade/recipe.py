@@ -1,25 +1,23 @@
-"""A recipe: the shape of a cascade and the settings that train it."""
+"""A recipe: the encoders, the targets, the shape of each cascade, and the settings that train them."""
 
 import math
 import re
-import tomllib
 from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, field, fields
 from functools import cached_property
-from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, Literal
+
+import msgspec
+from msgspec.structs import replace
 
 from segmenter.alphabet import Scheme, get_scheme
+from segmenter.cascade.surroundings import SURROUNDINGS, SURROUNDINGS_PER_CLASS
+from segmenter.cascade.windows import RESIDUE_TRACK, WIDEST_WINDOW
+from segmenter.encoders import Encoder, known_encoders
 from segmenter.errors import InputError
-from segmenter.features.encoders import FIXED_WIDTHS, SURROUNDINGS
-from segmenter.features.esm import EsmSpec
-from segmenter.features.long_range import SURROUNDINGS_PER_CLASS
-from segmenter.features.windows import RESIDUE_TRACK, WIDEST_WINDOW
+from segmenter.machines import MACHINES
+from segmenter.targets import Target, get_target
 
-Table = TypeVar("Table")
-
-_MACHINES = ("ww", "cs", "llw", "msvm2", "maxnorm")
-_LOSSES = ("cross-entropy", "quadratic", "l1")
+_PLAIN_TRACKS = (RESIDUE_TRACK, "composition", "profile")  # these need no table of their own
 
 
 def _require(condition: object, problem: str) -> None:
@@ -31,158 +29,217 @@ def _require_window(width: int, what: str) -> None:
     _require(width % 2 and 1 <= width <= WIDEST_WINDOW, f"{what} must be odd, from 1 to {WIDEST_WINDOW}")
 
 
-@dataclass(frozen=True)
-class LevelRecipe:
+def _require_name(name: str) -> None:
+    _require(re.fullmatch(r"[\w-]+", name), f"the name {name!r} may hold only letters, digits, _ and -")
+
+
+class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class LevelRecipe(_Table, frozen=True):
     name: str
     windows: dict[str, int]  # track -> positions
     machines: dict[str, float]  # machine -> C
-    kernel: str = "projection"
+    targets: tuple[str, ...] = ()  # none means all
+    kernel: Literal["position", "projection"] = "projection"
     landmarks: int = 256
     rank: int = 32
     kernel_epochs: float = 3.0
+    kernel_steps: int = 0
     dropout: float = 0.0
     decay: float = 0.05
     solver_epochs: int = 15
     tolerance: float = 0.01
 
     def __post_init__(self) -> None:
-        _require(re.fullmatch(r"[\w-]+", self.name), "name may hold only letters, digits, _ and -")
-        _require(self.kernel in ("position", "projection"), "kernel must be 'position' or 'projection'")
+        _require_name(self.name)
         _require(self.windows and self.machines, "windows and machines cannot be empty")
         if self.kernel == "position":
             _require(list(self.windows) == [RESIDUE_TRACK], f"a position kernel reads only {RESIDUE_TRACK}")
         for track, width in self.windows.items():
             _require_window(width, f"the window on {track}")
         for machine, penalty in self.machines.items():
-            _require(machine in _MACHINES, f"unknown machine {machine!r}; choose from {', '.join(_MACHINES)}")
-            _require(penalty > 0, f"C of {machine} must be positive")
+            _require(machine in MACHINES, f"unknown machine {machine!r}; choose from {', '.join(MACHINES)}")
+            _require(0 < penalty < math.inf, f"C of {machine} must be positive")
         for name in ("landmarks", "rank", "kernel_epochs", "solver_epochs", "tolerance"):
-            _require(getattr(self, name) > 0, f"{name} must be positive")
+            _require(0 < getattr(self, name) < math.inf, f"{name} must be positive")
         _require(0 <= self.dropout < 1, "dropout must be at least 0 and below 1")
         _require(0 <= self.decay <= 50, "decay must be from 0 to 50")
 
 
-@dataclass(frozen=True)
-class EnsembleRecipe:
+class EnsembleRecipe(_Table, frozen=True):
     window: int = 5
-    loss: str = "cross-entropy"
+    loss: Literal["cross-entropy", "quadratic", "l1"] = "cross-entropy"
     convex: bool = False
     max_residues: int = 300_000
+    sharpen: bool = False
 
     def __post_init__(self) -> None:
         _require_window(self.window, "window")
-        _require(self.loss in _LOSSES, f"loss must be one of {', '.join(_LOSSES)}")
         _require(self.max_residues > 0, "max_residues must be positive")
 
 
-@dataclass(frozen=True)
-class HmmRecipe:
+class HmmRecipe(_Table, frozen=True):
     durations: int = 6  # states per class
     accuracy_cost: float = 0.05  # percentage points that decoding may give up for segment overlap
 
     def __post_init__(self) -> None:
         _require(3 <= self.durations <= 30, "durations must be from 3 to 30")
-        _require(self.accuracy_cost >= 0, "accuracy_cost cannot be negative")
+        _require(0 <= self.accuracy_cost < math.inf, "accuracy_cost cannot be negative")
 
 
-@dataclass(frozen=True)
-class Recipe:
+class Exceptions(_Table, frozen=True):
+    """Tables that one target has instead of the recipe's."""
+
+    ensemble: EnsembleRecipe | None = None
+    hmm: HmmRecipe | None = None
+
+
+class Recipe(_Table, frozen=True, dict=True):
     levels: tuple[LevelRecipe, ...]
+    targets: tuple[str, ...] = ("ss3",)
     reduction: str = "standard"
     folds: int = 2
     max_proteins: int | None = None
-    esm: EsmSpec | None = None
-    ensemble: EnsembleRecipe = field(default_factory=EnsembleRecipe)
-    hmm: HmmRecipe = field(default_factory=HmmRecipe)
+    encoders: dict[str, dict[str, Any]] = {}  # track -> the encoder's settings; `kind` defaults to the track
+    ensemble: EnsembleRecipe = EnsembleRecipe()
+    hmm: HmmRecipe = HmmRecipe()
+    only: dict[str, Exceptions] = {}  # by target
 
     def __post_init__(self) -> None:
         get_scheme(self.reduction)
-        _require(self.levels, "a recipe needs at least one [[levels]] table")
+        _require(self.targets and len(set(self.targets)) == len(self.targets), "name each target once")
         _require(self.folds >= 2, "folds must be at least 2")
         _require(self.max_proteins is None or self.max_proteins > 0, "max_proteins must be positive")
-        if self.esm:
-            _require(self.esm.layers and min(self.esm.layers) >= 0, "esm: layers must be numbers from 0")
-            _require("esm" in self.tracks, "no level reads the track esm: remove the [esm] table")
-        known = [*FIXED_WIDTHS, *(["esm"] if self.esm else [])]
-        for level in self.levels:
+        for name in self.encoders:
+            _require_name(name)
+            _require(name in self.tracks, f"no level reads the track {name}: remove its table")
+            _require(name not in _PLAIN_TRACKS, f"the name {name!r} is taken")
+        for name in (*self.only, *(name for level in self.levels for name in level.targets)):
+            _require(name in self.targets, f"{name!r} is not among the recipe's targets")
+        self.blank_encoders  # noqa: B018 - checks their settings
+        for name in self.targets:
+            self._check_cascade(get_target(name, self.reduction))
+
+    def _check_cascade(self, target: Target) -> None:
+        levels = self._levels_of(target.name)
+        _require(levels, f"the target {target.name} needs at least one [[levels]] table")
+        shortest = max(state.shortest for state in target.states)
+        _require(self._hmm_of(target.name).durations >= shortest, f"durations must be at least {shortest}")
+        known = [*_PLAIN_TRACKS, *self.encoders]
+        for level in levels:
             for track in level.windows:
                 _require(
                     track in known, f"{level.name}: unknown track {track!r}; choose from {', '.join(known)}"
                 )
-            _require(level.name not in (*known, "esm"), f"the level name {level.name!r} is taken")
+            _require(level.name not in known, f"the level name {level.name!r} is taken")
             known += [level.name, level.name + SURROUNDINGS]
 
-    @property
-    def scheme(self) -> Scheme:
-        return get_scheme(self.reduction)
+    def _levels_of(self, target: str) -> tuple[LevelRecipe, ...]:
+        return tuple(level for level in self.levels if target in (level.targets or self.targets))
+
+    def _hmm_of(self, target: str) -> HmmRecipe:
+        return self.only.get(target, Exceptions()).hmm or self.hmm
 
     @cached_property
     def tracks(self) -> frozenset[str]:
         """Every track that some level reads."""
         return frozenset(track for level in self.levels for track in level.windows)
 
+    @cached_property
+    def blank_encoders(self) -> dict[str, Encoder]:
+        """The encoder of each track that needs one, without anything that it learned."""
+        tables = {name: {} for name in _PLAIN_TRACKS if name in self.tracks} | self.encoders
+        return {name: _encoder(name, table) for name, table in tables.items()}
+
+    def with_encoders(self, encoders: Mapping[str, Encoder]) -> "Recipe":
+        """This recipe with every setting of these encoders written out."""
+        settings = {name: msgspec.to_builtins(encoders[name].settings) for name in self.encoders}
+        return replace(
+            self, encoders={name: {"kind": encoders[name].kind, **settings[name]} for name in settings}
+        )
+
+    def with_targets(self, names: tuple[str, ...]) -> "Recipe":
+        """This recipe for other targets, without the levels and encoders that they do not use."""
+        kept = [(level, tuple(name for name in level.targets if name in names)) for level in self.levels]
+        levels = tuple(replace(level, targets=left) for level, left in kept if left or not level.targets)
+        tracks = {track for level in levels for track in level.windows}
+        encoders = {name: table for name, table in self.encoders.items() if name in tracks}
+        only = {name: tables for name, tables in self.only.items() if name in names}
+        return replace(self, targets=names, levels=levels, encoders=encoders, only=only)
+
+    def with_reduction(self, reduction: str) -> "Recipe":
+        """The reduction "none" stands for the target ss8 in the place of ss3."""
+        if reduction != "none":
+            is_unreduced = "ss3" not in self.targets and "ss8" in self.targets
+            return replace(self._swapped("ss8", "ss3") if is_unreduced else self, reduction=reduction)
+        return replace(self._swapped("ss3", "ss8"), reduction="standard")
+
+    def _swapped(self, old: str, new: str) -> "Recipe":
+        def swap(names: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(dict.fromkeys(new if name == old else name for name in names))
+
+        if new in self.targets:
+            return self.with_targets(swap(self.targets))
+        levels = tuple(replace(level, targets=swap(level.targets)) for level in self.levels)
+        only = dict(zip(swap(tuple(self.only)), self.only.values(), strict=True))
+        return replace(self, targets=swap(self.targets), levels=levels, only=only)
+
+    def plan(self, name: str) -> "Plan":
+        target, levels = get_target(name, self.reduction), self._levels_of(name)
+        widths = {track: encoder.width for track, encoder in self.blank_encoders.items()}
+        for level in levels:
+            widths[level.name] = len(target.classes)
+            widths[level.name + SURROUNDINGS] = SURROUNDINGS_PER_CLASS * len(target.classes)
+        ensemble = self.only.get(name, Exceptions()).ensemble or self.ensemble
+        return Plan(target, levels, self.folds, ensemble, self._hmm_of(name), widths)
+
     @property
-    def widths(self) -> dict[str, int]:
-        """The number of columns of each track."""
-        widths = dict(FIXED_WIDTHS)
-        if self.esm:
-            widths["esm"] = self.esm.width * len(self.esm.layers)
-        for level in self.levels:
-            widths[level.name] = len(self.scheme.classes)
-            widths[level.name + SURROUNDINGS] = SURROUNDINGS_PER_CLASS * len(self.scheme.classes)
-        return widths
+    def scheme(self) -> Scheme:
+        """How DSSP's states become the classes of the first target, if that is a secondary structure."""
+        return get_scheme("none" if self.targets[0] == "ss8" else self.reduction)
+
+
+class Plan(msgspec.Struct, frozen=True, dict=True):
+    """The part of a recipe that describes one target's cascade."""
+
+    target: Target
+    levels: tuple[LevelRecipe, ...]
+    folds: int
+    ensemble: EnsembleRecipe
+    hmm: HmmRecipe
+    widths: dict[str, int]  # the number of columns of each track
+
+    @cached_property
+    def tracks(self) -> frozenset[str]:
+        return frozenset(track for level in self.levels for track in level.windows)
 
     @property
     def machine_names(self) -> list[str]:
         return [f"{level.name}/{machine}" for level in self.levels for machine in level.machines]
 
 
-def read_recipe(path: str | Path) -> Recipe:
-    try:
-        return parse_recipe(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
-    except OSError as error:
-        raise InputError(f"cannot read the recipe: {error.strerror}", path) from error
-    except InputError as error:
-        raise InputError(error.reason, path) from error
-    except ValueError as error:
-        raise InputError(f"not a TOML recipe: {error}", path) from error
-
-
 def parse_recipe(table: Any) -> Recipe:
-    return _from_table(Recipe, table, "")
+    """From TOML's or JSON's values, in today's form or in that of model format 1."""
+    if isinstance(table, dict) and "esm" in table and "encoders" not in table:
+        table = dict(table)
+        table["encoders"] = {} if (esm := table.pop("esm")) is None else {"esm": esm}
+    recipe = _convert(table, Recipe, "")
+    recipe = recipe.with_encoders(recipe.blank_encoders)
+    return recipe.with_reduction("none") if recipe.reduction == "none" else recipe
 
 
-def _from_table(kind: type[Table], table: Any, place: str) -> Table:
-    prefix = f"{place}: " if place else ""
-    _require(isinstance(table, Mapping), f"{place or 'the recipe'} must be a table")
-    known = {item.name: item for item in fields(kind)}  # type: ignore[arg-type]
-    for key in table:
-        _require(key in known, f"{prefix}unknown setting {key!r}; choose from {', '.join(known)}")
-    for name, item in known.items():
-        optional = item.default is not MISSING or item.default_factory is not MISSING
-        _require(optional or name in table, f"{prefix}{name} is missing")
-    values = {key: _convert(known[key].type, value, prefix + key) for key, value in table.items()}
+def _encoder(track: str, table: dict[str, Any]) -> Encoder:
+    settings, kinds = dict(table), known_encoders()
+    kind = str(settings.pop("kind", track))
+    _require(kind in kinds, f"encoders.{track}: unknown kind {kind!r}; choose from {', '.join(kinds)}")
+    _require(kind != RESIDUE_TRACK or track == kind, f"encoders.{track}: read the track {kind} instead")
+    return kinds[kind](_convert(settings, kinds[kind].settings_type, f"encoders.{track}: "))
+
+
+def _convert(table: Any, kind: type, place: str) -> Any:
     try:
-        return kind(**values)
-    except InputError as error:
-        raise InputError(prefix + error.reason) from error
-
-
-def _convert(kind: Any, value: Any, place: str) -> Any:
-    origin, inner = get_origin(kind), get_args(kind)
-    if origin is tuple:
-        _require(isinstance(value, list | tuple), f"{place} must be a list")
-        return tuple(_convert(inner[0], item, f"{place}[{number}]") for number, item in enumerate(value, 1))
-    if origin is dict:
-        _require(isinstance(value, Mapping), f"{place} must be a table")
-        return {key: _convert(inner[1], item, f"{place}.{key}") for key, item in value.items()}
-    if type(None) in inner:
-        return None if value is None else _convert(inner[0], value, place)
-    if kind is float:
-        _require(type(value) in (int, float) and math.isfinite(value), f"{place} must be a number")
-        return float(value)
-    if kind in (int, str, bool):
-        wording = {int: "a whole number", str: "text", bool: "true or false"}[kind]
-        _require(type(value) is kind, f"{place} must be {wording}")
-        return value
-    return _from_table(kind, value, place)
+        return msgspec.convert(table, kind)
+    except msgspec.ValidationError as error:
+        raise InputError(place + str(error).replace("`$.", "`").replace(" - at ", ", at ")) from error

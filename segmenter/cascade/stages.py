@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from segmenter.cascade.kernel_loops import add_products, new_output, to_panels
+from segmenter.cascade.kernels import WindowKernel
 from segmenter.cascade.loops import calibrate
-from segmenter.features.kernel_loops import add_products, new_output, to_panels
-from segmenter.features.kernels import Kernel
-from segmenter.features.windows import Tracks
+from segmenter.cascade.windows import Layout, Tracks
 
 Floats = NDArray[np.float32]
 
@@ -17,10 +17,22 @@ _SMALLEST_PROBABILITY = 1e-6
 
 
 @dataclass(frozen=True)
+class Standardiser:
+    """Brings each column of a track to zero mean and unit variance over the training residues."""
+
+    mean: Floats
+    scale: Floats
+
+    def apply(self, rows: Floats) -> None:
+        rows -= self.mean
+        rows *= self.scale
+
+
+@dataclass(frozen=True)
 class Member:
     """The machines of one level that were trained without one fold. They share a kernel."""
 
-    kernel: Kernel
+    kernel: WindowKernel
     coefficients: Floats  # (landmarks, machines, Q)
     biases: Floats  # (machines, Q)
 
@@ -65,23 +77,22 @@ class Combiner:
 
     beta: Floats  # (offsets, machines, Q read, Q written)
     priors: NDArray[np.float64]  # (Q,), which stand in for machines beyond a chain end
+    sharpness: float = 1.0  # the power that its outputs are raised to
 
     @cached_property
     def _panels(self) -> Floats:
         return to_panels(self.beta.reshape(-1, len(self.priors)))
 
-    def posteriors(self, outputs: Floats) -> NDArray[np.float64]:
-        """From one chain's (L, machines, Q) to (L, Q)."""
-        length, reach = len(outputs), len(self.beta) // 2
-        source = pad_with_priors(outputs, self.priors, reach).reshape(length + 2 * reach, -1)
-        out = new_output(length, self._panels)
-        add_products(out, source, np.arange(length), 0, self._panels)
-        posteriors = np.maximum(out[:length, : len(self.priors)], _SMALLEST_PROBABILITY, dtype=np.float64)
-        return posteriors / np.einsum("iq->i", posteriors)[:, None]
+    def posteriors(self, outputs: Floats, layout: Layout) -> NDArray[np.float64]:
+        """From (residues, machines, Q) to (residues, Q)."""
+        source = layout.track(outputs, self.priors).reshape(layout.size, -1)
+        out = new_output(len(outputs), self._panels)
+        add_products(out, source, layout.rows, len(self.beta) // 2, self._panels)
+        return sharpened(out[: len(outputs), : len(self.priors)], self.sharpness)
 
 
-def pad_with_priors(outputs: Floats, priors: NDArray[np.float64], reach: int) -> Floats:
-    extended = np.empty((len(outputs) + 2 * reach, *outputs.shape[1:]), dtype=np.float32)
-    extended[:reach] = extended[reach + len(outputs) :] = priors
-    extended[reach : reach + len(outputs)] = outputs
-    return extended
+def sharpened(probabilities: NDArray, sharpness: float) -> NDArray[np.float64]:
+    powers = np.maximum(probabilities, _SMALLEST_PROBABILITY, dtype=np.float64)
+    if sharpness != 1:
+        powers **= sharpness
+    return powers / np.einsum("iq->i", powers)[:, None]

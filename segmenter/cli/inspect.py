@@ -19,12 +19,12 @@ def command(
     """Show a model's stages, weights, margins, capacity and training."""
     from segmenter.inspection import describe
     from segmenter.model import resolve_model
-    from segmenter.model.modelfile import read_cascade
+    from segmenter.model.modelfile import read_model
 
     path = resolve_model(model)
-    cascade, checksum = read_cascade(path)
+    fitted, checksum = read_model(path)
     try:
-        description = {"model": path.stem, "sha256": checksum, **describe(cascade)}
+        description = {"model": path.stem, "sha256": checksum, **describe(fitted)}
         text = json.dumps(description, indent=2) if as_json else "\n\n".join(_sections(description))
     except (KeyError, TypeError) as error:  # prediction never reads the training record, so loading does not
         raise ModelError(f"{path}: the model's record of its training is damaged ({error})") from error
@@ -33,7 +33,7 @@ def command(
 
 def _sections(model: dict[str, Any]) -> Iterator[str]:
     training = model["training"]
-    data, esm = training["data"], training["recipe"]["esm"]
+    data = training["data"]
     facts = [
         ["Model", model["model"]],
         ["SHA-256", model["sha256"]],
@@ -44,11 +44,21 @@ def _sections(model: dict[str, Any]) -> Iterator[str]:
         ],
         ["Data SHA-256", data["sha256"]],
     ]
-    if esm:
-        facts.append(
-            ["Encoder", f"{esm['name']} at {esm['revision'][:12]}, layers {_listed(esm['layers'], 'd')}"]
-        )
+    for track, encoder in training["recipe"]["encoders"].items():
+        if encoder["kind"] == "esm":
+            described = (
+                f"{encoder['name']} at {encoder['revision'][:12]}, layers {_listed(encoder['layers'], 'd')}"
+            )
+        else:
+            described = f"{track}: " + ", ".join(f"{name} {value}" for name, value in encoder.items())
+        facts.append(["Encoder", described])
     yield table(facts)
+    for cascade in (model, *model["other_targets"]):
+        yield f"Target {cascade['target']}: {' '.join(cascade['classes'])}"
+        yield from _cascade(cascade)
+
+
+def _cascade(model: dict[str, Any]) -> Iterator[str]:
     yield from map(_level, model["levels"])
     yield _ensemble(model["ensemble"])
     yield _hmm(model["hmm"])

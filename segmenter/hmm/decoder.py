@@ -25,16 +25,17 @@ class Decoder:
     posterior_exponent: float
     prior_exponent: float
 
-    def decode(self, posteriors: Floats) -> NDArray[np.int64]:
-        """From one chain's positive posteriors, (L, Q), to its class indices, (L,)."""
+    def decode(self, posteriors: Floats, lengths: NDArray[np.int64] | None = None) -> NDArray[np.int64]:
+        """From positive posteriors, (n, Q), to class indices, (n,), for one chain or several of `lengths`.
+
+        hmmlearn checks its model on every call, which costs as much as decoding a short chain.
+        """
         hazards = self.durations.hazards
         emissions = self.posterior_exponent * (np.log(posteriors) - self.prior_exponent * np.log(self.priors))
-        scores = np.repeat(emissions, hazards.shape[1], axis=1)
-        # hmmlearn has no end probabilities, so the last row forbids ending inside a too-short segment.
-        scores[-1, hazards.ravel() == 0] = -np.inf
         hmm = _scored_hmm()(n_components=hazards.size)
         hmm.startprob_, hmm.transmat_ = self.durations.initial, self.durations.transitions
-        return hmm.best_path(scores) // hazards.shape[1]
+        hmm.cannot_end = hazards.ravel() == 0
+        return hmm.decode(emissions, lengths)[1] // hazards.shape[1]
 
 
 @cache
@@ -42,13 +43,13 @@ def _scored_hmm() -> Any:
     from hmmlearn.base import BaseHMM
 
     class ScoredHMM(BaseHMM):
-        """An HMM whose observations are already log emission scores."""
+        """An HMM whose observations are already log emission scores, one for all the states of a class."""
 
-        def _compute_log_likelihood(self, scores: Floats) -> Floats:
+        # The method that hmmlearn documents for subclasses to give their emissions.
+        def _compute_log_likelihood(self, emissions: Floats) -> Floats:
+            scores = np.repeat(emissions, self.n_components // emissions.shape[1], axis=1)
+            # hmmlearn has no end probabilities, so the last row forbids ending inside a too-short segment.
+            scores[-1, self.cannot_end] = -np.inf
             return scores
-
-        def best_path(self, scores: Floats) -> NDArray[np.int64]:
-            # `decode` would first validate the model and the scores, which takes longer than decoding them.
-            return self._decode_viterbi(scores)[1]
 
     return ScoredHMM

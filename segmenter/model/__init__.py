@@ -1,11 +1,12 @@
 """Finding and loading models. Finding one imports no numerical library."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from segmenter.errors import ModelError
+from segmenter.errors import InputError, ModelError
 from segmenter.runtime import Runtime
 
 if TYPE_CHECKING:
@@ -20,28 +21,51 @@ def bundled_names() -> list[str]:
     return sorted(path.stem for path in BUNDLED.glob("*.npz"))
 
 
+def bundled_versions() -> dict[str, Path]:
+    """The file of every NAME@VERSION. The newest is NAME.npz, and those that it replaced are vN/NAME.npz."""
+    files = {}
+    for name in bundled_names():
+        version = 1
+        while (earlier := BUNDLED / f"v{version}" / f"{name}.npz").is_file():
+            files[f"{name}@{version}"] = earlier
+            version += 1
+        files[f"{name}@{version}"] = BUNDLED / f"{name}.npz"
+    return files
+
+
+def bundled_label(name_or_path: str | os.PathLike[str]) -> str | None:
+    """NAME@VERSION, if this names a bundled model; a bare name is its newest version."""
+    if not isinstance(name_or_path, str):
+        return None
+    labels = [label for label in bundled_versions() if name_or_path in (label, label.partition("@")[0])]
+    return labels[-1] if labels else None
+
+
+def is_bundled(name_or_path: str | os.PathLike[str]) -> bool:
+    return bundled_label(name_or_path) is not None
+
+
 def bundled_figures() -> dict[str, Any]:
-    """What each bundled model needs, and its measured accuracy and speed."""
+    """What each NAME@VERSION needs, and its measured accuracy and speed."""
     figures: dict[str, Any] = json.loads((BUNDLED / "figures.json").read_text(encoding="utf-8"))
     return figures
 
 
-def is_bundled(name_or_path: str | os.PathLike[str]) -> bool:
-    return isinstance(name_or_path, str) and name_or_path.removesuffix("@1") in bundled_names()
-
-
 def find_bundled(checksum: str) -> str | None:
     """NAME@VERSION of the bundled model whose file has this SHA-256."""
+    files = bundled_versions()
     return next(
-        (f"{name}@1" for name, model in bundled_figures().items() if model["sha256"] == checksum), None
+        (label for label in files if hashlib.sha256(files[label].read_bytes()).hexdigest() == checksum), None
     )
 
 
 def resolve_model(name_or_path: str | os.PathLike[str]) -> Path:
     """The file of a bundled model, or else the path itself."""
-    if is_bundled(name_or_path):
-        return BUNDLED / f"{str(name_or_path).removesuffix('@1')}.npz"
+    if label := bundled_label(name_or_path):
+        return bundled_versions()[label]
     if not os.path.isfile(name_or_path):  # noqa: PTH113 - Path.is_file raises on an overlong name
+        if newest := bundled_label(str(name_or_path).partition("@")[0]):
+            raise ModelError(f"{name_or_path}: no such model file or version; the newest is {newest}")
         raise ModelError(
             f"{name_or_path}: no such model file; the bundled models are {', '.join(bundled_names())}"
         )
@@ -56,15 +80,30 @@ def load_model(
     precision: str | None = None,
     runtime: Runtime | None = None,
 ) -> "Model":
-    """Load a bundled model by name, or a model file.
+    """Load a model. Raises ModelError if it cannot be found or read. ESM-2 itself loads on first use.
 
-    For ESM-2 models, `device` is where the network runs ("cpu", "cuda", "cuda:N" or "mps"), and `esm_weights`
-    is a folder to read it from instead of huggingface.co. The network itself loads on first use.
+    Parameters
+    ----------
+    name_or_path : str or path
+        A name from `segmenter models`, which means its newest version; NAME@VERSION; or a model file.
+    device, esm_weights, precision
+        Short for `runtime=Runtime(device, precision, esm_weights)`.
+    runtime : Runtime, optional
+        Where and how the model runs.
+
+    Examples
+    --------
+    >>> load_model("fast@1")
+    <segmenter.Model 'fast@1', targets ss3>
     """
     from segmenter.model.model import Model
-    from segmenter.model.modelfile import read_cascade
+    from segmenter.model.modelfile import read_model
 
-    path = resolve_model(name_or_path)
-    cascade, checksum = read_cascade(path)
-    runtime = runtime or Runtime(device, precision, esm_weights)
-    return Model(cascade, path.stem, checksum, runtime, 1 if is_bundled(name_or_path) else None)
+    short_form = Runtime(device, precision, esm_weights)
+    if runtime is not None and short_form != Runtime():
+        raise InputError("give device, esm_weights and precision inside `runtime`, or give no runtime")
+    path, label = resolve_model(name_or_path), bundled_label(name_or_path)
+    fitted, checksum = read_model(path)
+    return Model(
+        fitted, path.stem, checksum, runtime or short_form, int(label.split("@")[1]) if label else None
+    )

@@ -1,147 +1,278 @@
-"""Running a fitted cascade on proteins."""
+"""Running a fitted model on proteins."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.alphabet import Scheme
+from segmenter._util.files import atomic_write
+from segmenter.alphabet import UNKNOWN, Scheme, encode_residues
 from segmenter.cascade.cascade import Cascade
+from segmenter.cascade.windows import Layout
+from segmenter.encoders.profile import checked_profile
 from segmenter.errors import InputError, ModelError
-from segmenter.features.embedding_cache import embed
-from segmenter.features.encoders import checked_profile
-from segmenter.features.esm import EsmEncoder
-from segmenter.io.profiles import ProfileSource
-from segmenter.io.sequences import as_protein
+from segmenter.io.profiles import open_profiles, profile_of_alignment
+from segmenter.io.profiles.source import check_use_of_profiles
+from segmenter.io.sequences import as_protein, as_proteins
+from segmenter.model.fitted import Fitted, check_runtime
+from segmenter.model.modelfile import write_model
 from segmenter.model.parallel import in_groups, ordered_map
 from segmenter.records import Output, Prediction, Protein
 from segmenter.runtime import Runtime, count_threads
-from segmenter.targets import Target, get_target
+from segmenter.targets import Target
 
 Result = TypeVar("Result")
-
-_GROUP_RESIDUES = 8_000
-
-
 Targets = str | Iterable[str] | None
+PathLike = str | os.PathLike[str]
+Stages = dict[str, list[Output]]  # stage -> an output for each protein
+
+# The residues in a task, and the tasks queued for each thread. Where a single protein is much work, small
+# tasks let a short input use every core, and a long queue keeps the cores busy behind a long chain.
+_QUICK_TASKS, _SLOW_TASKS = (8_000, 2), (100, 16)
 
 
 class Model:
-    """A trained predictor, from `segmenter.load_model`. It may be shared between threads, and pickled."""
+    """A trained predictor, from `load_model` or `train`. It may be shared between threads, and pickled.
+
+    Attributes
+    ----------
+    name, version, label
+        As in "fast", 2 and "fast@2". A model file has its stem as name and label, and no version.
+    targets : tuple of str
+        What it predicts. `classes` are the first target's.
+    needs_profile : bool
+    checksum : str
+        The SHA-256 of its file.
+    runtime : Runtime
+    """
 
     def __init__(
         self,
-        cascade: Cascade,
+        fitted: Fitted,
         name: str,
         checksum: str = "",
         runtime: Runtime | None = None,
         version: int | None = None,
     ) -> None:
-        self.runtime = runtime = runtime or Runtime()
-        device, esm_weights = runtime.device, (runtime.weights and os.fspath(runtime.weights)) or None
-        self.version = version
+        self._fitted = fitted
+        self.runtime = runtime or Runtime()
+        self.name, self.version, self.checksum = name, version, checksum
         self.label = f"{name}@{version}" if version else name
-        reduction = cascade.recipe.reduction
-        self._target = get_target("ss8" if reduction == "none" else "ss3", reduction)
-        self.targets = (self._target.name,)
-        self._cascade = cascade
-        self._encoder = EsmEncoder(cascade.recipe.esm, device, esm_weights) if cascade.recipe.esm else None
-        if self._encoder is None and (device != "cpu" or esm_weights):
-            raise ModelError(f"the model {name} does not use ESM-2, so it takes neither a device nor weights")
-        self.name = name
-        self.checksum = checksum
-        self.scheme: Scheme = cascade.recipe.scheme
-        self.classes = self.scheme.classes
-        self.needs_profile = "profile" in cascade.recipe.tracks
+        self.targets = fitted.recipe.targets
+        self.classes = fitted.cascades[self.targets[0]].plan.target.classes
+        self.reduction = fitted.recipe.reduction
+        self.scheme: Scheme = fitted.recipe.scheme
+        self.needs_profile = any(encoder.needs_profile for encoder in fitted.encoders.values())
+        check_runtime(name, fitted.encoders.values(), self.runtime)
 
     def __repr__(self) -> str:
-        return f"<segmenter.Model {self.name!r}, classes {''.join(self.classes)}>"
+        return f"<segmenter.Model {self.label!r}, targets {', '.join(self.targets)}>"
+
+    @property
+    def precision(self) -> str:
+        """What its networks run in: "float32" or "int8"."""
+        chosen = {encoder.precision(self.runtime) for encoder in self._fitted.encoders.values()}
+        return "int8" if "int8" in chosen else "float32"
 
     def choose_targets(self, targets: Targets = None) -> tuple[Target, ...]:
-        """The targets that a request stands for: None for the first, "all", or names."""
-        names = targets.split(",") if isinstance(targets, str) else targets or ()
-        if unknown := set(names) - {"all", *self.targets}:
-            raise ModelError(f"the model {self.name} does not predict {min(unknown)}")
-        return (self._target,)
+        """The targets that a request stands for. Raises ModelError if the model lacks one.
+
+        Parameters
+        ----------
+        targets : str or iterable of str, optional
+            Names, in a list or joined by commas, or "all". By default, the first target.
+        """
+        asked = (
+            self.targets[:1]
+            if targets is None
+            else targets.split(",")
+            if isinstance(targets, str)
+            else targets
+        )
+        by_lower_case = {name.lower(): (name,) for name in self.targets} | {"all": self.targets}
+        names: list[str] = []
+        for word in list(asked) or [""]:
+            if str(word).strip().lower() not in by_lower_case:
+                raise ModelError(
+                    f"the model {self.label} does not predict {word!r}; it has {', '.join(self.targets)}"
+                )
+            names += by_lower_case[str(word).strip().lower()]
+        return tuple(self._fitted.cascades[name].plan.target for name in dict.fromkeys(names))
 
     def predict(
-        self,
-        sequence: Any,
-        profile: str | os.PathLike[str] | NDArray | None = None,
-        *,
-        targets: Targets = None,
+        self, sequence: Any, profile: Any = None, *, targets: Targets = None, database: PathLike | None = None
     ) -> Prediction:
-        """Predict one str, Seq, SeqRecord or Protein.
+        """Predict one protein.
 
-        `profile` is for profile models: a file, a folder, or PSI-BLAST scores of shape (L, 20).
+        Parameters
+        ----------
+        sequence : str, Seq, SeqRecord or Protein
+        profile : optional
+            For a profile model: a file, a folder, a Biopython alignment, or PSI-BLAST scores, (L, 20).
+        targets : str or iterable of str, optional
+            Names, or "all". By default, the first target.
+        database : path, optional
+            For a profile model: a FASTA file or MMseqs2 database to search for the profile.
+
+        Examples
+        --------
+        >>> import segmenter
+        >>> prediction = segmenter.load_model().predict("MQIFVKTLTGKTITLEVEPSDTIENVKAKIQDKEG")
+        >>> len(prediction.states), prediction.probabilities.shape
+        (35, (35, 3))
         """
         protein = as_protein(sequence)
-        if profile is not None:
-            if not self.needs_profile:
-                raise ModelError(
-                    f"the model {self.name} reads only the sequence and would ignore the profile"
-                )
-            if isinstance(profile, str | os.PathLike):
-                protein = ProfileSource(profile).attach(protein)
-            else:
-                protein = replace(protein, profile=np.asarray(profile, dtype=np.float32))
-        (prediction,) = self.predict_many([protein], jobs=None if self._encoder else 1)
+        is_path = profile is None or isinstance(profile, str | os.PathLike)
+        if not is_path:
+            protein = self._with_profile(protein, profile, database)
+        elif source := self._source(profile, database, self.runtime):
+            protein = source.attach(protein)
+        (prediction,) = self.predict_many([protein], jobs=1, targets=targets)
         return prediction
 
     def predict_many(
-        self, records: Iterable[Any], jobs: int | None = None, *, targets: Targets = None
+        self,
+        records: Any,
+        jobs: int | None = None,
+        *,
+        targets: Targets = None,
+        database: PathLike | None = None,
     ) -> Iterator[Prediction]:
-        """Predict lazily and in input order, on `jobs` threads (default: all cores)."""
-        self.choose_targets(targets)
-        return self._map(self._prediction, records, jobs)
+        """Predict lazily and in input order. A bad record raises after the results before it.
+
+        Parameters
+        ----------
+        records : iterable, mapping or DataFrame
+            What `predict` takes, or (id, sequence) pairs; a mapping from ids to sequences; or a DataFrame
+            with the columns `id` and `sequence`.
+        jobs : int, optional
+            Threads to use. By default, the runtime's.
+        targets, database
+            As for `predict`. The database is searched for many proteins at once.
+
+        Examples
+        --------
+        >>> import segmenter
+        >>> chains = {"heavy": "EVQLVESGGGLVQPGGSLRLSCAAS", "light": "DIQMTQSPSSLSASVGDRVTITCRAS"}
+        >>> [(p.id, len(p)) for p in segmenter.load_model().predict_many(chains)]
+        [('heavy', 25), ('light', 26)]
+        """
+        return self._map(self._predictions, records, jobs, targets, database)
 
     def trace_many(
-        self, records: Iterable[Any], jobs: int | None = None, *, targets: Targets = None
+        self, records: Any, jobs: int | None = None, *, targets: Targets = None
     ) -> Iterator[dict[str, Prediction]]:
-        """As `predict_many`, with the prediction after each stage: every machine, "lem", then "hmm"."""
-        self.choose_targets(targets)
-        return self._map(self._trace, records, jobs)
+        """The prediction after each stage: every machine, "lem", then "hmm".
 
-    def _prediction(self, protein: Protein, embedding: NDArray | None) -> Prediction:
-        return self._decoded(protein, self._cascade.run(protein, embedding)[1])
+        Parameters
+        ----------
+        records, jobs, targets
+            As for `predict_many`. A machine's prediction holds those of the targets that have that machine.
+        """
+        return self._map(self._traces, records, jobs, targets, None)
 
-    def _decoded(self, protein: Protein, posteriors: NDArray[np.float64]) -> Prediction:
-        states = self.scheme.decode(self._cascade.decoder.decode(posteriors))
-        return Prediction.of(protein, [Output(self._target, states, posteriors)], self.label)
+    def save(self, path: PathLike) -> None:
+        """Write the model, whole or not at all, in today's format.
 
-    def _trace(self, protein: Protein, embedding: NDArray | None) -> dict[str, Prediction]:
-        machines, posteriors = self._cascade.run(protein, embedding)
-        stages = dict(
-            zip(self._cascade.recipe.machine_names, machines.swapaxes(0, 1).astype(float), strict=True)
+        Parameters
+        ----------
+        path : path
+            The file, usually named `*.npz`.
+        """
+        with atomic_write(path) as stream:
+            write_model(self._fitted, stream)
+
+    def _source(self, profile: PathLike | None, database: PathLike | None, runtime: Runtime) -> Any:
+        return open_profiles(
+            self.name, self.needs_profile, profile=profile, database=database, runtime=runtime
         )
-        trace = {
-            name: Prediction(protein, self.scheme.decode(values.argmax(axis=1)), self.classes, values)
-            for name, values in (stages | {"lem": posteriors}).items()
-        }
-        return trace | {"hmm": self._decoded(protein, posteriors)}
+
+    def _with_profile(self, protein: Protein, profile: Any, database: PathLike | None) -> Protein:
+        check_use_of_profiles(self.name, self.needs_profile, True, database is not None)
+        if isinstance(profile, _alignment_types()):
+            return profile_of_alignment(profile, protein)
+        try:
+            return replace(protein, profile=np.asarray(profile, dtype=np.float32))
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                "a profile must be a path, a Biopython alignment or an array of scores"
+            ) from error
 
     def _map(
-        self, finish: Callable[[Protein, NDArray | None], Result], records: Iterable[Any], jobs: int | None
+        self,
+        finish: Callable[[list[Cascade], list[Protein]], list[Result]],
+        records: Any,
+        jobs: int | None,
+        targets: Targets,
+        database: PathLike | None,
     ) -> Iterator[Result]:
         if isinstance(records, str | bytes | os.PathLike | Protein) or hasattr(records, "upper"):
             raise InputError(
                 "give an iterable of sequences; use predict for one, and io.read_proteins for a file"
             )
-        threads, encoder = count_threads(self.runtime.threads if jobs is None else jobs), self._encoder
+        threads = count_threads(self.runtime.threads if jobs is None else jobs)
+        cascades = [self._fitted.cascades[target.name] for target in self.choose_targets(targets)]
+        proteins = as_proteins(records)
+        if source := self._source(None, database, replace(self.runtime, threads=threads)):
+            proteins = source.attach_many(proteins)
+        is_slow = any(encoder.is_pretrained for encoder in self._fitted.encoders.values())
+        residues, queued = _SLOW_TASKS if is_slow else _QUICK_TASKS
+        groups = in_groups(map(self._checked, proteins), residues)
+        return ordered_map(partial(finish, cascades), groups, threads, queued)
 
-        def work(group: list[Protein]) -> list[Result]:
-            if encoder is None:
-                return [finish(protein, None) for protein in group]
-            return list(map(finish, group, embed(encoder, [protein.sequence for protein in group], threads)))
-
-        groups = in_groups(map(self._checked, records), _GROUP_RESIDUES)
-        return ordered_map(work, groups, 1 if encoder else threads)  # torch brings its own threads
-
-    def _checked(self, record: Any) -> Protein:
-        protein = as_protein(record)
+    def _checked(self, protein: Protein) -> Protein:
         if self.needs_profile:
             checked_profile(protein)
         return protein
+
+    def _run(self, cascades: list[Cascade], proteins: list[Protein], traced: bool) -> Iterator[Stages]:
+        layout = Layout([len(protein.sequence) for protein in proteins])
+        wanted = frozenset().union(*(cascade.plan.tracks for cascade in cascades))
+        tracks = self._fitted.tracks(wanted, proteins, layout, self.runtime)
+        unknown = encode_residues("".join(protein.sequence for protein in proteins)) == UNKNOWN
+        for cascade in cascades:
+            machines, posteriors = cascade.run(tracks, layout, unknown)
+            outputs, stages = partial(_outputs, cascade.plan.target, layout), {}
+            if traced:
+                names = cascade.plan.machine_names
+                named = dict(zip(names, machines.swapaxes(0, 1).astype(float), strict=True)) | {
+                    "lem": posteriors
+                }
+                stages = {name: outputs(values.argmax(axis=1), values) for name, values in named.items()}
+            yield stages | {"hmm": outputs(cascade.decoder.decode(posteriors, layout.lengths), posteriors)}
+
+    def _predictions(self, cascades: list[Cascade], proteins: list[Protein]) -> list[Prediction]:
+        columns = [stages["hmm"] for stages in self._run(cascades, proteins, traced=False)]
+        return [
+            Prediction.of(protein, outputs, self.label)
+            for protein, *outputs in zip(proteins, *columns, strict=True)
+        ]
+
+    def _traces(self, cascades: list[Cascade], proteins: list[Protein]) -> list[dict[str, Prediction]]:
+        runs = list(self._run(cascades, proteins, traced=True))
+        machines = dict.fromkeys(name for cascade in cascades for name in cascade.plan.machine_names)
+        return [
+            {
+                stage: Prediction.of(protein, [run[stage][index] for run in runs if stage in run], self.label)
+                for stage in (*machines, "lem", "hmm")
+            }
+            for index, protein in enumerate(proteins)
+        ]
+
+
+def _alignment_types() -> tuple[type, ...]:
+    from Bio.Align import Alignment, MultipleSeqAlignment
+
+    return Alignment, MultipleSeqAlignment
+
+
+def _outputs(target: Target, layout: Layout, labels: NDArray[np.integer], values: NDArray) -> list[Output]:
+    # Copied, or a caller who keeps one result would keep its neighbours' too.
+    return [
+        Output(target, target.decode(path), rows.copy())
+        for path, rows in zip(layout.split(labels), layout.split(values), strict=True)
+    ]

@@ -9,6 +9,18 @@ from segmenter.records import Protein
 
 Result = TypeVar("Result")
 
+_BYTES_PER_RESIDUE = 500
+
+
+def _weight(protein: Protein) -> int:
+    """Its residues, and whatever else it holds as the number of residues that would take as much memory."""
+    text = (
+        len(protein.id)
+        + len(protein.description)
+        + sum(len(name) + len(row) for name, row in protein.alignment)
+    )
+    return len(protein.sequence) + text // _BYTES_PER_RESIDUE
+
 
 def in_groups(proteins: Iterable[Protein], residues: int) -> Iterator[list[Protein]]:
     """Consecutive proteins, about `residues` at a time. Those read before an error are still delivered."""
@@ -17,7 +29,7 @@ def in_groups(proteins: Iterable[Protein], residues: int) -> Iterator[list[Prote
     try:
         for protein in proteins:
             group.append(protein)
-            size += len(protein.sequence)
+            size += _weight(protein)
             if size >= residues:
                 yield group
                 group, size = [], 0
@@ -30,9 +42,9 @@ def in_groups(proteins: Iterable[Protein], residues: int) -> Iterator[list[Prote
 
 
 def ordered_map(
-    work: Callable[[list[Protein]], list[Result]], groups: Iterator[list[Protein]], threads: int
+    work: Callable[[list[Protein]], list[Result]], groups: Iterator[list[Protein]], threads: int, queued: int
 ) -> Iterator[Result]:
-    """The results of each group in turn, reading only a few groups ahead."""
+    """The results of each group in turn, reading `queued` groups ahead for each thread."""
     if threads == 1:
         for group in groups:
             yield from work(group)
@@ -49,7 +61,7 @@ def ordered_map(
             except Exception as error:
                 failure = error
                 break
-            if len(pending) > 2 * threads:
+            if len(pending) > queued * threads:
                 yield from pending.popleft().result()
         while pending:
             yield from pending.popleft().result()

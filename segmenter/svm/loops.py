@@ -13,7 +13,7 @@ from segmenter._util.jit import jit
 Array = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
-WW, CS, LLW, MSVM2, MAXNORM = range(5)
+WW, CS, LLW, MSVM2, MAXNORM = range(5)  # places in MACHINES
 
 _SNAPSHOT_INTERVAL = 64  # visits between two terms of the averaged iterate
 _NEVER_MOVES = 1e30  # a finite slack, so that it can be scaled

@@ -11,18 +11,10 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from segmenter.errors import InputError
+from segmenter.machines import MACHINES
 from segmenter.svm import loops
 
 Array = NDArray[np.float64]
-
-_CODES = {
-    "ww": loops.WW,
-    "cs": loops.CS,
-    "llw": loops.LLW,
-    "msvm2": loops.MSVM2,
-    "maxnorm": loops.MAXNORM,
-}
-MACHINES = tuple(_CODES)
 
 
 def pair_distances(gram: Array) -> Array:
@@ -67,7 +59,7 @@ class Problem:
 
     @property
     def code(self) -> int:
-        return _CODES[self.machine]
+        return MACHINES.index(self.machine)
 
     @property
     def compares_scores(self) -> bool:

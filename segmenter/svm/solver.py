@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from segmenter.errors import InputError
 from segmenter.svm import loops
 from segmenter.svm.ascent import Ascent, Solution
+from segmenter.svm.blocks import FeatureBlocks
 from segmenter.svm.problem import MACHINES, Problem
 from segmenter.svm.products import combine_rows, score_rows
 from segmenter.svm.weighting import checked_weights
@@ -67,49 +68,62 @@ def solve(
     problem = Problem(
         machine, labels, n_classes, float(C), fit_intercept, checked_weights(sample_weight, len(labels))
     )
+    blocks = FeatureBlocks(len(features))
+    blocks.append(features)
+    return solve_blocks(problem, blocks, tol, max_epochs, seed)
+
+
+def solve_blocks(
+    problem: Problem, features: FeatureBlocks, tol: float, max_epochs: int, seed: int
+) -> Solution:
+    """`solve`, visiting the blocks in random order. Each should be a fair sample of the examples."""
     return _FeatureAscent(problem, features, seed).run(tol, max_epochs)
 
 
 class _FeatureAscent(Ascent):
-    def __init__(self, problem: Problem, features: NDArray[np.floating], seed: int) -> None:
-        sample = features[:: max(1, len(features) // _CENTRING_ROWS)]
-        self.features = features.view()
-        self.features.flags.writeable = False  # or read-only input would compile every loop a second time
-        self.centre = sample.mean(axis=0) if problem.fit_intercept else np.zeros_like(features[0])
+    def __init__(self, problem: Problem, features: FeatureBlocks, seed: int) -> None:
+        self.features, first = features, features[0]
+        sample = first[:: max(1, len(first) // _CENTRING_ROWS)]
+        self.centre = sample.mean(axis=0) if problem.fit_intercept else np.zeros_like(first[0])
         super().__init__(problem, float(np.square(sample - self.centre).sum(axis=1).mean()), seed)
-        self.expansion = np.zeros((problem.n_classes, features.shape[1]), dtype=features.dtype)
+        self.expansion = np.zeros((problem.n_classes, first.shape[1]), dtype=first.dtype)
         self.anchoring = np.zeros_like(self.expansion)
         self.mean_weights = np.zeros(self.expansion.shape)
         self.mean_biases = np.zeros(problem.n_classes)
 
     def advance(self, epochs_done: float, epochs_left: float) -> float:
-        problem, n_examples = self.problem, len(self.features)
         # Early on, examples set aside soon matter again; later, most of the work is on the few still moving.
         planned = min(1 + epochs_done / 4, 5, epochs_left)
-        visits, expansion, biases = loops.sweep(
+        blocks, spent = len(self.features.spans), 0.0
+        for index in self.random.permutation(blocks).tolist():
+            visits, expansion, biases = self._sweep(index, planned)
+            if not np.isfinite(expansion).all():
+                raise InputError("the features contain NaN or infinity, or are too large")
+            before, spent = epochs_done + spent, spent + visits / len(self.alpha)
+            # With noisy labels the iterate jitters about the optimum. This mean favours recent epochs.
+            share = 1 - (before / (epochs_done + spent)) ** 6
+            self.mean_weights += share * (self.mixing @ expansion - self.mean_weights)
+            self.mean_biases += share * (biases - self.mean_biases)
+        return spent
+
+    def _sweep(self, index: int, epochs: float) -> tuple[int, Array, Array]:
+        problem, span = self.problem, self.features.spans[index]
+        return loops.sweep(
             problem.code,
             problem.C,
-            self.features,
+            self.features[index],
             self.centre,
-            problem.labels,
-            problem.sample_weight,
+            problem.labels[span],
+            problem.sample_weight[span],
             np.empty((0, problem.n_classes)),
             self.mixing,
             self.stiffness,
-            self.alpha,
+            self.alpha[span],
             self.expansion,
             self.biases,
-            int(np.ceil(planned * n_examples)),
+            int(np.ceil(epochs * (span.stop - span.start))),
             int(self.random.integers(2**31)),
         )
-        if not np.isfinite(expansion).all():
-            raise InputError("the features contain NaN or infinity, or are too large")
-        spent = visits / n_examples
-        # With noisy labels the iterate jitters about the optimum. This mean favours recent epochs.
-        share = 1 - (epochs_done / (epochs_done + spent)) ** 6
-        self.mean_weights += share * (self.mixing @ expansion - self.mean_weights)
-        self.mean_biases += share * (biases - self.mean_biases)
-        return spent
 
     def running_gram(self) -> Array:
         expansion = self.expansion.astype(np.float64)
@@ -121,7 +135,7 @@ class _FeatureAscent(Ascent):
         self.anchoring = anchoring
 
     def exact_gram(self, coefficients: Array) -> Array:
-        expansion = combine_rows(self.features, coefficients)
+        expansion = np.sum([combine_rows(rows, coefficients[span]) for span, rows in self.features], axis=0)
         return expansion @ expansion.T
 
     def candidates(self) -> Iterator[tuple[Array, Array]]:
@@ -131,4 +145,7 @@ class _FeatureAscent(Ascent):
             yield np.ascontiguousarray(weights.T), biases - weights @ self.centre
 
     def evaluate(self, weights: Array) -> tuple[Array, Array]:
-        return score_rows(self.features, np.ascontiguousarray(weights.T)), weights.T @ weights
+        scores, by_class = np.empty(self.alpha.shape), np.ascontiguousarray(weights.T)
+        for span, rows in self.features:
+            scores[span] = score_rows(rows, by_class)
+        return scores, weights.T @ weights

@@ -1,78 +1,99 @@
-"""Training a cascade from labelled proteins.
+"""Training a model from labelled proteins."""
 
-Every level is cross-fitted on the same folds, so each later stage is fitted on outputs for proteins that the
-machines which produced them never trained on.
-"""
+import hashlib
+import io
+import os
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from collections.abc import Sequence
-from typing import Any
+from segmenter.errors import InputError
+from segmenter.io.labelled.objects import Data, as_chains
+from segmenter.io.profiles import open_profiles
+from segmenter.model.fitted import check_runtime
+from segmenter.model.model import Model
+from segmenter.model.modelfile import write_model
+from segmenter.runtime import Runtime
+from segmenter.training.checkpoints import Checkpoints
+from segmenter.training.fit import fit
+from segmenter.training.sources import RecipeLike, learned_encoders, open_recipe
 
-import numpy as np
-from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
-
-from segmenter.cascade.cascade import Cascade
-from segmenter.cascade.recipe import Recipe
-from segmenter.cascade.stages import Level
-from segmenter.features.encoders import context_tracks
-from segmenter.features.esm import EsmEncoder
-from segmenter.records import LabelledProtein
-from segmenter.runtime import count_threads
-from segmenter.training.corpus import Corpus, Progress
-from segmenter.training.levels import fit_level
-from segmenter.training.structure import fit_combiner, fit_decoder
+PathLike = str | os.PathLike[str]
 
 
 def train(
-    chains: Sequence[LabelledProtein],
-    recipe: Recipe,
+    data: Data,
+    recipe: RecipeLike = "fast",
     seed: int = 0,
     *,
-    device: str = "cpu",
-    esm_weights: str | None = None,
-    jobs: int | None = None,
-    progress: Progress = lambda _: None,
-) -> Cascade:
-    rng = np.random.default_rng(seed)
-    corpus = Corpus([chain for chain in chains if chain.mask.any()][: recipe.max_proteins], recipe, rng)
-    residues = int(corpus.scored.sum())
-    progress(f"training on {len(corpus.chains):,} proteins, {residues:,} labelled residues")
-    encoder = EsmEncoder(recipe.esm, device, esm_weights) if recipe.esm else None
-    standardisers = corpus.encode(encoder, count_threads(jobs), progress)
+    targets: str | Iterable[str] | None = None,
+    reduction: str | None = None,
+    profile: PathLike | None = None,
+    database: PathLike | None = None,
+    alignments: PathLike | None = None,
+    runtime: Runtime | None = None,
+    checkpoints: PathLike | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Model:
+    """Train a model. The same data, recipe and seed give the same model on the same machine and libraries.
 
-    # BLAS rounds differently with its thread count, which would make the model depend on the core count.
-    with threadpool_limits(1, user_api="blas"):
-        levels, outputs, stages = fit_levels(corpus, rng, progress)
-        combiner, stages["lem"] = fit_combiner(corpus, outputs, rng)
-        progress(_describe("lem", stages["lem"]))
-        decoder, stages["hmm"] = fit_decoder(corpus, combiner, outputs, rng)
-        progress(_describe("hmm", stages["hmm"]))
-    data = {"proteins": len(corpus.chains), "residues": residues, "sha256": corpus.checksum()}
-    return Cascade(
-        recipe, standardisers, levels, combiner, decoder, {"seed": seed, "data": data, "stages": stages}
+    Parameters
+    ----------
+    data : path, or iterable of paths or LabelledProtein
+        Anything that `segmenter.io.read_labelled` reads, or what it returns.
+    recipe : str, path or mapping
+        A bundled model's name, a TOML file, or the same settings as a mapping.
+    seed : int
+        Seeds every random choice.
+    targets : str or iterable of str, optional
+        By default, those of the recipe that the data has labels for.
+    reduction : str, optional
+        Replaces the recipe's: "standard", "jpred", "strict", or "none" for eight states.
+    profile, database, alignments : path, optional
+        For a profile recipe: a folder of profiles, or a database to search and a folder for its alignments.
+    runtime : Runtime, optional
+        How the encoders run.
+    checkpoints : path, optional
+        A folder for features and finished steps, from which the same call resumes. It is kept.
+        By default, a temporary one.
+    progress : callable, optional
+        Takes a line of text at each step.
+
+    Returns
+    -------
+    Model
+        Ready to predict, and to `save`.
+    """
+    runtime, progress = runtime or Runtime(), progress or (lambda line: None)
+    if seed < 0:
+        raise InputError(f"the seed cannot be negative, and is {seed}")
+    settings = open_recipe(recipe, reduction, targets)
+    name = (
+        Path(recipe).name.removesuffix(".toml") if isinstance(recipe, str | os.PathLike) else "of this recipe"
     )
-
-
-def fit_levels(
-    corpus: Corpus, rng: np.random.Generator, progress: Progress
-) -> tuple[tuple[Level, ...], NDArray[np.float32], dict[str, Any]]:
-    """The levels, every machine's held-out probabilities (the priors between chains), and its figures."""
-    levels, outputs, stages = [], [], {}
-    wanted = corpus.recipe.tracks
-    for settings in corpus.recipe.levels:
-        level, probabilities, figures = fit_level(corpus, settings, rng, progress)
-        probabilities[corpus.folds < 0] = corpus.priors
-        for span in corpus.spans:
-            consensus = level.consensus(probabilities[span])
-            corpus.add_tracks(span, context_tracks(settings.name, consensus, corpus.priors, wanted))
-        for machine, found in figures.items():
-            stages[f"{settings.name}/{machine}"] = found
-            progress(_describe(f"{settings.name}/{machine}", found))
-        levels.append(level)
-        outputs.append(probabilities)
-    return tuple(levels), np.concatenate(outputs, axis=1), stages
-
-
-def _describe(stage: str, figures: dict[str, Any]) -> str:
-    second = f"SOV {figures['sov']:.2f}" if "sov" in figures else f"log loss {figures['log_loss']:.4f}"
-    return f"{stage}: held-out accuracy {figures['accuracy']:.2f}%, {second}"
+    encoders = learned_encoders(settings)
+    check_runtime(name, encoders.values(), runtime)
+    needs_profile = any(encoder.needs_profile for encoder in encoders.values())
+    source = open_profiles(
+        name,
+        needs_profile,
+        profile=profile,
+        database=database,
+        alignments=alignments,
+        runtime=runtime,
+        progress=progress,
+    )
+    chains = as_chains(data)
+    if source:
+        proteins = source.attach_many(chain.protein for chain in chains)
+        chains = [replace(chain, protein=protein) for chain, protein in zip(chains, proteins, strict=True)]
+    with nullcontext(checkpoints) if checkpoints else TemporaryDirectory() as folder:
+        steps = Checkpoints(Path(folder))
+        fitted = fit(
+            chains, settings, encoders, seed, runtime, steps, progress, may_drop_targets=targets is None
+        )
+    content = io.BytesIO()
+    write_model(fitted, content)
+    return Model(fitted, "trained", hashlib.sha256(content.getbuffer()).hexdigest(), runtime)

@@ -5,57 +5,80 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize_scalar
 
 from segmenter import metrics
-from segmenter.alphabet import shortest_segment
-from segmenter.cascade.stages import Combiner
+from segmenter.cascade.stages import Combiner, sharpened
+from segmenter.cascade.windows import Layout
 from segmenter.ensemble import LinearEnsemble
 from segmenter.hmm.decoder import Decoder
 from segmenter.hmm.durations import estimate_durations
-from segmenter.training.corpus import Corpus
+from segmenter.model.cascadefile import SHARPNESS_RANGE
+from segmenter.targets.target import UNLABELLED
 from segmenter.training.levels import held_out_figures
+from segmenter.training.task import Task
 
-_DECODER_SAMPLE = 300_000  # residues
+_DECODER_SAMPLE = 150_000  # residues
+_SPREAD = 4  # the LEM's residues are drawn from chains that hold this many times as many
 _POSTERIOR_EXPONENTS = (2.0, 4.0, 8.0, 16.0)
 _PRIOR_EXPONENTS = (0.0, 0.15, 0.3, 0.5)
 
 
 def fit_combiner(
-    corpus: Corpus, outputs: NDArray[np.float32], rng: np.random.Generator
+    task: Task, outputs: NDArray[np.float32], rng: np.random.Generator
 ) -> tuple[Combiner, dict[str, Any]]:
-    """`outputs` holds held-out probabilities, (rows, machines, Q), and the priors between chains."""
-    settings, (_, machines, classes) = corpus.recipe.ensemble, outputs.shape
-    rows = np.sort(rng.permutation(np.flatnonzero(corpus.scored))[: settings.max_residues])
+    """`outputs` holds held-out probabilities, (residues, machines, Q)."""
+    settings, (_, machines, classes) = task.plan.ensemble, outputs.shape
+    layout = task.prefix(_SPREAD * settings.max_residues)
+    size = len(layout.rows)
+    chosen = np.sort(rng.permutation(np.flatnonzero(task.scored[:size]))[: settings.max_residues])
     offsets = np.arange(settings.window) - settings.window // 2
-    inputs = outputs[rows[:, None] + offsets].reshape(len(rows), -1, classes)
-    ensemble = LinearEnsemble(settings.loss, settings.convex).fit(inputs, corpus.labels[rows])
+    inputs = layout.track(outputs[:size], task.priors)[layout.rows[chosen, None] + offsets]
+    inputs, labels = inputs.reshape(len(chosen), -1, classes), task.labels[chosen].astype(np.int64)
+    ensemble = LinearEnsemble(settings.loss, settings.convex).fit(inputs, labels)
     beta = ensemble.coef_.transpose(1, 2, 0).reshape(settings.window, machines, classes, classes)
-    figures = held_out_figures(corpus.labels[rows], ensemble.predict_proba(inputs))
-    return Combiner(beta.astype(np.float32), corpus.priors), figures | {
-        "frank_wolfe_gap": float(ensemble.gap_)
-    }
+    sharpness = _best_sharpness(ensemble.predict_proba(inputs), labels) if settings.sharpen else 1.0
+    combiner = Combiner(beta.astype(np.float32), task.priors, sharpness)
+    posteriors = combiner.posteriors(outputs, task.prefix(len(outputs)))
+    figures = held_out_figures(task.labels[task.scored], posteriors[task.scored])
+    return combiner, figures | {"frank_wolfe_gap": float(ensemble.gap_)}
+
+
+def _best_sharpness(probabilities: NDArray, labels: NDArray[np.int64]) -> float:
+    """A mixture is never surer than its parts, even where they agree; one exponent restores that."""
+
+    def loss(sharpness: float) -> float:
+        return metrics.log_loss(labels, sharpened(probabilities, sharpness))
+
+    return float(minimize_scalar(loss, bounds=SHARPNESS_RANGE, options={"xatol": 1e-3}).x)
 
 
 def fit_decoder(
-    corpus: Corpus, combiner: Combiner, outputs: NDArray[np.float32], rng: np.random.Generator
+    task: Task, combiner: Combiner, outputs: NDArray[np.float32]
 ) -> tuple[Decoder, dict[str, float]]:
     """The decoder with the best segment overlap among those that cost little accuracy."""
-    settings = corpus.recipe.hmm
-    edges = np.flatnonzero(np.diff(corpus.scored)) + 1
-    runs = (corpus.labels[start:end] for start, end in edges.reshape(-1, 2))
-    shortest = [shortest_segment(state) for state in corpus.recipe.scheme.classes]
-    durations = estimate_durations(runs, shortest, settings.durations)
+    settings, everything = task.plan.hmm, task.prefix(len(outputs))
+    runs = (
+        chain[start:end].astype(np.int64)
+        for chain in everything.split(task.labels)
+        for start, end in np.flatnonzero(np.diff(np.r_[False, chain != UNLABELLED, False])).reshape(-1, 2)
+    )
+    durations = estimate_durations(
+        runs, [state.shortest for state in task.plan.target.states], settings.durations
+    )
 
-    chosen = rng.permutation(len(corpus.spans))[: max(1, len(corpus.spans) * _DECODER_SAMPLE // corpus.size)]
-    spans = [corpus.spans[index] for index in chosen]
-    posteriors = [combiner.posteriors(outputs[span]) for span in spans]
-    undecoded = _path_figures(corpus, spans, [values.argmax(axis=1) for values in posteriors])
-    tried = []
-    for choice in product(_POSTERIOR_EXPONENTS, _PRIOR_EXPONENTS):
-        decoder = Decoder(durations, corpus.priors, *choice)
-        tried.append(
-            (decoder, _path_figures(corpus, spans, [decoder.decode(values) for values in posteriors]))
-        )
+    layout = task.prefix(_DECODER_SAMPLE)
+    labels, posteriors = (
+        task.labels[: len(layout.rows)],
+        combiner.posteriors(outputs[: len(layout.rows)], layout),
+    )
+    undecoded = _path_figures(layout, labels, posteriors.argmax(axis=1))
+    decoders = [
+        Decoder(durations, task.priors, *pair) for pair in product(_POSTERIOR_EXPONENTS, _PRIOR_EXPONENTS)
+    ]
+    tried = [
+        (each, _path_figures(layout, labels, each.decode(posteriors, layout.lengths))) for each in decoders
+    ]
     floor = min(
         undecoded["accuracy"] - settings.accuracy_cost, max(figures["accuracy"] for _, figures in tried)
     )
@@ -65,12 +88,10 @@ def fit_decoder(
     return decoder, figures | {f"{name}_before": value for name, value in undecoded.items()}
 
 
-def _path_figures(corpus: Corpus, spans: list[slice], paths: list[NDArray[np.int64]]) -> dict[str, float]:
-    chains = [
-        (corpus.labels[span], path, corpus.scored[span]) for span, path in zip(spans, paths, strict=True)
-    ]
-    right = np.concatenate([(labels == path)[mask] for labels, path, mask in chains])
+def _path_figures(layout: Layout, labels: NDArray[np.int8], paths: NDArray[np.int64]) -> dict[str, float]:
+    scored = labels != UNLABELLED
+    chains = zip(*map(layout.split, (labels.astype(np.int64).clip(0), paths, scored)), strict=True)
     return {
-        "accuracy": float(100 * right.mean()),
+        "accuracy": float(100 * np.mean((labels == paths)[scored])),
         "sov": float(np.mean([metrics.sov(*chain) for chain in chains])),
     }

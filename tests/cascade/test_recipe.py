@@ -1,7 +1,7 @@
 import pytest
 
 from segmenter import InputError
-from segmenter.cascade.recipe import read_recipe
+from segmenter.model.recipefile import read_recipe
 
 LEVEL = '[[levels]]\nname = "a"\nwindows = { residues = 5 }\nmachines = { ww = 1 }\n'
 
@@ -9,14 +9,14 @@ LEVEL = '[[levels]]\nname = "a"\nwindows = { residues = 5 }\nmachines = { ww = 1
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "levels is missing"),
+        ("", "missing required field `levels`"),
         ("levels = [", "not a TOML recipe"),
         ("folds = 2\nfolds = 3\n", "line 2"),
         ("folds = 1\n" + LEVEL, "folds must be at least 2"),
-        ("folds = true\n" + LEVEL, "folds must be a whole number"),
+        ("folds = true\n" + LEVEL, "Expected `int`, got `bool`, at `folds`"),
         ('reduction = "five"\n' + LEVEL, "unknown reduction"),
-        (LEVEL + "landmark = 3", r"levels\[1\]: unknown setting 'landmark'"),
-        (LEVEL + "decay = nan", "decay must be a number"),
+        (LEVEL + "landmark = 3", r"unknown field `landmark`, at `levels\[0\]`"),
+        (LEVEL + "decay = nan", "decay must be from 0"),
         (LEVEL + LEVEL, "'a' is taken"),
         (LEVEL.replace("5", "4"), "must be odd"),
         (LEVEL.replace("5", "43"), "from 1 to 41"),
@@ -25,13 +25,22 @@ LEVEL = '[[levels]]\nname = "a"\nwindows = { residues = 5 }\nmachines = { ww = 1
         (LEVEL.replace("ww", "ovr"), "unknown machine 'ovr'"),
         (LEVEL.replace("ww = 1", "ww = 0"), "C of ww must be positive"),
         (LEVEL.replace("residues", "profile") + 'kernel = "position"', "reads only residues"),
-        (LEVEL + '[ensemble]\nloss = "hinge"', "ensemble: loss must be one of"),
+        (LEVEL + '[ensemble]\nloss = "hinge"', "'hinge', at `ensemble.loss`"),
+        ('targets = ["ss3", "colour"]\n' + LEVEL, "unknown target 'colour'"),
+        ('targets = ["ss3", "ss8"]\n' + LEVEL + 'targets = ["ss3"]', "ss8 needs at least one"),
+        (LEVEL + 'targets = ["burial"]', "not among the recipe's targets"),
+        (LEVEL + "[encoders.window]", "no level reads the track window"),
+        (LEVEL.replace("residues", "b") + "[encoders.b]", "unknown kind 'b'"),
+        (LEVEL.replace("residues", "esm") + "[esm]", "encoders.esm: .*missing required field `name`"),
+        pytest.param("a = " + "[\n" * 5000 + "]\n" * 5000, "nested too deeply", id="deep lists"),
+        pytest.param("a." * 5000 + "a = 1", "at most 1,000 characters", id="deep keys"),
+        pytest.param("#\n" * 40_000, "at most 64,000 bytes", id="long"),
     ],
 )
 def test_a_bad_recipe_names_its_file_and_fault(tmp_path, text, cause):
     path = tmp_path / "recipe.toml"
     path.write_text(text)
-    with pytest.raises(InputError, match=rf"recipe\.toml: .*{cause}"):
+    with pytest.raises(InputError, match=rf"recipe\.toml(, line 1)?: .*{cause}"):
         read_recipe(path)
 
 
@@ -39,3 +48,12 @@ def test_windows_line_ends_and_a_byte_order_mark_change_nothing(tmp_path):
     (tmp_path / "plain.toml").write_text(LEVEL)
     (tmp_path / "saved.toml").write_bytes(LEVEL.replace("\n", "\r\n").encode("utf-8-sig"))
     assert read_recipe(tmp_path / "saved.toml") == read_recipe(tmp_path / "plain.toml")
+
+
+def test_the_reduction_none_and_the_target_ss8_are_one(tmp_path):
+    (tmp_path / "old.toml").write_text('reduction = "none"\n' + LEVEL)
+    (tmp_path / "new.toml").write_text('targets = ["ss8"]\n' + LEVEL)
+    recipe = read_recipe(tmp_path / "old.toml")
+    assert recipe == read_recipe(tmp_path / "new.toml")
+    assert recipe.with_reduction("jpred").plan("ss3").target.classes == ("H", "E", "C")
+    assert recipe.with_reduction("jpred").targets == ("ss3",)

@@ -1,12 +1,13 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
 
 from segmenter import load_model
+from segmenter.cascade.kernels import landmark_gram
 from segmenter.cli import main
-from segmenter.features.kernels import landmark_gram
-from segmenter.model.modelfile import read_cascade
+from segmenter.model.modelfile import read_model
 from tests.synthetic import labelled_chains, write_table
 
 
@@ -21,7 +22,8 @@ def test_train_shows_progress_and_stores_the_reduction(data, tmp_path, capsys):
     printed = capsys.readouterr()
     assert (printed.out, "duality gaps" in printed.err) == ("", True)
     assert load_model(model).scheme.reduce("HGE") == "HCE"
-    assert read_cascade(model)[0].provenance["seed"] == 3
+    assert read_model(model)[0].provenance["seed"] == 3
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["data.tsv", "own.npz"]
 
 
 @pytest.mark.parametrize(
@@ -30,7 +32,7 @@ def test_train_shows_progress_and_stores_the_reduction(data, tmp_path, capsys):
         ("id\tsequence\tstates\na\tMKTAY\tHHH\n", [], "line 2"),
         ("id\tsequence\tstates\na\tMKTAY\tHHHCC\n", [], "distinct proteins"),
         ("", ["--recipe", "absent.toml"], "absent.toml: cannot read the recipe"),
-        ("", ["--profile", "."], "--profile would be ignored"),
+        ("", ["--profile", "."], "would ignore --profile"),
     ],
 )
 def test_a_failed_training_gives_one_line_and_keeps_the_old_model(tmp_path, capsys, table, options, cause):
@@ -48,9 +50,16 @@ def test_train_never_overwrites_its_data(data, capsys):
     assert "also an input" in capsys.readouterr().err
 
 
+def test_train_never_overwrites_its_profile(data, inputs, tmp_path, capsys):
+    profile = shutil.copy(inputs / "width4.pssm", tmp_path)
+    assert main(["train", data, "--recipe", "profile", "--profile", profile, "-o", profile]) == 1
+    assert "also an input" in capsys.readouterr().err
+
+
 def test_inspect_json_agrees_with_the_arrays(tiny_model_path, capsys):
     assert main(["inspect", str(tiny_model_path), "--json"]) == 0
-    found, (cascade, checksum) = json.loads(capsys.readouterr().out), read_cascade(tiny_model_path)
+    found, (fitted, checksum) = json.loads(capsys.readouterr().out), read_model(tiny_model_path)
+    cascade = fitted.cascades["ss3"]
     assert found["sha256"] == checksum
     assert np.sum(list(found["ensemble"]["Theta"].values())) == pytest.approx(1)
 

@@ -3,15 +3,15 @@ import json
 import pytest
 
 from segmenter import load_model
-from segmenter.cascade.recipe import read_recipe
 from segmenter.cli import main
 from segmenter.model import BUNDLED, bundled_figures, bundled_names
-from segmenter.model.modelfile import read_cascade
+from segmenter.model.modelfile import read_model
+from segmenter.model.recipefile import read_recipe
 
 
 @pytest.mark.parametrize("name", bundled_names())
 def test_a_release_is_small_and_matches_its_recipe_card_and_figures(name):
-    cascade, checksum = read_cascade(BUNDLED / f"{name}.npz")
+    cascade, checksum = read_model(BUNDLED / f"{name}.npz")
     assert (BUNDLED / f"{name}.npz").stat().st_size <= 10_000_000
     assert cascade.recipe == read_recipe(BUNDLED / f"{name}.toml")
     assert bundled_figures()[name]["sha256"] == checksum

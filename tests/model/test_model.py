@@ -8,7 +8,7 @@ import pytest
 from Bio.Seq import Seq
 from Bio.SeqRecord import SeqRecord
 
-from segmenter import InputError, InputWarning, ModelError, load_model
+from segmenter import InputError, InputWarning, ModelError, Protein, Runtime, load_model
 from tests.synthetic import random_sequence
 
 SEQUENCES = [random_sequence(length, length) for length in (1, 2, 5, 33, 700, 9000, 64, 8000, 300)]
@@ -17,6 +17,11 @@ SEQUENCES = [random_sequence(length, length) for length in (1, 2, 5, 33, 700, 90
 @pytest.fixture(scope="module")
 def model():
     return load_model()
+
+
+@pytest.fixture(scope="module")
+def four_targets(tiny_model_path):
+    return load_model(tiny_model_path.with_stem("model-v2"))
 
 
 def test_strings_and_biopython_objects_agree(model):
@@ -80,7 +85,8 @@ def test_unknown_residues_get_no_confidence(model):
         assert model.predict("X" * 40).confidence.max() == 0
 
 
-def test_the_trace_ends_with_the_prediction(model):
+def test_the_trace_ends_with_the_prediction():
+    model = load_model("fast@1")
     (trace,) = model.trace_many([SEQUENCES[4]])
     assert list(trace)[-2:] == ["lem", "hmm"]
     assert {name.split("/")[1] for name in list(trace)[:-2]} == {"ww", "cs", "llw", "msvm2"}
@@ -92,7 +98,7 @@ def test_misuse_is_named(model, inputs):
         model.predict_many("MKTAYIAK")
     with pytest.raises(InputError, match="jobs must be at least 1"):
         model.predict_many(SEQUENCES, jobs=0)
-    with pytest.raises(ModelError, match="would ignore the profile"):
+    with pytest.raises(ModelError, match="would ignore --profile"):
         model.predict("MKT", profile=inputs / "width4.pssm")
     with pytest.raises(ModelError, match="does not use ESM-2"):
         load_model(device="cuda")
@@ -111,3 +117,60 @@ def test_a_profile_model_takes_a_file_or_an_array_and_nothing_less(inputs):
     ]:
         with pytest.raises(InputError, match=cause):
             model.predict(query.sequence, profile)
+
+
+def test_a_target_is_the_same_alone_or_with_others(four_targets):
+    together = list(four_targets.predict_many(SEQUENCES[:5], targets="all"))
+    assert tuple(together[0].outputs) == four_targets.targets
+    for name in four_targets.targets:
+        for sequence, both in zip(SEQUENCES, together, strict=False):
+            alone = four_targets.predict(sequence, targets=name)
+            assert alone.states == both.outputs[name].states
+            assert np.array_equal(alone.probabilities, both.outputs[name].probabilities)
+
+
+def test_targets_come_in_the_order_asked_for(four_targets):
+    assert list(four_targets.predict("MKTAYIAK").outputs) == ["ss3"]
+    found = four_targets.predict("MKTAYIAK", targets="disorder, Burial,disorder")
+    assert (list(found.outputs), found.classes) == (["disorder", "burial"], ("D", "O"))
+    np.testing.assert_allclose(
+        found.rsa, found.outputs["burial"].probabilities @ [0.024, 0.171, 0.366, 0.624]
+    )
+    for request in ("colour", "", [], "ss3,"):
+        with pytest.raises(ModelError, match="it has ss3, ss8, burial, disorder"):
+            four_targets.predict("MKT", targets=request)
+
+
+def test_a_mapping_gives_its_values_and_not_its_keys(model):
+    found = model.predict_many({"heavy": SEQUENCES[3], "light": SEQUENCES[6]})
+    assert [(result.id, result.sequence) for result in found] == [
+        ("heavy", SEQUENCES[3]),
+        ("light", SEQUENCES[6]),
+    ]
+
+
+def test_long_descriptions_count_against_the_read_ahead(model):
+    read, description = itertools.count(), "x" * 1_000_000
+    results = model.predict_many((Protein("a", "MKTAYIAK", description) for _ in read), jobs=2)
+    next(results)
+    results.close()
+    assert next(read) < 40
+
+
+def test_a_biopython_alignment_is_a_profile(inputs):
+    from Bio import AlignIO
+
+    from segmenter.io import read_profile
+
+    model, query = load_model("profile"), read_profile(inputs / "blocks.sto")
+    found = model.predict(query.sequence, AlignIO.read(inputs / "blocks.sto", "stockholm"))
+    assert np.array_equal(found.probabilities, model.predict(query).probabilities)
+
+
+def test_options_that_would_be_ignored_are_refused():
+    with pytest.raises(ModelError, match="only in float32"):
+        load_model("fast@1", precision="int8")
+    with pytest.raises(InputError, match="inside `runtime`"):
+        load_model(precision="float32", runtime=Runtime())
+    with pytest.raises(ModelError, match="the newest is esm-8m@1"):
+        load_model("esm-8m@7")

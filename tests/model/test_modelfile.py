@@ -1,13 +1,17 @@
-import io
 import json
+import re
+import tracemalloc
+import zipfile
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 
 from segmenter import ModelError, load_model
 from segmenter.cli import main
+from segmenter.inspection import describe
 from segmenter.io import read_profile
-from segmenter.model.modelfile import read_cascade, write_cascade
+from segmenter.model.modelfile import read_model
 
 
 def altered(source, target, change):
@@ -28,18 +32,71 @@ def test_format_1_files_still_give_the_results_of_their_release(tiny_model_path,
     np.testing.assert_allclose(found.probabilities[::10], expected["every_tenth_row"], atol=1e-4)
 
 
-def test_reading_then_writing_loses_nothing(tiny_model_path):
-    stream = io.BytesIO()
-    write_cascade(read_cascade(tiny_model_path)[0], stream)
-    with np.load(io.BytesIO(stream.getvalue())) as again, np.load(tiny_model_path) as original:
-        assert set(again) == set(original)
-        assert all(np.array_equal(again[name], original[name]) for name in set(original) - {"manifest"})
+def test_format_2_files_still_give_the_results_of_their_release(tiny_model_path, inputs):
+    expected = json.loads(tiny_model_path.with_name("model-v2-results.json").read_text())
+    model = load_model(tiny_model_path.with_stem("model-v2"))
+    found = model.predict(read_profile(inputs / "width4.pssm").sequence, targets="all").outputs
+    assert list(found) == list(expected) == ["ss3", "ss8", "burial", "disorder"]
+    for name, output in found.items():
+        assert output.states == expected[name]["states"]
+        np.testing.assert_allclose(output.probabilities[::10], expected[name]["every_tenth_row"], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["model-v1", "model-v1-profile-ss8", "model-v2"])
+def test_reading_then_saving_loses_nothing(tiny_model_path, tmp_path, name):
+    path, saved = tiny_model_path.with_stem(name), tmp_path / "saved.npz"
+    load_model(path).save(saved)
+    with np.load(saved) as again, np.load(path) as original:
+        moved = {re.sub(r"^targets/\w+/", "", key) if "v1" in name else key: again[key] for key in again}
+        assert set(moved) == set(original)
+        assert all(np.array_equal(moved[key], original[key]) for key in set(original) - {"manifest"})
+    assert describe(read_model(saved)[0]) == describe(read_model(path)[0])
+
+
+def with_member(source, target, name, header, zeros=0):
+    with (
+        zipfile.ZipFile(source) as old,
+        zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as new,
+    ):
+        for member in set(old.namelist()) - {name}:
+            new.writestr(member, old.read(member))
+        with new.open(name, "w") as stream:
+            np.lib.format.write_array_header_1_0(stream, {"descr": "<f8", "fortran_order": False, **header})
+            for _ in range(zeros // 10**6):
+                stream.write(bytes(10**6))
+    return target
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "zeros", "cause"),
+    [
+        ("unused.npy", (40_000_000,), 320_000_000, "at most 256,000,000"),
+        ("unused.npy", (25_000_000,), 200_000_000, None),
+        ("priors.npy", (2**70,), 0, "does not fit the recipe"),
+        ("manifest.npy", (2**70,), 0, "does not fit the recipe"),
+    ],
+)
+def test_a_huge_array_is_never_loaded(tiny_model_path, tmp_path, name, shape, zeros, cause):
+    path = with_member(tiny_model_path, tmp_path / "model.npz", name, {"shape": shape}, zeros)
+    tracemalloc.start()
+    try:
+        with pytest.raises(ModelError, match=cause) if cause else nullcontext():
+            load_model(path)
+        assert tracemalloc.get_traced_memory()[1] < 50_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_manifest_nested_deeply_is_refused(tmp_path):
+    np.savez(tmp_path / "model.npz", manifest=np.frombuffer(b"[" * 5000 + b"]" * 5000, dtype=np.uint8))
+    with pytest.raises(ModelError, match="damaged"):
+        load_model(tmp_path / "model.npz")
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda file: file["manifest"].update(format_version=2), "newer .* upgrade segmenter"),
+        (lambda file: file["manifest"].update(format_version=3), "newer .* upgrade segmenter"),
         (lambda file: file["manifest"].update(format="other"), "not a segmenter model"),
         (lambda file: file["manifest"].update(classes=["C", "H", "E"]), "classes"),
         (lambda file: file["manifest"]["recipe"]["levels"][0]["windows"].update(residues=99), "from 1 to 41"),

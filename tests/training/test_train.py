@@ -1,36 +1,125 @@
-import io
+import shutil
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 
-from segmenter import InputError, Model
-from segmenter.alphabet import PADDING
-from segmenter.evaluation import evaluate
-from segmenter.features.windows import WIDEST_WINDOW, gather_windows
-from segmenter.model.modelfile import write_cascade
-from segmenter.training import train
-from segmenter.training.corpus import Corpus
-from tests.synthetic import labelled_chains, small_recipe
+from segmenter import InputError, train
+from segmenter.model.modelfile import read_model
+from segmenter.svm import blocks
+from segmenter.training import corpus, members, task
+from segmenter.training.folds import deal_folds
+from tests.synthetic import labelled_chains, random_sequence, small_recipe, write_table
 
 CHAINS = labelled_chains(60)
 
 
-def accuracy(cascade, chains):
-    final = evaluate(Model(cascade, "test"), chains, jobs=1).final
-    return final.figures(np.ones(len(final)))["accuracy"]
+def accuracy(model, chains, name=None):
+    (target,) = model.choose_targets(name)
+    found = model.predict_many([chain.protein for chain in chains], jobs=1, targets=name)
+    observed = "".join(target.decode(target.observe(chain)) for chain in chains)
+    return 100 * np.mean([a == b for a, b in zip("".join(p.states for p in found), observed, strict=True)])
 
 
-def as_bytes(cascade):
-    stream = io.BytesIO()
-    write_cascade(cascade, stream)
-    return stream.getvalue()
+def with_level(**changes):
+    recipe = msgspec.to_builtins(small_recipe())
+    return recipe | {"levels": [recipe["levels"][1] | changes]}
 
 
-def test_a_seed_fixes_the_file_and_another_changes_it():
+def fitted(model, tmp_path):
+    model.save(tmp_path / "saved.npz")
+    return read_model(tmp_path / "saved.npz")[0]
+
+
+def test_a_seed_fixes_the_file_and_another_changes_it(tmp_path):
     first, again, other = (train(CHAINS, small_recipe(), seed) for seed in (1, 1, 2))
-    assert as_bytes(first) == as_bytes(again)
-    assert not np.array_equal(first.combiner.beta, other.combiner.beta)
+    assert first.checksum == again.checksum != other.checksum
+    first.save(tmp_path / "first.npz")
+    assert read_model(tmp_path / "first.npz")[1] == first.checksum
+
+
+def test_paths_and_objects_give_one_model(tmp_path):
+    table = write_table(tmp_path / "data.tsv", CHAINS[:30])
+    assert train([table, *CHAINS[30:]], small_recipe()).checksum == train(CHAINS, small_recipe()).checksum
+
+
+def test_four_targets_learn_from_chains_that_each_lack_some_labels():
+    chains = labelled_chains(90, states="HECG")
+    chains[0::3] = [replace(chain, rsa=None) for chain in chains[0::3]]
+    chains[1::3] = [replace(chain, mask=~chain.mask) for chain in chains[1::3]]
+    model = train(chains, small_recipe(targets=["ss3", "ss8", "burial", "disorder"]))
+    unseen = labelled_chains(20, seed=1, states="HECG")
+    for name, least in {"ss3": 70, "ss8": 65, "burial": 55, "disorder": 82}.items():
+        assert accuracy(model, unseen, name) > least
+
+
+def test_a_target_without_labels_is_left_out_unless_asked_for():
+    chains, lines = [replace(chain, rsa=None) for chain in CHAINS], []
+    recipe = small_recipe(targets=["ss3", "ss8", "burial"])
+    assert train(chains, recipe, progress=lines.append).targets == ("ss3",)
+    assert [line.split(":")[0] for line in lines[:2]] == ["leaving out ss8", "leaving out burial"]
+    with pytest.raises(InputError, match="no labels for the target burial"):
+        train(chains, recipe, targets="ss3,burial")
+
+
+def test_an_interrupted_training_resumes_to_the_same_bytes(tmp_path):
+    def stop(line):
+        if "second, fold 2" in line:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(CHAINS, small_recipe(), checkpoints=tmp_path, progress=stop)
+    shard = next(tmp_path.rglob("*.npy"))
+    shard.write_bytes(shard.read_bytes()[:-9])
+    lines = []
+    resumed = train(CHAINS, small_recipe(), checkpoints=tmp_path, progress=lines.append)
+    assert resumed.checksum == train(CHAINS, small_recipe()).checksum
+    assert [line.split(":")[0] for line in lines if "learning" in line] == ["ss3, second, fold 2 of 2"]
+    changed = train(CHAINS, small_recipe({"ww": 0.1}), checkpoints=tmp_path)
+    assert changed.checksum == train(CHAINS, small_recipe({"ww": 0.1})).checksum
+
+
+def test_many_shards_and_blocks_on_disk_learn_as_well_as_one(monkeypatch):
+    chains, unseen = labelled_chains(120), labelled_chains(40, seed=1)
+    whole = accuracy(train(chains, small_recipe()), unseen)
+    monkeypatch.setattr(corpus, "SHARD_RESIDUES", 700)
+    monkeypatch.setattr(task, "BLOCK_BYTES", 4_000_000)
+    monkeypatch.setattr(members, "_ROWS_AT_ONCE", 500)
+    monkeypatch.setattr(blocks, "HELD_BYTES", 0)
+    assert accuracy(train(chains, small_recipe()), unseen) == pytest.approx(whole, abs=3)
+
+
+def relatives():
+    """Six families of three, which differ at every tenth residue."""
+    chains = []
+    for family in range(6):
+        for member in "AGS":
+            letters = list(random_sequence(120, family))
+            letters[::10] = member * 12
+            protein = replace(CHAINS[0].protein, sequence="".join(letters))
+            chains.append(replace(CHAINS[0], protein=protein, states="C" * 120, cluster=f"family{family}"))
+    return chains
+
+
+@pytest.mark.parametrize("method", ["the cluster column", "MMseqs2"])
+def test_relatives_share_a_fold(method):
+    if method == "MMseqs2" and not shutil.which("mmseqs"):
+        pytest.skip("needs MMseqs2")
+    chains = [replace(chain, cluster="") if method == "MMseqs2" else chain for chain in relatives()]
+    folds, used = deal_folds(chains, 3, np.random.default_rng(0), print)
+    assert used == method
+    assert not np.ptp(folds.reshape(6, 3), axis=1).any()
+    assert np.bincount(folds).tolist() == [6, 6, 6]
+
+
+def test_folds_without_families_are_announced(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    lines = []
+    deal_folds(
+        [replace(chain, cluster="") for chain in relatives()], 3, np.random.default_rng(0), lines.append
+    )
+    assert "not families" in lines[0]
 
 
 @pytest.mark.parametrize(
@@ -38,56 +127,44 @@ def test_a_seed_fixes_the_file_and_another_changes_it():
     [("ww", "cross-entropy"), ("cs", "quadratic"), ("llw", "l1"), ("msvm2", "l1"), ("maxnorm", "quadratic")],
 )
 def test_any_machine_and_loss_learns(machine, loss):
-    cascade = train(CHAINS, small_recipe({machine: 1.0}, ensemble={"loss": loss}))
-    assert accuracy(cascade, labelled_chains(20, seed=1)) > 70
+    model = train(CHAINS, small_recipe({machine: 1.0}, ensemble={"loss": loss}))
+    assert accuracy(model, labelled_chains(20, seed=1)) > 70
 
 
 def test_eight_states_learn_even_with_one_absent():
-    cascade = train(labelled_chains(80, states="HECGTSB"), small_recipe(reduction="none"))
-    assert accuracy(cascade, labelled_chains(20, seed=1, states="HECGTSB")) > 55
+    model = train(labelled_chains(80, states="HECGTSB"), small_recipe(reduction="none"))
+    assert accuracy(model, labelled_chains(20, seed=1, states="HECGTSB")) > 55
 
 
 def test_a_profile_is_used():
-    recipe = small_recipe()
-    recipe = replace(recipe, levels=(replace(recipe.levels[1], windows={"profile": 3}),))
-    cascade = train(labelled_chains(40, with_profiles=True), recipe)
-    assert accuracy(cascade, labelled_chains(10, seed=1, with_profiles=True)) > 95
-    with pytest.raises(InputError, match="chain0 has no profile"):
+    recipe = with_level(windows={"profile": 3})
+    model = train(labelled_chains(40, with_profiles=True), recipe)
+    assert accuracy(model, labelled_chains(10, seed=1, with_profiles=True)) > 95
+    with pytest.raises(InputError, match=r"chain\d+ has no profile"):
         train(CHAINS, recipe)
 
 
-def test_held_out_figures_show_no_skill_on_unrelated_labels():
+def test_held_out_figures_show_no_skill_on_unrelated_labels(tmp_path):
     """Even with every chain given twice, and a kernel that could memorise them."""
     rng = np.random.default_rng(0)
     noise = [
         replace(chain, states="".join(rng.choice(list("HEC"), len(chain.states)))) for chain in CHAINS[:16]
     ]
-    recipe = small_recipe()
-    level = replace(recipe.levels[1], windows={"residues": 21}, landmarks=64, rank=16, kernel_epochs=100)
-    cascade = train(noise * 2, replace(recipe, levels=(level,)))
-    assert cascade.provenance["stages"]["lem"]["accuracy"] < 42
+    model = train(noise * 2, with_level(windows={"residues": 21}, landmarks=64, rank=16, kernel_epochs=100))
+    assert fitted(model, tmp_path).cascades["ss3"].record["stages"]["lem"]["accuracy"] < 42
 
 
 def test_masked_labels_are_never_read():
     masked = [replace(chain, mask=np.arange(len(chain.states)) >= 10) for chain in CHAINS]
     spoiled = [replace(chain, states="E" * 10 + chain.states[10:]) for chain in masked]
     first, second = (train(chains, small_recipe()) for chains in (masked, spoiled))
-    assert np.array_equal(first.combiner.beta, second.combiner.beta)
-    assert np.array_equal(first.decoder.durations.hazards, second.decoder.durations.hazards)
-
-
-def test_the_widest_window_never_reaches_the_next_protein():
-    corpus = Corpus(CHAINS[:3], small_recipe(), np.random.default_rng(0))
-    corpus.encode(None, 1, print)
-    ends = np.array([corpus.spans[1].start, corpus.spans[1].stop - 1])
-    first, last = gather_windows(corpus.tracks, {"residues": WIDEST_WINDOW}, ends, np.arange(PADDING + 1))
-    assert set(first[: WIDEST_WINDOW // 2]) == set(last[-(WIDEST_WINDOW // 2) :]) == {PADDING}
+    assert first.checksum == second.checksum
 
 
 @pytest.mark.parametrize(
     ("chains", "settings", "cause"),
     [
-        ([], {}, "2 folds need 2 distinct proteins"),
+        ([], {}, "no labels for ss3"),
         (CHAINS[:1] * 5, {}, "the data has 1"),
         (
             [replace(chain, mask=np.arange(len(chain.states)) < 2) for chain in CHAINS[:6]],

@@ -67,21 +67,25 @@ def open_profiles(
     database, alignments, runtime, progress : optional
         As for `DatabaseSearch`.
     """
-    if profile is not None and database is not None:
-        raise InputError("give --profile or --database, not both")
+    check_use_of_profiles(model_name, needs_profile, profile is not None, database is not None)
     if alignments is not None and database is None:
         raise InputError("--alignments keeps what --database finds; to read a folder of them, use --profile")
-    if profile is None and database is None:
-        return None
-    if not needs_profile:
-        flag = "--profile" if database is None else "--database"
+    if database is not None:
+        return DatabaseSearch(database, alignments=alignments, runtime=runtime, progress=progress)
+    return None if profile is None else ProfileSource(profile)
+
+
+def check_use_of_profiles(
+    model_name: str, needs_profile: bool, has_profile: bool, has_database: bool
+) -> None:
+    if has_profile and has_database:
+        raise InputError("give --profile or --database, not both")
+    if (has_profile or has_database) and not needs_profile:
+        flag = "--profile" if has_profile else "--database"
         raise ModelError(
             f"the model {model_name} reads only the sequence and would ignore {flag}; "
             f"add -m profile, or leave {flag} out"
         )
-    if database is not None:
-        return DatabaseSearch(database, alignments=alignments, runtime=runtime, progress=progress)
-    return None if profile is None else ProfileSource(profile)
 
 
 class ProfileSource:

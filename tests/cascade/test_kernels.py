@@ -3,9 +3,9 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from segmenter.alphabet import PADDING
-from segmenter.features.kernel_loops import to_panels
-from segmenter.features.kernels import PositionKernel, ProjectionKernel, substitution_vectors
-from segmenter.features.windows import MARGIN, ONE_HOT, gather_windows, padded
+from segmenter.cascade.kernel_loops import to_panels
+from segmenter.cascade.kernels import PositionKernel, ProjectionKernel, substitution_vectors
+from segmenter.cascade.windows import MARGIN, ONE_HOT, Layout, gather_windows
 
 
 def floats(rng, *shape, scale=1.0):
@@ -13,6 +13,7 @@ def floats(rng, *shape, scale=1.0):
 
 
 def chain(rng, length):
+    padded = Layout([length]).track
     tracks = {"residues": padded(rng.integers(0, 21, length)), "other": padded(floats(rng, length, 5))}
     return tracks, np.arange(MARGIN, MARGIN + length)
 

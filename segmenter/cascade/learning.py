@@ -5,7 +5,7 @@ the cross-entropy of a throw-away softmax on the kernel values. The M-SVMs are t
 which no longer moves.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 Floats = NDArray[np.float32]
-Gather = Callable[[NDArray[np.int64]], Floats]  # example numbers -> their window vectors, (n, D)
 
-_BATCH = 512
+BATCH = 512
 _RATE = 0.01
 _LANDMARK_RATE = 6.0
 _READOUT_RATE = 3.0
@@ -24,8 +23,7 @@ _READOUT_RATE = 3.0
 
 @dataclass(frozen=True)
 class Schedule:
-    landmarks: int
-    epochs: float
+    steps: int  # of BATCH examples each
     dropout: float = 0.0
     decay: float = 0.0
 
@@ -80,7 +78,7 @@ def gaussian(points: Floats, landmarks: Floats) -> Floats:
 
 
 def gradients(
-    metric: Metric, landmarks: Floats, readout: Floats, windows: Floats, labels: NDArray[np.int64]
+    metric: Metric, landmarks: Floats, readout: Floats, windows: Floats, labels: NDArray[np.integer]
 ) -> tuple[Floats, Floats, Floats]:
     """Derivatives of the summed cross-entropy by metric, landmarks and readout (last row: the bias)."""
     points = metric.embed(windows)
@@ -106,28 +104,33 @@ class _Adam:
 
 
 def learn_kernel(
-    metric: Metric, gather: Gather, labels: NDArray[np.int64], schedule: Schedule, rng: np.random.Generator
+    metric: Metric,
+    starts: Floats,
+    batches: Iterable[tuple[Floats, NDArray[np.integer]]],
+    classes: int,
+    schedule: Schedule,
+    rng: np.random.Generator,
 ) -> Floats:
-    """Train `metric` in place and return the landmarks, in its space: shape (landmarks, rank)."""
-    count = len(labels)
-    landmarks = metric.embed(gather(rng.permutation(count)[: schedule.landmarks]))
-    readout = np.zeros((len(landmarks) + 1, labels.max() + 1), dtype=np.float32)
+    """Train `metric` in place on (windows, labels), and return the landmarks, in its space.
+
+    The landmarks begin at the windows `starts`.
+    """
+    landmarks = metric.embed(starts)
+    readout = np.zeros((len(landmarks) + 1, classes), dtype=np.float32)
     optimisers = (
         _Adam(metric.parameters, metric.rate),
         _Adam(landmarks, _LANDMARK_RATE / np.sqrt(landmarks.shape[1]).item()),
         _Adam(readout, _READOUT_RATE),
     )
-    order = np.concatenate([rng.permutation(count) for _ in range(int(np.ceil(schedule.epochs)))])
-    starts = range(0, int(schedule.epochs * count), _BATCH)
-    for step, start in enumerate(starts):
-        examples = order[start : start + _BATCH]
-        windows = gather(examples)
+    # Drawing a mask for every batch would cost more than its products, so each takes a stretch of one.
+    draws = rng.random(2 * BATCH * starts.shape[1] if schedule.dropout else 0, dtype=np.float32)
+    kept = (draws >= schedule.dropout) / np.float32(1 - schedule.dropout)
+    for step, (windows, labels) in zip(range(schedule.steps), batches, strict=False):
         if schedule.dropout:
-            kept = rng.integers(0, 256, windows.shape, dtype=np.uint8) >= 256 * schedule.dropout
-            windows *= kept
-            windows /= 1 - schedule.dropout
-        size = _RATE * min((step + 1) / 20, 1 - step / len(starts))
-        found = gradients(metric, landmarks, readout, windows, labels[examples])
+            first = rng.integers(len(kept) // 2)
+            windows *= kept[first : first + windows.size].reshape(windows.shape)
+        size = _RATE * min((step + 1) / 20, 1 - step / schedule.steps)
+        found = gradients(metric, landmarks, readout, windows, labels)
         for optimiser, gradient in zip(optimisers, found, strict=True):
             optimiser.step(gradient, size)
         metric.parameters *= 1 - size * schedule.decay

@@ -1,9 +1,12 @@
 import numpy as np
 from scipy.signal import lfilter
 
+from segmenter import Runtime
 from segmenter.alphabet import encode_residues
-from segmenter.features.encoders import chain_tracks, context_tracks
-from segmenter.features.windows import MARGIN
+from segmenter.cascade.surroundings import context_tracks
+from segmenter.cascade.windows import MARGIN, PADDING, WIDEST_WINDOW, Layout, gather_windows
+from segmenter.encoders.encoder import Settings
+from segmenter.encoders.letters import Composition
 from segmenter.records import Protein
 from tests.synthetic import random_sequence
 
@@ -19,7 +22,7 @@ def test_rare_letters_are_read_as_documented():
 
 def test_composition_matches_scipy_filters():
     sequence = random_sequence(120)
-    found = chain_tracks(Protein("a", sequence), {"composition"}, None)["composition"]
+    (found,) = Composition(Settings()).encode([Protein("a", sequence)], Runtime())
     centred = np.eye(20)[encode_residues(sequence)] - 0.05
     place = np.arange(120)
     expected = np.c_[
@@ -30,16 +33,26 @@ def test_composition_matches_scipy_filters():
         0.95**place,
         0.95 ** place[::-1],
     ]
-    np.testing.assert_allclose(found, np.pad(expected, ((MARGIN, MARGIN), (0, 0))), atol=1e-5)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_surroundings_match_scipy_filters():
     probabilities = np.random.default_rng(0).dirichlet(np.ones(4), 90).astype(np.float32)
     priors = np.array([0.1, 0.2, 0.3, 0.4])
-    found = context_tracks("a", probabilities, priors, {"a:surroundings"})["a:surroundings"][MARGIN:-MARGIN]
+    found = context_tracks("a", probabilities, priors, {"a:surroundings"}, Layout([90]))
+    found = found["a:surroundings"][MARGIN:-MARGIN]
     centred = 3 * (probabilities - priors)
     excess = np.maximum(centred - 0.5, 0)
     columns = [3 * side for rate in (0.1, 0.025) for side in running_means(centred, rate)]
     columns += [4 * side for side in running_means(excess, 0.04)]
     columns += [np.tile(mean, (90, 1)) for mean in (4 * centred.mean(axis=0), 6 * excess.mean(axis=0))]
     np.testing.assert_allclose(found, np.stack(columns, axis=2).reshape(90, -1), atol=1e-5)
+
+
+def test_the_widest_window_never_reaches_the_next_protein():
+    layout = Layout([3, 50, 1])
+    tracks = {"residues": layout.track(np.zeros(54, dtype=np.uint8))}
+    first, last = gather_windows(
+        tracks, {"residues": WIDEST_WINDOW}, layout.rows[[3, 52]], np.arange(PADDING + 1)
+    )
+    assert set(first[: WIDEST_WINDOW // 2]) == set(last[-(WIDEST_WINDOW // 2) :]) == {PADDING}

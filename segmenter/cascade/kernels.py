@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.features import kernel_loops as loops
-from segmenter.features.windows import ONE_HOT, RESIDUE_TRACK, Tracks
+from segmenter.cascade import kernel_loops as loops
+from segmenter.cascade.windows import ONE_HOT, RESIDUE_TRACK, Tracks
 
 Floats = NDArray[np.float32]
 
@@ -91,10 +91,10 @@ class ProjectionKernel:
         return out[: len(rows)]
 
 
-Kernel = PositionKernel | ProjectionKernel
+WindowKernel = PositionKernel | ProjectionKernel
 
 
-def landmark_gram(kernel: Kernel) -> NDArray[np.float64]:
+def landmark_gram(kernel: WindowKernel) -> NDArray[np.float64]:
     """The kernel between every pair of landmarks, shape (m, m)."""
     from scipy.spatial.distance import cdist
 

@@ -1,0 +1,68 @@
+"""Sliding windows over tracks.
+
+A track has one row per residue, and MARGIN rows of padding before and after each chain, so that no window
+reaches another protein. The track RESIDUE_TRACK holds letter codes; all others hold float32 vectors.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segmenter.alphabet import PADDING, UNKNOWN
+
+MARGIN = 20
+WIDEST_WINDOW = 2 * MARGIN + 1
+RESIDUE_TRACK = "residues"
+
+Tracks = dict[str, NDArray]
+
+# An unknown residue is the mean of the twenty, since training sets hold too few to learn it.
+ONE_HOT = np.delete(np.eye(PADDING + 1, dtype=np.float32), UNKNOWN, axis=1)
+ONE_HOT[UNKNOWN] = ONE_HOT[:UNKNOWN].mean(axis=0)
+
+
+class Layout:
+    """Where the residues of some chains, given end to end, lie in a track."""
+
+    def __init__(self, lengths: Sequence[int]) -> None:
+        self.lengths = np.array(lengths, dtype=np.int64)
+        self._ends = np.cumsum(self.lengths).tolist()
+        chains = np.repeat(np.arange(len(lengths)), lengths)
+        self.rows = np.arange(len(chains)) + MARGIN * (chains + 1)
+        self.size = len(chains) + MARGIN * (len(lengths) + 1)
+        self.spans = [
+            slice(MARGIN * number + end - length, MARGIN * number + end)
+            for number, (end, length) in enumerate(zip(self._ends, lengths, strict=True), 1)
+        ]
+
+    def track(self, values: NDArray, padding: NDArray | None = None) -> NDArray:
+        """One value for each residue as a track. Letter codes stay codes; vectors are padded with zeros."""
+        if values.ndim == 1:
+            track = np.full(self.size, PADDING, dtype=np.uint8)
+        else:
+            track = np.zeros((self.size, *values.shape[1:]), dtype=np.float32)
+        if padding is not None:
+            track[:] = padding
+        for span, chain in zip(self.spans, self.split(values), strict=True):
+            track[span] = chain
+        return track
+
+    def split(self, values: NDArray) -> list[NDArray]:
+        """One value for each residue as a view for each chain."""
+        return [values[start:end] for start, end in pairwise([0, *self._ends])]
+
+
+def gather_windows(
+    tracks: Tracks,
+    windows: Mapping[str, int],
+    rows: NDArray[np.int64],
+    letters: NDArray[np.float32] = ONE_HOT,
+) -> NDArray[np.float32]:
+    """The windows centred on `rows`, side by side: shape (rows, D). `letters` has a vector for each code."""
+    parts = []
+    for name, width in windows.items():
+        part = tracks[name].take(rows[:, None] + (np.arange(width) - width // 2), axis=0)
+        parts.append((letters.take(part, axis=0) if name == RESIDUE_TRACK else part).reshape(len(rows), -1))
+    return parts[0] if len(parts) == 1 else np.hstack(parts)

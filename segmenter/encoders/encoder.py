@@ -1,0 +1,72 @@
+"""What every encoder provides."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import msgspec
+from numpy.typing import NDArray
+
+from segmenter.records import Protein
+from segmenter.runtime import Runtime
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """An encoder's table in a recipe."""
+
+
+Chosen = TypeVar("Chosen", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Encoder(ABC, Generic[Chosen]):
+    """An encoder is a plain value. Whatever it loads to run is cached outside it, so that it pickles."""
+
+    settings: Chosen
+    arrays: Mapping[str, NDArray] = field(default_factory=dict, compare=False, repr=False)  # what it learned
+
+    kind: ClassVar[str]
+    settings_type: ClassVar[type[Settings]] = Settings
+    gives_codes: ClassVar[bool] = False  # letter codes, shape (L,), which kernels look up as one-hot vectors
+    is_standardised: ClassVar[bool] = True  # whether training rescales its columns
+    is_pretrained: ClassVar[bool] = False  # a large network: downloaded, worth caching, and able to use a GPU
+
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """The length of each residue's vector."""
+
+    @property
+    def needs_profile(self) -> bool:
+        return False
+
+    @abstractmethod
+    def encode(self, proteins: Sequence[Protein], runtime: Runtime) -> list[NDArray]:
+        """An array of shape (L, width) for each protein, which must not depend on the other proteins."""
+
+    def array_shapes(self) -> dict[str, tuple[int, ...]]:
+        """The learned arrays that a model file must hold for it."""
+        return {}
+
+    def precision(self, runtime: Runtime) -> str | None:
+        """What its network computes in, if it has one."""
+        return None
+
+    def pinned(self, runtime: Runtime) -> Self:
+        """The encoder as a new model records it, with whatever the recipe left open decided."""
+        return self
+
+    def fingerprint(self, runtime: Runtime) -> str:
+        """Equal fingerprints promise equal vectors."""
+        digest = hashlib.sha256(msgspec.json.encode([self.kind, self._identity(runtime)]))
+        for name in sorted(self.arrays):
+            digest.update(self.arrays[name].tobytes())
+        return digest.hexdigest()
+
+    def _identity(self, runtime: Runtime) -> Any:
+        return self.settings, self.precision(runtime)
+
+    def with_arrays(self, arrays: Mapping[str, NDArray]) -> Self:
+        return replace(self, arrays=dict(arrays))

@@ -1,0 +1,77 @@
+"""Per-residue embeddings from the ESM-2 protein language models."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from segmenter.alphabet import RESIDUES, encode_residues
+from segmenter.encoders.encoder import Encoder
+from segmenter.encoders.esm import onnx_engine, torch_engine
+from segmenter.encoders.esm.layers import TILE
+from segmenter.encoders.esm.weights import EsmSettings, checksum_of
+from segmenter.encoders.tiling import tiled
+from segmenter.errors import ModelError
+from segmenter.records import Protein
+from segmenter.runtime import Runtime
+
+# From one chain's tokens, (L + 2,), to the chosen layers side by side, each normalised: (L + 2, width).
+Engine = Callable[[NDArray[np.int64]], NDArray[np.float32]]
+
+# Letters are mapped here because the tokenizer merges runs of unknown ones, which would shift every row.
+_FIRST_LETTER_TOKEN = 4
+_TOKEN_OF_CODE = np.array(
+    [_FIRST_LETTER_TOKEN + "LAGVSERTIDPKQNFYMHWCX".index(letter) for letter in RESIDUES]
+)
+_START, _END = 0, 2
+_LOADING = threading.Lock()
+
+
+class Esm(Encoder[EsmSettings]):
+    kind = "esm"
+    settings_type = EsmSettings
+    is_pretrained = True
+
+    @property
+    def width(self) -> int:
+        return self.settings.width * len(self.settings.layers)
+
+    def pinned(self, runtime: Runtime) -> Self:
+        decided = {"sha256": checksum_of(self.settings, runtime), "precision": self.precision(runtime)}
+        return replace(self, settings=msgspec.structs.replace(self.settings, **decided))
+
+    def encode(self, proteins: Sequence[Protein], runtime: Runtime) -> list[NDArray]:
+        with _LOADING:
+            engine = _open(self.settings, replace(runtime, precision=self.precision(runtime), threads=None))
+        # One chain a call: int8 scales by the largest value in a call, and a GPU's sums depend on the batch.
+        return [self._embed(engine, protein.sequence) for protein in proteins]
+
+    def _embed(self, engine: Engine, sequence: str) -> NDArray[np.float32]:
+        tokens = _TOKEN_OF_CODE[encode_residues(sequence)]
+        return tiled(
+            lambda tile: engine(np.r_[_START, tokens[tile], _END])[1:-1], len(tokens), TILE, self.width
+        )
+
+    def precision(self, runtime: Runtime) -> str:
+        if runtime.device == "cpu":
+            return runtime.precision or self.settings.precision
+        if runtime.precision == "int8":
+            raise ModelError(f"int8 runs only on the CPU: leave out --precision to use {runtime.device}")
+        return "float32"
+
+    def _identity(self, runtime: Runtime) -> Any:
+        engine = f"onnx {onnx_engine.GRAPH_VERSION}" if runtime.device == "cpu" else "torch"
+        return checksum_of(self.settings, runtime), self.settings.layers, engine, self.precision(runtime)
+
+
+ENCODERS = (Esm,)
+
+
+@lru_cache(maxsize=4)
+def _open(settings: EsmSettings, runtime: Runtime) -> Engine:
+    return (onnx_engine if runtime.device == "cpu" else torch_engine).open_engine(settings, runtime)

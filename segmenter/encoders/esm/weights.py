@@ -1,0 +1,133 @@
+"""Finding ESM-2's weights, and making sure that they are the ones that a model learned from."""
+
+import hashlib
+import logging
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from segmenter.encoders.encoder import Settings
+from segmenter.encoders.esm.layers import CONFIG, WEIGHTS, Network
+from segmenter.errors import InputError, ModelError
+from segmenter.runtime import Runtime
+
+_log = logging.getLogger(__name__)
+
+# The size and SHA-256 of the weights at each revision that a bundled recipe names.
+_PINNED = {
+    "c731040fcd8d73dceaa04b0a8e6329b345b0f5df": (
+        31_384_292,
+        "24c5fa474c48f3b754b86efe752d5f189d2bcd88190fa2270fc92b2ef3034189",
+    ),
+    "6fbf070e65b0b7291e7bbcd451118c216cff79d8": (
+        136_008_798,
+        "e35647818e0e064351d4531ed480d225a002567b4b2b93ad3a9246d753150fc0",
+    ),
+    "a695f6045e2e32885fa60af20c13cb35398ce30c": (
+        595_257_706,
+        "c3f1da8aea53bddd32c246c86168c23b9fd72341fb9db9a94436f855f5053566",
+    ),
+    "08e4846e537177426273712802403f7ba8261b6c": (
+        2_609_506_392,
+        "a08adabb949fa67ad3c14b509d04fd60368b35007b0095e3358f81200c4f4db0",
+    ),
+}
+
+
+class EsmSettings(Settings, frozen=True):
+    """Which network, and which of its layers. `width` is its hidden size."""
+
+    name: str
+    revision: str
+    width: int
+    layers: tuple[int, ...]
+    precision: Literal["float32", "int8"] = "float32"
+    sha256: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.layers or min(self.layers) < 0:
+            raise InputError("layers must be numbers from 0")
+        if self.width < 1:
+            raise InputError("width must be positive")
+
+
+def checksum_of(settings: EsmSettings, runtime: Runtime) -> str:
+    """The SHA-256 that the weights must have; where nothing pins it, the one that they have."""
+    return _expected(settings) or _file_checksum(find_weights(settings, runtime) / WEIGHTS, runtime)
+
+
+def find_weights(settings: EsmSettings, runtime: Runtime) -> Path:
+    """The checked folder: the user's, or else the hub's, downloaded if need be."""
+    folder = Path(runtime.weights) if runtime.weights else _download(settings.name, settings.revision)
+    for file in (CONFIG, WEIGHTS):
+        if not (folder / file).is_file():
+            raise ModelError(
+                f"{folder}: no {file} here; name a folder that holds the files of {settings.name}"
+            )
+    expected = _expected(settings)
+    if expected and _file_checksum(folder / WEIGHTS, runtime) != expected:
+        remedy = "download it again" if runtime.weights else "run again to download it anew"
+        raise ModelError(
+            f"{folder / WEIGHTS} is damaged, or not the weights of {settings.name} that this model learned "
+            f"from (its SHA-256 differs): delete {(folder / WEIGHTS).resolve()} and {remedy}"
+        )
+    return folder
+
+
+def open_network(settings: EsmSettings, runtime: Runtime) -> Network:
+    from safetensors import SafetensorError
+
+    folder = find_weights(settings, runtime)
+    try:
+        network = Network(folder)
+    except (SafetensorError, OSError, ValueError, KeyError, TypeError, ArithmeticError) as error:
+        raise ModelError(
+            f"{folder}: cannot read the ESM-2 weights ({error}); delete {CONFIG} and {WEIGHTS} there, "
+            "and download them again"
+        ) from error
+    if network.width != settings.width or network.depth < max(settings.layers):
+        raise ModelError(
+            f"{folder}: these are not the weights of {settings.name} (width {settings.width}, "
+            f"at least {max(settings.layers)} layers)"
+        )
+    return network
+
+
+def _expected(settings: EsmSettings) -> str:
+    return settings.sha256 or _PINNED.get(settings.revision, (0, ""))[1]
+
+
+def _file_checksum(path: Path, runtime: Runtime) -> str:
+    """Hashing gigabytes takes seconds, so the cache remembers the answer until the file is touched."""
+    try:
+        status = path.stat()
+        stamp = (path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        note = Path(runtime.cache, "checksums", hashlib.sha256(repr(stamp).encode()).hexdigest())
+        with suppress(OSError, ValueError):
+            first, second = note.read_text().split()
+            if first == second:
+                return first
+        with path.open("rb") as stream:
+            checksum = hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise ModelError(f"{path}: cannot read the ESM-2 weights: {error.strerror}") from error
+    with suppress(OSError):
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(f"{checksum}\n{checksum}\n")  # twice, so that damage to the note shows
+    return checksum
+
+
+def _download(name: str, revision: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    try:
+        if not isinstance(try_to_load_from_cache(name, WEIGHTS, revision=revision), str):
+            size = f" ({_PINNED[revision][0] / 1e6:,.0f} MB)" if revision in _PINNED else ""
+            _log.warning("downloading %s%s from huggingface.co; this happens once", name, size)
+        paths = [hf_hub_download(name, file, revision=revision) for file in (CONFIG, WEIGHTS)]
+    except Exception as error:  # the hub's HTTP client, and so its errors, vary between versions
+        raise ModelError(
+            f"cannot fetch {name} from huggingface.co ({type(error).__name__}): download its "
+            f"{CONFIG} and {WEIGHTS} elsewhere and name their folder with --esm-weights"
+        ) from error
+    return Path(paths[0]).parent

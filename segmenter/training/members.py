@@ -1,0 +1,115 @@
+"""Fitting one fold of one level: learning a kernel, then solving the machines on it."""
+
+from collections.abc import Iterator
+from itertools import chain as joined
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segmenter.cascade.kernel_loops import to_panels
+from segmenter.cascade.kernels import (
+    PositionKernel,
+    ProjectionKernel,
+    WindowKernel,
+    landmark_gram,
+    substitution_vectors,
+)
+from segmenter.cascade.learning import BATCH, PositionWeights, Projection, Schedule, learn_kernel
+from segmenter.cascade.recipe import LevelRecipe
+from segmenter.cascade.stages import Member
+from segmenter.cascade.windows import ONE_HOT, RESIDUE_TRACK, gather_windows
+from segmenter.model.cascadefile import member_arrays
+from segmenter.svm.blocks import FeatureBlocks
+from segmenter.svm.nystrom import whitening
+from segmenter.svm.problem import Problem
+from segmenter.svm.solver import solve_blocks
+from segmenter.training.corpus import Progress
+from segmenter.training.task import Task
+
+Floats = NDArray[np.float32]
+
+_SCALE_SAMPLE = 2_000
+_ROWS_AT_ONCE = 100_000
+
+
+def fit_member(
+    task: Task, settings: LevelRecipe, fold: int, rng: np.random.Generator, progress: Progress
+) -> tuple[dict[str, NDArray], dict[str, Any]]:
+    """The member's arrays, and what the solver reached for each machine."""
+    chosen = (task.folds >= 0) & (task.folds != fold)
+    labels = task.labels[task.scored & (task.residue_folds != fold)]
+    progress(f"learning the kernel on {len(labels):,} residues")
+    kernel = _learn_kernel(task, settings, chosen, len(labels), rng)
+    basis = whitening(landmark_gram(kernel).astype(np.float32))
+    panels, seed = to_panels(basis), int(rng.integers(2**31))
+    with TemporaryDirectory(dir=task.corpus.checkpoints.path("features").parent) as scratch:
+        features = FeatureBlocks(len(labels), Path(scratch))  # they may end in a few columns of zeros
+        for block in task.blocks(settings.windows, chosen):
+            rows = block.layout.rows[task.scored[block.residues]]
+            for part in np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE)):
+                features.append(kernel.expand(block.tracks, part, panels))
+        solutions = {}
+        for machine, penalty in settings.machines.items():
+            problem = Problem(machine, labels.astype(np.int64), len(task.priors), penalty, fit_intercept=True)
+            solutions[machine] = solve_blocks(
+                problem, features, settings.tolerance, settings.solver_epochs, seed
+            )
+    progress(
+        "duality gaps " + ", ".join(f"{name} {found.duality_gap:.1e}" for name, found in solutions.items())
+    )
+    coefficients = np.stack([basis @ found.weights[: basis.shape[1]] for found in solutions.values()], axis=1)
+    biases = np.array([found.biases for found in solutions.values()])
+    figures = {
+        machine: {
+            "objective": found.primal_objective,
+            "duality_gap": found.duality_gap,
+            "epochs": found.epochs,
+        }
+        for machine, found in solutions.items()
+    }
+    return member_arrays(Member(kernel, coefficients.astype(np.float32), biases.astype(np.float32))), figures
+
+
+def _learn_kernel(
+    task: Task, settings: LevelRecipe, chosen: NDArray[np.bool_], count: int, rng: np.random.Generator
+) -> WindowKernel:
+    by_position = settings.kernel == "position"
+    letters = substitution_vectors() if by_position else ONE_HOT
+    batches = _batches(task, settings, chosen, letters, rng)
+    first = list(islice(batches, -(-max(_SCALE_SAMPLE, settings.landmarks) // BATCH)))
+    while sum(len(labels) for _, labels in first) < settings.landmarks:
+        first.append(next(batches))
+    sample = np.concatenate([windows for windows, _ in first])
+    steps = max(int(np.ceil(settings.kernel_epochs * count / BATCH)), settings.kernel_steps)
+    schedule = Schedule(steps, settings.dropout, settings.decay)
+    metric = (
+        PositionWeights(settings.windows[RESIDUE_TRACK], sample)
+        if by_position
+        else Projection(settings.rank, sample, rng)
+    )
+    starts = sample[: settings.landmarks]
+    landmarks = learn_kernel(metric, starts, joined(first, batches), len(task.priors), schedule, rng)
+    if by_position:
+        return PositionKernel(letters, metric.parameters, landmarks)
+    # Half precision keeps the model file small; the machines are solved on the rounded kernel.
+    return ProjectionKernel(
+        settings.windows, task.plan.widths, metric.parameters.astype(np.float16), landmarks
+    )
+
+
+def _batches(
+    task: Task, settings: LevelRecipe, chosen: NDArray[np.bool_], letters: Floats, rng: np.random.Generator
+) -> Iterator[tuple[Floats, NDArray[np.int8]]]:
+    """Windows and labels without end: shuffled blocks, each in random order."""
+    whole = None  # a block that holds everything is loaded only once
+    while True:
+        for block in [whole] if whole else task.blocks(settings.windows, chosen, rng):
+            whole = block if len(block.layout.spans) == chosen.sum() else None
+            order = rng.permutation(np.flatnonzero(task.scored[block.residues]))
+            for part in np.array_split(order, -(-len(order) // BATCH)):
+                windows = gather_windows(block.tracks, settings.windows, block.layout.rows[part], letters)
+                yield windows, task.labels[block.residues[part]]

@@ -1,0 +1,209 @@
+import hashlib
+import shutil
+import sys
+from itertools import pairwise
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pytest
+
+from segmenter import ModelError, Protein, Runtime, load_model
+from segmenter.cli import main
+from segmenter.encoders import cache, esm
+from segmenter.encoders.esm.weights import find_weights
+from segmenter.encoders.graph import Graph, quantise
+from segmenter.encoders.sessions import open_session
+from segmenter.encoders.tiling import tiles
+from segmenter.model import BUNDLED
+from segmenter.model.recipefile import read_recipe
+from segmenter.runtime import EMBEDDING_CACHE_VARIABLE
+from tests.synthetic import labelled_chains, random_sequence, write_table
+
+ENCODER = read_recipe(BUNDLED / "esm-8m.toml").blank_encoders["esm"]
+UBIQUITIN = "MQIFVKTLTGKTITLEVEPSDTIENVKAKIQDKEGIPPDQQRLIFAGKQLEDGRTLSDYNIQKESTLHLVLRLRGG"
+
+
+@pytest.fixture(scope="module")
+def weights():
+    try:
+        return find_weights(ENCODER.settings, Runtime())
+    except ModelError:
+        pytest.skip("needs the ESM-2 8M weights from huggingface.co")
+
+
+@pytest.fixture(autouse=True)
+def no_open_networks():
+    esm._open.cache_clear()
+
+
+def embed(sequence, **options):
+    return ENCODER.encode([Protein("a", sequence)], Runtime(**options))[0]
+
+
+@pytest.mark.parametrize("length", [1, 1022, 1023, 1916, 1917, 5000, 35_000, 1_000_000])
+def test_tiles_cover_the_chain_with_overlap(length):
+    spans = tiles(length, 1022)
+    assert (spans[0][0], spans[-1][1]) == (0, length)
+    assert all(end - start <= 1022 for start, end in spans)
+    assert all(end - start >= 128 for (_, end), (start, _) in pairwise(spans))
+
+
+# Any device but plain "cpu" is torch's, so "cpu:0" runs the code that a GPU runs.
+@pytest.mark.parametrize("device", ["cpu", "cpu:0"])
+def test_both_engines_match_plain_transformers(weights, device):
+    torch = pytest.importorskip("torch", reason="needs the extra esm")
+    transformers = pytest.importorskip("transformers", reason="needs the extra esm")
+    sequence, settings = random_sequence(70) + "X", ENCODER.settings
+    tokenizer = transformers.AutoTokenizer.from_pretrained(settings.name, revision=settings.revision)
+    with torch.inference_mode():
+        network = transformers.EsmModel.from_pretrained(weights)
+        hidden = network(**tokenizer(sequence, return_tensors="pt"), output_hidden_states=True).hidden_states
+    layers = [hidden[layer][0, 1:-1].numpy() for layer in settings.layers]
+    expected = [(x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5) for x in layers]
+    np.testing.assert_allclose(embed(sequence, device=device), np.hstack(expected), atol=1e-3)
+
+
+@pytest.mark.usefixtures("weights")
+def test_int8_stays_close_to_float32():
+    exact, quick = embed(UBIQUITIN), embed(UBIQUITIN, precision="int8")
+    assert 0 < np.std(quick - exact) < 0.15 * np.sqrt(exact.var(axis=0).mean())
+
+
+def test_the_largest_int8_products_do_not_saturate():
+    """A CPU without VNNI adds pairs of products in 16 bits."""
+    matrix, graph = np.float32([[1, -1]] * 64), Graph("int8")
+    assert 2 * 255 * int(np.abs(quantise(matrix)[0]).max()) < 2**15
+    output = graph.linear("x", matrix, np.zeros(2, dtype=np.float32))
+    session = open_session(graph.finish({"x": (np.float32, [8, 64])}, output).SerializeToString())
+    np.testing.assert_allclose(
+        session.run(None, {"x": np.ones((8, 64), np.float32)})[0], [[64, -64]] * 8, rtol=1e-5
+    )
+
+
+@pytest.mark.usefixtures("weights")
+def test_one_row_for_each_residue_whatever_the_letters_or_length():
+    assert [len(embed(sequence)) for sequence in ("M", "MKJJJJ**BZUOXA")] == [1, 14]
+    sequence, ((_, first_end), (second_start, _)) = random_sequence(1200), tiles(1200, 1022)
+    found, first, second = map(embed, (sequence, sequence[:first_end], sequence[second_start:]))
+    share = np.arange(1, 129)[:, None] / 129
+    blend = (1 - share) * first[second_start:] + share * second[:128]
+    np.testing.assert_allclose(found, np.vstack([first[:second_start], blend, second[128:]]), atol=1e-4)
+
+
+@pytest.mark.usefixtures("weights")
+@pytest.mark.parametrize("precision", ["float32", "int8"])
+def test_a_result_depends_on_neither_neighbours_nor_threads(precision):
+    model = load_model("esm-8m", precision=precision)
+    sequences = [random_sequence(length, length) for length in (30, 29, 30, 100, 12, 200)]
+    for sequence, together in zip(sequences, model.predict_many(sequences, jobs=3), strict=True):
+        assert np.array_equal(together.probabilities, model.predict(sequence).probabilities)
+
+
+@pytest.mark.usefixtures("weights")
+def test_the_embedding_cache_changes_no_result(tmp_path, monkeypatch):
+    def rows(precision="float32"):
+        return cache.encode(ENCODER, [Protein("a", UBIQUITIN)], Runtime(precision=precision))[0]
+
+    exact, quick = rows(), rows("int8")
+    monkeypatch.setenv(EMBEDDING_CACHE_VARIABLE, str(tmp_path))
+    assert np.array_equal(rows(), exact)
+    (file,) = tmp_path.glob("*/*")
+    file.write_bytes(file.read_bytes()[:-4096] + bytes(4096))
+    assert np.array_equal(rows(), exact)
+    assert np.array_equal(rows("int8"), quick)
+    monkeypatch.setattr(esm.Esm, "encode", None)
+    assert np.array_equal(rows(), exact)
+
+
+def test_the_fingerprint_covers_engine_precision_layers_and_weights():
+    changes = [{}, {"layers": (6,)}, {"sha256": "0" * 64}]
+    encoders = [esm.Esm(msgspec.structs.replace(ENCODER.settings, **change)) for change in changes]
+    runtimes = [Runtime(), Runtime(precision="int8"), Runtime("cuda")]
+    assert len({encoder.fingerprint(runtime) for encoder in encoders for runtime in runtimes}) == 9
+
+
+@pytest.mark.usefixtures("weights")
+@pytest.mark.parametrize("name", ["weights.bin", "graph.onnx", "crc32"])
+def test_a_damaged_prepared_network_is_prepared_again(tmp_path, name, caplog):
+    expected = embed(UBIQUITIN, cache=tmp_path, precision="int8")
+    esm._open.cache_clear()
+    assert np.array_equal(embed(UBIQUITIN, cache=tmp_path, precision="int8"), expected)
+    assert caplog.text.count("preparing") == 1
+    esm._open.cache_clear()
+    with next(tmp_path.rglob(name)).open("r+b") as stream:
+        stream.write(bytes(4096))
+    assert np.array_equal(embed(UBIQUITIN, cache=tmp_path, precision="int8"), expected)
+
+
+@pytest.mark.usefixtures("weights")
+def test_an_unusable_cache_folder_stops_nothing(tmp_path):
+    (tmp_path / "file").touch()
+    assert np.array_equal(embed(UBIQUITIN, cache=tmp_path / "file"), embed(UBIQUITIN))
+
+
+def test_weights_from_a_folder_are_checked_and_the_damaged_file_is_named(weights, inputs, tmp_path, capsys):
+    folder = shutil.copytree(weights, tmp_path / "copy")
+    assert np.array_equal(embed(UBIQUITIN, weights=folder), embed(UBIQUITIN))
+    esm._open.cache_clear()
+    with (folder / "model.safetensors").open("r+b") as stream:
+        stream.seek(10_000_000)
+        stream.write(b"\xff" * 4096)
+    assert main(["predict", str(inputs / "plain.fa"), "-m", "esm-8m", "--esm-weights", str(folder)]) == 1
+    assert f"delete {folder / 'model.safetensors'}" in capsys.readouterr().err
+
+
+def test_wrong_weights_and_devices_are_refused(weights, tmp_path):
+    with pytest.raises(ModelError, match="not the weights of"):
+        load_model("esm-35m", esm_weights=weights).predict("MKT")
+    with pytest.raises(ModelError, match=r"no config\.json"):
+        embed("MKT", weights=tmp_path)
+    folder = shutil.copytree(weights, tmp_path / "copy")
+    config = (folder / "config.json").read_text()
+    (folder / "config.json").write_text(
+        config.replace('"num_attention_heads": 20', '"num_attention_heads": 10')
+    )
+    with pytest.raises(ModelError, match="describes another network"):
+        embed("MKT", weights=folder, cache=tmp_path)
+    with pytest.raises(ModelError, match="int8 runs only on the CPU"):
+        embed("MKT", device="cuda", precision="int8")
+    pytest.importorskip("torch", reason="needs the extra esm")
+    for device in ("cuda:99", "abacus"):
+        with pytest.raises(ModelError, match="try --device cpu"):
+            embed("MKT", device=device)
+
+
+def test_a_download_is_announced_and_its_failure_says_what_to_do(tmp_path, monkeypatch, caplog):
+    def refuse(*_args, **_options):
+        raise ConnectionError
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_args, **_options: None)
+    with pytest.raises(ModelError, match=r"cannot fetch .* --esm-weights"):
+        embed("MKT", cache=tmp_path)
+    assert "downloading facebook/esm2_t6_8M_UR50D (31 MB)" in caplog.text
+
+
+@pytest.mark.usefixtures("weights")
+def test_only_a_gpu_needs_torch(inputs, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    command = ["predict", str(inputs / "plain.fa"), "-m", "esm-8m"]
+    assert (main(command), main([*command, "--device", "cuda"])) == (0, 1)
+    assert "pip install '.[esm]'" in capsys.readouterr().err
+
+
+def test_a_format_1_recipe_trains_and_the_model_pins_its_weights(weights, inputs, tmp_path):
+    recipe, model, settings = tmp_path / "recipe.toml", str(tmp_path / "own.npz"), ENCODER.settings
+    recipe.write_text(
+        f'[esm]\nname = "{settings.name}"\nrevision = "{settings.revision}"\nwidth = 320\nlayers = [0, 6]\n'
+        '[[levels]]\nname = "a"\nwindows = { esm = 1 }\nmachines = { ww = 1 }\nlandmarks = 16\nrank = 4\n'
+    )
+    data = write_table(tmp_path / "data.tsv", labelled_chains(12))
+    assert main(["train", str(data), "--recipe", str(recipe), "-o", model, "--precision", "int8"]) == 0
+    assert load_model(model).precision == "int8"
+    with np.load(model) as arrays:
+        checksum = hashlib.sha256(Path(weights, "model.safetensors").read_bytes()).hexdigest()
+        assert checksum.encode() in arrays["manifest"].tobytes()
+    assert main(["predict", str(inputs / "multi.fa"), "-m", model, "-o", str(tmp_path / "out.fas")]) == 0
+    assert main(["batch", str(inputs / "multi.fa"), "-m", model, "-o", str(tmp_path / "run"), "-j", "1"]) == 0
+    assert (tmp_path / "run" / "predictions.fas").read_text() == (tmp_path / "out.fas").read_text()
