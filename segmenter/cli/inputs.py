@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from segmenter.cli.messages import counted, say
 from segmenter.cli.options import Profiles
-from segmenter.errors import InputError, ModelError
+from segmenter.errors import InputError
 from segmenter.io.entries import ROUTINE_NOTES, Note, NoteKind, Skipped
 from segmenter.io.text import source_name, unreadable
 
@@ -140,11 +140,3 @@ def require_inputs(inputs: list[str]) -> None:
                 raise IsADirectoryError
         except OSError as error:
             raise unreadable(error, source_name(name)) from None
-
-
-def require_use_of_profile(model: "Model", profile: str | os.PathLike[str] | None) -> None:
-    if profile is not None and not model.needs_profile:
-        raise ModelError(
-            f"the model {model.name} reads only the sequence and would ignore --profile; "
-            "add -m profile, or leave --profile out"
-        )

@@ -136,7 +136,7 @@ def _has_insertions(rows: list[Row], source: str, is_a3m: bool, is_fasta: bool) 
     if not fits_a3m and not (is_a3m and widths[0]):
         _require_equal(rows, lengths, "columns", source, "; a profile needs aligned sequences")
     _require_equal(rows, widths, "match columns", source)
-    return True
+    return widths != lengths
 
 
 def _require_equal(rows: list[Row], sizes: list[int], unit: str, source: str, advice: str = "") -> None:
@@ -171,12 +171,13 @@ def _from_a3m(rows: list[str]) -> list[str]:
         return rows
     query = _MATCH_COLUMN.split(rows[0])  # insertions and match columns by turns
     moved = [rows[0].upper().replace("-", "")]
+    changes = [(index, ours) for index, ours in enumerate(query) if ours == "-" or ours.islower()]
     for row in rows[1:]:
         pieces = _MATCH_COLUMN.split(row)
-        for index, ours in enumerate(query):
+        for index, ours in changes:
             if ours == "-":
                 pieces[index] = pieces[index].strip("-*").lower()
-            elif ours.islower():
+            else:
                 pieces[index] += "-" * len(ours)
         moved.append("".join(pieces))
     return moved

@@ -6,7 +6,6 @@ import subprocess
 
 import pytest
 
-from segmenter import store
 from segmenter.cli import main
 
 SEQUENCE = "MSEELLKKALELAEKLGDPNGKTVVVTIEGDKVTYEVNGSPEEAREILRKWAEEHGAQPS"
@@ -15,11 +14,9 @@ GOOD += ["width4.pssm", "width3_run_together.pssm", "scores_only.pssm"]
 
 
 @pytest.fixture
-def predict(tiny_model_path, monkeypatch):
-    model = store.load_model(tiny_model_path)
-    model.needs_profile = True  # the command gives profiles only to a model that asks for them
-    monkeypatch.setattr(store, "load_model", lambda *_, **__: model)
-    return lambda *arguments: main(["predict", "-m", str(tiny_model_path), *map(str, arguments)])
+def predict(tiny_model_path):
+    model = tiny_model_path.with_name("model-v1-profile-ss8.npz")
+    return lambda *arguments: main(["predict", "-m", str(model), *map(str, arguments)])
 
 
 @pytest.mark.parametrize("name", GOOD)
@@ -47,7 +44,7 @@ def test_a_bad_profile_fails_and_writes_nothing(name, message, predict, inputs, 
 
 @pytest.mark.skipif(not shutil.which("hhmake"), reason="needs hhmake")
 def test_hhmake_takes_the_prediction_into_its_model(predict, inputs, tmp_path):
-    assert predict(inputs / "blocks.sto", "-f", "a3m", "-o", tmp_path / "a.a3m") == 0
+    assert predict(inputs / "blocks.sto", "-m", "profile", "-f", "a3m", "-o", tmp_path / "a.a3m") == 0
     subprocess.run(["hhmake", "-i", "a.a3m", "-o", "a.hhm"], cwd=tmp_path, check=True, capture_output=True)
     states = (tmp_path / "a.a3m").read_text().splitlines()[1]
     assert len(states) == 60
