@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -14,8 +14,13 @@ from segmenter.errors import MissingExtraError, SegmenterError
 if TYPE_CHECKING:
     from distributed import Client
 
+WORKER_WAIT = 600  # seconds
+
 _RETRIES = 2  # for a task that raises; the scheduler itself repeats one whose worker is lost
 _RECOUNT_SECONDS = 2.0
+_NOTICES = "segmenter"  # the logger whose warnings, such as of a download, are for the user
+
+_log = logging.getLogger(__name__)
 
 
 def connect(address: str) -> "Client":
@@ -37,17 +42,20 @@ def connect(address: str) -> "Client":
 class ClusterWorkers:
     """Leaves the client open, since it is the caller's."""
 
-    def __init__(self, client: "Client") -> None:
+    def __init__(self, client: "Client", patience: float) -> None:
         self._client = client
-        self._executor = client.get_executor(pure=False, retries=_RETRIES)
+        self._patience = patience
+        with _cluster_failures():
+            self._executor = client.get_executor(pure=False, retries=_RETRIES)
+            client.forward_logging(_NOTICES, logging.WARNING)
+        self._closed = False
+        self._deserted_at: float | None = None
         self._slots = 0
         self._counted_at = -float("inf")
 
     def slots(self) -> int:
         if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
-            with _cluster_failures():
-                self._slots = sum(self._client.nthreads().values())
-            self._counted_at = time.monotonic()
+            self._recount()
         return self._slots
 
     def submit(self, call: Callable[[], Value]) -> Future[Value]:
@@ -55,12 +63,34 @@ class ClusterWorkers:
             return self._executor.submit(call)
 
     def result(self, future: Future[Value]) -> Value:
+        while not future.done():
+            self.slots()
+            wait([future], _RECOUNT_SECONDS)
         with _cluster_failures():
             return future.result()
 
     def close(self) -> None:
+        was_closed, self._closed = self._closed, True
         with suppress(BatchError), _cluster_failures():
             self._executor.shutdown(wait=False)
+            if not was_closed and self._client.status == "running":
+                self._client.unforward_logging(_NOTICES)
+
+    def _recount(self) -> None:
+        """The first worker may take as long as a queue does. The clock runs only once the last has gone."""
+        with _cluster_failures():
+            before, self._slots = self._slots, sum(self._client.nthreads().values())
+        self._counted_at = now = time.monotonic()
+        if self._slots:
+            self._deserted_at = None
+        elif before:
+            self._deserted_at = now
+            _log.warning("no Dask worker is left; waiting %g seconds for another", self._patience)
+        if self._deserted_at is not None and now - self._deserted_at >= self._patience:
+            raise BatchError(
+                f"no Dask worker joined within {self._patience:g} seconds of the last one's going. "
+                "The finished shards are kept: start workers, and run the same command again"
+            )
 
 
 @contextmanager

@@ -20,7 +20,7 @@ _HEARTBEAT_SECONDS = 1.0
 
 class Workers(Protocol):
     def slots(self) -> int:
-        """How many calls can run at once, as of now."""
+        """How many calls can run at once, as of now. Raises BatchError if none has for too long."""
 
     def submit(self, call: Callable[[], Value]) -> Future[Value]: ...
 
@@ -32,10 +32,19 @@ class Workers(Protocol):
 
 @dataclass(frozen=True)
 class Progress:
-    """Counts of the residues that this call has to predict; those of shards already finished are left out."""
+    """How far a call has come. Shards that were finished before it are left out.
+
+    Parameters
+    ----------
+    done, total : int
+        Residues. `total` is None while the input is still being split.
+    stalled : bool
+        The cluster has no worker left.
+    """
 
     done: int
-    total: int | None  # None while the input is still being split
+    total: int | None
+    stalled: bool = False
 
 
 class Dispatcher:
@@ -49,6 +58,7 @@ class Dispatcher:
         self._ended: queue.SimpleQueue[Future[None]] = queue.SimpleQueue()
         self._done = 0
         self._total = 0
+        self._slots = 1
 
     def add(self, shard: Shard) -> None:
         """Returns at once, so that splitting runs ahead of predicting."""
@@ -67,7 +77,8 @@ class Dispatcher:
             self._report(self._total)
 
     def _fill(self) -> None:
-        limit = _TASKS_PER_SLOT * max(1, self._workers.slots())
+        self._slots = self._workers.slots()
+        limit = _TASKS_PER_SLOT * max(1, self._slots)
         while self._waiting and len(self._in_flight) < limit:
             shard = self._waiting.popleft()
             future = self._workers.submit(partial(run_shard, self._job, shard))
@@ -81,4 +92,4 @@ class Dispatcher:
 
     def _report(self, total: int | None) -> None:
         if self._on_progress:
-            self._on_progress(Progress(self._done, total))
+            self._on_progress(Progress(self._done, total, stalled=not self._slots))

@@ -1,30 +1,28 @@
 """Where things are in a batch folder, and the locks that let runs share it."""
 
+import json
+import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from segmenter.errors import OutputError, SegmenterError
+from segmenter._util.files import writing_to
+from segmenter.errors import SegmenterError
 
 LOCKS = ".batch-locks"
 _SHARDS_PER_FOLDER = 1000
+_SHARD_FILE = re.compile(r"\d{6,}\.(jsonl|zip)")
 
 
 class BatchError(SegmenterError):
     """A batch run that cannot start, resume or go on."""
 
 
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    """Report a failure of the file system as an OutputError."""
-    try:
-        yield
-    except SegmenterError:
-        raise
-    except OSError as error:
-        raise OutputError(f"{path}: cannot write: {error.strerror or error}") from error
+class ArgumentError(SegmenterError, ValueError, TypeError):
+    """An argument of the wrong type or value."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +45,10 @@ class Folder:
     def plan(self) -> Path:
         return self.shards / "plan.zip"
 
+    @property
+    def merging(self) -> Path:
+        return self.shards / "merging"
+
     def shard_input(self, index: int) -> Path:
         return self.shards / f"{index // _SHARDS_PER_FOLDER:03d}" / f"{index:06d}.jsonl"
 
@@ -57,17 +59,41 @@ class Folder:
         """The predictions, the summary and the table of skipped records."""
         return self.path / f"predictions.{format_name}", self.path / "summary.tsv", self.path / "skipped.tsv"
 
+    def has(self, path: Path) -> bool:
+        """Whether a file of the folder exists, going by listings.
+
+        NFS remembers for a minute that a name was not found, whatever other machines do meanwhile. Opening a
+        folder to list it makes NFS ask the server.
+        """
+        place = self.path
+        try:
+            for name in path.relative_to(self.path).parts:
+                if name not in os.listdir(place):  # noqa: PTH208 - names alone are far quicker
+                    return False
+                place /= name
+        except OSError:
+            return os.path.lexists(path)
+        return True
+
+    def merged_format(self) -> str | None:
+        """The format that the record of the merge names."""
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            for name in json.loads(self.finished.read_bytes())["sha256"]:
+                if match := re.fullmatch(r"predictions\.(\w+)", name):
+                    return match[1]
+        return None
+
     def create(self, format_name: str) -> None:
         """Other files may share the folder, as a job's logs do, so long as none would be overwritten."""
-        with writing(self.path):
+        with writing_to(self.path):
             if self.path.exists() and not self.path.is_dir():
                 raise BatchError(f"{self.path}: this is a file, and a batch run needs a folder")
             # Looked for before the marks of a batch folder, which a task beside this one creates first.
             taken = [
-                path for path in (*self.results(format_name), self.finished, self.shards) if path.exists()
+                path for path in (*self.results(format_name), self.finished, self.shards) if self.has(path)
             ]
-            is_leftover = taken == [self.shards] and (self.path / LOCKS).exists()
-            if taken and not is_leftover and not self.manifest.exists():
+            is_leftover = taken == [self.shards] and self.has(self.path / LOCKS)
+            if taken and not is_leftover and not self.has(self.manifest):
                 raise BatchError(
                     f"{taken[0]}: already exists, and is not from a batch run; choose another folder"
                 )
@@ -80,7 +106,7 @@ class Folder:
 
         path = self.path / LOCKS / name
         with ExitStack() as stack:
-            with writing(path):
+            with writing_to(path):
                 stream = stack.enter_context(path.open("a+b"))
             try:
                 fcntl.flock(
@@ -102,7 +128,18 @@ class Folder:
             for path in self.shards.rglob(".*.partial"):
                 path.unlink(missing_ok=True)
 
-    def discard(self) -> None:
-        shutil.rmtree(self.shards, ignore_errors=True)
-        with suppress(OSError):
-            self.manifest.unlink()
+    def clear(self, format_name: str) -> None:
+        """Delete what a run wrote, and nothing else. The manifest goes last, to mark the rest as ours."""
+        with writing_to(self.path):
+            for path in (self.finished, *self.results(format_name), self.plan):
+                path.unlink(missing_ok=True)
+            shutil.rmtree(self.merging, ignore_errors=True)
+            self.sweep()
+            subfolders = [path for path in self.shards.glob("[0-9]*") if path.is_dir()]
+            for path in (path for subfolder in subfolders for path in subfolder.iterdir()):
+                if _SHARD_FILE.fullmatch(path.name):
+                    path.unlink(missing_ok=True)
+            for path in (*subfolders, self.shards):
+                with suppress(OSError):  # it holds something of the user's
+                    path.rmdir()
+            self.manifest.unlink(missing_ok=True)

@@ -4,34 +4,66 @@ multiprocessing's pools would run the caller's script again in each worker, outl
 for good when one worker dies.
 """
 
+import itertools
+import logging
 import os
 import pickle
 import queue
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
+from typing import NamedTuple
 
 from segmenter.batch.dispatch import Value
 from segmenter.batch.folder import BatchError
 
 _ATTEMPTS = 3
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_GPU_VARIABLE = "CUDA_VISIBLE_DEVICES"
+
+
+class _Notice(NamedTuple):
+    """A warning that a worker logged, such as of a download."""
+
+    logger: str
+    level: int
+    message: str
+
+
+def visible_gpus() -> list[str]:
+    """The GPUs that this process may use, as CUDA_VISIBLE_DEVICES would name each."""
+    from segmenter import encoders
+
+    count = encoders.count_gpus()
+    allowed = os.environ.get(_GPU_VARIABLE)
+    return [name.strip() for name in allowed.split(",")][:count] if allowed else list(map(str, range(count)))
 
 
 class _Process:
-    def __init__(self) -> None:
+    def __init__(self, gpu: str | None) -> None:
+        self.gpu = gpu
+        self._scratch = tempfile.mkdtemp(prefix="segmenter-")  # since a killed worker cannot tidy up
         self.connection, theirs = Pipe()
-        environment = os.environ | dict.fromkeys(_THREAD_LIMITS, "1")
+        environment = os.environ | dict.fromkeys(_THREAD_LIMITS, "1") | {"TMPDIR": self._scratch}
+        if gpu is not None:
+            environment[_GPU_VARIABLE] = gpu
         environment["PYTHONPATH"] = os.pathsep.join(str(entry) or os.curdir for entry in sys.path)
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({theirs.fileno()})"],
+                [
+                    sys.executable,
+                    "-P",
+                    "-c",
+                    f"from {__name__} import serve; serve({theirs.fileno()}, {self._scratch!r})",
+                ],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 env=environment,
@@ -40,14 +72,21 @@ class _Process:
             )
 
     def kill(self) -> int:
-        self._process.kill()
-        return self._process.wait()
+        """End the worker, and any search that it started."""
+        if self._process.returncode is None:
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        code = self._process.wait()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        return code
 
 
 class LocalWorkers:
     """Each thread of a pool drives one process, started when it is first needed and again if it dies."""
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, gpus: Sequence[str] = ()) -> None:
+        self._gpus = itertools.cycle(gpus or [None])
+        self._notices: set[_Notice] = set()
         self._count = count
         self._threads = ThreadPoolExecutor(count, "segmenter-batch")
         self._processes: dict[int, _Process] = {}
@@ -78,7 +117,9 @@ class LocalWorkers:
             process = self._own_process()
             try:
                 process.connection.send(call)
-                value, error = process.connection.recv()
+                while isinstance(reply := process.connection.recv(), _Notice):
+                    self._pass_on(reply)
+                value, error = reply
             except (EOFError, OSError):
                 code = process.kill()
                 process.connection.close()
@@ -92,19 +133,38 @@ class LocalWorkers:
             "if memory ran out, run the command again with a smaller -j"
         )
 
+    def _pass_on(self, notice: _Notice) -> None:
+        with self._starting:
+            is_new = notice not in self._notices  # every worker may say the same
+            self._notices.add(notice)
+        if is_new:
+            logging.getLogger(notice.logger).log(notice.level, "%s", notice.message)
+
     def _own_process(self) -> _Process:
         thread = threading.get_ident()
         with self._starting:
             if self._closed:
                 raise BatchError("the run was stopped")
-            if thread not in self._processes or self._processes[thread].connection.closed:
-                self._processes[thread] = _Process()
+            last = self._processes.get(thread)
+            if last is None or last.connection.closed:
+                self._processes[thread] = _Process(last.gpu if last else next(self._gpus))
             return self._processes[thread]
 
 
-def serve(descriptor: int) -> None:
+class _NoticeSender(logging.Handler):
+    def __init__(self, connection: Connection) -> None:
+        super().__init__()
+        self._connection = connection
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):
+            self._connection.send(_Notice(record.name, record.levelno, record.getMessage()))
+
+
+def serve(descriptor: int, scratch: str) -> None:
     """The whole life of a worker: run each call that arrives, and send back its value or its error."""
     connection = Connection(descriptor)
+    logging.getLogger("segmenter").addHandler(_NoticeSender(connection))
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
     def listen() -> None:
@@ -112,7 +172,8 @@ def serve(descriptor: int) -> None:
         with suppress(EOFError, OSError):
             while True:
                 requests.put(connection.recv_bytes())
-        os._exit(0)
+        shutil.rmtree(scratch, ignore_errors=True)
+        os.killpg(os.getpid(), signal.SIGKILL)  # this process, and any search that it started
 
     threading.Thread(target=listen, daemon=True).start()
     reply: tuple[object, Exception | None]

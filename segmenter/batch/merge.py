@@ -2,26 +2,27 @@
 
 import json
 import shutil
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from itertools import chain
 from pathlib import Path
 from zipfile import ZipFile
 
-from segmenter._util.files import atomic_write
+from segmenter._util.files import atomic_write, writing_to
 from segmenter.batch import shards
-from segmenter.batch.folder import BatchError, Folder, writing
+from segmenter.batch.folder import BatchError, Folder
 from segmenter.batch.manifest import Manifest
 from segmenter.batch.plan import SKIPPED, Plan
 from segmenter.batch.shards import Shard
 from segmenter.batch.sources import file_checksum
-from segmenter.batch.worker import SUMMARY_HEADER
+from segmenter.batch.summary import summary_header
 from segmenter.errors import InputError
 from segmenter.io.writers.formats import JOINABLE_FORMATS
 from segmenter.io.writers.layout import Layout
-from segmenter.targets import target_of_classes
 
 _SKIPPED_HEADER = b"id\tsource\tline\treason\n"
+_VISIBLE_SECONDS = 70  # NFS may go by an old listing of a folder for a minute
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ def totals_of(plan: Plan) -> Totals:
 
 def merged_totals(folder: Folder, manifest: Manifest) -> Totals | None:
     """None unless the three results are there, exactly as they were merged."""
+    if not folder.has(folder.finished):
+        return None
     try:
         record = json.loads(folder.finished.read_bytes())
         intact = record["run_id"] == manifest.run_id and all(
@@ -49,19 +52,19 @@ def merged_totals(folder: Folder, manifest: Manifest) -> Totals | None:
         return None
 
 
-def merge(folder: Folder, manifest: Manifest, plan: Plan, classes: tuple[str, ...]) -> None:
+def merge(folder: Folder, manifest: Manifest, plan: Plan, layout: Layout) -> None:
     """Writes all the results aside before it moves any into place. The caller holds the merge lock."""
-    staging = Folder(folder.shards / "merging")
+    staging = Folder(folder.merging)
     staged = predictions, summary, skipped = staging.results(manifest.format)
     shutil.rmtree(staging.path, ignore_errors=True)
     try:
-        with writing(folder.path):
+        with writing_to(folder.path):
             staging.path.mkdir()
             parts = (_members(folder, [shard], shards.PREDICTIONS) for shard in plan.shards)
-            layout = Layout((target_of_classes(classes),))
             with atomic_write(predictions) as stream:
                 JOINABLE_FORMATS[manifest.format].join_parts(parts, layout, stream)
-            _join(summary, SUMMARY_HEADER, _members(folder, plan.shards, shards.SUMMARY))
+            header = summary_header(layout.targets, with_depth=manifest.database is not None)
+            _join(summary, header, _members(folder, plan.shards, shards.SUMMARY))
             _join(skipped, _SKIPPED_HEADER, _skipped_rows(folder))
             record = {
                 "run_id": manifest.run_id,
@@ -83,11 +86,19 @@ def _join(path: Path, header: bytes, chunks: Iterable[bytes]) -> None:
 
 def _members(folder: Folder, wanted: list[Shard], name: str) -> Iterator[bytes]:
     for shard in wanted:
+        _wait_for(folder, folder.shard_result(shard.index))
         try:
             with shards.open_result(folder, shard) as archive:
                 yield from shards.member_chunks(archive, name)
         except shards.DAMAGE as error:
             raise _damaged(folder.shard_result(shard.index)) from error
+
+
+def _wait_for(folder: Folder, path: Path) -> None:
+    """A worker on another machine has written it, but this one may not see it yet."""
+    deadline = time.monotonic() + _VISIBLE_SECONDS
+    while not (folder.has(path) and path.exists()) and time.monotonic() < deadline:
+        time.sleep(0.5)
 
 
 def _skipped_rows(folder: Folder) -> Iterator[bytes]:

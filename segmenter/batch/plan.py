@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple, dataclass
 from zipfile import ZipFile
 
+from segmenter._util.files import writing_to
 from segmenter.batch import shards
-from segmenter.batch.folder import Folder, writing
+from segmenter.batch.folder import Folder
 from segmenter.batch.manifest import Manifest
 from segmenter.batch.shards import Shard
 from segmenter.errors import InputError
@@ -19,6 +20,10 @@ Reader = Callable[[Callable[[Skipped], None]], Iterable[Protein]]
 
 SKIPPED = "skipped"
 _LIST = "plan.json"
+# A shard is held in memory, descriptions and profiles included. Version 1 had no such bound, so its own is
+# high enough to leave a folder's shards as they were.
+_SHARD_BYTES = 32_000_000
+_VERSION_1_SHARD_BYTES = 128_000_000
 
 
 @dataclass(frozen=True)
@@ -27,13 +32,16 @@ class Plan:
     skipped: int
 
 
-def default_shard_size(input_bytes: int) -> int:
+def default_shard_size(input_bytes: int, *, searching: bool) -> int:
     """About a hundred shards, so that workers finish together, unless that makes them trivial or huge."""
-    return min(max(input_bytes // 100, 10_000), 1_000_000)
+    smallest = 30_000 if searching else 10_000  # MMseqs2 starts anew for each shard
+    return min(max(input_bytes // 100, smallest), 1_000_000)
 
 
 def read_plan(folder: Folder, manifest: Manifest) -> Plan | None:
     """None if splitting has not finished, or its record is damaged."""
+    if not folder.has(folder.plan):
+        return None
     try:
         with ZipFile(folder.plan) as archive:
             shards.verify_members(archive, [SKIPPED])
@@ -49,7 +57,7 @@ def split(folder: Folder, manifest: Manifest, read: Reader, on_unfinished: Calla
     """Write the input of each shard that has no result, announcing it at once, and then the plan."""
     listed: list[Shard] = []
     skipped = 0
-    with writing(folder.shards):
+    with writing_to(folder.shards):
         folder.shards.mkdir(exist_ok=True)
     with shards.write_archive(folder.plan) as archive:
         with shards.new_member(archive, SKIPPED) as table:
@@ -60,7 +68,7 @@ def split(folder: Folder, manifest: Manifest, read: Reader, on_unfinished: Calla
                 cells = (record.id, record.source, str(record.line or ""), record.reason)
                 table.write(("\t".join(map(table_cell, cells)) + "\n").encode(errors="backslashreplace"))
 
-            for lines, residues in _groups(read(record_skip), manifest.shard_size):
+            for lines, residues in _groups(read(record_skip), manifest):
                 shard, content = shards.make_shard(len(listed), manifest.run_id, lines, residues)
                 listed.append(shard)
                 if not shards.is_finished(folder, shard):
@@ -78,14 +86,16 @@ def split(folder: Folder, manifest: Manifest, read: Reader, on_unfinished: Calla
     return Plan(listed, skipped)
 
 
-def _groups(proteins: Iterable[Protein], size: int) -> Iterator[tuple[list[bytes], int]]:
+def _groups(proteins: Iterable[Protein], manifest: Manifest) -> Iterator[tuple[list[bytes], int]]:
+    most_bytes = _VERSION_1_SHARD_BYTES if manifest.version == 1 else _SHARD_BYTES
     lines: list[bytes] = []
-    residues = 0
+    residues = size = 0
     for protein in proteins:
-        lines.append(shards.encode_protein(protein))
+        lines.append(shards.encode_protein(protein, manifest.version))
         residues += len(protein.sequence)
-        if residues >= size:
+        size += len(lines[-1])
+        if residues >= manifest.shard_size or size >= most_bytes:
             yield lines, residues
-            lines, residues = [], 0
+            lines, residues, size = [], 0, 0
     if lines:
         yield lines, residues

@@ -1,8 +1,6 @@
 """`run_batch`: from a caller's arguments to a checked, locked folder with workers to fill it."""
 
-import os
 import secrets
-import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -12,41 +10,51 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from segmenter.batch import sources
-from segmenter.batch.cluster import ClusterWorkers
+from segmenter.batch.arguments import check_arguments, model_request, one_runtime
+from segmenter.batch.cluster import WORKER_WAIT, ClusterWorkers
 from segmenter.batch.dispatch import Dispatcher, Progress, Workers
-from segmenter.batch.folder import BatchError, Folder
-from segmenter.batch.local import LocalWorkers
-from segmenter.batch.manifest import Checksummed, Manifest, adopt_manifest
+from segmenter.batch.folder import Folder
+from segmenter.batch.local import LocalWorkers, visible_gpus
+from segmenter.batch.manifest import FOLDER_VERSION, Checksummed, Manifest, claim_folder, peek_manifest
 from segmenter.batch.plan import default_shard_size
 from segmenter.batch.session import Session
 from segmenter.batch.sources import PathLike
-from segmenter.batch.worker import Job, ModelRequest, describe_model
-from segmenter.errors import InputError, InputWarning, ModelError
+from segmenter.batch.worker import Job, ModelFacts, SearchRequest, describe_model
+from segmenter.errors import InputError, InputWarning
 from segmenter.io.entries import ROUTINE_NOTES, Note, Skipped
+from segmenter.io.profiles import open_profiles
 from segmenter.io.sequences import read_proteins
 from segmenter.io.text import source_name
-from segmenter.io.writers.formats import JOINABLE_FORMATS
-from segmenter.model import bundled_names, resolve_model
+from segmenter.io.writers.layout import Layout
 from segmenter.records import Protein
-from segmenter.runtime import count_threads
+from segmenter.runtime import Runtime, count_threads
 
 if TYPE_CHECKING:
     from distributed import Client
 
-BATCH_FORMATS = tuple(JOINABLE_FORMATS)
 _RESIDUES_PER_BYTE = 2  # about the most that a compressed file holds
 
 
 @dataclass(frozen=True)
 class BatchResult:
-    """The counts are of the whole input, except `computed`."""
+    """What `run_batch` did.
 
-    predictions: Path | None  # None while other tasks of a job array have shards to finish
+    Parameters
+    ----------
+    predictions : Path or None
+        The merged file, or None while other tasks of a job array have shards to finish.
+    proteins, residues, skipped, shards : int
+        Counts of the whole input.
+    computed : int
+        The shards that this call predicted.
+    """
+
+    predictions: Path | None
     proteins: int
     residues: int
     skipped: int
     shards: int
-    computed: int  # the shards that this call predicted
+    computed: int
 
 
 def run_batch(
@@ -55,54 +63,96 @@ def run_batch(
     *,
     model: PathLike = "fast",
     format: str = "fas",
+    targets: str | Iterable[str] | None = None,
     jobs: int | None = None,
     client: "Client | None" = None,
+    worker_wait: float = WORKER_WAIT,
     shard: tuple[int, int] | None = None,
     shard_size: int | None = None,
+    restart: bool = False,
     strict: bool = False,
     allow_nucleotides: bool = False,
+    aligned: bool = False,
     profile: PathLike | None = None,
+    database: PathLike | None = None,
+    alignments: PathLike | None = None,
     device: str = "cpu",
+    precision: str | None = None,
     esm_weights: PathLike | None = None,
+    runtime: Runtime | None = None,
     on_progress: Callable[[Progress], None] | None = None,
     on_skip: Callable[[Skipped], None] | None = None,
     on_note: Callable[[Note], None] | None = None,
 ) -> BatchResult:
     """Predict files, and folders of them, into `folder`. After a failure, the same call does what is missing.
 
-    The work goes to `jobs` local processes, or to the cluster of a Dask `client`, whose workers must see
-    `folder` at the same path. `shard=(i, n)` does the share of task i, from 1 to n, of a job array; the task
-    that finishes last merges. Without `on_note`, the first note of each kind is an InputWarning.
-    Raises BatchError if `folder` is in use, or was begun with another input, model or option.
+    Parameters
+    ----------
+    inputs : path, or iterable of paths
+    folder : path
+    model : name or path
+    format : str
+        One that holds many proteins, such as "fas", "tsv" or "parquet".
+    targets : str or iterable of str, optional
+        Names, or "all". By default, the model's first.
+    jobs : int, optional
+        Local worker processes. By default, one for each core or GPU.
+    client : distributed.Client, optional
+        A cluster to use instead, whose workers see `folder` at the same path. It is left open.
+    worker_wait : float
+        Seconds to wait for another worker when the cluster's last is gone.
+    shard : (i, n), optional
+        Do the share of task i, from 1 to n, of a job array. The task that finishes last merges.
+    shard_size : int, optional
+        Residues in a unit of work.
+    restart : bool
+        If the folder holds other work, delete that instead of refusing.
+    strict, allow_nucleotides, aligned, profile
+        As for `segmenter.io.read_proteins`.
+    database, alignments : path, optional
+        As for `segmenter.io.profiles.DatabaseSearch`. The workers search.
+    device, precision, esm_weights, runtime
+        As for `segmenter.load_model`.
+    on_progress : callable, optional
+        Called with a `Progress`.
+    on_skip, on_note : callable, optional
+        As for `read_proteins`, in the run that splits the input. Without `on_note`, the first note of each
+        kind is an InputWarning.
+
+    Raises
+    ------
+    BatchError
+        If `folder` is in use or was begun with another input, model or option, or if the workers fail.
     """
-    _check_arguments(format, jobs, client, shard, shard_size, model, folder)
+    check_arguments(
+        folder=folder, model=model, format=format, jobs=jobs, client=client,
+        shard=shard, shard_size=shard_size, wait=worker_wait,
+    )  # fmt: skip
+    runtime = one_runtime(runtime, device, precision, esm_weights)
     output = Folder(Path(folder).absolute())
     files = sources.list_inputs(inputs, output)
     stamps = sources.stamps(files)
     input_bytes = sum(size for size, _ in stamps)
-    size = shard_size or default_shard_size(input_bytes)
-    request = ModelRequest(
-        _locate(model), device, os.fspath(Path(esm_weights).absolute()) if esm_weights else None
-    )
+    size = int(shard_size or default_shard_size(input_bytes, searching=database is not None))
+    request = model_request(model, runtime, None if restart else peek_manifest(output))
+    names = targets if targets is None or isinstance(targets, str) else list(targets)
 
-    workers: Workers
-    if client is None:
-        workers = LocalWorkers(jobs or (count_threads() if device == "cpu" else 1))
-        early_starters = min(workers.slots(), 1 + _RESIDUES_PER_BYTE * input_bytes // size)
-    else:
-        workers, early_starters = ClusterWorkers(client), 1
+    workers = _local_workers(jobs, runtime) if client is None else ClusterWorkers(client, worker_wait)
     with closing(workers):
         # The workers load the model while this process computes checksums.
-        descriptions = [workers.submit(partial(describe_model, request)) for _ in range(early_starters)]
+        starters = min(workers.slots(), 1 + _RESIDUES_PER_BYTE * input_bytes // size) if client is None else 1
+        descriptions = [
+            workers.submit(partial(describe_model, request, format, names)) for _ in range(starters)
+        ]
         checksums = [Checksummed(source_name(file), sources.file_checksum(file)) for file in files]
         profiles, weights = (
             None if path is None else Checksummed(source_name(path), sources.tree_checksum(path, output))
-            for path in (profile, esm_weights)
+            for path in (profile, runtime.weights or None)
         )
         facts = workers.result(descriptions[0])
-        if profile is not None and not facts.needs_profile:
-            raise ModelError(f"the model {facts.name} reads only the sequence and would ignore --profile")
+        search = _search_request(facts, profile, database, alignments)
         wanted = Manifest(
+            version=FOLDER_VERSION,
             run_id=secrets.token_hex(16),
             inputs=checksums,
             model=Checksummed(source_name(model), facts.checksum),
@@ -110,8 +160,14 @@ def run_batch(
             esm_weights=weights,
             format=format,
             shard_size=size,
-            strict=strict,
-            allow_nucleotides=allow_nucleotides,
+            strict=bool(strict),
+            allow_nucleotides=bool(allow_nucleotides),
+            label=facts.label,
+            targets=tuple(target.name for target in facts.targets),
+            precision=facts.precision,
+            database=Checksummed(source_name(database), search.checksum) if database and search else None,
+            aligned=bool(aligned),
+            numbered=any(map(sources.holds_structure, files)),
         )
 
         def read(record_skip: Callable[[Skipped], None]) -> Iterator[Protein]:
@@ -124,21 +180,23 @@ def run_batch(
                 files,
                 strict=strict,
                 allow_nucleotides=allow_nucleotides,
+                aligned=aligned,
                 profile=profile,
-                needs_profile=facts.needs_profile,
+                needs_profile=facts.needs_profile and search is None,
                 on_skip=skip,
                 on_note=on_note or partial(_warn_once, set(ROUTINE_NOTES)),
             )
             _require_unchanged(checksums, files, stamps)
 
-        output.create(format)
-        with output.lock("run", shared=shard is not None, wait=False):
-            manifest = adopt_manifest(output, wanted, any_shard_size=shard_size is None)
-            dispatcher = Dispatcher(workers, Job(output, request, facts.checksum, format), on_progress)
+        with claim_folder(
+            output, wanted, shared=shard is not None, any_shard_size=shard_size is None, restart=restart
+        ) as manifest:
+            job = Job(
+                output, request, facts.checksum, manifest.label, format, _layout(manifest, facts), search
+            )
+            dispatcher = Dispatcher(workers, job, on_progress)
             try:
-                totals, merged = Session(output, manifest, facts.classes, read, workers, dispatcher).run(
-                    shard
-                )
+                totals, merged = Session(output, manifest, job.layout, read, workers, dispatcher).run(shard)
             finally:
                 workers.close()
                 if shard is None:
@@ -147,36 +205,29 @@ def run_batch(
     return BatchResult(predictions, computed=dispatcher.computed, **asdict(totals))
 
 
-def _check_arguments(
-    format_name: str,
-    jobs: int | None,
-    client: "Client | None",
-    shard: tuple[int, int] | None,
-    shard_size: int | None,
-    model: PathLike,
-    folder: PathLike,
-) -> None:
-    if sys.platform == "win32":
-        raise BatchError("batch runs need Linux or macOS; on Windows use WSL, or `segmenter predict`")
-    if not isinstance(model, str | os.PathLike):
-        raise TypeError("model must be a name or a path, because each worker loads it")
-    if not os.fspath(folder):
-        raise ValueError("the folder's path is empty")
-    if format_name not in BATCH_FORMATS:
-        raise ValueError(f"format must be one of {', '.join(BATCH_FORMATS)}, not {format_name!r}")
-    if jobs is not None and client is not None:
-        raise ValueError("give jobs or client, not both: a cluster has its own number of workers")
-    for name, value in (("jobs", jobs), ("shard_size", shard_size)):
-        if value is not None and value < 1:
-            raise ValueError(f"{name} must be at least 1, not {value}")
-    if shard is not None and not 1 <= shard[0] <= shard[1]:
-        raise ValueError(f"shard must be (i, n) with i from 1 to n, not {shard}")
+def _local_workers(jobs: int | None, runtime: Runtime) -> Workers:
+    gpus = visible_gpus() if runtime.device == "cuda" else []
+    usual = count_threads() if runtime.device == "cpu" else len(gpus) or 1
+    return LocalWorkers(int(jobs or runtime.threads or usual), gpus)
 
 
-def _locate(model: PathLike) -> str:
-    """A bundled model's name as it is, and a file's path as a worker elsewhere would find it."""
-    is_bundled = isinstance(model, str) and model in bundled_names()
-    return os.fspath(model if is_bundled else resolve_model(model).absolute())
+def _search_request(
+    facts: ModelFacts, profile: PathLike | None, database: PathLike | None, alignments: PathLike | None
+) -> SearchRequest | None:
+    """Also refuses profiles that the model would ignore."""
+    source = open_profiles(
+        facts.name, facts.needs_profile, profile=profile, database=database, alignments=alignments
+    )
+    if source is None or database is None:
+        return None
+    kept = None if alignments is None else Path(alignments).absolute()
+    return SearchRequest(Path(database).absolute(), source.fingerprint, kept)
+
+
+def _layout(manifest: Manifest, facts: ModelFacts) -> Layout:
+    if manifest.version == 1:  # its finished shards have neither depths nor the model's name
+        return Layout(facts.targets, named=False)
+    return Layout(facts.targets, manifest.aligned, manifest.numbered, profiled=facts.needs_profile)
 
 
 def _require_unchanged(checksums: list[Checksummed], files: list[str], stamps: list[tuple[int, int]]) -> None:

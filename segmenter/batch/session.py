@@ -1,7 +1,7 @@
 """Bringing a folder from any state to a finished one, doing only what is missing."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
 from segmenter.batch import shards
@@ -11,7 +11,8 @@ from segmenter.batch.manifest import Manifest, write_manifest
 from segmenter.batch.merge import Totals, merge, merged_totals, totals_of
 from segmenter.batch.plan import Plan, Reader, read_plan, split
 from segmenter.batch.shards import Shard
-from segmenter.errors import InputError
+from segmenter.errors import InputError, OutputError
+from segmenter.io.writers.layout import Layout
 
 Share = Callable[[Shard], bool]
 
@@ -20,25 +21,27 @@ Share = Callable[[Shard], bool]
 class Session:
     folder: Folder
     manifest: Manifest
-    classes: tuple[str, ...]
+    layout: Layout
     read: Reader
     workers: Workers
     dispatcher: Dispatcher
 
     def run(self, task: tuple[int, int] | None) -> tuple[Totals, bool]:
         """The totals of the whole input, and whether the results are merged."""
-        if not self.folder.shards.exists() and (totals := merged_totals(self.folder, self.manifest)):
+        if not self.folder.has(self.folder.shards) and (totals := merged_totals(self.folder, self.manifest)):
             return totals, True
         if task is not None:
             number, count = task
             plan = self._predict(lambda shard: shard.index % count == number - 1)
-            if not all(self.folder.shard_result(shard.index).exists() for shard in reversed(plan.shards)):
+            if not all(
+                self.folder.has(self.folder.shard_result(shard.index)) for shard in reversed(plan.shards)
+            ):
                 return totals_of(plan), False
         with self.folder.lock("merge"):
             plan = self._predict(lambda shard: True)
             self.workers.close()
             if not merged_totals(self.folder, self.manifest):
-                merge(self.folder, self.manifest, plan, self.classes)
+                merge(self.folder, self.manifest, plan, self.layout)
         return totals_of(plan), True
 
     def _predict(self, is_mine: Share) -> Plan:
@@ -70,13 +73,14 @@ class Session:
             if is_mine(shard):
                 self.dispatcher.add(shard)
 
-        if not self.folder.manifest.exists():  # discarded by a task that failed while this one waited
+        if not self.folder.has(self.folder.manifest):  # discarded by a task that failed while this one waited
             write_manifest(self.folder, self.manifest)
         try:
             return split(self.folder, self.manifest, self.read, queue_if_mine)
         except InputError:
             # This input can never be finished, and its manifest would refuse the corrected one.
-            if not self.folder.plan.exists() and not self.folder.finished.exists():
+            if not self.folder.has(self.folder.plan) and not self.folder.has(self.folder.finished):
                 self.workers.close()
-                self.folder.discard()
+                with suppress(OutputError):
+                    self.folder.clear(self.manifest.format)
             raise

@@ -2,27 +2,31 @@
 
 import base64
 import hashlib
+import io
 import json
 import lzma
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from segmenter._util.files import atomic_write
+from segmenter._util.files import atomic_write, writing_to
 from segmenter.alphabet import AMINO_ACIDS
-from segmenter.batch.folder import Folder, writing
+from segmenter.batch.folder import Folder
 from segmenter.records import Protein
 
 # The members of a result.
 PREDICTIONS = "predictions"
 SUMMARY = "summary"
 _INPUT_CHECKSUM = "input.sha256"
+
+_EXTRAS = ("depth", "chain", "numbers", "columns", "width")
 
 # What zipfile raises for a missing file or a changed byte, depending on the byte.
 DAMAGE = (BadZipFile, OSError, EOFError, KeyError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
@@ -36,21 +40,27 @@ class Shard:
     sha256: str  # of its input file
 
 
-def encode_protein(protein: Protein) -> bytes:
+def encode_protein(protein: Protein, version: int) -> bytes:
+    """One line of a shard, in that version of the folder's format."""
     profile = protein.profile
     packed = None if profile is None else base64.b64encode(profile.astype("<f4").tobytes()).decode()
-    return json.dumps([protein.id, protein.description, protein.sequence, packed]).encode() + b"\n"
+    fields: list[object] = [protein.id, protein.description, protein.sequence, packed]
+    if version > 1 and (extras := {name: value for name in _EXTRAS if (value := getattr(protein, name))}):
+        fields.append(extras)
+    return json.dumps(fields).encode() + b"\n"
 
 
 def decode_proteins(content: bytes) -> Iterator[Protein]:
-    for line in content.splitlines()[1:]:
-        name, description, sequence, packed = json.loads(line)
+    for line in islice(io.BytesIO(content), 1, None):
+        name, description, sequence, packed, *rest = json.loads(line)
         profile = None
         if packed is not None:
             profile = (
                 np.frombuffer(base64.b64decode(packed), "<f4").reshape(-1, len(AMINO_ACIDS)).astype("f4")
             )
-        yield Protein(name, sequence, description, profile)
+        extras: dict[str, Any] = rest[0] if rest else {}
+        extras |= {key: tuple(value) for key, value in extras.items() if isinstance(value, list)}
+        yield Protein(name, sequence, description, profile, **extras)
 
 
 def make_shard(index: int, run_id: str, lines: list[bytes], residues: int) -> tuple[Shard, bytes]:
@@ -61,7 +71,7 @@ def make_shard(index: int, run_id: str, lines: list[bytes], residues: int) -> tu
 
 def write_input(folder: Folder, shard: Shard, content: bytes) -> None:
     path = folder.shard_input(shard.index)
-    with writing(path):
+    with writing_to(path):
         path.parent.mkdir(exist_ok=True)
     with atomic_write(path) as stream:
         stream.write(content)
@@ -69,6 +79,8 @@ def write_input(folder: Folder, shard: Shard, content: bytes) -> None:
 
 def read_input(folder: Folder, shard: Shard) -> bytes | None:
     """None if it is missing or damaged."""
+    if not folder.has(folder.shard_input(shard.index)):
+        return None
     try:
         content = folder.shard_input(shard.index).read_bytes()
     except OSError:
@@ -117,6 +129,8 @@ def open_result(folder: Folder, shard: Shard) -> Iterator[ZipFile]:
 
 
 def is_finished(folder: Folder, shard: Shard) -> bool:
+    if not folder.has(folder.shard_result(shard.index)):
+        return False
     try:
         with open_result(folder, shard) as archive:
             verify_members(archive, (PREDICTIONS, SUMMARY))

@@ -7,23 +7,28 @@ import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from segmenter.batch.folder import LOCKS, Folder
+from segmenter.batch.folder import LOCKS, ArgumentError, Folder
 from segmenter.errors import InputError, InputWarning
 from segmenter.io.profiles.reader import split_suffix
+from segmenter.io.profiles.saved import ORIGIN
 from segmenter.io.profiles.source import PROFILE_SUFFIXES
-from segmenter.io.text import source_name, unreadable
+from segmenter.io.structures import is_structure
+from segmenter.io.text import read_blocks, source_name, unreadable
 
 PathLike = str | os.PathLike[str]
 
 _FASTA_SUFFIXES = (".fa", ".faa", ".fas", ".fasta", ".fsa", ".mpfa", ".pep", ".aa", ".seq")
 _FLAT_FILE_SUFFIXES = (".gb", ".gbk", ".gbff", ".genbank", ".gp", ".gpff", ".dat")
 _SUFFIXES = (*_FASTA_SUFFIXES, *_FLAT_FILE_SUFFIXES, *PROFILE_SUFFIXES)
+_STRUCTURE_SUFFIXES = (".pdb", ".ent", ".cif", ".mmcif")
 
 
 def list_inputs(inputs: PathLike | Iterable[PathLike], output: Folder) -> list[str]:
     """Files as they were named, with each folder replaced by the sequence files under it."""
     files = []
-    for given in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
+    for given in inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]:
+        if not isinstance(given, str | os.PathLike):
+            raise ArgumentError(f"inputs must be paths, not {type(given).__name__}")
         name = os.fspath(given)
         mode = stat.S_IFIFO if name == "-" else _status(name).st_mode
         if stat.S_ISDIR(mode):
@@ -46,6 +51,14 @@ def stamps(files: list[str]) -> list[tuple[int, int]]:
     return [(status.st_size, status.st_mtime_ns) for status in map(_status, files)]
 
 
+def holds_structure(file: str) -> bool:
+    """Asked before any shard is written, because a table then needs two more columns."""
+    try:
+        return is_structure(next(read_blocks(file), (1, ""))[1])
+    except InputError:
+        return False  # splitting will say what is wrong
+
+
 def file_checksum(path: PathLike) -> str:
     try:
         with open(path, "rb") as stream:  # noqa: PTH123 - Path("") would mean the current folder
@@ -65,12 +78,14 @@ def tree_checksum(path: PathLike, output: Folder) -> str:
 
 
 def _sequence_files(folder: str, output: Folder) -> list[str]:
-    chosen: list[str] = []
-    others: list[str] = []
-    for file in _files_under(folder, output):
-        (chosen if split_suffix(file.name)[1] in _SUFFIXES else others).append(str(file))
+    suffixes = {str(file): split_suffix(file.name)[1] for file in _files_under(folder, output)}
+    # Beside sequences, structures are most likely models of the same proteins.
+    wanted = _STRUCTURE_SUFFIXES if set(suffixes.values()).isdisjoint(_SUFFIXES) else _SUFFIXES
+    chosen = [file for file, suffix in suffixes.items() if suffix in wanted]
+    others = [file for file, suffix in suffixes.items() if suffix not in wanted]
     if not chosen:
-        raise InputError(f"the folder holds no sequence files (looked for {', '.join(_SUFFIXES)})", folder)
+        known = ", ".join((*_SUFFIXES, *_STRUCTURE_SUFFIXES))
+        raise InputError(f"the folder holds no sequence files (looked for {known})", folder)
     if others:
         more = f" and {len(others) - 1:,} more" if len(others) > 1 else ""
         warnings.warn(
@@ -83,7 +98,7 @@ def _sequence_files(folder: str, output: Folder) -> list[str]:
 
 
 def _files_under(folder: PathLike, output: Folder) -> Iterator[Path]:
-    """In order of name, without hidden files and without the folders of batch runs."""
+    """In order of name, without hidden files and without the folders that batch runs and searches write."""
     if Path(folder).resolve() == output.path.resolve():
         raise InputError("this is also the output folder; write the results to another", folder)
     return _walk(Path(folder), {output.path.resolve()})
@@ -100,8 +115,12 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
         mode = _status(path).st_mode
         if stat.S_ISREG(mode):
             yield path
-        elif stat.S_ISDIR(mode) and path.resolve() not in visited and not os.path.lexists(path / LOCKS):
+        elif stat.S_ISDIR(mode) and path.resolve() not in visited and not _is_ours(path):
             yield from _walk(path, visited)
+
+
+def _is_ours(folder: Path) -> bool:
+    return any(os.path.lexists(folder / mark) for mark in (LOCKS, ORIGIN))
 
 
 def _status(path: PathLike) -> os.stat_result:

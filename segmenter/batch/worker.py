@@ -1,31 +1,32 @@
-"""What runs on a worker, local or in a cluster. Only here is a model loaded."""
+"""What runs on a worker, local or in a cluster. Only here is a model loaded, or a database searched."""
 
 import socket
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, cast
 
 import numpy as np
 
-from segmenter.alphabet import AMINO_ACIDS, family_of
+from segmenter.alphabet import AMINO_ACIDS
 from segmenter.batch import shards
 from segmenter.batch.folder import BatchError, Folder
 from segmenter.batch.shards import Shard
+from segmenter.batch.summary import summary_row
 from segmenter.errors import ModelError
-from segmenter.io.writers.cells import table_cell
+from segmenter.io.profiles import DatabaseSearch
 from segmenter.io.writers.formats import JOINABLE_FORMATS
 from segmenter.io.writers.layout import Layout
 from segmenter.model import load_model, resolve_model
 from segmenter.records import Prediction, Protein
+from segmenter.runtime import Runtime
+from segmenter.targets import Target
 
 if TYPE_CHECKING:
     from segmenter.model.model import Model
-
-SUMMARY_HEADER = b"id\tlength\thelix\tstrand\tcoil\tmean_confidence\n"
 
 _loading = threading.Lock()  # a Dask worker may run several shards at once
 
@@ -33,8 +34,7 @@ _loading = threading.Lock()  # a Dask worker may run several shards at once
 @dataclass(frozen=True)
 class ModelRequest:
     name_or_path: str
-    device: str
-    esm_weights: str | None
+    runtime: Runtime
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,18 @@ class ModelFacts:
     """All that the process which splits and merges needs to know."""
 
     name: str
+    label: str
     checksum: str
-    classes: tuple[str, ...]
+    precision: str
+    targets: tuple[Target, ...]
     needs_profile: bool
+
+
+@dataclass(frozen=True)
+class SearchRequest:
+    database: Path
+    checksum: str
+    alignments: Path | None
 
 
 @dataclass(frozen=True)
@@ -52,15 +61,20 @@ class Job:
     folder: Folder
     model: ModelRequest
     model_checksum: str
+    label: str
     format: str
+    layout: Layout
+    search: SearchRequest | None = None
 
 
-def describe_model(request: ModelRequest) -> ModelFacts:
+def describe_model(request: ModelRequest, format_name: str, targets: str | list[str] | None) -> ModelFacts:
     """Predicts once, so that missing weights or a bad device show before a folder is tied to the model."""
     model = _model(request)
+    chosen = JOINABLE_FORMATS[format_name].choose_targets(model, targets)
     profile = np.eye(len(AMINO_ACIDS), dtype=np.float32) if model.needs_profile else None
     list(model.predict_many([Protein("trial", AMINO_ACIDS, profile=profile)], jobs=1))
-    return ModelFacts(model.name, model.checksum, model.classes, model.needs_profile)
+    portable = tuple(replace(target, labels=None) for target in chosen)  # a function may not pickle
+    return ModelFacts(model.name, model.label, model.checksum, model.precision, portable, model.needs_profile)
 
 
 def run_shard(job: Job, shard: Shard) -> None:
@@ -85,29 +99,30 @@ def _predict(job: Job, shard: Shard, content: bytes) -> None:
         raise ModelError(
             f"{job.model.name_or_path}: on {socket.gethostname()} this is not the model the run began with"
         )
+    proteins = shards.decode_proteins(content)
+    if job.search:
+        with _loading:
+            search = _open_search(job.search, job.model.runtime)
+        proteins = search.attach_many(proteins)
+    predictions = model.predict_many(proteins, jobs=1, targets=[target.name for target in job.layout.targets])
     rows: list[bytes] = []
-    predictions = _summarising(model.predict_many(shards.decode_proteins(content), jobs=1), rows)
-    output_format = JOINABLE_FORMATS[job.format]
-    layout = Layout(output_format.select(model.choose_targets()))
     with shards.write_result(job.folder, shard) as archive:
         with shards.new_member(archive, shards.PREDICTIONS) as member:
-            output_format.write_part(predictions, layout, cast(BinaryIO, member))
+            JOINABLE_FORMATS[job.format].write_part(
+                _labelled_and_summarised(predictions, job, rows), job.layout, cast(BinaryIO, member)
+            )
         with shards.new_member(archive, shards.SUMMARY) as member:
             member.write(b"".join(rows))
 
 
-def _summarising(predictions: Iterable[Prediction], rows: list[bytes]) -> Iterator[Prediction]:
+def _labelled_and_summarised(
+    predictions: Iterable[Prediction], job: Job, rows: list[bytes]
+) -> Iterator[Prediction]:
     for prediction in predictions:
-        rows.append(summary_row(prediction))
+        if prediction.model != job.label:
+            prediction = replace(prediction, model=job.label)
+        rows.append(summary_row(prediction, with_depth=job.search is not None))
         yield prediction
-
-
-def summary_row(prediction: Prediction) -> bytes:
-    length = len(prediction)
-    families = family_of(prediction.states)
-    fractions = "\t".join(f"{families.count(family) / length:.4f}" for family in "HEC")
-    confidence = int(prediction.confidence.sum()) / length
-    return f"{table_cell(prediction.id)}\t{length}\t{fractions}\t{confidence:.2f}\n".encode()
 
 
 def _model(request: ModelRequest) -> "Model":
@@ -120,4 +135,14 @@ def _model(request: ModelRequest) -> "Model":
 @lru_cache(maxsize=2)
 def _load(request: ModelRequest, path: Path, stamp: tuple[int, int, int]) -> "Model":
     """A cluster's workers outlive a run, so `path` and `stamp` are there to notice a replaced file."""
-    return load_model(request.name_or_path, device=request.device, esm_weights=request.esm_weights)
+    return load_model(request.name_or_path, runtime=request.runtime)
+
+
+@lru_cache(maxsize=1)
+def _open_search(request: SearchRequest, runtime: Runtime) -> DatabaseSearch:
+    search = DatabaseSearch(request.database, alignments=request.alignments, runtime=runtime)
+    if search.fingerprint != request.checksum:
+        raise BatchError(
+            f"{request.database}: on {socket.gethostname()} this is not the database the run began with"
+        )
+    return search

@@ -28,7 +28,13 @@ Output = Annotated[
     typer.Option("--output", "-o", metavar="DIR", help="The folder for the results and the work so far."),
 ]
 FormatName = Annotated[
-    str, typer.Option("--format", "-f", metavar="FORMAT", help="fas, tsv, jsonl, gff3, jalview or parquet.")
+    str,
+    typer.Option(
+        "--format",
+        "-f",
+        metavar="FORMAT",
+        help="fas, tsv, csv, segments, jsonl, parquet, gff3, jalview or caid.",
+    ),
 ]
 Scheduler = Annotated[
     str | None,
@@ -47,29 +53,39 @@ ShardSize = Annotated[
         show_default=False,
     ),
 ]
+Restart = Annotated[
+    bool, typer.Option("--restart", help="If DIR was begun with another input or option, start it afresh.")
+]
+WorkerWait = Annotated[
+    int, typer.Option(metavar="SECONDS", min=0, help="How long to wait when the last Dask worker is gone.")
+]
 
 
 def command(
     inputs: Inputs,
     output: Output,
+    *,
     model: options.ModelName = options.DEFAULT_MODEL,
     format_name: FormatName = "fas",
-    jobs: options.Jobs = None,
+    targets: options.Targets = None,
+    running: options.Running,
     scheduler: Scheduler = None,
+    worker_wait: WorkerWait = 600,
     shard: Task = None,
     shard_size: ShardSize = None,
-    profile: options.Profile = None,
+    restart: Restart = False,
+    profiles: options.Profiles,
+    aligned: options.Aligned = False,
     strict: options.Strict = False,
     allow_nucleotides: options.AllowNucleotides = False,
-    device: options.Device = options.DEFAULT_DEVICE,
-    esm_weights: options.EsmWeights = None,
 ) -> None:
     """Predict a proteome or more. Run it again to resume."""
     from segmenter.batch import run_batch
     from segmenter.batch.cluster import connect
     from segmenter.cli.batch_progress import progress_display
 
-    _check_usage(output, format_name.lower(), jobs, scheduler)
+    _check_usage(output, format_name.lower(), running.jobs, scheduler)
+    runtime = running.runtime
     task = None if shard is None else _parse_task(shard)
     tally = Tally()
 
@@ -87,15 +103,19 @@ def command(
                 output,
                 model=model,
                 format=format_name.lower(),
-                jobs=jobs,
+                targets=targets,
                 client=client,
+                worker_wait=worker_wait,
+                restart=restart,
                 shard=task,
                 shard_size=shard_size,
                 strict=strict,
                 allow_nucleotides=allow_nucleotides,
-                profile=profile,
-                device=device,
-                esm_weights=esm_weights,
+                aligned=aligned,
+                profile=profiles.profile,
+                database=profiles.database,
+                alignments=profiles.alignments,
+                runtime=runtime,
                 on_progress=stack.enter_context(progress_display()),
                 on_skip=show_skip,
                 on_note=tally.note,
@@ -107,13 +127,13 @@ def command(
 
 
 def _check_usage(output: str, format_name: str, jobs: int | None, scheduler: str | None) -> None:
-    from segmenter.batch.run import BATCH_FORMATS
+    from segmenter.io.writers.formats import JOINABLE_FORMATS
 
     if not output or output == "-":
         raise typer.BadParameter("name a folder", param_hint="-o")
-    if format_name not in BATCH_FORMATS:
+    if format_name not in JOINABLE_FORMATS:
         raise typer.BadParameter(
-            f"{format_name!r} is not one of {', '.join(BATCH_FORMATS)}; "
+            f"{format_name!r} is not one of {', '.join(JOINABLE_FORMATS)}; "
             "for a file per protein, use `segmenter predict -o FOLDER/`",
             param_hint="-f",
         )

@@ -13,6 +13,8 @@ _SECONDS_BETWEEN_LINES = 30
 
 
 def describe(progress: Progress, seconds: float) -> str:
+    if progress.stalled:
+        return f"{progress.done:,} residues done; no worker is left"
     rate = progress.done / seconds if seconds > 0 else 0
     if progress.total is None:
         return f"{progress.done:,} residues, {rate:,.0f}/s, still reading the input"

@@ -27,7 +27,7 @@ class Threads(ThreadPoolExecutor):
 
 @pytest.fixture
 def threads(monkeypatch):
-    monkeypatch.setattr("segmenter.batch.run.LocalWorkers", lambda count: Threads(1))
+    monkeypatch.setattr("segmenter.batch.run.LocalWorkers", lambda count, gpus: Threads(1))
 
 
 @pytest.fixture(scope="session")
@@ -43,9 +43,9 @@ def predicted(proteome, tiny_model_path, tmp_path_factory):
     """What `segmenter predict` writes in a format."""
 
     @cache
-    def predict(format_name, *inputs):
+    def predict(format_name, *inputs, model=tiny_model_path):
         path = tmp_path_factory.mktemp("predict") / f"expected.{format_name}"
-        arguments = [*(inputs or [proteome]), "-m", tiny_model_path, "-o", path]
+        arguments = [*(inputs or [proteome]), "-m", model, "-f", format_name, "-o", path]
         assert main(["predict", *map(str, arguments)]) == 0
         return path.read_bytes()
 

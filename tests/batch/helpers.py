@@ -1,3 +1,4 @@
+import csv
 import fcntl
 import os
 import random
@@ -7,6 +8,10 @@ import time
 from pathlib import Path
 
 from segmenter.alphabet import AMINO_ACIDS
+
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+FOUR_TARGETS = FIXTURES / "model-v2.npz"
+PROFILE_MODEL = FIXTURES / "model-v1-profile-ss8.npz"
 
 SHARD_SIZE = 500
 SHARDS = 12  # of the `proteome` fixture, at that size
@@ -30,6 +35,11 @@ def committed(folder):
 
 def results(folder):
     return {path.name: path.read_bytes() for path in folder.glob("*") if path.suffix in (".fas", ".tsv")}
+
+
+def table(path):
+    with path.open(newline="") as stream:
+        return list(csv.DictReader(stream, delimiter="\t"))
 
 
 def wait_until(condition):

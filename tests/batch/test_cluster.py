@@ -1,19 +1,21 @@
 """A real Dask scheduler and two worker processes, on loopback."""
 
 import json
+import logging
 import os
 import signal
 import socket
 import subprocess
 from collections import Counter
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
 from segmenter import ModelError
 from segmenter.batch import BatchError, run_batch
-from segmenter.batch.cluster import connect
+from segmenter.batch.cluster import ClusterWorkers, connect
 from tests.batch.helpers import PATIENCE, SHARDS, committed, finish, wait_until
 
 distributed = pytest.importorskip("distributed", reason="needs the extra `cluster`")
@@ -56,7 +58,7 @@ def test_a_worker_killed_mid_run_costs_nothing(cluster, start_batch, processes, 
 
 
 def test_the_library_takes_a_client_and_each_worker_loads_the_model_once(
-    cluster, processes, proteome, tiny_model_path, predicted, tmp_path, monkeypatch
+    cluster, processes, proteome, tiny_model_path, predicted, tmp_path, monkeypatch, caplog
 ):
     def reads():
         return Counter(line.split()[0] for line in processes.log("model-reads"))
@@ -73,7 +75,12 @@ def test_the_library_takes_a_client_and_each_worker_loads_the_model_once(
 
     with pytest.raises(ModelError, match=r"proteome\.fa"):
         run(tmp_path / "third", proteome)
-    assert cluster.client.submit(abs, -1).result() == 1
+
+    with closing(ClusterWorkers(cluster.client, 0)) as workers:
+        workers.result(
+            workers.submit(partial(logging.getLogger("segmenter.encoders").warning, "downloading"))
+        )
+        wait_until(lambda: "downloading" in caplog.text)
 
 
 def test_a_lost_scheduler_is_reported_and_the_run_resumes_locally(
@@ -89,6 +96,37 @@ def test_a_lost_scheduler_is_reported_and_the_run_resumes_locally(
     code, errors = finish(run)
     assert code == 1 and "error: the Dask cluster failed" in errors
     assert batch().predictions.read_bytes() == predicted("fas")
+
+
+@pytest.fixture
+def in_process_client():
+    options = {"processes": False, "n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1"}
+    with (
+        distributed.LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def test_with_no_worker_left_the_run_says_so_and_stops_ready_to_resume(
+    in_process_client, batch, folder, predicted, monkeypatch, caplog
+):
+    monkeypatch.setattr("segmenter.batch.cluster._RECOUNT_SECONDS", 0)
+    reports = []
+
+    def dismiss_the_worker(progress):
+        reports.append(progress)
+        if progress.done and in_process_client.nthreads():
+            in_process_client.cluster.scale(0)
+            wait_until(lambda: not in_process_client.nthreads())
+
+    with pytest.raises(BatchError, match=r"no Dask worker joined within 0\.5 seconds"):
+        batch(client=in_process_client, worker_wait=0.5, on_progress=dismiss_the_worker)
+    assert "no Dask worker is left; waiting 0.5 seconds" in caplog.text
+    assert reports[-1].stalled and not reports[0].stalled
+    result = batch()
+    assert 0 < result.computed < SHARDS
+    assert result.predictions.read_bytes() == predicted("fas")
 
 
 def test_a_scheduler_that_is_not_there_is_reported():

@@ -5,6 +5,7 @@ import pytest
 from segmenter.batch import Progress
 from segmenter.cli import main
 from segmenter.cli.batch_progress import describe, progress_display
+from tests.batch.helpers import FOUR_TARGETS
 
 
 @pytest.fixture
@@ -55,6 +56,15 @@ def test_the_summary_says_what_was_done_and_where_it_is(command, proteome, folde
         )
 
 
+def test_a_changed_option_is_refused_until_restart_is_given(command, inputs, folder):
+    assert command(inputs / "plain.fa")[0] == 0
+    options = [inputs / "plain.fa", "-m", FOUR_TARGETS, "--targets", "disorder", "--precision", "float32"]
+    code, errors = command(*options)
+    assert code == 1 and "add --restart" in errors
+    assert command(*options, "--restart")[0] == 0
+    assert set((folder / "predictions.fas").read_text().split()[-1]) <= set("DO")
+
+
 def test_only_the_first_skipped_records_are_printed(command, inputs, folder):
     code, errors = command(*[inputs / "dna.fa"] * 25, inputs / "plain.fa")
     assert code == 0 and errors.count("warning:") == 10 and "skipped 25 records" in errors
@@ -74,6 +84,7 @@ def test_progress_gives_rate_and_time_left():
     assert describe(Progress(250_000, 1_000_000), 50) == "25% of 1,000,000 residues, 5,000/s, 0:02:30 left"
     assert describe(Progress(0, 10), 0) == "0% of 10 residues"
     assert describe(Progress(500, None), 2) == "500 residues, 250/s, still reading the input"
+    assert describe(Progress(500, 900, stalled=True), 2) == "500 residues done; no worker is left"
 
 
 def test_a_log_gets_a_line_every_half_minute(capsys, monkeypatch):

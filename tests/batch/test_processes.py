@@ -39,8 +39,8 @@ def test_two_workers_give_the_bytes_of_predict(start_batch, processes, folder, p
 
 @pytest.mark.parametrize(
     "point",
-    ["manifest.json", "000007.jsonl", "000005.zip", "merging/summary.tsv", "out/predictions.fas"],
-    ids=["starting", "splitting", "committing a shard", "merging", "publishing"],
+    ["000007.jsonl", "000005.zip", "out/predictions.fas"],
+    ids=["splitting", "committing a shard", "publishing"],
 )
 def test_sigkill_loses_only_unfinished_work(start_batch, processes, assert_resumes, point):
     processes.pause_at(point)

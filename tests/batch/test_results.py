@@ -1,33 +1,29 @@
-import csv
 import gzip
 import io
 import json
 import shutil
-from types import SimpleNamespace
+import tracemalloc
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from segmenter import InputError, InputWarning, ModelError, Prediction, Protein
+from segmenter import InputError, InputWarning, ModelError, Prediction, Protein, SegmenterError
 from segmenter.alphabet import DSSP_STATES
 from segmenter.batch import BatchError, BatchResult
-from segmenter.batch.worker import summary_row
-from segmenter.io import read_profile
-from tests.batch.helpers import SHARDS, random_fasta, results
+from segmenter.batch.summary import summary_row
+from segmenter.io.writers.formats import JOINABLE_FORMATS
+from segmenter.runtime import Runtime
+from tests.batch.helpers import FOUR_TARGETS, PROFILE_MODEL, SHARDS, random_fasta, results, table
 
 
-def table(path):
-    with path.open(newline="") as stream:
-        return list(csv.DictReader(stream, delimiter="\t"))
-
-
-@pytest.mark.parametrize("format_name", ["fas", "tsv", "jsonl", "gff3", "jalview"])
-@pytest.mark.parametrize("shard_size", [1, 777, None])
-def test_text_is_that_of_predict_whatever_the_shard_size(batch, predicted, format_name, shard_size):
-    result = batch(format=format_name, shard_size=shard_size)
+@pytest.mark.parametrize("format_name", sorted(JOINABLE_FORMATS.keys() - {"parquet"}))
+def test_text_is_that_of_predict_for_every_target(batch, predicted, proteome, format_name):
+    result = batch(format=format_name, model=FOUR_TARGETS, targets="all", shard_size=777)
     assert result.predictions.name == f"predictions.{format_name}"
-    assert result.predictions.read_bytes() == predicted(format_name)
+    assert result.predictions.read_bytes() == predicted(
+        format_name, proteome, "--targets=all", model=FOUR_TARGETS
+    )
 
 
 def test_parquet_has_the_rows_of_predict_in_groups_of_several_shards(batch, predicted, monkeypatch):
@@ -43,18 +39,33 @@ def test_the_result_counts_the_input(batch, folder):
 
 
 def test_the_summary_agrees_with_the_predictions(batch, folder):
-    proteins = list(map(json.loads, batch(format="jsonl").predictions.read_text().splitlines()))
+    result = batch(format="jsonl", model=FOUR_TARGETS, targets=["ss3", "burial"])
+    proteins = list(map(json.loads, result.predictions.read_text().splitlines()))
     for row, protein in zip(table(folder / "summary.tsv"), proteins, strict=True):
-        states = np.array(list(protein["states"]))
-        assert (row["id"], int(row["length"])) == (protein["id"], len(states))
-        fractions = [float(row[name]) for name in ("helix", "strand", "coil")]
-        assert fractions == pytest.approx([np.mean(states == state) for state in "HEC"], abs=1e-4)
-        assert float(row["mean_confidence"]) == pytest.approx(np.mean(protein["confidence"]), abs=0.01)
+        states, burial = protein["states"], protein["outputs"]["burial"]
+        expected = {"length": len(states)}
+        for name, state in [("helix", "H"), ("strand", "E"), ("coil", "C")]:
+            expected[name] = states.count(state) / len(states)
+        expected |= {"mean_confidence": np.mean(protein["confidence"])}
+        expected |= {f"burial_{state}": burial["states"].count(state) / len(states) for state in "BPME"}
+        expected |= {
+            "burial_mean_confidence": np.mean(burial["confidence"]),
+            "mean_rsa": np.mean(protein["rsa"]),
+        }
+        assert row.pop("id") == protein["id"]
+        assert list(row) == list(expected)
+        assert list(map(float, row.values())) == pytest.approx(list(expected.values()), abs=0.0051)
+
+
+def test_the_summary_keeps_its_columns_by_default_and_names_any_other_target(batch, tmp_path):
+    for targets, columns in [(None, "helix strand coil"), ("disorder", "disorder_D disorder_O")]:
+        folder = batch(folder=tmp_path / columns, model=FOUR_TARGETS, targets=targets).predictions.parent
+        assert " ".join(table(folder / "summary.tsv")[0]) == f"id length {columns} mean_confidence"
 
 
 def test_eight_states_are_summarised_by_family():
     prediction = Prediction(Protein("=1+1", "A" * 8), DSSP_STATES, tuple(DSSP_STATES), np.eye(8))
-    assert summary_row(prediction) == b"'=1+1\t8\t0.3750\t0.2500\t0.3750\t9.00\n"
+    assert summary_row(prediction, with_depth=False) == b"'=1+1\t8\t0.3750\t0.2500\t0.3750\t9.00\n"
 
 
 def test_every_record_is_in_exactly_one_table(batch, folder, inputs, predicted):
@@ -159,38 +170,75 @@ def test_other_files_may_share_the_folder(batch, folder):
     assert (folder / "job.log").read_text() == "started"
 
 
-def test_profiles_reach_the_model_exactly_and_are_part_of_the_run(batch, inputs, tmp_path, monkeypatch):
-    seen = []
-
-    def predict_many(proteins, jobs):
-        for protein in proteins:
-            seen.append(protein.profile)
-            length = len(protein.sequence)
-            yield Prediction(protein, "C" * length, tuple("HEC"), np.full((length, 3), 1 / 3))
-
+def test_profiles_reach_the_model_exactly_and_are_part_of_the_run(batch, inputs, tmp_path, predicted):
     profiles = tmp_path / "profiles"
     profiles.mkdir()
     shutil.copy(inputs / "inserts.a3m", profiles / "a.a3m")
     with pytest.raises(ModelError, match="would ignore --profile"):
         batch(inputs / "multi.fa", profile=profiles)
 
-    model = SimpleNamespace(name="m", checksum="0", classes=tuple("HEC"), needs_profile=True)
-    model.predict_many = predict_many
-    monkeypatch.setattr("segmenter.batch.worker._model", lambda request: model)
-    result = batch(inputs / "multi.fa", profile=profiles)
-    assert (result.proteins, result.skipped) == (1, 1)
-    np.testing.assert_array_equal(seen[-1], read_profile(profiles / "a.a3m").profile)
+    options = {"profile": profiles, "model": PROFILE_MODEL, "format": "jsonl"}
+    written = batch(inputs / "multi.fa", **options).predictions.read_bytes()
+    assert written == predicted("jsonl", inputs / "multi.fa", "--profile", profiles, model=PROFILE_MODEL)
+    assert b'"depth":3' in written
 
     shutil.copy(inputs / "with_ss.a3m", profiles / "a.a3m")
     with pytest.raises(BatchError, match=r"the content of --profile .* has changed"):
-        batch(inputs / "multi.fa", profile=profiles)
+        batch(inputs / "multi.fa", **options)
+
+
+def test_columns_of_an_alignment_come_through_the_shards(batch, tmp_path):
+    (tmp_path / "family.afa").write_text(">a\nMK-LV\n>b\n-KALV\n")
+    rows = table(batch(tmp_path / "family.afa", aligned=True, format="tsv", shard_size=1).predictions)
+    assert "".join(row["column"] for row in rows) == "1245" + "2345"
+
+
+def test_a_structure_anywhere_among_the_inputs_gives_the_table_its_numbers(batch, inputs, tmp_path):
+    (tmp_path / "models").mkdir()
+    (tmp_path / "models" / "one.pdb").write_text(
+        "".join(
+            f"ATOM  {n:5d}  CA  {name} B{n + 40:4d}    {3.8 * n:8.3f}   0.000   0.000  1.00  0.00\n"
+            for n, name in enumerate(["MET", "LYS", "LEU", "VAL", "GLU"], 1)
+        )
+    )
+    rows = table(batch([inputs / "plain.fa", tmp_path / "models"], format="tsv", shard_size=1).predictions)
+    assert [row["chain"] + row["number"] for row in rows[-6:]] == ["", "B41", "B42", "B43", "B44", "B45"]
+
+
+def test_long_descriptions_fill_a_shard_as_residues_do(batch, tmp_path, monkeypatch):
+    monkeypatch.setattr("segmenter.batch.plan._SHARD_BYTES", 1_000_000)
+    wordy = tmp_path / "wordy.fa"
+    wordy.write_text("".join(f">p{number} {'word ' * 40_000}\nMKTAYIAKQR\n" for number in range(140)))
+    batch(folder=tmp_path / "warm", shard_size=None)
+    tracemalloc.start()
+    try:
+        result = batch(wordy, shard_size=10**6)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert result.shards == 28
+    assert peak < wordy.stat().st_size / 2
 
 
 @pytest.mark.parametrize(
     "options",
-    [{"format": "ss2"}, {"jobs": 0}, {"shard_size": 0}, {"shard": (0, 2)}, {"jobs": 1, "client": object()}],
+    [
+        *({"jobs": value} for value in (0, "2", 1.5)),
+        *({"shard": value} for value in ((0, 2), (1,), "1/2")),
+        {"format": "ss2"},
+        {"shard_size": 0},
+        {"jobs": 1, "client": object()},
+        {"client": "an address"},
+        {"model": object()},
+        {"inputs": [3]},
+        {"folder": ""},
+        {"worker_wait": -1},
+        {"precision": "half"},
+        {"runtime": Runtime(), "device": "cuda"},
+    ],
 )
 def test_bad_arguments_are_refused_before_any_work(batch, folder, options):
-    with pytest.raises(ValueError, match=next(iter(options))):
+    with pytest.raises(SegmenterError, match=next(iter(options))) as caught:
         batch(**options)
+    assert isinstance(caught.value, TypeError if "model" in options else ValueError)
     assert not folder.exists()

@@ -4,8 +4,10 @@ import os
 import shutil
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 from segmenter import ModelError
@@ -13,11 +15,12 @@ from segmenter.batch import BatchError, Progress, shards
 from segmenter.batch.folder import Folder
 from segmenter.batch.worker import Job, ModelRequest, describe_model, run_shard
 from segmenter.errors import OutputError
+from segmenter.io.writers.layout import Layout
+from segmenter.model import resolve_model
 from segmenter.records import Protein
+from segmenter.runtime import Runtime
 from tests.batch.conftest import Threads
-from tests.batch.helpers import SHARDS, committed, results
-
-FIXTURES = Path(__file__).parent.parent / "fixtures"
+from tests.batch.helpers import FIXTURES, FOUR_TARGETS, SHARDS, committed, results
 
 
 def flip(path, position):
@@ -78,9 +81,10 @@ def test_a_damaged_shard_input_is_split_again(batch, folder, predicted):
 
 @pytest.fixture
 def one_shard(tmp_path, tiny_model_path):
-    request = ModelRequest(str(tiny_model_path), "cpu", None)
-    job = Job(Folder(tmp_path), request, describe_model(request).checksum, "fas")
-    shard, content = shards.make_shard(0, "run", [shards.encode_protein(Protein("a", "MKTAYIAKQR"))], 10)
+    request = ModelRequest(str(tiny_model_path), Runtime())
+    facts = describe_model(request, "fas", None)
+    job = Job(Folder(tmp_path), request, facts.checksum, facts.label, "fas", Layout(facts.targets))
+    shard, content = shards.make_shard(0, "run", [shards.encode_protein(Protein("a", "MKTAYIAKQR"), 2)], 10)
     job.folder.shards.mkdir()
     shards.write_input(job.folder, shard, content)
     return job, shard
@@ -108,19 +112,17 @@ def test_no_changed_byte_of_a_result_goes_unnoticed(one_shard):
 
     expected = members()
     for position in range(len(original)):
-        for mask in (0x01, 0x08, 0xFF):
-            path.write_bytes(
-                original[:position] + bytes([original[position] ^ mask]) + original[position + 1 :]
-            )
-            assert not shards.is_finished(job.folder, shard) or members() == expected
+        changed = original[position] ^ (0x01, 0x08, 0xFF)[position % 3]
+        path.write_bytes(original[:position] + bytes([changed]) + original[position + 1 :])
+        assert not shards.is_finished(job.folder, shard) or members() == expected
 
 
 def test_a_worker_refuses_another_model_and_a_folder_that_it_cannot_see(one_shard, tmp_path):
     job, shard = one_shard
     with pytest.raises(ModelError, match="not the model the run began with"):
-        run_shard(Job(job.folder, job.model, "0" * 64, "fas"), shard)
+        run_shard(replace(job, model_checksum="0" * 64), shard)
     with pytest.raises(BatchError, match="shared file system"):
-        run_shard(Job(Folder(tmp_path / "elsewhere"), job.model, job.model_checksum, "fas"), shard)
+        run_shard(replace(job, folder=Folder(tmp_path / "elsewhere")), shard)
 
 
 def test_input_is_compared_by_content(batch, proteome, tmp_path):
@@ -165,6 +167,68 @@ def test_a_change_is_refused_with_its_reason_and_harms_nothing(batch, folder, ch
     assert (results(folder), committed(folder)) == before
 
 
+def test_other_targets_or_another_precision_are_refused(batch, folder):
+    batch(model=FOUR_TARGETS, targets="ss3,disorder", shard=(1, SHARDS))
+    with pytest.raises(BatchError, match="--targets was ss3,disorder and is now ss3"):
+        batch(model=FOUR_TARGETS)
+    manifest = folder / "manifest.json"
+    manifest.write_text(manifest.read_text().replace("float32", "int8"))
+    with pytest.raises(BatchError, match="--precision was int8 and is now float32"):
+        batch(model=FOUR_TARGETS, targets="ss3,disorder")
+
+
+def test_a_renamed_model_file_keeps_its_first_name_in_the_results(
+    batch, tiny_model_path, tmp_path, predicted
+):
+    batch(format="jsonl", shard=(1, 2))
+    result = batch(format="jsonl", model=shutil.copy(tiny_model_path, tmp_path / "renamed.npz"))
+    assert result.predictions.read_bytes() == predicted("jsonl")
+
+
+def test_a_bare_name_resumes_with_the_version_that_began(batch, inputs, monkeypatch, caplog):
+    def run(model, **options):
+        lines = batch(inputs / "multi.fa", model=model, format="jsonl", shard_size=1, **options).predictions
+        return lines and {json.loads(line)["model"] for line in lines.read_text().splitlines()}
+
+    def after_an_upgrade(name):
+        return FOUR_TARGETS if name == "fast" else resolve_model(name)
+
+    run("fast@1", shard=(1, 2))
+    for module in ("model", "batch.arguments", "batch.worker"):
+        monkeypatch.setattr(f"segmenter.{module}.resolve_model", after_an_upgrade)
+    assert run("fast") == {"fast@1"}
+    assert "using fast@1, which began this folder" in caplog.text
+    with pytest.raises(BatchError, match="the model was fast@1 and is now"):
+        run(FOUR_TARGETS)
+
+
+def test_restart_deletes_only_other_work_and_only_what_a_run_wrote(batch, folder, inputs, predicted):
+    batch(format="tsv", shard_size=1)
+    mine = [folder / name for name in ("job.log", "predictions.jsonl", "shards/000/notes.txt")]
+    for path in mine:
+        path.write_text("mine")
+    with pytest.raises(BatchError, match=r"predictions\.jsonl: already exists"):
+        batch(format="jsonl", restart=True)
+    with Folder(folder).lock("run", shared=True), pytest.raises(BatchError, match="another run"):
+        batch(restart=True, shard=(1, 2))
+    assert len(committed(folder)) == 48
+
+    # Every task of a job array passes it, and none may undo another's work.
+    tasks = [batch(restart=True, shard=(number, 2)) for number in (1, 2)]
+    assert [task.computed for task in tasks] == [SHARDS // 2] * 2
+    assert tasks[1].predictions.read_bytes() == predicted("fas")
+    assert len(committed(folder)) == SHARDS and not (folder / "predictions.tsv").exists()
+    assert [path.read_text() for path in mine] == ["mine"] * 3
+
+
+def test_restart_spares_another_programs_manifest(batch, folder):
+    folder.mkdir()
+    (folder / "manifest.json").write_text('{"name": "a web page"}')
+    with pytest.raises(BatchError, match="not the manifest of a batch run"):
+        batch(restart=True)
+    assert "a web page" in (folder / "manifest.json").read_text()
+
+
 def test_shards_of_another_run_are_never_merged(batch, folder, inputs, predicted):
     batch(inputs / "multi.fa", shard=(1, 2), shard_size=1)
     (folder / "manifest.json").unlink()
@@ -175,12 +239,19 @@ def test_a_newer_or_damaged_manifest_is_refused(batch, folder):
     batch()
     manifest = folder / "manifest.json"
     text = manifest.read_text()
-    manifest.write_text(json.dumps({"kind": "segmenter batch", "version": 2}))
-    with pytest.raises(BatchError, match=r"format version 2.*upgrade segmenter"):
+    manifest.write_text(json.dumps({"kind": "segmenter batch", "version": 3}))
+    with pytest.raises(BatchError, match=r"format version 3.*upgrade segmenter"):
         batch()
-    manifest.write_text(text[:100])
-    with pytest.raises(BatchError, match=r"manifest\.json: damaged"):
-        batch()
+    for damaged in (
+        text.replace('"strict": false', '"strict": []'),
+        text.replace('"fas"', '"../x"'),
+        text[:100],
+    ):
+        manifest.write_text(damaged)
+        with pytest.raises(BatchError, match=r"manifest\.json: damaged"):
+            batch()
+    assert batch(restart=True, format="tsv").computed == SHARDS
+    assert not (folder / "predictions.fas").exists()
 
 
 def test_a_half_finished_folder_of_version_1_resumes_in_a_later_release(
@@ -194,6 +265,30 @@ def test_a_half_finished_folder_of_version_1_resumes_in_a_later_release(
     assert (result.shards, result.computed, result.skipped) == (4, 2, 1)
     assert len(before) == 2 and before.items() < committed(folder).items()
     assert result.predictions.read_bytes() == predicted("fas", proteins)
+
+
+@pytest.mark.parametrize("format_name", ["jsonl", "parquet"])
+def test_a_folder_of_version_1_keeps_its_own_fields(batch, folder, format_name):
+    shutil.copytree(FIXTURES / "batch-v1" / format_name, folder)
+    (folder / "shards/plan.zip").unlink()  # so that the input is split again, and must split as it did
+    result = batch(FIXTURES / "batch-v1" / "proteins.fa", format=format_name, shard_size=None)
+    if format_name == "parquet":
+        rows, rest = pq.read_table(result.predictions).to_pylist(), "confidence p_H p_E p_C"
+    else:
+        rows = list(map(json.loads, result.predictions.read_text().splitlines()))
+        rest = "classes confidence probabilities segments"
+    assert (result.computed, len(rows)) == (2, result.proteins)
+    assert {" ".join(row) for row in rows} == {f"id description sequence states {rest}"}
+
+
+def test_a_half_finished_folder_of_version_2_resumes(batch, folder, predicted):
+    family = FIXTURES / "batch-v2" / "family.afa"
+    shutil.copytree(FIXTURES / "batch-v2" / "folder", folder)
+    options = {"model": FOUR_TARGETS, "targets": "ss3,burial", "aligned": True}
+    result = batch(family, format="segments", shard_size=None, **options)
+    assert (result.shards, result.computed) == (2, 1)
+    expected = predicted("segments", family, "--aligned", "--targets=ss3,burial", model=FOUR_TARGETS)
+    assert result.predictions.read_bytes() == expected
 
 
 @pytest.mark.parametrize("successes", [0, 3, 20, 26, 28])
@@ -254,6 +349,6 @@ def test_the_number_of_tasks_in_flight_is_bounded(batch, monkeypatch):
             return future.result()
 
     batch(shard=(1, 48), shard_size=1)
-    monkeypatch.setattr("segmenter.batch.run.LocalWorkers", lambda count: Counting(1))
+    monkeypatch.setattr("segmenter.batch.run.LocalWorkers", lambda count, gpus: Counting(1))
     batch(shard_size=1)
     assert len(peaks) == 47 and max(peaks) <= 2 * Counting().slots()

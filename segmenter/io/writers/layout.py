@@ -20,6 +20,7 @@ class Layout:
     aligned: bool = False  # some records are rows of an alignment
     numbered: bool = False  # some records are chains of a structure
     profiled: bool = False  # some records have a profile, and so perhaps a depth
+    named: bool = True  # Parquet has a column for the model, as it had not in the first release
 
     @property
     def names_targets(self) -> bool:
@@ -35,6 +36,7 @@ class Layout:
             self.aligned or bool(protein.columns),
             self.numbered or bool(protein.numbers),
             self.profiled or protein.profile is not None or protein.depth is not None,
+            self.named,
         )
 
     def require_room(self, protein: Protein) -> None:

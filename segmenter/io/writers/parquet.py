@@ -31,7 +31,7 @@ def schema(layout: Layout) -> pa.Schema:
         fields += [("chain", pa.string()), ("number", pa.list_(pa.string()))]
     if layout.profiled:
         fields.append(("depth", pa.int64()))
-    return pa.schema([*fields, ("model", pa.string())])
+    return pa.schema(fields + [("model", pa.string())] * layout.named)
 
 
 def write_parquet(predictions: Iterable[Prediction], layout: Layout, stream: BinaryIO) -> None:
@@ -92,7 +92,7 @@ def _arrays(predictions: Sequence[Prediction], layout: Layout) -> list[Any]:
         arrays.append([protein.numbers or None for protein in proteins])
     if layout.profiled:
         arrays.append([protein.depth for protein in proteins])
-    return [*arrays, [prediction.model or None for prediction in predictions]]
+    return arrays + [[prediction.model or None for prediction in predictions]] * layout.named
 
 
 def _row_groups(predictions: Iterable[Prediction]) -> Iterator[list[Prediction]]:
