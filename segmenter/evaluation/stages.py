@@ -2,19 +2,20 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from segmenter.alphabet import SCHEMES
-from segmenter.evaluation.chains import Data, as_chains, with_profiles
+from segmenter.errors import InputError
 from segmenter.evaluation.reductions import reduced
 from segmenter.evaluation.results import Evaluation, TargetEvaluation
 from segmenter.evaluation.scores import ProteinScore, Scores, score_protein
 from segmenter.evaluation.tasks import Task, choose_tasks
-from segmenter.io.profiles.source import open_profiles
+from segmenter.io.labelled.objects import Data, as_chains
+from segmenter.io.profiles.source import AnyProfileSource, open_profiles
 from segmenter.model import load_model
 from segmenter.records import LabelledProtein, Prediction, Protein
 from segmenter.targets.secondary import EIGHT_STATES, THREE_STATES
@@ -88,7 +89,7 @@ def evaluate(
         index: chains[index].protein for index in sorted({i for task in tasks for i in task.observed})
     }
     if model.needs_profile:
-        proteins = dict(zip(proteins, with_profiles(list(proteins.values()), profiles), strict=True))
+        proteins = dict(zip(proteins, _with_profiles(list(proteins.values()), profiles), strict=True))
 
     tallies = [_Tally(task) for task in tasks]
     for index, trace in _traces(model, proteins, list(dict.fromkeys(task.source for task in tasks)), jobs):
@@ -96,6 +97,19 @@ def evaluate(
             tally.add(index, chains[index], trace)
     results = {tally.task.target.name: tally.result(proteins) for tally in tallies}
     return Evaluation(model.name, model.label, results, tuple(proteins.values()), unscored)
+
+
+def _with_profiles(proteins: Sequence[Protein], profiles: AnyProfileSource | None) -> list[Protein]:
+    """Each protein with the profile that `profiles` gives it, or else with its own."""
+    if profiles is not None:
+        return [replace(protein, alignment=()) for protein in profiles.attach_many(proteins)]
+    for protein in proteins:
+        if protein.profile is None:
+            reason = (
+                f"the model needs a profile, and {protein.id} has none; add --profile FOLDER or --database"
+            )
+            raise InputError(reason, protein.source, protein.line)
+    return list(proteins)
 
 
 def _traces(

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from segmenter import evaluation, load_model
+import segmenter
+from segmenter import load_model
 from segmenter.cli import main
 from tests import families
 from tests.io.structures.ideal import atoms, number_of, rewritten
@@ -87,7 +88,7 @@ def test_a_row_for_each_protein_keeps_ids_as_text(evaluate, name, separator):
 
 def test_the_library_takes_paths_and_prints_what_the_command_does(evaluate, tiny_model_path, capsys):
     assert evaluate("set.csv") == 0
-    assert capsys.readouterr().out == f"{evaluation.evaluate(tiny_model_path, 'set.csv')}\n"
+    assert capsys.readouterr().out == f"{segmenter.evaluate(tiny_model_path, 'set.csv')}\n"
 
 
 @families.needs_mmseqs
@@ -107,3 +108,26 @@ def test_residues_of_low_plddt_are_not_scored(evaluate, capsys):
     Path("model.pdb").write_text(rewritten(atoms(), 60, lambda line: f"{100 - 3 * number_of(line):6.2f}"))
     assert evaluate("model.pdb", "--min-plddt", "70", "--json") == 0
     assert json.loads(capsys.readouterr().out)["residues"] == 10
+
+
+def test_every_target_of_a_real_model_is_scored_on_its_own_answers(tmp_path, monkeypatch, capsys):
+    path = Path(__file__).parents[1] / "fixtures" / "model-v2.npz"
+    monkeypatch.chdir(tmp_path)
+    rows = ["sequence\tstates\trsa\tdisorder"]
+    for found in load_model(path).predict_many(SEQUENCES, jobs=1, targets="all"):
+        rsa = ",".join(f"{value:.5f}" for value in found.rsa)
+        disorder = found.outputs["disorder"].states.translate(str.maketrans("DO", "10"))
+        rows.append(f"{found.sequence}\tT{found.outputs['ss8'].states[1:]}\t{rsa}\t")
+        rows.append(f"{found.sequence}\t\t\t-{disorder[1:]}")
+    Path("set.tsv").write_text("\n".join(rows) + "\n")
+    assert main(["evaluate", "set.tsv", "-m", str(path), "--targets", "all", "--json", "-j1"]) == 0
+    targets = json.loads(capsys.readouterr().out)["targets"]
+    assert [(name, each["residues"]) for name, each in targets.items()] == [
+        ("ss3", 80),
+        ("ss8", 80),
+        ("burial", 80),
+        ("disorder", 78),
+    ]
+    assert targets["ss8"]["accuracy"] >= 97.5
+    assert targets["disorder"]["accuracy"] == 100
+    assert targets["burial"]["correlation"] == pytest.approx(1, abs=1e-4)
