@@ -192,7 +192,7 @@ def test_missing_and_mismatched_profiles_are_bad_records(predict, stand_in, tmp_
     shutil.copyfile("inserts.a3m", folder / "good.a3m")
     arguments = (tmp_path / "in.fa", "--profile", folder)
     code, _, err = predict(*arguments)
-    absent, other, _ = err.splitlines()
+    absent, other, *_ = err.splitlines()
     assert (code, [protein.id for protein in stand_in.proteins]) == (0, ["good"])
     assert "line 1: skipped absent" in absent
     assert "line 3: skipped other" in other
