@@ -110,3 +110,15 @@ def test_a_structure_on_standard_input_is_drawn_without_observed_states(plot, st
         assert plot("-", "-o", "a.html") == 0
     assert "name the structure's file" in capsys.readouterr().err
     assert '"60","201"' in Path("a.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "drawn"),
+    [([], ["ss3", "ss8", "burial", "disorder"]), (["--targets", "disorder"], ["disorder"])],
+)
+def test_all_targets_are_drawn_unless_some_are_chosen(plot, inputs, arguments, drawn):
+    model = inputs.parent / "fixtures" / "model-v2.npz"
+    assert plot(inputs / "plain.fa", "-m", model, "-o", "a.svg", *arguments) == 0
+    figure = Path("a.svg").read_text()
+    assert [name for name in ("ss3", "ss8", "burial", "disorder") if f">{name}<" in figure] == drawn
+    assert ">Model model-v2, " in figure
