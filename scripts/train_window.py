@@ -9,13 +9,15 @@ proteins in WORK/taught.npz (see teach.py), and `profile` adds profiles. Each wr
 import argparse
 import itertools
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from window import examples
-from window.network import HEADS, Muon, Network
+from window.examples import HEADS
+from window.network import Muon, Network
 
 from segmenter._util.files import atomic_write
 from segmenter.alphabet import SCHEMES
@@ -73,7 +75,7 @@ def validate(network, validation, reads_profile):
             sums = np.array([100 * right, -(labels * predicted[name]).sum(), labels.sum()])
             totals[name] = totals.get(name, 0) + sums
     return ", ".join(
-        f"{name} {sums[0] / sums[2]:.2f}% {sums[1] / sums[2]:.4f}" for name, sums in totals.items()
+        f"{name} {sums[0] / sums[2]:.2f}% {sums[1] / sums[2]:.4f}" for name, sums in totals.items() if sums[2]
     )
 
 
@@ -90,7 +92,10 @@ def main() -> None:
 
     def usable(table):
         pairs = examples.with_frequencies(options.prepared, table)
-        return [pair for pair in pairs if not reads_profile or pair[1] is not None or not pair[0].mask.any()]
+        if not reads_profile:
+            return pairs
+        # ProMod3 has profiles only for resolved residues, which would give disorder away.
+        return [(replace(chain, disorder=None), rows) for chain, rows in pairs if rows is not None]
 
     training = examples.labelled_examples(
         [pair for pair in usable("train.tsv") if not examples.is_held_out(pair[0])]

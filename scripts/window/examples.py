@@ -14,7 +14,7 @@ from segmenter.io.profiles.scoring import scores_of_frequencies
 from segmenter.records import LabelledProtein
 from segmenter.targets import get_target
 
-from .network import HEADS
+HEADS = {"ss8": 8, "burial": 4, "disorder": 2}
 
 _HELD_OUT_PERCENT = 8
 _MOST_MUTATED = 0.6

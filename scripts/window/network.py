@@ -11,7 +11,7 @@ from segmenter.alphabet import RESIDUES
 from segmenter.encoders.profile import Profile
 from segmenter.encoders.window import TAPS, WindowSettings, sees_the_chain
 
-HEADS = {"ss8": 8, "burial": 4, "disorder": 2}
+from .examples import HEADS
 
 
 @jit

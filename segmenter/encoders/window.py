@@ -82,9 +82,7 @@ class Window(Encoder[WindowSettings]):
         return runtime.precision or self.settings.precision
 
     def pinned(self, runtime: Runtime) -> Self:
-        return replace(
-            self, settings=msgspec.structs.replace(self.settings, precision=self.precision(runtime))
-        )
+        return replace(self, settings=self._identity(runtime))
 
     def encode(self, proteins: Sequence[Protein], runtime: Runtime) -> list[NDArray]:
         key = (self._key, self.precision(runtime))
@@ -98,6 +96,7 @@ class Window(Encoder[WindowSettings]):
         return self.fingerprint(Runtime())
 
     def _identity(self, runtime: Runtime) -> Any:
+        # Where the weights came from does not matter once they are here.
         return msgspec.structs.replace(self.settings, source="", precision=self.precision(runtime))
 
     def _run(self, session: Any, protein: Protein) -> NDArray[np.float32]:
