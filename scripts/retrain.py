@@ -38,7 +38,9 @@ def whole_chains(prepared: Path) -> list[LabelledProtein]:
 
 def held_out(prepared: Path) -> list[LabelledProtein]:
     """The families that the learned windows never saw."""
-    return [chain for chain, _ in examples.with_frequencies(prepared, "train.tsv") if examples.is_held_out(chain)]
+    return [
+        chain for chain, _ in examples.with_frequencies(prepared, "train.tsv") if examples.is_held_out(chain)
+    ]
 
 
 def held_out_with_profiles(prepared: Path) -> list[LabelledProtein]:
@@ -49,7 +51,9 @@ def held_out_with_profiles(prepared: Path) -> list[LabelledProtein]:
             for copy in range(1 if frequencies is None else PROFILES_PER_CHAIN):
                 profile = examples.sampled_profile(encode_residues(chain.protein.sequence), frequencies, rng)
                 disorder = None if copy else chain.disorder  # its machines read no profile
-                chains.append(replace(chain, protein=replace(chain.protein, profile=profile), disorder=disorder))
+                chains.append(
+                    replace(chain, protein=replace(chain.protein, profile=profile), disorder=disorder)
+                )
     return chains
 
 

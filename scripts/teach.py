@@ -18,7 +18,6 @@ from segmenter.io import read_proteins
 from segmenter.model.parallel import in_groups
 
 
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("prepared", type=Path, help="the folder that prepare_data.py wrote")

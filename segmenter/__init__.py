@@ -45,7 +45,17 @@ _HOME_OF = {
     "load_model": "model",
     "train": "training",
 }
-_PUBLIC_MODULES = ("batch", "bounds", "calibration", "ensemble", "evaluation", "io", "plot", "stacking", "svm")
+_PUBLIC_MODULES = (
+    "batch",
+    "bounds",
+    "calibration",
+    "ensemble",
+    "evaluation",
+    "io",
+    "plot",
+    "stacking",
+    "svm",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -109,7 +109,7 @@ def _ensemble(cascade: Cascade) -> Description:
     return {
         "loss": settings.loss,
         "convex": settings.convex,
-        "sharpness": cascade.combiner.sharpness,
+        "calibration": list(cascade.combiner.calibration),
         "offsets": [offset - settings.window // 2 for offset in range(settings.window)],
         "Theta": dict(zip(cascade.plan.machine_names, weights.T.tolist(), strict=True)),
         "held_out": cascade.record["stages"]["lem"],

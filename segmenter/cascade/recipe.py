@@ -73,7 +73,7 @@ class EnsembleRecipe(_Table, frozen=True):
     loss: Literal["cross-entropy", "quadratic", "l1"] = "cross-entropy"
     convex: bool = False
     max_residues: int = 300_000
-    sharpen: bool = False
+    recalibrate: bool = False
 
     def __post_init__(self) -> None:
         _require_window(self.window, "window")

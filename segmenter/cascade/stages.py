@@ -77,7 +77,7 @@ class Combiner:
 
     beta: Floats  # (offsets, machines, Q read, Q written)
     priors: NDArray[np.float64]  # (Q,), which stand in for machines beyond a chain end
-    sharpness: float = 1.0  # the power that its outputs are raised to
+    calibration: tuple[float, float] = (1.0, 0.0)  # see `recalibrated`
 
     @cached_property
     def _panels(self) -> Floats:
@@ -88,11 +88,20 @@ class Combiner:
         source = layout.track(outputs, self.priors).reshape(layout.size, -1)
         out = new_output(len(outputs), self._panels)
         add_products(out, source, layout.rows, len(self.beta) // 2, self._panels)
-        return sharpened(out[: len(outputs), : len(self.priors)], self.sharpness)
+        return recalibrated(out[: len(outputs), : len(self.priors)], *self.calibration)
 
 
-def sharpened(probabilities: NDArray, sharpness: float) -> NDArray[np.float64]:
-    powers = np.maximum(probabilities, _SMALLEST_PROBABILITY, dtype=np.float64)
-    if sharpness != 1:
-        powers **= sharpness
-    return powers / np.einsum("iq->i", powers)[:, None]
+# Of a power and a bend. Below a bend of 2, the classes keep their order.
+CALIBRATION_BOUNDS = ((0.25, 4.0), (-1.9, 1.9))
+
+
+def recalibrated(probabilities: NDArray, power: float, bend: float) -> NDArray[np.float64]:
+    """In proportion to (p * exp(-bend * p)) ** power.
+
+    An SVM's scores level off at its margin, so the LEM is too sure of middling residues and not sure enough of
+    clear ones. No exponent alone can mend both.
+    """
+    weights = np.maximum(probabilities, _SMALLEST_PROBABILITY, dtype=np.float64)
+    if (power, bend) != (1, 0):
+        weights = np.exp(power * (np.log(weights) - bend * weights))
+    return weights / np.einsum("iq->i", weights)[:, None]

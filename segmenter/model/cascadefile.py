@@ -10,15 +10,13 @@ from numpy.typing import NDArray
 from segmenter.cascade.cascade import Cascade
 from segmenter.cascade.kernels import PositionKernel, ProjectionKernel, WindowKernel
 from segmenter.cascade.recipe import LevelRecipe, Plan
-from segmenter.cascade.stages import Combiner, Level, Member
+from segmenter.cascade.stages import CALIBRATION_BOUNDS, Combiner, Level, Member
 from segmenter.cascade.windows import ONE_HOT, RESIDUE_TRACK
 from segmenter.hmm.decoder import Decoder
 from segmenter.hmm.durations import DurationModel
 from segmenter.model.archive import Archive
 
 Arrays = dict[str, NDArray]
-
-SHARPNESS_RANGE = (0.25, 4.0)
 
 
 def in_folder(folder: str, arrays: Mapping[str, NDArray]) -> Arrays:
@@ -37,8 +35,8 @@ def cascade_arrays(cascade: Cascade) -> Arrays:
         "hmm/exponents": np.array([decoder.posterior_exponent, decoder.prior_exponent]),
         **in_folder("hmm", asdict(decoder.durations)),
     }
-    if cascade.plan.ensemble.sharpen:
-        arrays["ensemble/sharpness"] = np.array([combiner.sharpness])
+    if cascade.plan.ensemble.recalibrate:
+        arrays["ensemble/calibration"] = np.array(combiner.calibration)
     for settings, level in zip(cascade.plan.levels, cascade.levels, strict=True):
         folder = f"levels/{settings.name}"
         arrays |= in_folder(
@@ -92,12 +90,14 @@ def _combiner(archive: Archive, plan: Plan, priors: NDArray) -> Combiner:
     weights = beta.sum(axis=3)
     if beta.min() < 0 or np.ptp(weights, axis=2).max() > 1e-4 or abs(weights[:, :, 0].sum() - 1) > 1e-3:
         raise ValueError("ensemble/beta does not map probabilities to probabilities")
-    sharpness = (
-        archive.take("ensemble/sharpness", 1, dtype=np.float64).item() if plan.ensemble.sharpen else 1.0
-    )
-    if not SHARPNESS_RANGE[0] <= sharpness <= SHARPNESS_RANGE[1]:
-        raise ValueError("ensemble/sharpness is out of range")
-    return Combiner(beta, priors, sharpness)
+    if not plan.ensemble.recalibrate:
+        return Combiner(beta, priors)
+    power, bend = archive.take("ensemble/calibration", 2, dtype=np.float64).tolist()
+    if not all(
+        low <= value <= high for value, (low, high) in zip((power, bend), CALIBRATION_BOUNDS, strict=True)
+    ):
+        raise ValueError("ensemble/calibration is out of range")
+    return Combiner(beta, priors, (power, bend))
 
 
 def _decoder(archive: Archive, plan: Plan, priors: NDArray) -> Decoder:

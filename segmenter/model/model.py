@@ -1,6 +1,7 @@
 """Running a fitted model on proteins."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -14,8 +15,9 @@ from segmenter.alphabet import UNKNOWN, Scheme, encode_residues
 from segmenter.cascade.cascade import Cascade
 from segmenter.cascade.windows import Layout
 from segmenter.encoders.profile import checked_profile
-from segmenter.errors import InputError, ModelError
+from segmenter.errors import InputError, InputWarning, ModelError
 from segmenter.io.profiles import open_profiles, profile_of_alignment
+from segmenter.io.profiles.reader import remarks_on_depth
 from segmenter.io.profiles.source import check_use_of_profiles
 from segmenter.io.sequences import as_protein, as_proteins
 from segmenter.model.fitted import Fitted, check_runtime
@@ -131,6 +133,9 @@ class Model:
             protein = self._with_profile(protein, profile, database)
         elif source := self._source(profile, database, self.runtime):
             protein = source.attach(protein)
+        if profile is not None or database is not None:
+            for _, remark in remarks_on_depth(protein):
+                warnings.warn(remark, InputWarning, stacklevel=2)
         (prediction,) = self.predict_many([protein], jobs=1, targets=targets)
         return prediction
 

@@ -1,19 +1,19 @@
 """Fitting the stages that follow the machines: the linear ensemble and the HMM."""
 
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize
 
 from segmenter import metrics
-from segmenter.cascade.stages import Combiner, sharpened
+from segmenter.cascade.stages import CALIBRATION_BOUNDS, Combiner, recalibrated
 from segmenter.cascade.windows import Layout
 from segmenter.ensemble import LinearEnsemble
 from segmenter.hmm.decoder import Decoder
 from segmenter.hmm.durations import estimate_durations
-from segmenter.model.cascadefile import SHARPNESS_RANGE
 from segmenter.targets.target import UNLABELLED
 from segmenter.training.levels import held_out_figures
 from segmenter.training.task import Task
@@ -37,20 +37,20 @@ def fit_combiner(
     inputs, labels = inputs.reshape(len(chosen), -1, classes), task.labels[chosen].astype(np.int64)
     ensemble = LinearEnsemble(settings.loss, settings.convex).fit(inputs, labels)
     beta = ensemble.coef_.transpose(1, 2, 0).reshape(settings.window, machines, classes, classes)
-    sharpness = _best_sharpness(ensemble.predict_proba(inputs), labels) if settings.sharpen else 1.0
-    combiner = Combiner(beta.astype(np.float32), task.priors, sharpness)
+    combiner = Combiner(beta.astype(np.float32), task.priors)
+    if settings.recalibrate:
+        combiner = replace(combiner, calibration=_best_calibration(ensemble.predict_proba(inputs), labels))
     posteriors = combiner.posteriors(outputs, task.prefix(len(outputs)))
     figures = held_out_figures(task.labels[task.scored], posteriors[task.scored])
     return combiner, figures | {"frank_wolfe_gap": float(ensemble.gap_)}
 
 
-def _best_sharpness(probabilities: NDArray, labels: NDArray[np.int64]) -> float:
-    """A mixture is never surer than its parts, even where they agree; one exponent restores that."""
+def _best_calibration(probabilities: NDArray, labels: NDArray[np.int64]) -> tuple[float, float]:
+    def loss(values: NDArray) -> float:
+        return metrics.log_loss(labels, recalibrated(probabilities, *values))
 
-    def loss(sharpness: float) -> float:
-        return metrics.log_loss(labels, sharpened(probabilities, sharpness))
-
-    return float(minimize_scalar(loss, bounds=SHARPNESS_RANGE, options={"xatol": 1e-3}).x)
+    power, bend = minimize(loss, (1.3, 0.7), method="L-BFGS-B", bounds=CALIBRATION_BOUNDS).x.tolist()
+    return power, bend
 
 
 def fit_decoder(
