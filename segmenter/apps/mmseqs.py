@@ -55,7 +55,8 @@ class MMseqs:
         if program is None:
             raise ProgramError(
                 "searching a database needs MMseqs2, and `mmseqs` is not on the PATH; install it with "
-                "`apt install mmseqs2`, `conda install -c conda-forge mmseqs2` or `brew install mmseqs2`"
+                "`apt install mmseqs2`, `brew install mmseqs2` or "
+                "`conda install -c conda-forge -c bioconda mmseqs2`"
             )
         self._program = str(Path(program).absolute())
         self._threads = ("--threads", str(threads))

@@ -1,6 +1,7 @@
 """The workers of a Dask cluster. The one place that imports Dask."""
 
 import logging
+import os
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
@@ -47,8 +48,10 @@ class ClusterWorkers:
         self._patience = patience
         with _cluster_failures():
             self._executor = client.get_executor(pure=False, retries=_RETRIES)
-            client.forward_logging(_NOTICES, logging.WARNING)
-        self._closed = False
+            # A worker in this process shares the logger, and would forward each notice for ever.
+            self._is_forwarding = os.getpid() not in client.run(os.getpid, on_error="ignore").values()
+            if self._is_forwarding:
+                client.forward_logging(_NOTICES, logging.WARNING)
         self._deserted_at: float | None = None
         self._slots = 0
         self._counted_at = -float("inf")
@@ -70,10 +73,10 @@ class ClusterWorkers:
             return future.result()
 
     def close(self) -> None:
-        was_closed, self._closed = self._closed, True
+        was_forwarding, self._is_forwarding = self._is_forwarding, False
         with suppress(BatchError), _cluster_failures():
             self._executor.shutdown(wait=False)
-            if not was_closed and self._client.status == "running":
+            if was_forwarding and self._client.status == "running":
                 self._client.unforward_logging(_NOTICES)
 
     def _recount(self) -> None:

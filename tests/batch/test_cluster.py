@@ -100,7 +100,8 @@ def test_a_lost_scheduler_is_reported_and_the_run_resumes_locally(
 
 @pytest.fixture
 def in_process_client():
-    options = {"processes": False, "n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1"}
+    options = {"processes": False, "n_workers": 1, "threads_per_worker": 1}
+    options |= {"host": "127.0.0.1", "protocol": "tcp://", "worker_dashboard_address": "127.0.0.1:0"}
     with (
         distributed.LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
@@ -116,6 +117,8 @@ def test_with_no_worker_left_the_run_says_so_and_stops_ready_to_resume(
 
     def dismiss_the_worker(progress):
         reports.append(progress)
+        if len(reports) == 1:
+            logging.getLogger("segmenter").warning("a notice")
         if progress.done and in_process_client.nthreads():
             in_process_client.cluster.scale(0)
             wait_until(lambda: not in_process_client.nthreads())
@@ -123,6 +126,7 @@ def test_with_no_worker_left_the_run_says_so_and_stops_ready_to_resume(
     with pytest.raises(BatchError, match=r"no Dask worker joined within 0\.5 seconds"):
         batch(client=in_process_client, worker_wait=0.5, on_progress=dismiss_the_worker)
     assert "no Dask worker is left; waiting 0.5 seconds" in caplog.text
+    assert caplog.messages.count("a notice") == 1
     assert reports[-1].stalled and not reports[0].stalled
     result = batch()
     assert 0 < result.computed < SHARDS

@@ -94,6 +94,8 @@ class Database:
         for _, block in read_blocks(self.path):
             if opening := _plain_fasta(block).strip():
                 break
+        if not opening:
+            raise InputError("the database is empty", self._name)
         if not opening.startswith(b">"):
             raise InputError("not a FASTA file or an MMseqs2 database", self._name)
         if looks_like_nucleotides(re.sub(rb">.*|\n", b"", opening).decode().upper()):

@@ -185,7 +185,7 @@ def test_a_query_too_long_for_mmseqs_gets_its_own_profile(database, open_search,
     ("content", "message"),
     [
         (None, "no such file"),
-        ("", "not a FASTA file"),
+        ("", "is empty"),
         ("id,sequence\na,MKV\n", "not a FASTA file"),
         (">gene\nATGGCTAGCTAGGATCGATCGTAGCTAGC\n", "holds nucleotides"),
     ],
