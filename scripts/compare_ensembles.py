@@ -11,14 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
-from segmenter import Model, Prediction
+from segmenter import Prediction, train
 from segmenter.cascade.recipe import parse_recipe
-from segmenter.cascade.stages import pad_with_priors
 from segmenter.ensemble import LinearEnsemble
 from segmenter.evaluation import compare, estimate, score
 from segmenter.io import read_labelled
 from segmenter.svm.solver import MACHINES
-from segmenter.training import train
 
 LEVEL = {"name": "level", "kernel": "position", "windows": {"residues": 17}, "landmarks": 128, "decay": 0}
 RECIPE = parse_recipe({"max_proteins": 2500, "levels": [LEVEL | {"machines": dict.fromkeys(MACHINES, 1.0)}]})
@@ -36,12 +34,14 @@ def machine_outputs(model, chains):
     """For each chain, (L, machines, Q)."""
     traces = model.trace_many(chain.protein for chain in chains)
     return [
-        np.stack([trace[name].probabilities for name in RECIPE.machine_names], axis=1) for trace in traces
+        np.stack([trace[name].probabilities for name in RECIPE.plan("ss3").machine_names], axis=1)
+        for trace in traces
     ]
 
 
 def with_offsets(outputs, priors, reach):
-    extended = pad_with_priors(outputs, priors, reach)
+    edge = np.broadcast_to(priors, (reach, *outputs.shape[1:]))
+    extended = np.concatenate([edge, outputs, edge])
     return np.hstack([extended[shift : shift + len(outputs)] for shift in range(2 * reach + 1)])
 
 
@@ -52,8 +52,9 @@ def main() -> None:
     training, fitting, test = (
         read_labelled(folder / f"{name}.tsv") for name in ("flip-train", "flip-validation", "cb513")
     )
-    cascade = train(training, RECIPE)
-    priors, model = cascade.combiner.priors, Model(cascade, "five machines")
+    model = train(training, RECIPE)
+    cascade = model._fitted.cascades["ss3"]
+    priors = cascade.combiner.priors
     fitting_outputs, test_outputs = machine_outputs(model, fitting), machine_outputs(model, test)
     mask = np.concatenate([chain.mask for chain in fitting])
     labels = scheme.encode("".join(chain.states for chain in fitting))[mask]
@@ -76,7 +77,7 @@ def main() -> None:
         )
         return score(zip(test, predictions, strict=True), scheme)
 
-    best = min(MACHINES, key=lambda name: cascade.provenance["stages"][f"level/{name}"]["log_loss"])
+    best = min(MACHINES, key=lambda name: cascade.record["stages"][f"level/{name}"]["log_loss"])
     print(f"Differences are from {best}, the machine with the lowest held-out log loss in training.\n")
     print(
         "| Predictor | Q3 | Difference | Log loss | Difference | Calibration error | Difference |\n"

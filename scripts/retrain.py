@@ -13,16 +13,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from figures import MANIFEST, ROOT
 from window import examples
 
 from segmenter import LabelledProtein, train
 from segmenter.alphabet import encode_residues
 from segmenter.io import read_labelled
-from segmenter.model import bundled_label
-from segmenter.training.sources import recipe_path
 
-SCRIPTS = Path(__file__).resolve().parent
-RELEASES = tomllib.loads((SCRIPTS.parent / "data" / "manifest.toml").read_text())["models"]
+RELEASES = MANIFEST["models"]
 WINDOW_STAGES = {"fast@2": "fast", "profile@2": "profile"}  # an encoder's source -> the stage that makes it
 PROFILES_PER_CHAIN = 2
 
@@ -63,13 +61,25 @@ SELECTIONS = {select.__name__: select for select in (whole_chains, held_out, hel
 def learned_window(stage: str, prepared: Path, work: Path) -> Path:
     def make(file: str, script: str, *arguments: str) -> Path:
         if not (work / file).exists():
-            subprocess.run([sys.executable, SCRIPTS / script, prepared, work, *arguments], check=True)
+            subprocess.run(
+                [sys.executable, ROOT / "scripts" / script, prepared, work, *arguments], check=True
+            )
         return work / file
 
     make("start-window.npz", "train_window.py", "start")
     if stage == "fast":
         make("taught.npz", "teach.py")
     return make(f"{stage}-window.npz", "train_window.py", stage)
+
+
+def label_of(name: str) -> str | None:
+    """From the manifest and not from the model files, since a new model has none yet."""
+    return max((label for label in RELEASES if name in (label, label.partition("@")[0])), default=None)
+
+
+def recipe_path(label: str) -> Path:
+    name, _, version = label.partition("@")
+    return ROOT / "models" / ("" if label == label_of(name) else f"v{version}") / f"{name}.toml"
 
 
 def main() -> None:
@@ -79,10 +89,10 @@ def main() -> None:
     parser.add_argument("models", nargs="+", help="NAME or NAME@VERSION")
     parser.add_argument("--out", type=Path, help="default: WORK")
     options = parser.parse_args()
-    if unknown := [name for name in options.models if bundled_label(name) not in RELEASES]:
+    if unknown := [name for name in options.models if not label_of(name)]:
         parser.error(f"unknown model {unknown[0]}; choose from {', '.join(RELEASES)}")
     options.work.mkdir(parents=True, exist_ok=True)
-    for label in map(bundled_label, options.models):
+    for label in map(label_of, options.models):
         recipe, source = tomllib.loads(recipe_path(label).read_text()), RELEASES[label]["train"]
         for encoder in recipe.get("encoders", {}).values():
             if stage := WINDOW_STAGES.get(encoder.get("source")):

@@ -23,7 +23,7 @@ def main() -> None:
     parser.add_argument("prepared", type=Path, help="the folder that prepare_data.py wrote")
     parser.add_argument("work", type=Path)
     parser.add_argument("--teacher", default="esm-35m@2")
-    parser.add_argument("--residues", type=int, default=1_000_000)
+    parser.add_argument("--residues", type=int, default=450_000)
     options = parser.parse_args()
     proteins = next(in_groups(read_proteins(options.prepared / "unlabelled.fasta"), options.residues))
     taught = list(load_model(options.teacher).predict_many(proteins, targets=HEADS))

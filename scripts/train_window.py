@@ -34,7 +34,7 @@ class Stage(NamedTuple):
     last_rate: float  # as a share of the first
 
 
-STAGES = {"start": Stage(14_000_000, 1), "fast": Stage(14_000_000, 0), "profile": Stage(8_000_000, 0)}
+STAGES = {"start": Stage(14_000_000, 1), "fast": Stage(12_000_000, 0), "profile": Stage(8_000_000, 0)}
 
 
 def tensors(batch, rng, reads_profile, augment=True):

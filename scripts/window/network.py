@@ -120,7 +120,7 @@ class Network(nn.Module):
 
 
 class Muon(torch.optim.Optimizer):
-    """Momentum whose matrices are made nearly orthogonal (Jordan et al. 2024), in float32 for a CPU's sake."""
+    """Momentum that is made nearly orthogonal. Torch's own uses bfloat16, which is slow on most CPUs."""
 
     def __init__(self, matrices, rate: float, decay: float) -> None:
         super().__init__(matrices, {"lr": rate, "decay": decay})

@@ -150,8 +150,8 @@ class Recipe(_Table, frozen=True, dict=True):
     @cached_property
     def blank_encoders(self) -> dict[str, Encoder]:
         """The encoder of each track that needs one, without anything that it learned."""
-        tables = {name: {} for name in _PLAIN_TRACKS if name in self.tracks} | self.encoders
-        return {name: _encoder(name, table) for name, table in tables.items()}
+        names = [*(name for name in _PLAIN_TRACKS if name in self.tracks), *self.encoders]
+        return {name: _encoder(name, self.encoders.get(name, {})) for name in names}
 
     def with_encoders(self, encoders: Mapping[str, Encoder]) -> "Recipe":
         """This recipe with every setting of these encoders written out."""

@@ -98,8 +98,8 @@ CALIBRATION_BOUNDS = ((0.25, 4.0), (-1.9, 1.9))
 def recalibrated(probabilities: NDArray, power: float, bend: float) -> NDArray[np.float64]:
     """In proportion to (p * exp(-bend * p)) ** power.
 
-    An SVM's scores level off at its margin, so the LEM is too sure of middling residues and not sure enough of
-    clear ones. No exponent alone can mend both.
+    An SVM's scores level off at its margin, so the LEM is too sure of middling residues and not sure
+    enough of clear ones. No exponent alone can mend both.
     """
     weights = np.maximum(probabilities, _SMALLEST_PROBABILITY, dtype=np.float64)
     if (power, bend) != (1, 0):

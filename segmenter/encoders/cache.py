@@ -27,7 +27,7 @@ def encode(encoder: Encoder, proteins: Sequence[Protein], runtime: Runtime) -> l
 
 
 def _embed(encoder: Encoder, protein: Protein, runtime: Runtime, folder: Path | None) -> NDArray:
-    name = hashlib.sha256(encode_residues(protein.sequence)).hexdigest()
+    name = hashlib.sha256(encode_residues(protein.sequence).tobytes()).hexdigest()
     shape = (len(protein.sequence), encoder.width)
     if folder:
         with suppress(OSError, ValueError):

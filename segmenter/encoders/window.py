@@ -100,7 +100,7 @@ class Window(Encoder[WindowSettings]):
         return msgspec.structs.replace(self.settings, source="", precision=self.precision(runtime))
 
     def _run(self, session: Any, protein: Protein) -> NDArray[np.float32]:
-        inputs = {"codes": encode_residues(protein.sequence).astype(np.int32)}
+        inputs: dict[str, NDArray] = {"codes": encode_residues(protein.sequence).astype(np.int32)}
         if self.needs_profile:
             inputs["profile"] = split_scores(checked_profile(protein).astype(np.float32))
 

@@ -28,7 +28,7 @@ _ENCODING_SAMPLE = 512  # bytes
 # Headers pasted into a UTF-8 file from an old Windows one may come at any depth of a stream.
 codecs.register_error(
     "segmenter-cp1252",
-    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined]
+    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined, union-attr]
 )
 
 

@@ -13,7 +13,7 @@ CUTS = (0.1, 0.25, 0.5)
 def _labels(chain: Any) -> NDArray[np.integer]:
     if chain.rsa is None:
         return np.full(len(chain.states), UNLABELLED)
-    return np.where(np.isnan(chain.rsa), UNLABELLED, np.digitize(chain.rsa, np.float32(CUTS)))
+    return np.where(np.isnan(chain.rsa), UNLABELLED, np.digitize(chain.rsa, np.array(CUTS, np.float32)))
 
 
 # The values are the mean RSA of each range in ProMod3's structures.

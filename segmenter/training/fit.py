@@ -60,8 +60,10 @@ def fit(
     found = {name: corpus.encode(name, encoder, runtime, progress) for name, encoder in encoders.items()}
 
     digest, cascades = hashlib.sha256(), {}
-    for part in (*(f"{chain.protein.sequence}\n".encode() for chain in chains), *profiles):
-        digest.update(part if isinstance(part, bytes) else part.astype("<f4").tobytes())
+    for chain in chains:
+        digest.update(f"{chain.protein.sequence}\n".encode())
+    for profile in profiles:
+        digest.update(profile.astype("<f4").tobytes())
     # BLAS rounds differently with its thread count, which would make the model depend on the core count.
     with threadpool_limits(1, user_api="blas"):
         for name in recipe.targets:

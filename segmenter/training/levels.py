@@ -33,13 +33,10 @@ def fit_level(
     members = []
     figures: dict[str, Any] = {machine: {"folds": []} for machine in settings.machines}
     for fold in range(plan.folds):
-        place = f"{plan.target.name}, {settings.name}, fold {fold + 1} of {plan.folds}"
         rng = generator(seed, plan.target.name, settings.name, fold)
         member, solutions = task.corpus.checkpoints.step(
             key_of(key, fold),
-            partial(
-                fit_member, task, settings, fold, rng, lambda line, place=place: progress(f"{place}: {line}")
-            ),  # type: ignore[misc]
+            partial(fit_member, task, settings, fold, rng, progress),
             lambda stored, record: (read_member(stored, plan, settings), record),
         )
         for machine, solution in solutions.items():

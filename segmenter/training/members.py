@@ -42,7 +42,8 @@ def fit_member(
     """The member's arrays, and what the solver reached for each machine."""
     chosen = (task.folds >= 0) & (task.folds != fold)
     labels = task.labels[task.scored & (task.residue_folds != fold)]
-    progress(f"learning the kernel on {len(labels):,} residues")
+    place = f"{task.plan.target.name}, {settings.name}, fold {fold + 1} of {task.plan.folds}"
+    progress(f"{place}: learning the kernel on {len(labels):,} residues")
     kernel = _learn_kernel(task, settings, chosen, len(labels), rng)
     basis = whitening(landmark_gram(kernel).astype(np.float32))
     panels, seed = to_panels(basis), int(rng.integers(2**31))
@@ -59,7 +60,8 @@ def fit_member(
                 problem, features, settings.tolerance, settings.solver_epochs, seed
             )
     progress(
-        "duality gaps " + ", ".join(f"{name} {found.duality_gap:.1e}" for name, found in solutions.items())
+        f"{place}: duality gaps "
+        + ", ".join(f"{name} {found.duality_gap:.1e}" for name, found in solutions.items())
     )
     coefficients = np.stack([basis @ found.weights[: basis.shape[1]] for found in solutions.values()], axis=1)
     biases = np.array([found.biases for found in solutions.values()])

@@ -44,9 +44,9 @@ def test_compiled_ensemble_matches_the_estimator_with_priors_beyond_the_ends(len
 @pytest.mark.parametrize("power", CALIBRATION_BOUNDS[0])
 @pytest.mark.parametrize("bend", CALIBRATION_BOUNDS[1])
 def test_recalibration_keeps_the_order_of_the_classes(power, bend):
-    probabilities = np.random.default_rng(0).dirichlet([0.7] * 3, 5000)
+    probabilities = np.random.default_rng(0).dirichlet([1] * 3, 5000)
     found = recalibrated(probabilities, power, bend)
     assert np.array_equal(found.argsort(axis=1), probabilities.argsort(axis=1))
     np.testing.assert_allclose(
-        found, softmax(power * (np.log(probabilities) - bend * probabilities), 1), atol=1e-2
+        found, softmax(power * (np.log(probabilities) - bend * probabilities), 1), atol=1e-9
     )

@@ -42,8 +42,11 @@ class Esm(Encoder[EsmSettings]):
         return self.settings.width * len(self.settings.layers)
 
     def pinned(self, runtime: Runtime) -> Self:
-        decided = {"sha256": checksum_of(self.settings, runtime), "precision": self.precision(runtime)}
-        return replace(self, settings=msgspec.structs.replace(self.settings, **decided))
+        decided: dict[str, Any] = {
+            "sha256": checksum_of(self.settings, runtime),
+            "precision": self.precision(runtime),
+        }
+        return type(self)(msgspec.structs.replace(self.settings, **decided))
 
     def encode(self, proteins: Sequence[Protein], runtime: Runtime) -> list[NDArray]:
         with _LOADING:

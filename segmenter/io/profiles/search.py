@@ -102,7 +102,8 @@ class DatabaseSearch:
 
     def _attach_group(self, group: list[Protein], done: int) -> Iterator[Protein]:
         queries = [re.sub("[^A-Z]", "X", protein.sequence.upper()) for protein in group]
-        files = [self._saved and self._saved.find(*pair) for pair in zip(group, queries, strict=True)]
+        pairs = zip(group, queries, strict=True)
+        files = [self._saved.find(*pair) if self._saved else None for pair in pairs]
         unsaved = [query for query, file in zip(queries, files, strict=True) if not file]
         with ExitStack() as stack:
             hits = self._search(unsaved, f"proteins {done + 1:,} to {done + len(group):,}", stack)

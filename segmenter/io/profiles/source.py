@@ -179,7 +179,7 @@ class ProfileSource:
         # Loose matching is safe, because the sequence is checked afterwards.
         names = [protein.id, *protein.id.split("|")[1:2]]
         by_name = self._named([*names, split_suffix(protein.source)[0].name], protein)
-        keys = [*map(_loosely, names), _sequence_key(protein.sequence)]
+        keys: list[str | bytes] = [*map(_loosely, names), _sequence_key(protein.sequence)]
         by_content = (file for key in keys for file in _others(self._by_content.get(key, []), protein)[:1])
         # A numbered alignment may be that of the next record, and yet hold this one as a hit.
         if by_name and protein.id.isdecimal() and split_suffix(by_name[0].name)[1] in ALIGNMENT_SUFFIXES:
