@@ -1,51 +1,97 @@
-"""Score and time the bundled models, update models/figures.json, and print the benchmark table.
+"""Score and time bundled models, and update models/figures.json. publish_figures.py puts it into the docs.
 
-python scripts/measure_models.py PREPARED [MODEL...] [--only accuracy|speed]
+python scripts/measure_models.py PREPARED MODEL... [--only accuracy|speed]
 """
 
 import argparse
-import json
 import os
 import time
-import tomllib
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
-from segmenter.features.embedding_cache import CACHE_VARIABLE
+import numpy as np
+from figures import MANIFEST, updated_figures
 
-from segmenter import Model, load_model
-from segmenter.cascade.recipe import read_recipe
-from segmenter.evaluation import evaluate
-from segmenter.evaluation.summary import summarise
+from segmenter import Model, evaluate, load_model
 from segmenter.io import read_labelled
+from segmenter.io.profiles.scoring import scores_of_alignment, scores_of_frequencies
 from segmenter.model.parallel import in_groups
+from segmenter.runtime import EMBEDDING_CACHE_VARIABLE
 
-ROOT = Path(__file__).resolve().parent.parent
-MANIFEST = tomllib.loads((ROOT / "data" / "manifest.toml").read_text())
-FIGURES = ROOT / "models" / "figures.json"
 TIMED_SECONDS = 5
-ROW = "| `{name}` | {test} | {accuracy:.2f} ({0:.1f} to {1:.1f}) | {sov:.1f} | {ece:.3f} | {log_loss:.3f} |"
+KEPT = ("accuracy", "sov", "ece", "log_loss", "auc", "mcc", "correlation")
+QUERY_ONLY, SEARCHED = ", query only", ", Swiss-Prot"
 
 
 def needs(model: Model) -> str:
-    esm = read_recipe(ROOT / "models" / f"{model.name}.toml").esm
-    parts = ["a profile" if model.needs_profile else "sequence"]
-    return ", ".join(parts + ([f"ESM-2 {esm.name.split('_')[2]}"] if esm else []))
+    networks = [
+        each.settings.name.split("_")[2] for each in model._fitted.encoders.values() if each.kind == "esm"
+    ]
+    return ", ".join(
+        ["a profile" if model.needs_profile else "sequence", *(f"ESM-2 {size}" for size in networks)]
+    )
 
 
-def accuracy(model: Model, data: Path) -> dict:
-    summary = summarise(evaluate(model, read_labelled(data)))
-    figures = {name: round(summary[name], 4) for name in ("accuracy", "sov", "ece", "log_loss")}
+def read_test(model: Model, prepared: Path, test: str) -> list:
+    """A profile model gets ProMod3's profiles, or those of the query alone, unless the set has its own."""
+    chains = read_labelled(prepared / MANIFEST["tests"][test.partition(",")[0]])
+    if not model.needs_profile or chains[0].protein.profile is not None or test.endswith(SEARCHED):
+        return chains
+    if test.endswith(QUERY_ONLY):
+        profiles = [scores_of_alignment([chain.protein.sequence]) for chain in chains]
+    else:
+        with np.load(prepared / "promod-profiles.npz") as stored:
+            rows = dict(
+                zip(stored["ids"], np.split(stored["frequencies"], stored["offsets"][1:-1]), strict=True)
+            )
+        profiles = [scores_of_frequencies(rows[chain.protein.id].astype(float)) for chain in chains]
+    pairs = zip(chains, profiles, strict=True)
+    return [replace(chain, protein=replace(chain.protein, profile=profile)) for chain, profile in pairs]
+
+
+def kept(summary: dict) -> dict:
+    figures = {name: round(summary[name], 4) for name in KEPT if summary.get(name) is not None}
     return figures | {"accuracy_interval": [round(end, 2) for end in summary["intervals"]["accuracy"]]}
 
 
-def speed(model: Model, data: Path) -> int:
-    """Residues per CPU-second on one thread, with the model loaded, to two digits."""
-    proteins = [chain.protein for chain in read_labelled(data)]
-    with mock.patch.dict(os.environ, {CACHE_VARIABLE: ""}):
+def accuracy(model: Model, prepared: Path, test: str) -> dict:
+    """The first target's figures, with every target's under "targets"."""
+    options = {"targets": "all"}
+    if test == "JPred4 blind":
+        options = {"reduction": "jpred"}
+    elif test.endswith(SEARCHED):
+        options |= {"database": prepared / "swissprot.fasta", "alignments": prepared / "alignments"}
+    summary = evaluate(model, read_test(model, prepared, test), **options).summary()
+    targets = {name: kept(found) for name, found in summary["targets"].items()}
+    figures = kept(summary) | {"proteins": summary["proteins"], "targets": targets}
+    if test == "CB513":
+        figures["stages"] = {stage["stage"]: kept(stage) for stage in summary["stages"]}
+    if test.endswith(SEARCHED):
+        figures["depths"] = depths(model, prepared, test, options)
+    return figures
+
+
+def depths(model: Model, prepared: Path, test: str, options: dict) -> dict:
+    """Accuracy in each band of alignment depth, beside that of `fast` on the same proteins."""
+    chains = read_test(model, prepared, test)
+    searched, plain = evaluate(model, chains, **options), evaluate("fast", chains)
+    found = {}
+    for band, least, most in (("1", 1, 1), ("2 to 9", 2, 9), ("10 or more", 10, np.inf)):
+        members = [index for index, protein in enumerate(searched.proteins) if least <= protein.depth <= most]
+        ours, theirs = (float(each.final.take(members).figures()["accuracy"]) for each in (searched, plain))
+        found[band] = {"proteins": len(members), "accuracy": round(ours, 2), "fast": round(theirs, 2)}
+    return found
+
+
+def speed(model: Model, prepared: Path) -> int:
+    """Residues per CPU-second on one thread, for the first target of a loaded model, to two digits."""
+    proteins = [chain.protein for chain in read_test(model, prepared, "CB513" + QUERY_ONLY)]
+    proteins = [proteins[index] for index in np.random.default_rng(0).permutation(len(proteins))]
+    with mock.patch.dict(os.environ, {EMBEDDING_CACHE_VARIABLE: ""}):
         list(model.predict_many([min(proteins, key=lambda protein: len(protein.sequence))], jobs=1))
         residues, start = 0, time.process_time()
-        for group in in_groups(proteins * 100, 1500):
+        for group in in_groups(proteins * 100, 1_000 if "ESM" in needs(model) else 50_000):
             residues += sum(map(len, model.predict_many(group, jobs=1)))
             if time.process_time() - start > TIMED_SECONDS:
                 break
@@ -55,29 +101,26 @@ def speed(model: Model, data: Path) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("prepared", type=Path, help="the folder that prepare_data.py wrote")
-    parser.add_argument("models", nargs="*", default=list(MANIFEST["models"]), help="default: all")
+    parser.add_argument("models", nargs="+", help="NAME or NAME@VERSION")
     parser.add_argument("--only", choices=["accuracy", "speed"])
     options = parser.parse_args()
-    figures = json.loads(FIGURES.read_text()) if FIGURES.exists() else {}
-    print(
-        "| Model | Test set | Accuracy (95% interval) | SOV | Calibration error | Log loss |\n"
-        + "|---" * 6
-        + "|"
-    )
-    for name in options.models:
-        model, entry = load_model(name), figures.setdefault(name, {})
-        sets = {
-            test: options.prepared / MANIFEST["tests"][test] for test in MANIFEST["models"][name]["tests"]
+    for model in map(load_model, options.models):
+        release = MANIFEST["models"][model.label]
+        found = {
+            "sha256": model.checksum,
+            "current": release.get("current", False),
+            "states": len(model.classes),
+            "targets": model.targets,
+            "needs": needs(model),
+            "precision": model.precision,
         }
         if options.only != "speed":
-            entry.update(sha256=model.checksum, states=len(model.classes), needs=needs(model))
-            entry["tests"] = {test: accuracy(model, data) for test, data in sets.items()}
+            found["tests"] = {test: accuracy(model, options.prepared, test) for test in release["tests"]}
         if options.only != "accuracy":
-            entry["residues_per_second"] = speed(model, next(iter(sets.values())))
-        for test, found in entry.get("tests", {}).items():
-            print(ROW.format(*found["accuracy_interval"], name=name, test=test, **found), flush=True)
-        ordered = {release: figures[release] for release in MANIFEST["models"] if release in figures}
-        FIGURES.write_text(json.dumps(ordered, indent=2) + "\n")
+            found["residues_per_second"] = speed(model, options.prepared)
+        with updated_figures(model.label) as entry:
+            entry |= found
+        print(f"measured {model.label}", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,31 +2,41 @@ import json
 
 import pytest
 
-from segmenter import load_model
+from segmenter import Runtime, load_model
 from segmenter.cli import main
-from segmenter.model import BUNDLED, bundled_figures, bundled_names
+from segmenter.model import bundled_figures, bundled_names, bundled_versions, find_bundled
 from segmenter.model.modelfile import read_model
 from segmenter.model.recipefile import read_recipe
 
-
-@pytest.mark.parametrize("name", bundled_names())
-def test_a_release_is_small_and_matches_its_recipe_card_and_figures(name):
-    cascade, checksum = read_model(BUNDLED / f"{name}.npz")
-    assert (BUNDLED / f"{name}.npz").stat().st_size <= 10_000_000
-    assert cascade.recipe == read_recipe(BUNDLED / f"{name}.toml")
-    assert bundled_figures()[name]["sha256"] == checksum
-    assert f"{cascade.provenance['data']['residues']:,}" in (BUNDLED / f"{name}.md").read_text()
+UBIQUITIN = "MQIFVKTLTGKTITLEVEPSDTIENVKAKIQDKEGIPPDQQRLIFAGKQLEDGRTLSDYNIQKESTLHLVLRLRGG"
 
 
-def test_models_lists_every_release(capsys):
-    assert main(["models"]) == 0
-    listed = [line.split()[0] for line in capsys.readouterr().out.split("\n\n")[0].splitlines()[1:]]
-    assert sorted(listed) == bundled_names()
-    assert listed[0] == load_model().name == "fast"
+@pytest.mark.parametrize(("label", "path"), bundled_versions().items(), ids=list(bundled_versions()))
+def test_a_release_is_small_and_matches_its_recipe_card_and_figures(label, path):
+    (fitted, checksum), recipe = read_model(path), read_recipe(path.with_suffix(".toml"))
+    assert path.stat().st_size <= 10_000_000
+    pinned = {name: encoder.pinned(Runtime()) for name, encoder in recipe.blank_encoders.items()}
+    assert fitted.recipe in (recipe, recipe.with_encoders(pinned))
+    assert (bundled_figures()[label]["sha256"], find_bundled(checksum)) == (checksum, label)
+    assert f"{fitted.provenance['data']['residues']:,}" in path.with_suffix(".md").read_text()
+
+
+def listed(capsys, *flags):
+    assert main(["models", *flags]) == 0
+    return [line.split()[0] for line in capsys.readouterr().out.split("\n\n")[0].splitlines()[1:]]
+
+
+def test_models_lists_the_current_ones_and_with_all_every_release(capsys):
+    current, everything = listed(capsys), listed(capsys, "--all")
+    assert current[0] == load_model().name == "fast"
+    assert not {"esm-8m", "fast@1"} & set(current)
+    assert set(bundled_names()) < set(everything)
+    assert sorted(load_model(name).label for name in everything) == sorted(bundled_versions())
 
 
 def test_fast_reproduces_its_published_figures(shared_data, capsys):
     assert main(["evaluate", str(shared_data / "TS115_HHblits.csv"), "--json"]) == 0
-    found, published = json.loads(capsys.readouterr().out), bundled_figures()["fast"]["tests"]["TS115"]
-    for figure, tolerance in {"accuracy": 0.03, "sov": 0.1, "ece": 0.001, "log_loss": 0.001}.items():
+    found, published = json.loads(capsys.readouterr().out), bundled_figures()["fast@2"]["tests"]["TS115"]
+    # int8 rounds a little differently on each type of CPU.
+    for figure, tolerance in {"accuracy": 0.15, "sov": 0.6, "ece": 0.003, "log_loss": 0.001}.items():
         assert found[figure] == pytest.approx(published[figure], abs=tolerance)

@@ -1,0 +1,20 @@
+"""models/figures.json: the one source of the models' measured figures."""
+
+import json
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+MANIFEST = tomllib.loads((ROOT / "data" / "manifest.toml").read_text())
+FIGURES = ROOT / "models" / "figures.json"
+
+
+@contextmanager
+def updated_figures(label: str) -> Iterator[dict]:
+    """One model's entry, to be changed in place."""
+    figures = json.loads(FIGURES.read_text())
+    yield figures.setdefault(label, {})
+    ordered = {release: figures[release] for release in MANIFEST["models"] if release in figures}
+    FIGURES.write_text(json.dumps(ordered, indent=1) + "\n")
