@@ -28,7 +28,7 @@ HEADLINES = {  # column -> the test sets that may give it, the target, the figur
 
 def table(header: list[str], rows: Iterable[list]) -> str:
     lines = ["| " + " | ".join(map(str, row)) + " |" for row in [header, *rows]]
-    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]]).replace("|  |", "| |")
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]]).replace("  |", " |")
 
 
 def by_target(entry: dict, test: str) -> dict:
