@@ -28,7 +28,7 @@ PREDICT = [sys.executable, "-m", "segmenter", "predict"]
 PEER_SAMPLE = 100
 START_LENGTH = 150
 RUNS = (("fas", "ss3"), ("fas", "all"))
-ESM_SAMPLES = {"esm-35m": (16, 3), "esm-650m": (4, 2)}  # proteins and rounds
+ESM_SAMPLES = {"esm-35m": (16, 3), "esm-150m": (8, 2), "esm-650m": (4, 2)}  # proteins and rounds
 STAGES = {
     "encoders": Fitted.tracks,
     "M-SVMs": Level.probabilities,

@@ -72,7 +72,7 @@ class Preparation:
     def unlabelled(self) -> None:
         """Varied proteins for a large model to label, none related to a test or validation chain."""
         sample = swissprot.representatives(self.proteins, self.unlabelled_count)
-        dropped = pool.find_homologues(sample, self.all_tests + self.pooled["validation"], second_look=False)
+        dropped = pool.find_homologues(sample, self.all_tests + self.pooled["validation"], both_ways=False)
         kept = [protein for protein in sample if protein.id not in dropped][: self.unlabelled_count]
         write_fasta(self.out / "unlabelled.fasta", kept)
         print(f"unlabelled.fasta: {len(kept)} proteins, {sum(len(each.sequence) for each in kept)} residues")

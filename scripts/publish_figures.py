@@ -94,7 +94,7 @@ def earlier() -> str:
         + [cell(entry, [test], entry["targets"][0], "accuracy", 2) for test in tests]
         + [f"{entry['residues_per_second']:,}"]
         for label, entry in MODELS.items()
-        if not entry["current"] or entry["states"] != 3
+        if not entry["current"]
     )
     return table(["Model", "Figure", *tests, "Residues per second"], rows)
 

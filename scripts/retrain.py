@@ -41,6 +41,14 @@ def held_out(prepared: Path) -> list[LabelledProtein]:
     ]
 
 
+def one_for_each_family(prepared: Path) -> list[LabelledProtein]:
+    """For the costliest network: of those families, the crystal with the most labels, and one NMR chain."""
+    chains, chosen = held_out(prepared), {}
+    for chain in sorted(chains, key=lambda chain: (chain.rsa is None, chain.disorder is None)):
+        chosen.setdefault((chain.cluster, chain.mask.any()), chain)
+    return [chain for chain in chains if chosen[chain.cluster, chain.mask.any()] is chain]
+
+
 def held_out_with_profiles(prepared: Path) -> list[LabelledProtein]:
     """The same, each with alignments of several depths."""
     rng, chains = np.random.default_rng(0), []
@@ -55,7 +63,10 @@ def held_out_with_profiles(prepared: Path) -> list[LabelledProtein]:
     return chains
 
 
-SELECTIONS = {select.__name__: select for select in (whole_chains, held_out, held_out_with_profiles)}
+SELECTIONS = {
+    select.__name__: select
+    for select in (whole_chains, held_out, one_for_each_family, held_out_with_profiles)
+}
 
 
 def learned_window(stage: str, prepared: Path, work: Path) -> Path:

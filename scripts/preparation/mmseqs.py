@@ -50,24 +50,22 @@ def homologues_both_ways(training: Sequence[Chain], tests: Sequence[Chain]) -> s
     return (_matching(training, tests) | _matching(tests, training)) & {chain.id for chain in training}
 
 
-def homologues(training: Sequence[Chain], tests: Sequence[Chain], second_look: bool = True) -> set[str]:
-    """Nearly `homologues_both_ways`, at a small part of its cost for a large training set.
+def homologues(training: Sequence[Chain], tests: Sequence[Chain], both_ways: bool = True) -> set[str]:
+    """Training ids that align to a test chain, in a set so large that E-values need correcting.
 
-    The cost is in the queries, so the test chains are the queries. An E-value grows with the lengths of the
-    query and the database, which gives the one of the opposite search. With `second_look`, that search is
-    also run, for the training chains that were found only faintly.
+    The test chains are the queries. An E-value grows with the lengths of the query and the database, which
+    gives the one of the opposite search. With `both_ways` that search is also run, at ten times the cost.
     """
     lengths = {chain.id: len(chain.sequence) for chain in (*training, *tests)}
     training_size, test_size = (sum(lengths[chain.id] for chain in part) for part in (training, tests))
-    hits = _search(tests, training, f"-e {_FAINT_E_VALUE} --max-seqs 1000")
     found = set()
-    for hit in hits:
+    for hit in _search(tests, training, f"-e {_FAINT_E_VALUE} --max-seqs 1000"):
         opposite = hit.e_value * (lengths[hit.target] * test_size) / (lengths[hit.query] * training_size)
         if hit._replace(e_value=min(hit.e_value, opposite)).is_homologue:
             found.add(hit.target)
-    doubtful = {hit.target for hit in hits} - found
-    if second_look and doubtful:
-        found |= doubtful & _matching([chain for chain in training if chain.id in doubtful], tests)
+    if both_ways:
+        others = [chain for chain in training if chain.id not in found]
+        found |= _matching(others, tests) & {chain.id for chain in others}
     return found
 
 

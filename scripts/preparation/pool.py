@@ -13,12 +13,12 @@ _DISORDER_VALIDATION_SHARE = 0.3
 _CLUSTERING_SENSITIVITY = 5.5
 
 
-def find_homologues(chains: Sequence[Chain], tests: Sequence[Chain], second_look: bool = True) -> set[str]:
+def find_homologues(chains: Sequence[Chain], tests: Sequence[Chain], both_ways: bool = True) -> set[str]:
     """Ids of the chains that align to a test chain, or that hold one or are part of one.
 
     MMseqs2 masks regions of low complexity, so it can miss a verbatim copy of a disordered chain.
     """
-    found = mmseqs.homologues(distinct(chains), distinct(tests), second_look)
+    found = mmseqs.homologues(distinct(chains), distinct(tests), both_ways)
     found.update(part.id for part, _, _ in find_substrings(chains, tests))
     found.update(whole.id for _, whole, _ in find_substrings(tests, chains))
     sequences = {chain.sequence for chain in chains if chain.id in found}
