@@ -49,4 +49,5 @@ def test_relatives_and_copies_of_test_chains_are_found(parts):
     relative = "".join("A" if n % 3 == 0 else letter for n, letter in enumerate(folded))
     pool = [chain("relative", relative), chain("piece", repeat[:30]), chain("other", random_sequence(1, 150))]
     tests = [chain("folded", folded), chain("repeat", repeat)]
-    assert parts.pool.find_homologues(pool, tests, second_look=False) == {"relative", "piece"}
+    assert parts.pool.find_homologues(pool, tests, both_ways=False) == {"relative", "piece"}
+    assert parts.pool.find_homologues(pool, tests) == {"relative", "piece"}

@@ -40,3 +40,13 @@ def test_fast_reproduces_its_published_figures(shared_data, capsys):
     # int8 rounds a little differently on each type of CPU.
     for figure, tolerance in {"accuracy": 0.15, "sov": 0.6, "ece": 0.003, "log_loss": 0.001}.items():
         assert found[figure] == pytest.approx(published[figure], abs=tolerance)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("name", ["esm-150m", "esm-650m"])
+def test_the_large_models_find_the_helix_core_and_loose_tail_of_ubiquitin(name):
+    found = load_model(name).predict(UBIQUITIN, targets="all")
+    assert found.states[23:33] == found.outputs["ss8"].states[23:33] == "H" * 10
+    assert found.rsa[UBIQUITIN.index("ENVK") + 2] < 0.1 < 0.4 < found.rsa[-1]
+    assert "D" not in found.outputs["disorder"].states[2:70]
+    assert found.outputs["disorder"].states[-1] == "D"
