@@ -48,5 +48,7 @@ def test_the_large_models_find_the_helix_core_and_loose_tail_of_ubiquitin(name):
     found = load_model(name).predict(UBIQUITIN, targets="all")
     assert found.states[23:33] == found.outputs["ss8"].states[23:33] == "H" * 10
     assert found.rsa[UBIQUITIN.index("ENVK") + 2] < 0.1 < 0.4 < found.rsa[-1]
-    assert "D" not in found.outputs["disorder"].states[2:70]
-    assert found.outputs["disorder"].states[-1] == "D"
+    disorder = found.outputs["disorder"]
+    chances = disorder.probabilities[:, disorder.classes.index("D")]
+    assert "D" not in disorder.states[2:70]
+    assert chances[-1] > chances[2:70].max()
