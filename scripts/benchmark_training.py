@@ -18,7 +18,7 @@ from segmenter import Protein, Runtime, train
 from segmenter.encoders.esm import Esm
 from segmenter.io import read_labelled
 from segmenter.model.parallel import in_groups
-from segmenter.training.sources import open_recipe, recipe_path
+from segmenter.training.sources import learned_encoders, open_recipe, recipe_path
 
 
 def main() -> None:
@@ -26,7 +26,7 @@ def main() -> None:
     parser.add_argument("prepared", type=Path, help="the folder that prepare_data.py wrote")
     parser.add_argument("work", type=Path)
     parser.add_argument("--residues", type=int, default=4_000_000)
-    parser.add_argument("--recipe", default="esm-35m")
+    parser.add_argument("--recipe", default="esm-35m-ss8@1", help="default: one on raw embeddings")
     parser.add_argument("--targets", default="ss8", help="default: the one that needs the most memory")
     options = parser.parse_args()
     chains = [chain for chain in read_labelled(options.prepared / "train.tsv") if chain.mask.any()]
@@ -34,7 +34,7 @@ def main() -> None:
     recipe = tomllib.loads(recipe_path(options.recipe).read_text()) | {"max_proteins": None}
     for level in recipe["levels"]:
         level |= {"kernel_epochs": 0.1, "solver_epochs": 1}
-    encoder = open_recipe(recipe, None, None).blank_encoders["esm"]
+    encoder = learned_encoders(open_recipe(recipe, None, None))["esm"]
     (rows,) = encoder.encode(
         [Protein("", "".join(chain.protein.sequence for chain in chains[:9]))], Runtime()
     )

@@ -30,7 +30,6 @@ class Preparation:
         sources = Sources(self.out / "downloads", options.source, options.packages)
         self.file, self.package = sources.file, sources.package
         self.search: bool = options.search
-        self.unlabelled_count: int = options.unlabelled
         self.written: list[Path] = []
 
     def version_1(self) -> None:
@@ -70,10 +69,12 @@ class Preparation:
         self.written.append(self.out / "swissprot.fasta")
 
     def unlabelled(self) -> None:
-        """Varied proteins for a large model to label, none related to a test or validation chain."""
-        sample = swissprot.representatives(self.proteins, self.unlabelled_count)
-        dropped = pool.find_homologues(sample, self.all_tests + self.pooled["validation"], both_ways=False)
-        kept = [protein for protein in sample if protein.id not in dropped][: self.unlabelled_count]
+        """Varied proteins for a large model to label, none related to a chain that no encoder may see."""
+        varied = swissprot.representatives(self.proteins)
+        held_out = [chain for chain in self.pooled["train"] if pool.is_held_out(chain.cluster)]
+        unseen = self.all_tests + self.pooled["validation"] + held_out
+        dropped = pool.find_homologues(varied, unseen, both_ways=False)
+        kept = [protein for protein in varied if protein.id not in dropped]
         write_fasta(self.out / "unlabelled.fasta", kept)
         print(f"unlabelled.fasta: {len(kept)} proteins, {sum(len(each.sequence) for each in kept)} residues")
 
@@ -178,9 +179,6 @@ def main() -> None:
     parser.add_argument("--packages", type=Path, help="folder that holds its Debian packages, as .deb files")
     parser.add_argument(
         "--parts", nargs="+", choices=PARTS, default=PARTS, help="what to prepare (default: all)"
-    )
-    parser.add_argument(
-        "--unlabelled", type=int, default=15_000, metavar="N", help="most proteins in unlabelled.fasta"
     )
     parser.add_argument("--search", action="store_true", help="rebuild the lists in data/ with MMseqs2")
     options = parser.parse_args()

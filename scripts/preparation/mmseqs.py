@@ -73,3 +73,9 @@ def cluster(chains: Sequence[Chain], sensitivity: float) -> dict[str, str]:
     """Each id's representative: a longer chain that aligns to half of it or more, at 25% identity."""
     options = f"--min-seq-id {MAX_IDENTITY} -c 0.5 --cov-mode 1 -s {sensitivity} --cluster-steps 2"
     return {member: head for head, member in _run("easy-cluster", (chains,), "_cluster.tsv", options)}
+
+
+def representatives(chains: Sequence[Chain], identity: float) -> set[str]:
+    """One id for each group of close relatives, in linear time."""
+    options = f"--min-seq-id {identity} -c 0.8 --cov-mode 1"
+    return {head for head, _ in _run("easy-linclust", (chains,), "_cluster.tsv", options)}

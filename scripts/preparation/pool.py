@@ -1,6 +1,7 @@
 """The pooled chains that train the current models: homologues, clusters and the validation split."""
 
 import lzma
+import zlib
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ MIN_LENGTH = 20  # a search cannot tell whether a shorter chain is a test chain'
 _VALIDATION_SHARE = 0.03
 _DISORDER_VALIDATION_SHARE = 0.3
 _CLUSTERING_SENSITIVITY = 5.5
+_HELD_OUT_PERCENT = 8
 
 
 def find_homologues(chains: Sequence[Chain], tests: Sequence[Chain], both_ways: bool = True) -> set[str]:
@@ -70,3 +72,8 @@ def split(
         held_out = int(digest(chain.cluster)[:8], 16) < share * 16**8
         (validation if held_out else training).append(chain)
     return training, validation
+
+
+def is_held_out(cluster: str) -> bool:
+    """Whether this training family is kept from the encoders, for the cascades to learn on."""
+    return zlib.crc32(cluster.encode()) % 100 < _HELD_OUT_PERCENT

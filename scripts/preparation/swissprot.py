@@ -1,4 +1,4 @@
-"""Swiss-Prot as a search database, and a sample of it for a model to label."""
+"""Swiss-Prot as a search database, and its varied part for a model to label."""
 
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -10,8 +10,7 @@ from . import mmseqs
 from .chains import Chain, distinct, shuffled
 
 _LENGTHS = range(40, 1001)
-_CLUSTERING_SENSITIVITY = 2
-_SAMPLED_PER_KEPT = 3
+_CLUSTER_IDENTITY = 0.6
 
 
 def read(folder: Path) -> list[Chain]:
@@ -30,10 +29,8 @@ def _entries(database: Path) -> Iterator[Chain]:
         raise subprocess.CalledProcessError(process.returncode, command)
 
 
-def representatives(proteins: Sequence[Chain], count: int) -> list[Chain]:
-    """One protein for each cluster in a sample by hash. About `count` are left without homologues."""
-    sample = shuffled(protein for protein in proteins if len(protein.sequence) in _LENGTHS)[
-        : _SAMPLED_PER_KEPT * count
-    ]
-    heads = set(mmseqs.cluster(sample, _CLUSTERING_SENSITIVITY).values())
-    return [protein for protein in sample if protein.id in heads]
+def representatives(proteins: Sequence[Chain]) -> list[Chain]:
+    """One protein for each cluster, in the order of their hashes."""
+    usable = shuffled(protein for protein in proteins if len(protein.sequence) in _LENGTHS)
+    heads = mmseqs.representatives(usable, _CLUSTER_IDENTITY)
+    return [protein for protein in usable if protein.id in heads]

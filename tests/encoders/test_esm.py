@@ -8,9 +8,10 @@ import msgspec
 import numpy as np
 import pytest
 
-from segmenter import ModelError, Protein, Runtime, load_model
+from segmenter import ModelError, Protein, Runtime, load_model, train
 from segmenter.cli import main
 from segmenter.encoders import cache, esm
+from segmenter.encoders.convolutions import Convolutions, Shape
 from segmenter.encoders.esm.weights import find_weights
 from segmenter.encoders.graph import Graph, quantise
 from segmenter.encoders.sessions import open_session
@@ -68,6 +69,38 @@ def test_both_engines_match_plain_transformers(weights, device):
 def test_int8_stays_close_to_float32():
     exact, quick = embed(UBIQUITIN), embed(UBIQUITIN, precision="int8")
     assert 0 < np.std(quick - exact) < 0.15 * np.sqrt(exact.var(axis=0).mean())
+
+
+@pytest.mark.usefixtures("weights")
+def test_torch_rounds_to_int8_as_onnx_runtime_does():
+    """Only one layer, because a single value that rounds the other way changes all later roundings."""
+    pytest.importorskip("torch", reason="needs the extra esm")
+    encoder = esm.Esm(msgspec.structs.replace(ENCODER.settings, layers=(1,)))
+    exact, ours, torchs = (
+        encoder.encode([Protein("a", UBIQUITIN)], Runtime(*options))[0]
+        for options in (("cpu", "float32"), ("cpu", "int8"), ("cpu:0", "int8"))
+    )
+    assert np.abs(torchs - ours).mean() < 0.1 * np.abs(exact - ours).mean()
+
+
+@pytest.mark.usefixtures("weights")
+def test_a_window_reads_the_embeddings_and_is_kept_in_the_model(tmp_path):
+    shape, source = Shape(4, 16, 16, (1, 2)), tmp_path / "window.npz"
+    settings = msgspec.structs.replace(ENCODER.settings, window=shape, source=str(source))
+    rng, sizes = np.random.default_rng(0), esm.Esm(settings).array_shapes()
+    arrays = {name: rng.normal(0, 0.1, size).astype(np.float16) for name, size in sizes.items()}
+    np.savez(source, **arrays)
+    level = {"name": "a", "windows": {"esm": 1}, "machines": {"ww": 1}, "landmarks": 16}
+    recipe = {"encoders": {"esm": msgspec.to_builtins(settings)}, "levels": [level]}
+    train(labelled_chains(6), recipe).save(tmp_path / "own.npz")
+    source.unlink()
+    (found,) = (
+        load_model(tmp_path / "own.npz")._fitted.encoders["esm"].encode([Protein("a", UBIQUITIN)], Runtime())
+    )
+    window = Convolutions(shape, {"esm": ENCODER.width}, arrays)
+    np.testing.assert_allclose(found, window.run(UBIQUITIN, {"esm": embed(UBIQUITIN)}, "float32"), atol=0.01)
+    others = [esm.Esm(settings, arrays), esm.Esm(settings, arrays | {"letters": -arrays["letters"]}), ENCODER]
+    assert len({encoder.fingerprint(Runtime()) for encoder in others}) == 3
 
 
 def test_the_largest_int8_products_do_not_saturate():
@@ -165,8 +198,6 @@ def test_wrong_weights_and_devices_are_refused(weights, tmp_path):
     )
     with pytest.raises(ModelError, match="describes another network"):
         embed("MKT", weights=folder, cache=tmp_path)
-    with pytest.raises(ModelError, match="int8 runs only on the CPU"):
-        embed("MKT", device="cuda", precision="int8")
     pytest.importorskip("torch", reason="needs the extra esm")
     for device in ("cuda:99", "abacus"):
         with pytest.raises(ModelError, match="try --device cpu"):

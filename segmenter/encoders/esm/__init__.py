@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import msgspec
@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.alphabet import RESIDUES, encode_residues
+from segmenter.encoders import cache
+from segmenter.encoders.convolutions import Convolutions
 from segmenter.encoders.encoder import Encoder
 from segmenter.encoders.esm import onnx_engine, torch_engine
 from segmenter.encoders.esm.layers import TILE
+from segmenter.encoders.esm.prepared import GRAPH_VERSION
 from segmenter.encoders.esm.weights import EsmSettings, checksum_of
 from segmenter.encoders.tiling import tiled
-from segmenter.errors import ModelError
 from segmenter.records import Protein
 from segmenter.runtime import Runtime
 
@@ -25,10 +27,8 @@ Engine = Callable[[NDArray[np.int64]], NDArray[np.float32]]
 
 # Letters are mapped here because the tokenizer merges runs of unknown ones, which would shift every row.
 _FIRST_LETTER_TOKEN = 4
-_TOKEN_OF_CODE = np.array(
-    [_FIRST_LETTER_TOKEN + "LAGVSERTIDPKQNFYMHWCX".index(letter) for letter in RESIDUES]
-)
-_START, _END = 0, 2
+TOKEN_OF_CODE = np.array([_FIRST_LETTER_TOKEN + "LAGVSERTIDPKQNFYMHWCX".index(letter) for letter in RESIDUES])
+START, END = 0, 2
 _LOADING = threading.Lock()
 
 
@@ -39,37 +39,56 @@ class Esm(Encoder[EsmSettings]):
 
     @property
     def width(self) -> int:
+        if self.settings.window:
+            return self.settings.window.width
         return self.settings.width * len(self.settings.layers)
+
+    @cached_property
+    def bare(self) -> "Esm":
+        """The embeddings without the window."""
+        return Esm(msgspec.structs.replace(self.settings, window=None, source=""))
+
+    def array_shapes(self) -> dict[str, tuple[int, ...]]:
+        return self._window.array_shapes() if self._window else {}
+
+    def precision(self, runtime: Runtime) -> str:
+        return runtime.precision or self.settings.precision
 
     def pinned(self, runtime: Runtime) -> Self:
         decided: dict[str, Any] = {
             "sha256": checksum_of(self.settings, runtime),
             "precision": self.precision(runtime),
+            "source": "",
         }
-        return type(self)(msgspec.structs.replace(self.settings, **decided))
+        return type(self)(msgspec.structs.replace(self.settings, **decided), self.arrays)
 
     def encode(self, proteins: Sequence[Protein], runtime: Runtime) -> list[NDArray]:
+        if window := self._window:
+            embeddings = (cache.encode(self.bare, [protein], runtime)[0] for protein in proteins)
+            return [
+                window.run(protein.sequence, {"esm": rows}, "float32")
+                for protein, rows in zip(proteins, embeddings, strict=True)
+            ]
         with _LOADING:
             engine = _open(self.settings, replace(runtime, precision=self.precision(runtime), threads=None))
         # One chain a call: int8 scales by the largest value in a call, and a GPU's sums depend on the batch.
         return [self._embed(engine, protein.sequence) for protein in proteins]
 
     def _embed(self, engine: Engine, sequence: str) -> NDArray[np.float32]:
-        tokens = _TOKEN_OF_CODE[encode_residues(sequence)]
+        tokens = TOKEN_OF_CODE[encode_residues(sequence)]
         return tiled(
-            lambda tile: engine(np.r_[_START, tokens[tile], _END])[1:-1], len(tokens), TILE, self.width
+            lambda tile: engine(np.r_[START, tokens[tile], END])[1:-1], len(tokens), TILE, self.width
         )
 
-    def precision(self, runtime: Runtime) -> str:
-        if runtime.device == "cpu":
-            return runtime.precision or self.settings.precision
-        if runtime.precision == "int8":
-            raise ModelError(f"int8 runs only on the CPU: leave out --precision to use {runtime.device}")
-        return "float32"
+    @cached_property
+    def _window(self) -> Convolutions | None:
+        shape = self.settings.window
+        return Convolutions(shape, {"esm": self.bare.width}, self.arrays) if shape else None
 
     def _identity(self, runtime: Runtime) -> Any:
-        engine = f"onnx {onnx_engine.GRAPH_VERSION}" if runtime.device == "cpu" else "torch"
-        return checksum_of(self.settings, runtime), self.settings.layers, engine, self.precision(runtime)
+        engine = f"{'onnx' if runtime.device == 'cpu' else 'torch'} {GRAPH_VERSION}"
+        network = checksum_of(self.settings, runtime), self.settings.layers, engine, self.precision(runtime)
+        return (*network, self.settings.window) if self.settings.window else network
 
 
 ENCODERS = (Esm,)

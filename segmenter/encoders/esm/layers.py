@@ -1,4 +1,4 @@
-"""ESM-2's weights as plain matrices, in the form that both engines use."""
+"""ESM-2's weights as plain matrices."""
 
 import json
 from collections.abc import Iterator

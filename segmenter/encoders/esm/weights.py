@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
+from segmenter.encoders.convolutions import Shape
 from segmenter.encoders.encoder import Settings
 from segmenter.encoders.esm.layers import CONFIG, WEIGHTS, Network
 from segmenter.errors import InputError, ModelError
@@ -35,7 +36,10 @@ _PINNED = {
 
 
 class EsmSettings(Settings, frozen=True):
-    """Which network, and which of its layers. `width` is its hidden size."""
+    """Which network, and which of its layers. `width` is its hidden size.
+
+    With a `window`, the layers pass through a learned window, whose weights training takes from `source`.
+    """
 
     name: str
     revision: str
@@ -43,6 +47,8 @@ class EsmSettings(Settings, frozen=True):
     layers: tuple[int, ...]
     precision: Literal["float32", "int8"] = "float32"
     sha256: str = ""
+    window: Shape | None = None
+    source: str = ""
 
     def __post_init__(self) -> None:
         if not self.layers or min(self.layers) < 0:

@@ -1,0 +1,75 @@
+"""Invented relatives and alignments, drawn from a family's frequencies. Arrays are (chains, L, ...)."""
+
+import math
+from functools import cache
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from segmenter.alphabet import UNKNOWN
+from segmenter.io.profiles import scoring
+
+
+def one_hot(codes):
+    return (codes[..., None] == torch.arange(UNKNOWN, device=codes.device)).float()
+
+
+def _for_each_chain(codes):
+    return torch.rand(len(codes), 1, 1, device=codes.device)
+
+
+def mutated(codes, frequencies, most: float):
+    """A random share of the letters redrawn where the frequencies are known, and a rare unknown."""
+    draws = torch.rand(3, *codes.shape, device=codes.device)
+    redrawn = (frequencies.cumsum(-1) < draws[0, ..., None]).sum(-1)
+    is_redrawn = (draws[1] < most * _for_each_chain(codes)[..., 0]) & (redrawn < UNKNOWN)
+    return torch.where(is_redrawn, redrawn, codes).masked_fill(draws[2] < 0.002, UNKNOWN)
+
+
+def whole_profile(codes, frequencies):
+    return scores_of_frequencies(frequencies + one_hot(codes) * (frequencies.sum(-1, keepdim=True) == 0))
+
+
+def sampled_profile(codes, frequencies, shallow: float):
+    """Scores of the whole family or, for a share of the chains, of 1 to 1,000 rows drawn from it."""
+    query, draw = one_hot(codes), lambda: _for_each_chain(codes)
+    rows = torch.exp(draw() * torch.where(draw() < 0.35, math.log(1000), math.log(30))) * (draw() > 0.15)
+    divergence = (0.1 + 1.4 * draw()).clamp(max=1)  # a small database often holds only close relatives
+    hits = torch.poisson(rows * torch.lerp(query, frequencies, divergence).clamp(min=0))
+    # Some alignments cover only a part of the query.
+    place = torch.linspace(0, 1, codes.shape[1], device=codes.device)[:, None]
+    is_covered = ((place > 1.5 * draw() - 0.25) != (place > 1.5 * draw() - 0.25)) | (draw() > 0.3)
+    counts = torch.where(draw() < shallow, query + hits * is_covered, frequencies)
+    scores = whole_profile(codes, counts)
+    return torch.where(draw() < 0.25, scores.round(), scores)  # a PSSM file holds whole numbers
+
+
+@cache
+def _tables(device):
+    draws = np.arange(1, scoring._MOST_OBSERVATIONS + 1)
+    variety = (1 - (1 - scoring.BACKGROUND) ** draws[:, None]).sum(axis=1)
+    count = scoring._NEIGHBOURS + 1
+    observations = np.interp(np.arange(UNKNOWN * count + 1) / count, variety, draws)
+    tables = (observations, scoring.BACKGROUND, scoring._substitution_probabilities())
+    return [torch.tensor(table, dtype=torch.float32, device=device) for table in tables]
+
+
+def scores_of_frequencies(frequencies):
+    """The package's function of this name, for a batch of chains longer than ten residues."""
+    observations, background, substitutions = _tables(frequencies.device)
+    reach = scoring._NEIGHBOURS
+    distinct = functional.pad((frequencies > 0).sum(-1).float(), (reach, reach), mode="reflect")
+    variety = distinct.unfold(1, 2 * reach + 1, 1).topk(reach + 1).values.sum(-1, keepdim=True)
+    evidence = observations[variety.long()] - 1
+    totals = frequencies.sum(-1, keepdim=True)
+    observed = torch.where(totals > 0, frequencies / totals, background)
+    smoothed = (evidence * observed + 5.5 * background) / (evidence + 5.5)
+    entropy = (smoothed * (smoothed / background).log()).sum(-1, keepdim=True).clamp(min=1e-9)
+    share = (0.0457 / entropy**0.8).clamp(max=1 - 1e-6)
+    blend = torch.lerp(observed @ substitutions, observed, evidence / (evidence + 500 * share / (1 - share)))
+    return ((blend / background).log() / scoring.LAMBDA).clamp(min=scoring.LOWEST_SCORE)
+
+
+def split_scores(scores):
+    return torch.cat([scores.clamp(-8, 0), (scores.clamp(min=0) / 4).tanh()], dim=-1)
