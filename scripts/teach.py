@@ -1,48 +1,26 @@
-"""Have ESM-2 150M label Swiss-Prot proteins, for the smaller ones to learn from. Needs torch.
+"""Have ESM-2 35M and its learned window label Swiss-Prot proteins, for the window of `fast` to learn from.
 
 python scripts/teach.py PREPARED WORK [--device cuda]
 
-Reads the teacher that train_window.py left in WORK. Writes WORK/taught.npz: each residue's probabilities for
-every head, and the frequencies that the teacher expects in its family.
+Reads the window that train_window.py left in WORK. Writes WORK/taught.npz: each residue's probabilities for
+every head.
 """
 
 import argparse
 from pathlib import Path
 
 import numpy as np
-import torch
-from window.examples import HEADS, Examples
-from window.language import BATCH_RESIDUES, Language
-from window.learning import new_network, set_up_torch
+from scipy.special import softmax
+from window.examples import HEADS
 from window.stages import STAGES, TEACHER
 
+from segmenter import Runtime
 from segmenter._util.files import atomic_write
-from segmenter.alphabet import AMINO_ACIDS, encode_residues
+from segmenter.alphabet import encode_residues
+from segmenter.encoders.esm import Esm
 from segmenter.io import read_proteins
 
-
-def unlabelled_examples(prepared: Path, device: str) -> Examples:
-    sequences = [protein.sequence for protein in read_proteins(prepared / "unlabelled.fasta")]
-    codes = torch.tensor(encode_residues("".join(sequences)), device=device)
-    return Examples(np.array([len(sequence) for sequence in sequences]), codes)
-
-
-@torch.no_grad()
-def teach(examples: Examples, network: torch.nn.Module, language: Language, work: Path) -> None:
-    wanted, frequencies = (
-        examples.codes.new_empty((len(examples.codes), width), dtype=torch.half)
-        for width in (sum(HEADS.values()), len(AMINO_ACIDS))
-    )
-    for places in examples.whole_batches(BATCH_RESIDUES):
-        codes = examples.codes[places].long()
-        predicted = network(codes, {"esm": language(codes)})
-        wanted[places] = torch.cat([predicted[head] for head in HEADS], dim=-1).exp().half()
-        frequencies[places] = predicted["family"].exp().half()
-    arrays = {"codes": examples.codes, "wanted": wanted, "frequencies": frequencies}
-    with atomic_write(work / "taught.npz") as stream:
-        np.savez(
-            stream, lengths=examples.lengths, **{name: rows.cpu().numpy() for name, rows in arrays.items()}
-        )
+PROTEINS, LONGEST = 26_000, 400  # short ones give the most families for their cost
 
 
 def main() -> None:
@@ -51,12 +29,17 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
-    set_up_torch()
-    stage = STAGES[TEACHER]
-    network = new_network(stage.encoder, stage, options.device).eval()
-    network.load_state_dict(torch.load(options.work / f"{TEACHER}.pt", options.device)[1])
-    language = Language(stage.encoder.settings, options.device, draft=True)
-    teach(unlabelled_examples(options.prepared, options.device), network, language, options.work)
+    arrays = dict(np.load(options.work / f"{TEACHER}-window.npz"))
+    teacher, runtime = Esm(STAGES[TEACHER].encoder.settings, arrays), Runtime(options.device)
+    unlabelled = read_proteins(options.prepared / "unlabelled.fasta")
+    proteins = [protein for protein in unlabelled if len(protein.sequence) <= LONGEST][:PROTEINS]
+    wanted, cuts = [], np.cumsum(list(HEADS.values()))[:-1]
+    for protein in proteins:
+        logits = teacher.encode([protein], runtime)[0] @ arrays["heads/weight"] + arrays["heads/bias"]
+        wanted.append(np.hstack([softmax(part, 1) for part in np.hsplit(logits, cuts)], dtype=np.float16))
+    codes = encode_residues("".join(protein.sequence for protein in proteins))
+    with atomic_write(options.work / "taught.npz") as stream:
+        np.savez(stream, lengths=[len(rows) for rows in wanted], codes=codes, wanted=np.vstack(wanted))
 
 
 if __name__ == "__main__":

@@ -2,21 +2,23 @@
 
 python scripts/train_window.py PREPARED WORK STAGE [--device cuda]
 
-Writes WORK/STAGE-window.npz. All but ESM-2 150M and 650M need WORK/taught.npz, from teach.py.
+Writes WORK/STAGE-window.npz. The stage fast needs WORK/taught.npz, from teach.py.
 """
 
 import argparse
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import torch
 from preparation.pool import is_held_out
 from window.chains import with_frequencies
 from window.examples import Examples, labelled_examples, taught_examples
-from window.language import Language
 from window.learning import Lessons, learn, set_up_torch
 from window.stages import STAGES
 
-from segmenter.encoders import Encoder
+from segmenter import Runtime
+from segmenter.encoders import Encoder, cache
 
 
 def labelled_lessons(prepared: Path, encoder: Encoder, device: str) -> Lessons:
@@ -26,20 +28,16 @@ def labelled_lessons(prepared: Path, encoder: Encoder, device: str) -> Lessons:
         if encoder.needs_profile:
             # ProMod3 has profiles only for resolved residues, which would give disorder away.
             pairs = [(replace(chain, disorder=None), rows) for chain, rows in pairs if rows is not None]
-        return labelled_examples(pairs, device)
+        examples = labelled_examples(pairs, device)
+        if encoder.kind == "esm":
+            rows = np.empty((len(examples.codes), encoder.bare.width), np.float16)
+            for start, (chain, _) in zip(examples.starts, pairs, strict=True):
+                embedding = cache.encode(encoder.bare, [chain.protein], Runtime(device))[0]
+                rows[start : start + len(embedding)] = embedding
+            examples.embeddings = torch.from_numpy(rows).to(device)
+        return examples
 
-    lessons = Lessons(usable("train.tsv"), usable("validation.tsv"))
-    if encoder.kind == "esm":
-        language = Language(encoder.settings, device)
-        language.embed(lessons.labelled)
-        language.embed(lessons.validation)
-    return lessons
-
-
-def add_taught(lessons: Lessons, work: Path, encoder: Encoder, device: str) -> None:
-    lessons.taught = taught_examples(work / "taught.npz", device, encoder.needs_profile)
-    if encoder.kind == "esm":
-        lessons.language = Language(encoder.settings, device, draft=True)
+    return Lessons(usable("train.tsv"), usable("validation.tsv"))
 
 
 def main() -> None:
@@ -53,7 +51,7 @@ def main() -> None:
     set_up_torch()
     lessons = labelled_lessons(options.prepared, stage.encoder, options.device)
     if stage.taught:
-        add_taught(lessons, options.work, stage.encoder, options.device)
+        lessons.taught = taught_examples(options.work / "taught.npz", options.device)
     learn(options.stage, stage, stage.encoder, lessons, options.work)
 
 

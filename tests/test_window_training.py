@@ -23,7 +23,7 @@ SHAPE = {"width": 16, "channels": 16, "hidden": 32, "dilations": (1, 4, 2)}
 def parts(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "scripts")
     torch.manual_seed(0)
-    names = ("examples", "learning", "network", "relatives", "stages")
+    names = ("examples", "learning", "mixing", "network", "relatives", "stages")
     return SimpleNamespace(**{name: importlib.import_module(f"window.{name}") for name in names})
 
 
@@ -38,6 +38,15 @@ def test_saved_weights_give_the_features_that_were_trained(parts):
     found = torch.tensor(features @ arrays["heads/weight"] + arrays["heads/bias"])[:, :3].log_softmax(-1)
     expected = network(torch.tensor(encode_residues(sequence)[None]), {"esm": embeddings})["ss3"][0]
     np.testing.assert_allclose(found, expected.detach(), atol=0.01)
+
+
+@pytest.mark.parametrize("dilation", [1, 4, 16])
+def test_mixing_and_its_gradients_are_those_of_a_convolution(parts, dilation):
+    rows, taps = torch.randn(2, 20, 5, requires_grad=True), torch.randn(9, 5, requires_grad=True)
+    expected = torch.conv1d(rows.mT, taps.T[:, None], padding="same", dilation=dilation, groups=5).mT
+    found, slopes = parts.mixing.mix(rows, taps, dilation), torch.randn(2, 20, 5)
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(each, (rows, taps), slopes) for each in (found, expected)))
 
 
 def test_profiles_are_scored_as_the_package_scores_them(parts):

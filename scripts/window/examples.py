@@ -45,13 +45,10 @@ class Examples:
             starts = self.starts[drawn] + rng.integers(2, size=len(drawn)) * (self.lengths[drawn] - kept)
             yield from self._places(starts, kept, rng.permutation(groups))
 
-    def whole_batches(self, residues: int, spans: np.ndarray | None = None) -> Iterator[torch.Tensor]:
-        """Every chain once, or every (start, end) of `spans`, with others of its length."""
-        starts, lengths = (
-            (self.starts, self.lengths) if spans is None else (spans[:, 0], np.diff(spans)[:, 0])
-        )
-        order = np.argsort(lengths, kind="stable")
-        return self._places(starts[order], lengths[order], _groups(lengths[order], residues, 1))
+    def whole_batches(self, residues: int) -> Iterator[torch.Tensor]:
+        """Every chain once, with others of its length."""
+        order = np.argsort(self.lengths, kind="stable")
+        return self._places(self.starts[order], self.lengths[order], _groups(self.lengths[order], residues, 1))
 
     def _places(self, starts, lengths, groups) -> Iterator[torch.Tensor]:
         starts = torch.from_numpy(starts).to(self.codes.device)
@@ -85,7 +82,7 @@ def labelled_examples(pairs: list[Pair], device: str) -> Examples:
     )
 
 
-def taught_examples(path: Path, device: str, with_frequencies: bool) -> Examples:
-    names = ["codes", "wanted", "frequencies"][: 2 + with_frequencies]
+def taught_examples(path: Path, device: str) -> Examples:
     with np.load(path) as archive:
-        return Examples(archive["lengths"], *(torch.from_numpy(archive[name]).to(device) for name in names))
+        tables = (torch.from_numpy(archive[name]).to(device) for name in ("codes", "wanted"))
+        return Examples(archive["lengths"], *tables)

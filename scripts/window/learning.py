@@ -14,14 +14,12 @@ from segmenter.encoders.profile import Profile
 
 from . import relatives
 from .examples import HEADS, Examples
-from .language import BATCH_RESIDUES, Language
 from .network import Muon, Network
-from .stages import TEACHER, Stage
+from .stages import Stage
 
 _WEIGHTS = {"ss3": 1.0, "ss8": 0.7, "burial": 0.6, "disorder": 0.7}
-_FAMILY_WEIGHT = 0.5
-_WARM_UP_STEPS, _CHECKPOINT_STEPS = 60, 2000
-_TAUGHT_ROWS = 50  # a predicted profile is smoother than any real one, so a sample stands for it
+_WARM_UP_STEPS, _CHECKPOINT_STEPS = 60, 1000
+_VALIDATION_BATCH = 4000
 
 
 @dataclass
@@ -29,15 +27,12 @@ class Lessons:
     labelled: Examples
     validation: Examples
     taught: Examples | None = None
-    language: Language | None = None  # embeds taught proteins, which are too many to keep
 
 
 def set_up_torch() -> None:
     torch.set_flush_denormal(True)
-    torch.backends.cuda.matmul.allow_tf32 = True  # still exact for the whole numbers of int8
     # cuDNN makes a plan for every new length of chain, which takes longer than the work.
     torch.backends.cudnn.enabled = False
-    torch.backends.cuda.enable_cudnn_sdp(False)
 
 
 def new_network(encoder: Encoder, stage: Stage, device: torch.device | str) -> Network:
@@ -64,8 +59,6 @@ def learn(name: str, stage: Stage, encoder: Encoder, lessons: Lessons, work: Pat
         done, *states = torch.load(checkpoint, device)
         for part, state in zip([network, *optimisers], states, strict=True):
             part.load_state_dict(state)
-    elif stage.follows:
-        network.load_state_dict(torch.load(work / f"{stage.follows}.pt", device)[1])
     elif "esm" in network.beside:
         network.beside["esm"].measure(lessons.labelled.embeddings[:100_000])
 
@@ -74,11 +67,9 @@ def learn(name: str, stage: Stage, encoder: Encoder, lessons: Lessons, work: Pat
         sources.append(lessons.taught.random_batches(stage.taught, np.random.default_rng(2)))
     for step, batches in itertools.islice(enumerate(zip(*sources, strict=True), 1), done, stage.steps):
         for examples, places in zip([lessons.labelled, lessons.taught], batches, strict=False):
-            predicted = network(*_varied_inputs(network, stage, lessons, examples, places))
+            predicted = network(*_varied_inputs(network, stage, examples, places))
             wanted = _by_head(examples.wanted[places])
             loss = -sum(weight * (predicted[head] * wanted[head]).sum() for head, weight in _WEIGHTS.items())
-            if stage.model == TEACHER:
-                loss -= _FAMILY_WEIGHT * (predicted["family"] * examples.frequencies[places]).sum()
             (loss / (stage.labelled + stage.taught)).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
         for optimiser in optimisers:
@@ -95,18 +86,16 @@ def learn(name: str, stage: Stage, encoder: Encoder, lessons: Lessons, work: Pat
     print(f"{name}: {_validate(network.eval(), lessons.validation)}", flush=True)
 
 
-def _varied_inputs(network: Network, stage: Stage, lessons: Lessons, examples: Examples, places):
-    codes, is_taught = examples.codes[places].long(), examples is lessons.taught
+def _varied_inputs(network: Network, stage: Stage, examples: Examples, places):
+    codes = examples.codes[places].long()
     if "esm" in network.beside:
-        return codes, {"esm": lessons.language(codes) if is_taught else examples.embeddings[places]}
-    if not is_taught:
-        codes = relatives.mutated(codes, examples.frequencies[places], stage.mutated)
+        return codes, {"esm": examples.embeddings[places]}
+    if examples.frequencies is None:
+        return codes, {}
+    codes = relatives.mutated(codes, examples.frequencies[places], stage.mutated)
     if "profile" not in network.beside:
         return codes, {}
-    frequencies = examples.frequencies[places].float()
-    if is_taught:
-        frequencies = torch.poisson(_TAUGHT_ROWS * frequencies) / _TAUGHT_ROWS
-    scores = relatives.sampled_profile(codes, frequencies, stage.shallow)
+    scores = relatives.sampled_profile(codes, examples.frequencies[places], stage.shallow)
     return codes, {"profile": relatives.split_scores(scores)}
 
 
@@ -118,7 +107,7 @@ def _by_head(columns):
 def _validate(network: Network, examples: Examples) -> str:
     """Accuracy and log loss of the network's own softmax."""
     outputs = torch.empty_like(examples.wanted)
-    for places in examples.whole_batches(BATCH_RESIDUES):
+    for places in examples.whole_batches(_VALIDATION_BATCH):
         codes, beside = examples.codes[places].long(), {}
         if "esm" in network.beside:
             beside["esm"] = examples.embeddings[places]

@@ -7,16 +7,24 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from segmenter.alphabet import AMINO_ACIDS, RESIDUES
+from segmenter.alphabet import RESIDUES
 from segmenter.encoders.convolutions import TAPS, Shape, sees_the_chain
 
 from .examples import HEADS
+from .mixing import mix
+
+
+class ChainDropout(nn.Dropout):
+    """Drops a column along a whole chain, so that neighbours cannot stand in for it."""
+
+    def forward(self, rows):
+        return rows * super().forward(torch.ones_like(rows[:, :1])) if self.training and self.p else rows
 
 
 class Block(nn.Module):
     def __init__(self, shape: Shape, number: int, dropout: float) -> None:
         super().__init__()
-        self.dilation, self.dropout = shape.dilations[number], nn.Dropout(dropout)
+        self.dilation, self.dropout = shape.dilations[number], ChainDropout(dropout)
         taps = 0.2 * torch.randn(TAPS, shape.channels)
         taps[TAPS // 2] += 0.3
         self.taps = nn.Parameter(taps)
@@ -27,10 +35,8 @@ class Block(nn.Module):
     def forward(self, rows):
         if self.chain:
             rows = rows + self.chain(rows.mean(dim=1, keepdim=True))
-        mixed = functional.conv1d(
-            rows.mT, self.taps.T[:, None], padding="same", dilation=self.dilation, groups=rows.shape[-1]
-        ).mT
-        wide = self.widen(functional.layer_norm(mixed, rows.shape[-1:])).relu()
+        mixed = mix(rows, self.taps, self.dilation)
+        wide = self.widen(functional.layer_norm(mixed, rows.shape[-1:])).relu_()
         return rows + self.narrow(self.dropout(wide))
 
 
@@ -39,7 +45,7 @@ class Standardised(nn.Linear):
 
     def __init__(self, inputs: int, outputs: int, dropout: float) -> None:
         super().__init__(inputs, outputs)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = ChainDropout(dropout)
         self.register_buffer("mean", torch.zeros(inputs))
         self.register_buffer("scale", torch.ones(inputs))
 
@@ -66,19 +72,16 @@ class Network(nn.Module):
         )
         self.features = nn.Linear(shape.channels, shape.width)
         self.heads = nn.Linear(shape.width, sum(HEADS.values()))
-        self.family = nn.Linear(shape.channels, len(AMINO_ACIDS))
 
     def forward(self, codes, beside):
-        """From codes, (chains, L), to the log-probabilities of each head and of the family's residues."""
-        with torch.autocast(codes.device.type, torch.bfloat16, enabled=codes.is_cuda):
-            rows = (
-                codes[..., None] == torch.arange(len(RESIDUES), device=codes.device)
-            ).float() @ self.letters
-            rows = rows.float() + sum(layer(beside[name]) for name, layer in self.beside.items())
+        """From codes, (chains, L), to the log-probabilities of each head."""
+        with torch.autocast(codes.device.type, torch.bfloat16, enabled=self.training):
+            rows = functional.embedding(codes.long(), self.letters)
+            for name, layer in self.beside.items():
+                rows = rows + layer(beside[name])
             rows = functional.layer_norm(self.blocks(rows), rows.shape[-1:])
         logits = self.heads(self.features(rows)).split(list(HEADS.values()), dim=-1)
-        named = dict(zip(HEADS, logits, strict=True)) | {"family": self.family(rows)}
-        return {name: part.log_softmax(-1) for name, part in named.items()}
+        return {name: part.log_softmax(-1) for name, part in zip(HEADS, logits, strict=True)}
 
     @torch.no_grad()
     def arrays(self) -> dict[str, np.ndarray]:
@@ -111,10 +114,11 @@ class Muon(torch.optim.Optimizer):
             momentum = self.state[group["params"][0]].setdefault("momentum", torch.zeros_like(slopes))
             updates = slopes.lerp(momentum.lerp_(slopes, 0.05), 0.95)
             updates /= updates.norm(dim=(1, 2), keepdim=True) + 1e-9
+            updates = updates.bfloat16()
             for _ in range(5):
                 gram = updates @ updates.mT
                 polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
                 updates = torch.baddbmm(updates, polynomial, updates, beta=3.4445)
-            updates *= -0.2 * updates.shape[-1] ** 0.5 / group["decay"]
+            updates = updates.float() * (-0.2 * updates.shape[-1] ** 0.5 / group["decay"])
             for matrix, update in zip(group["params"], updates, strict=True):
                 lying(matrix).lerp_(update, group["lr"] * group["decay"])  # decays and moves in one pass

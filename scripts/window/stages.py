@@ -6,7 +6,7 @@ from typing import NamedTuple
 from segmenter.encoders import Encoder
 from segmenter.model.recipefile import read_recipe
 
-TEACHER = "esm-150m"
+TEACHER = "esm-35m"
 
 
 class Stage(NamedTuple):
@@ -21,7 +21,6 @@ class Stage(NamedTuple):
     input_dropout: float = 0.0
     mutated: float = 0.0  # the largest share of a labelled chain's letters
     shallow: float = 0.0  # the share of labelled chains whose profile is a sample
-    follows: str = ""
 
     @property
     def encoder(self) -> Encoder:
@@ -31,12 +30,7 @@ class Stage(NamedTuple):
 
 
 STAGES = {
-    "esm-650m": Stage("esm-650m", "esm", 2500, 8000, rate=0.002, decay=0.2, dropout=0.1, input_dropout=0.2),
-    "esm-150m": Stage("esm-150m", "esm", 2500, 8000, rate=0.002, decay=0.2, dropout=0.1, input_dropout=0.1),
-    "esm-35m": Stage("esm-35m", "esm", 4000, 4000, 14_000, input_dropout=0.05),
-    "fast": Stage("fast", "window", 14_000, 5000, 28_000, rate=0.004, decay=0.02, mutated=0.6),
-    "profile-start": Stage("profile", "family", 4000, 5000, 24_000, mutated=0.3, shallow=0.5),
-    "profile": Stage(
-        "profile", "family", 2000, 10_000, 4000, 0.002, 0.1, 0.1, 0.05, 0.3, 0.5, follows="profile-start"
-    ),
+    "esm-35m": Stage("esm-35m", "esm", 4000, 4000, rate=0.0025, decay=0.15, dropout=0.05, input_dropout=0.1),
+    "fast": Stage("fast", "window", 14_000, 3000, 4000, rate=0.004, decay=0.03, mutated=0.6),
+    "profile": Stage("profile", "family", 8000, 4000, rate=0.003, decay=0.1, dropout=0.05, mutated=0.3, shallow=0.35),
 }
