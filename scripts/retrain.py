@@ -30,8 +30,16 @@ def held_out(prepared: Path) -> list[LabelledProtein]:
     return [chain for chain, _ in with_frequencies(prepared, "train.tsv") if is_held_out(chain.cluster)]
 
 
+def one_for_each_family(prepared: Path) -> list[LabelledProtein]:
+    """For the costliest network: of those families, the crystal with the most labels, and one NMR chain."""
+    chains, chosen = held_out(prepared), {}
+    for chain in sorted(chains, key=lambda chain: (chain.rsa is None, chain.disorder is None)):
+        chosen.setdefault((chain.cluster, chain.mask.any()), chain)
+    return [chain for chain in chains if chosen[chain.cluster, chain.mask.any()] is chain]
+
+
 def held_out_with_profiles(prepared: Path) -> list[LabelledProtein]:
-    """The same, each with alignments of several depths."""
+    """All their chains, each with alignments of several depths."""
     import torch
     from window.relatives import sampled_profile
 
@@ -50,7 +58,7 @@ def held_out_with_profiles(prepared: Path) -> list[LabelledProtein]:
     return chains
 
 
-SELECTIONS = {select.__name__: select for select in (held_out, held_out_with_profiles)}
+SELECTIONS = {select.__name__: select for select in (held_out, one_for_each_family, held_out_with_profiles)}
 
 
 def learned_window(name: str, options: argparse.Namespace) -> Path:
@@ -65,8 +73,6 @@ def learned_window(name: str, options: argparse.Namespace) -> Path:
         if stage.taught and not (options.work / "taught.npz").exists():
             learned_window(TEACHER, options)
             run("teach.py")
-        if stage.follows:
-            learned_window(stage.follows, options)
         run("train_window.py", name)
     return weights
 
@@ -96,7 +102,8 @@ def main() -> None:
         recipe, source = tomllib.loads(recipe_path(label).read_text()), RELEASES[label]["train"]
         encoders = recipe.get("encoders", {})
         for encoder in encoders.values():
-            encoder["source"] = str(learned_window(encoder["source"].partition("@")[0], options))
+            if "source" in encoder:
+                encoder["source"] = str(learned_window(encoder["source"].partition("@")[0], options))
         data = SELECTIONS[source](options.prepared) if source in SELECTIONS else options.prepared / source
         runtime = Runtime(options.device if "esm" in (*encoders, *recipe) else "cpu")
         model = train(
