@@ -46,7 +46,9 @@ def test_mixing_and_its_gradients_are_those_of_a_convolution(parts, dilation):
     expected = torch.conv1d(rows.mT, taps.T[:, None], padding="same", dilation=dilation, groups=5).mT
     found, slopes = parts.mixing.mix(rows, taps, dilation), torch.randn(2, 20, 5)
     torch.testing.assert_close(found, expected)
-    torch.testing.assert_close(*(torch.autograd.grad(each, (rows, taps), slopes) for each in (found, expected)))
+    torch.testing.assert_close(
+        *(torch.autograd.grad(each, (rows, taps), slopes) for each in (found, expected))
+    )
 
 
 def test_profiles_are_scored_as_the_package_scores_them(parts):

@@ -48,7 +48,9 @@ class Examples:
     def whole_batches(self, residues: int) -> Iterator[torch.Tensor]:
         """Every chain once, with others of its length."""
         order = np.argsort(self.lengths, kind="stable")
-        return self._places(self.starts[order], self.lengths[order], _groups(self.lengths[order], residues, 1))
+        return self._places(
+            self.starts[order], self.lengths[order], _groups(self.lengths[order], residues, 1)
+        )
 
     def _places(self, starts, lengths, groups) -> Iterator[torch.Tensor]:
         starts = torch.from_numpy(starts).to(self.codes.device)

@@ -10,7 +10,9 @@ def mix(rows, taps, dilation: int):
     """Each channel of rows, (chains, L, channels), mixed along the chain by its column of taps."""
     if rows.device.type == "cpu":
         return _Mix.apply(rows, taps, dilation)
-    return functional.conv1d(rows.mT, taps.T[:, None], padding="same", dilation=dilation, groups=len(taps.T)).mT
+    return functional.conv1d(
+        rows.mT, taps.T[:, None], padding="same", dilation=dilation, groups=len(taps.T)
+    ).mT
 
 
 class _Mix(torch.autograd.Function):

@@ -77,7 +77,12 @@ class Convolutions:
 
         def run(tile: slice) -> NDArray[np.float32]:
             inputs = {name: rows[None, None, tile].astype(np.float32) for name, rows in beside.items()}
-            return _SESSIONS[key].run(None, inputs | {"codes": codes[None, None, tile]})[0][0, 0]
+            length = len(codes[tile])
+            inputs |= {
+                "codes": codes[None, None, tile],
+                "shares": np.full((1, length), 1 / length, np.float32),
+            }
+            return _SESSIONS[key].run(None, inputs)[0][0, 0]
 
         return tiled(run, len(sequence), _LONGEST_TILE, self._shape.width)
 
@@ -89,7 +94,10 @@ class Convolutions:
         def layer(name: str) -> tuple[NDArray, NDArray]:
             return arrays[f"{name}/weight"], arrays[f"{name}/bias"]
 
-        inputs: dict[str, Any] = {"codes": (np.int32, [1, 1, "length"])}
+        inputs: dict[str, Any] = {
+            "codes": (np.int32, [1, 1, "length"]),
+            "shares": (np.float32, [1, "length"]),
+        }
         rows = graph.add("Gather", arrays["letters"], "codes")
         for name, width in self._beside.items():
             inputs[name] = (np.float32, [1, 1, "length", width])
@@ -97,7 +105,7 @@ class Convolutions:
         for block, dilation in enumerate(self._shape.dilations):
             name, reach = f"blocks/{block}", dilation * (TAPS // 2)
             if sees_the_chain(block):
-                mean = graph.add("ReduceMean", rows, np.array([2]))
+                mean = graph.add("MatMul", "shares", rows)  # several times as fast as ReduceMean
                 rows = graph.add("Add", rows, graph.exact_linear(mean, *layer(f"{name}/chain")))
             mixed = graph.add(
                 "Conv",
@@ -108,7 +116,7 @@ class Convolutions:
                 pads=[0, reach, 0, reach],
             )
             mixed = graph.add("Transpose", mixed, perm=[0, 2, 3, 1])
-            wide = graph.add("Relu", graph.normalised_linear(mixed, *layer(f"{name}/widen")))
-            rows = graph.add("Add", rows, graph.linear(wide, *layer(f"{name}/narrow")))
+            change = graph.feed_forward(mixed, layer(f"{name}/widen"), layer(f"{name}/narrow"))
+            rows = graph.add("Add", rows, change)
         features = graph.exact_linear(graph.normalise(rows, channels), *layer("features"))
         return bytes(graph.finish(inputs, features).SerializeToString())

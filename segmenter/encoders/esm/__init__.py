@@ -66,7 +66,7 @@ class Esm(Encoder[EsmSettings]):
         if window := self._window:
             embeddings = (cache.encode(self.bare, [protein], runtime)[0] for protein in proteins)
             return [
-                window.run(protein.sequence, {"esm": rows}, "float32")
+                window.run(protein.sequence, {"esm": rows}, self.precision(runtime))
                 for protein, rows in zip(proteins, embeddings, strict=True)
             ]
         with _LOADING:
