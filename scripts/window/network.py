@@ -36,7 +36,7 @@ class Block(nn.Module):
         if self.chain:
             rows = rows + self.chain(rows.mean(dim=1, keepdim=True))
         mixed = mix(rows, self.taps, self.dilation)
-        wide = self.widen(functional.layer_norm(mixed, rows.shape[-1:])).relu_()
+        wide = self.widen(functional.layer_norm(mixed, rows.shape[-1:])).relu()
         return rows + self.narrow(self.dropout(wide))
 
 

@@ -31,7 +31,7 @@ class Stage(NamedTuple):
 
 STAGES = {
     "esm-35m": Stage("esm-35m", "esm", 4000, 4000, rate=0.0025, decay=0.15, dropout=0.05, input_dropout=0.1),
-    "fast": Stage("fast", "window", 12_000, 2500, 3500, rate=0.004, decay=0.03, mutated=0.6),
+    "fast": Stage("fast", "window", 8000, 2500, 3500, rate=0.004, decay=0.03, mutated=0.6),
     "profile": Stage(
         "profile", "family", 8000, 4000, rate=0.003, decay=0.1, dropout=0.05, mutated=0.3, shallow=0.35
     ),
