@@ -26,9 +26,9 @@ class Shape(Settings, frozen=True):
     """`width` is that of the output. There is one block for each dilation."""
 
     width: int = 32
-    channels: int = 128
-    hidden: int = 256
-    dilations: tuple[int, ...] = (1, 1, 2, 4, 1, 8, 1)
+    channels: int = 96
+    hidden: int = 192
+    dilations: tuple[int, ...] = (1, 1, 2, 4, 1, 8, 1, 2, 16, 1)
 
     def __post_init__(self) -> None:
         if min(self.width, self.channels, self.hidden, *self.dilations) < 1 or max((0, *self.dilations)) > 64:
