@@ -76,7 +76,9 @@ class Convolutions:
         codes = encode_residues(sequence).astype(np.int32)
 
         def run(tile: slice) -> NDArray[np.float32]:
-            inputs = {name: rows[None, None, tile].astype(np.float32) for name, rows in beside.items()}
+            inputs: dict[str, NDArray] = {
+                name: rows[None, None, tile].astype(np.float32) for name, rows in beside.items()
+            }
             length = len(codes[tile])
             inputs |= {
                 "codes": codes[None, None, tile],
