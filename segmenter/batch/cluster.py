@@ -1,12 +1,14 @@
 """The workers of a Dask cluster. The one place that imports Dask."""
 
+import asyncio
 import logging
 import os
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 from segmenter.batch.dispatch import Value
 from segmenter.batch.folder import BatchError
@@ -46,8 +48,8 @@ class ClusterWorkers:
     def __init__(self, client: "Client", patience: float) -> None:
         self._client = client
         self._patience = patience
+        self._tasks: WeakSet[Any] = WeakSet()
         with _cluster_failures():
-            self._executor = client.get_executor(pure=False, retries=_RETRIES)
             # A worker in this process shares the logger, and would forward each notice for ever.
             self._is_forwarding = os.getpid() not in client.run(os.getpid, on_error="ignore").values()
             if self._is_forwarding:
@@ -62,8 +64,11 @@ class ClusterWorkers:
         return self._slots
 
     def submit(self, call: Callable[[], Value]) -> Future[Value]:
+        # Not by Dask's executor, which fails a task whose worker is lost as the result arrives.
         with _cluster_failures():
-            return self._executor.submit(call)
+            task = self._client.submit(call, pure=False, retries=_RETRIES)
+            self._tasks.add(task)
+            return asyncio.run_coroutine_threadsafe(self._fetch(task), self._client.loop.asyncio_loop)
 
     def result(self, future: Future[Value]) -> Value:
         while not future.done():
@@ -75,9 +80,12 @@ class ClusterWorkers:
     def close(self) -> None:
         was_forwarding, self._is_forwarding = self._is_forwarding, False
         with suppress(BatchError), _cluster_failures():
-            self._executor.shutdown(wait=False)
+            self._client.cancel(list(self._tasks))
             if was_forwarding and self._client.status == "running":
                 self._client.unforward_logging(_NOTICES)
+
+    async def _fetch(self, task: Any) -> Any:
+        return await self._client.gather(task, asynchronous=True)
 
     def _recount(self) -> None:
         """The first worker may take as long as a queue does. The clock runs only once the last has gone."""

@@ -133,6 +133,15 @@ def test_with_no_worker_left_the_run_says_so_and_stops_ready_to_resume(
     assert result.predictions.read_bytes() == predicted("fas")
 
 
+def test_a_worker_lost_just_after_its_result_arrived_costs_nothing(
+    in_process_client, batch, predicted, monkeypatch
+):
+    status = distributed.Future.status.fget
+    already_lost = property(lambda future: status(future).replace("finished", "lost"))
+    monkeypatch.setattr(distributed.Future, "status", already_lost)
+    assert batch(client=in_process_client).predictions.read_bytes() == predicted("fas")
+
+
 def test_a_scheduler_that_is_not_there_is_reported():
     import dask
 
