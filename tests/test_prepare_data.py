@@ -1,9 +1,11 @@
-"""The steps of scripts/prepare_data.py on which a leak from a test set would depend."""
+"""The steps of scripts/prepare_data.py on which a leak from a test set would depend, and its downloads."""
 
 import importlib
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
+from urllib.error import URLError
 
 import numpy as np
 import pytest
@@ -14,7 +16,7 @@ from segmenter.alphabet import AMINO_ACIDS
 @pytest.fixture
 def parts(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "scripts")
-    names = ("chains", "pool", "promod")
+    names = ("chains", "pool", "promod", "sources")
     return SimpleNamespace(**{name: importlib.import_module(f"preparation.{name}") for name in names})
 
 
@@ -51,3 +53,16 @@ def test_relatives_and_copies_of_test_chains_are_found(parts):
     tests = [chain("folded", folded), chain("repeat", repeat)]
     assert parts.pool.find_homologues(pool, tests, both_ways=False) == {"relative", "piece"}
     assert parts.pool.find_homologues(pool, tests) == {"relative", "piece"}
+
+
+def test_a_failed_download_names_the_file_and_the_way_around(parts, tmp_path):
+    offline = mock.patch("urllib.request.urlopen", side_effect=URLError("no network"))
+    with offline, pytest.raises(SystemExit, match=r"flip-splits\.zip.*no network.*--source"):
+        parts.sources.Sources(tmp_path).file("flip-splits.zip")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_system_without_apt_is_told_the_way_around(parts, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(SystemExit, match=r"promod3-data.*\.deb.*--packages"):
+        parts.sources.Sources(tmp_path).package("promod3-data")

@@ -2,11 +2,13 @@
 
 import hashlib
 import lzma
+import shutil
 import subprocess
 import sys
 import tomllib
 import urllib.request
 from dataclasses import dataclass
+from http.client import HTTPException
 from pathlib import Path
 
 DATA = Path(__file__).resolve().parents[2] / "data"
@@ -44,9 +46,12 @@ class Sources:
                 command = ["apt-get", "download", f"{name}={entry['version']}"]
                 if self.packages:
                     sys.exit(f"{archive} is missing: get it with `{' '.join(command)}`")
-                subprocess.run(command, cwd=self.downloads, check=True)
+                if not shutil.which("apt-get") or subprocess.run(command, cwd=self.downloads).returncode:
+                    sys.exit(f"cannot download {archive.name} with apt-get: name its folder with --packages")
             if checksum(archive) != entry["sha256"]:
                 sys.exit(f"{archive} does not have the checksum in data/manifest.toml: get it again")
+            if not shutil.which("dpkg-deb"):
+                sys.exit(f"cannot unpack {archive}: install dpkg, which has dpkg-deb")
             partial = unpacked.with_suffix(".partial")
             subprocess.run(["dpkg-deb", "-x", archive, partial], check=True)
             partial.rename(unpacked)
@@ -59,8 +64,11 @@ def _download(entry: dict[str, str], path: Path) -> None:
     else:
         url = "https://github.com/{repository}/archive/{commit}.tar.gz".format(**entry)
     print(f"downloading {url}", file=sys.stderr)
-    with urllib.request.urlopen(url) as response:
-        content = response.read()
+    try:
+        with urllib.request.urlopen(url) as response:
+            content = response.read()
+    except (OSError, HTTPException) as error:
+        sys.exit(f"cannot download {path.name} ({error}): try again, or name its folder with --source")
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(".partial")
     partial.write_bytes(lzma.compress(content) if entry.get("compress") else content)
