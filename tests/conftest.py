@@ -28,6 +28,12 @@ def shared_data():
 
 def pytest_addoption(parser):
     parser.addoption("--fail-skipped", action="store_true", help="fail the run if any test is skipped")
+    parser.addoption("--quick", action="store_true", help='short for -m "not slow and not large"')
+
+
+def pytest_configure(config):
+    if config.getoption("--quick"):
+        config.option.markexpr = "not slow and not large"
 
 
 def pytest_sessionfinish(session):
