@@ -45,7 +45,7 @@ def command(
 ) -> None:
     """Score a model on proteins of known structure."""
     from segmenter.evaluation import evaluate
-    from segmenter.evaluation.summary import as_text
+    from segmenter.evaluation.text import as_text
     from segmenter.io.writers.guard import InputGuard
     from segmenter.model import load_model, resolve_model
 

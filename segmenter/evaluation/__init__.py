@@ -1,8 +1,20 @@
 """Scoring predictions against observed structures, with bootstrap intervals over proteins."""
 
 from segmenter.evaluation.bootstrap import Estimate, compare, estimate
-from segmenter.evaluation.results import Evaluation, TargetEvaluation
-from segmenter.evaluation.scores import Scores, score
+from segmenter.evaluation.results import Evaluation
+from segmenter.evaluation.scores import Scores, TargetEvaluation, score
 from segmenter.evaluation.stages import evaluate
+from segmenter.evaluation.topology import TopologyScores, score_topology
 
-__all__ = ["Estimate", "Evaluation", "Scores", "TargetEvaluation", "compare", "estimate", "evaluate", "score"]
+__all__ = [
+    "Estimate",
+    "Evaluation",
+    "Scores",
+    "TargetEvaluation",
+    "TopologyScores",
+    "compare",
+    "estimate",
+    "evaluate",
+    "score",
+    "score_topology",
+]

@@ -1,13 +1,12 @@
 """Percentile intervals from resampling whole proteins, since residues of one chain are not independent."""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.evaluation.scores import Scores
 from segmenter.metrics import Floats
 
 LEVEL = 0.95
@@ -23,7 +22,28 @@ class Estimate(NamedTuple):
     high: float
 
 
-def estimate(scores: Scores, seed: int = 0) -> dict[str, Estimate]:
+class Counts(Protocol):
+    """Counts for each of P proteins, such as `Scores`, from which the figures of any resample follow."""
+
+    @property
+    def groups(self) -> NDArray[np.intp]:
+        """A number for each protein, shared by those that are resampled together."""
+
+    @property
+    def observed(self) -> NDArray[np.int64]:
+        """What was counted of the labels alone, with a row for each protein."""
+
+    def figures(self, weights: NDArray | None = None) -> dict[str, Floats]:
+        """The figures when each protein counts as often as `weights`, shape (..., P), says."""
+
+
+def groups_of(sequences: Iterable[Hashable]) -> NDArray[np.intp]:
+    """A number for each protein, shared by those with the same sequence."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(sequence, len(numbers)) for sequence in sequences])
+
+
+def estimate(scores: Counts, seed: int = 0) -> dict[str, Estimate]:
     """Each of `Scores.figures`, with its interval.
 
     Parameters
@@ -36,7 +56,7 @@ def estimate(scores: Scores, seed: int = 0) -> dict[str, Estimate]:
     return _bootstrap(scores.figures, scores.groups, seed)
 
 
-def compare(first: Scores, second: Scores, seed: int = 0) -> dict[str, Estimate]:
+def compare(first: Counts, second: Counts, seed: int = 0) -> dict[str, Estimate]:
     """Each figure of `first` minus that of `second`, with both scored on the same resamples.
 
     Parameters
@@ -46,8 +66,8 @@ def compare(first: Scores, second: Scores, seed: int = 0) -> dict[str, Estimate]
     seed : int
         Seeds the resampling.
     """
-    if first.classes != second.classes or not np.array_equal(
-        first.confusion.sum(axis=-1), second.confusion.sum(axis=-1)
+    if first.figures().keys() != second.figures().keys() or not np.array_equal(
+        first.observed, second.observed
     ):
         raise ValueError(
             "a paired comparison needs the same proteins, in the same order, with the same labels"

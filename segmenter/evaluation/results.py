@@ -1,39 +1,14 @@
 """What `evaluate` returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from segmenter.errors import InputError
-from segmenter.evaluation.scores import Scores
-from segmenter.evaluation.summary import as_text, protein_rows, summarise
+from segmenter.evaluation.bootstrap import LEVEL, RESAMPLES
+from segmenter.evaluation.scores import Scores, TargetEvaluation
+from segmenter.evaluation.summary import protein_rows, summarise_target
+from segmenter.evaluation.text import as_text
 from segmenter.records import Protein
-from segmenter.targets import Target
-
-
-@dataclass(frozen=True, eq=False)
-class TargetEvaluation:
-    """A model's scores for one target.
-
-    Attributes
-    ----------
-    target : Target
-    stages : dict of str to Scores
-        In the order of the cascade.
-    three_state : Scores or None
-        For eight states, the final answer reduced to H, E and C.
-    positions : tuple of int
-        Where each scored protein is in `Evaluation.proteins`.
-    """
-
-    target: Target
-    stages: dict[str, Scores]
-    three_state: Scores | None
-    positions: tuple[int, ...] = field(repr=False)
-
-    @property
-    def final(self) -> Scores:
-        """The scores of the last stage, which is the model's answer."""
-        return [*self.stages.values()][-1]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,11 +60,21 @@ class Evaluation:
         seed : int
             Seeds the bootstrap.
         """
-        return summarise(self, seed)
+        targets = {
+            name: summarise_target(result, self.proteins, seed) for name, result in self.targets.items()
+        }
+        return {
+            "model": self.model,
+            "label": self.label,
+            **next(iter(targets.values())),
+            "targets": targets,
+            "unscored": self.unscored,
+            "bootstrap": {"resamples": RESAMPLES, "level": LEVEL, "seed": seed},
+        }
 
     def per_protein(self) -> list[dict[str, Any]]:
         """A row for each protein, ready for `pandas.DataFrame`, with None where a figure is undefined."""
-        return protein_rows(self)
+        return protein_rows(self.targets, self.proteins)
 
     def __str__(self) -> str:
         return as_text(self.summary())

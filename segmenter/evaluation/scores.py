@@ -1,6 +1,7 @@
 """Per-protein counts, from which every figure of any sample of the proteins follows."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from segmenter import metrics
 from segmenter.alphabet import Scheme
 from segmenter.errors import InputError
+from segmenter.evaluation.bootstrap import groups_of
 from segmenter.evaluation.reductions import reduced, target_of_scheme
 from segmenter.records import LabelledProtein, Output, Prediction
 from segmenter.targets import Target, get_target
@@ -61,8 +63,12 @@ class Scores:
     @cached_property
     def groups(self) -> NDArray[np.intp]:
         """A number for each protein, shared by those with the same sequence. Shape (P,)."""
-        numbers: dict[str, int] = {}
-        return np.array([numbers.setdefault(protein.sequence, len(numbers)) for protein in self._proteins])
+        return groups_of(protein.sequence for protein in self._proteins)
+
+    @property
+    def observed(self) -> NDArray[np.int64]:
+        """Each protein's residues of each class. Shape (P, Q)."""
+        return self.confusion.sum(axis=-1)
 
     def take(self, indices: Iterable[int]) -> "Scores":
         """The scores of some of the proteins.
@@ -101,6 +107,32 @@ class Scores:
             values = measure(confusion)
             figures |= {f"{name}/{state}": values.take(k, axis=-1) for k, state in enumerate(self.classes)}
         return figures
+
+
+@dataclass(frozen=True, eq=False)
+class TargetEvaluation:
+    """A model's scores for one target.
+
+    Attributes
+    ----------
+    target : Target
+    stages : dict of str to Scores
+        In the order of the cascade.
+    three_state : Scores or None
+        For eight states, the final answer reduced to H, E and C.
+    positions : tuple of int
+        Where each scored protein is in `Evaluation.proteins`.
+    """
+
+    target: Target
+    stages: dict[str, Scores]
+    three_state: Scores | None
+    positions: tuple[int, ...] = field(repr=False)
+
+    @property
+    def final(self) -> Scores:
+        """The scores of the last stage, which is the model's answer."""
+        return [*self.stages.values()][-1]
 
 
 def score(pairs: Iterable[tuple[LabelledProtein, Prediction]], target: str | Target | Scheme) -> Scores:

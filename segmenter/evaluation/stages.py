@@ -11,8 +11,8 @@ import numpy as np
 from segmenter.alphabet import SCHEMES
 from segmenter.errors import InputError
 from segmenter.evaluation.reductions import reduced
-from segmenter.evaluation.results import Evaluation, TargetEvaluation
-from segmenter.evaluation.scores import ProteinScore, Scores, score_protein
+from segmenter.evaluation.results import Evaluation
+from segmenter.evaluation.scores import ProteinScore, Scores, TargetEvaluation, score_protein
 from segmenter.evaluation.tasks import Task, choose_tasks
 from segmenter.io.labelled.objects import Data, as_chains
 from segmenter.io.profiles.source import AnyProfileSource, open_profiles

@@ -4,7 +4,7 @@ import pytest
 
 from segmenter.errors import InputError, InputWarning
 from segmenter.evaluation import evaluate
-from segmenter.evaluation.summary import as_text, summarise
+from segmenter.evaluation.text import as_text
 from segmenter.targets import get_target
 from tests.evaluation.stand_in import StandIn
 from tests.handmade import labelled, predicted
@@ -22,7 +22,7 @@ def constant_model(reduction, **state_after):
 
 def test_each_stage_is_scored_and_the_last_is_the_answer():
     model = constant_model("standard", lem="E", hmm="H")
-    summary = summarise(evaluate(model, [labelled("HHHE"), labelled("GGGBC", "11110"), labelled("C", "0")]))
+    summary = evaluate(model, [labelled("HHHE"), labelled("GGGBC", "11110"), labelled("C", "0")]).summary()
     assert [(row["stage"], row["accuracy"]) for row in summary["stages"]] == [("lem", 25), ("hmm", 75)]
     assert (summary["accuracy"], summary["proteins"], summary["residues"]) == (75, 2, 8)
     assert summary["confusion"] == [[6, 0, 0], [2, 0, 0], [0, 0, 0]]
@@ -31,14 +31,14 @@ def test_each_stage_is_scored_and_the_last_is_the_answer():
 
 
 def test_eight_states_come_with_the_implied_three():
-    summary = summarise(evaluate(constant_model("none", hmm="G"), [labelled("HHHGGGTTEB")]))
+    summary = evaluate(constant_model("none", hmm="G"), [labelled("HHHGGGTTEB")]).summary()
     assert (summary["accuracy"], summary["three_state"]["accuracy"]) == (30, 60)
     lines = [" ".join(line.split()) for line in as_text(summary).splitlines()]
     assert {"Q8 (%) 30.00", "Implied Q3 (%) 60.00", "I pi helix 0 n/a n/a n/a"} <= set(lines)
 
 
 def test_undefined_figures_are_null_in_json():
-    summary = summarise(evaluate(constant_model("standard", hmm="H"), [labelled("HHHE")]))
+    summary = evaluate(constant_model("standard", hmm="H"), [labelled("HHHE")]).summary()
     parsed = json.loads(json.dumps(summary, allow_nan=False))
     assert parsed["per_class"]["E"]["precision"] is None
     assert parsed["intervals"]["accuracy"] is None
