@@ -9,7 +9,7 @@ import pytest
 import segmenter
 from segmenter import encoders, targets
 from segmenter.cli import main
-from segmenter.io.writers.formats import FORMATS
+from segmenter.writers.formats import FORMATS
 from tests.synthetic import labelled_chains, random_sequence, write_table
 
 ENCODER = """

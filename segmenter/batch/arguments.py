@@ -12,9 +12,9 @@ from segmenter.batch.folder import ArgumentError, BatchError
 from segmenter.batch.manifest import Manifest
 from segmenter.batch.sources import PathLike
 from segmenter.batch.worker import ModelRequest
-from segmenter.io.writers.formats import JOINABLE_FORMATS
 from segmenter.model import find_bundled, is_bundled, resolve_model
 from segmenter.runtime import Runtime
+from segmenter.writers.formats import JOINABLE_FORMATS
 
 _log = logging.getLogger(__name__)
 

@@ -18,8 +18,8 @@ from segmenter.batch.shards import Shard
 from segmenter.batch.sources import file_checksum
 from segmenter.batch.summary import summary_header
 from segmenter.errors import InputError
-from segmenter.io.writers.formats import JOINABLE_FORMATS
-from segmenter.io.writers.layout import Layout
+from segmenter.writers.formats import JOINABLE_FORMATS
+from segmenter.writers.layout import Layout
 
 _SKIPPED_HEADER = b"id\tsource\tline\treason\n"
 _VISIBLE_SECONDS = 70  # NFS may go by an old listing of a folder for a minute

@@ -12,8 +12,8 @@ from segmenter.batch.manifest import Manifest
 from segmenter.batch.shards import Shard
 from segmenter.errors import InputError
 from segmenter.io.entries import Skipped
-from segmenter.io.writers.cells import table_cell
 from segmenter.records import Protein
+from segmenter.writers.cells import table_cell
 
 # Starts reading the whole input, given whom to tell of each skipped record.
 Reader = Callable[[Callable[[Skipped], None]], Iterable[Protein]]

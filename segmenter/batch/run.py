@@ -25,9 +25,9 @@ from segmenter.io.entries import ROUTINE_NOTES, Note, Skipped
 from segmenter.io.profiles import open_profiles
 from segmenter.io.sequences import read_proteins
 from segmenter.io.text import source_name
-from segmenter.io.writers.layout import Layout
 from segmenter.records import Protein
 from segmenter.runtime import Runtime, count_threads
+from segmenter.writers.layout import Layout
 
 if TYPE_CHECKING:
     from distributed import Client

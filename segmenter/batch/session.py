@@ -12,7 +12,7 @@ from segmenter.batch.merge import Totals, merge, merged_totals, totals_of
 from segmenter.batch.plan import Plan, Reader, read_plan, split
 from segmenter.batch.shards import Shard
 from segmenter.errors import InputError, OutputError
-from segmenter.io.writers.layout import Layout
+from segmenter.writers.layout import Layout
 
 Share = Callable[[Shard], bool]
 

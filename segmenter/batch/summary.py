@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from segmenter.alphabet import family_of
-from segmenter.io.writers.cells import table_cell
-from segmenter.io.writers.layout import is_secondary
 from segmenter.records import Prediction
 from segmenter.targets import Target
+from segmenter.writers.cells import table_cell
+from segmenter.writers.layout import is_secondary
 
 _FAMILIES = {"H": "helix", "E": "strand", "C": "coil"}
 

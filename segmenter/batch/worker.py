@@ -18,12 +18,12 @@ from segmenter.batch.shards import Shard
 from segmenter.batch.summary import summary_row
 from segmenter.errors import ModelError
 from segmenter.io.profiles import DatabaseSearch
-from segmenter.io.writers.formats import JOINABLE_FORMATS
-from segmenter.io.writers.layout import Layout
 from segmenter.model import load_model, resolve_model
 from segmenter.records import Prediction, Protein
 from segmenter.runtime import Runtime
 from segmenter.targets import Target
+from segmenter.writers.formats import JOINABLE_FORMATS
+from segmenter.writers.layout import Layout
 
 if TYPE_CHECKING:
     from segmenter.model.model import Model

@@ -127,7 +127,7 @@ def command(
 
 
 def _check_usage(output: str, format_name: str, jobs: int | None, scheduler: str | None) -> None:
-    from segmenter.io.writers.formats import JOINABLE_FORMATS
+    from segmenter.writers.formats import JOINABLE_FORMATS
 
     if not output or output == "-":
         raise typer.BadParameter("name a folder", param_hint="-o")

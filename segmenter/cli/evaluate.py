@@ -46,8 +46,8 @@ def command(
     """Score a model on proteins of known structure."""
     from segmenter.evaluation import evaluate
     from segmenter.evaluation.text import as_text
-    from segmenter.io.writers.guard import InputGuard
     from segmenter.model import load_model, resolve_model
+    from segmenter.writers.guard import InputGuard
 
     if plot is not None and _suffix(plot) not in ("svg", "png", "pdf"):
         raise typer.BadParameter("end the name with .svg, .png or .pdf", param_hint="--plot")
@@ -84,7 +84,7 @@ def _suffix(path: str) -> str:
 
 
 def _write_rows(rows: list[dict[str, Any]], stream: BinaryIO, separator: str) -> None:
-    from segmenter.io.writers.cells import table_cell
+    from segmenter.writers.cells import table_cell
 
     def cell(value: Any) -> str:
         if isinstance(value, str):
@@ -96,8 +96,8 @@ def _write_rows(rows: list[dict[str, Any]], stream: BinaryIO, separator: str) ->
 
 
 def _draw(evaluation: "Evaluation", stream: BinaryIO, plot_format: str) -> None:
-    from segmenter.plot.diagnostics import draw_diagnostics
-    from segmenter.plot.style import save
+    from segmenter.writers.plot.diagnostics import draw_diagnostics
+    from segmenter.writers.plot.style import save
 
     first = next(iter(evaluation.targets.values()))
     final = first.final

@@ -41,10 +41,10 @@ def command(
     running: options.Running,
 ) -> None:
     """Predict each protein and draw it, as a figure or a web page."""
-    from segmenter.io.writers.formats import FORMATS
-    from segmenter.io.writers.guard import InputGuard
-    from segmenter.io.writers.sinks import is_folder, write_output
     from segmenter.model import load_model, resolve_model
+    from segmenter.writers.formats import FORMATS
+    from segmenter.writers.guard import InputGuard
+    from segmenter.writers.sinks import is_folder, write_output
 
     picture = FORMATS[_choose_kind(kind, output)]
     is_page = picture.name == "html"
@@ -81,7 +81,7 @@ def command(
 
 
 def _choose_kind(named: str | None, output: str) -> str:
-    from segmenter.io.writers.sinks import is_folder
+    from segmenter.writers.sinks import is_folder
 
     choices = ", ".join(_KINDS)
     if not output:

@@ -13,8 +13,8 @@ from segmenter.cli.messages import say
 from segmenter.errors import InputError
 
 if TYPE_CHECKING:
-    from segmenter.io.writers.kinds import Format
     from segmenter.model.model import Model
+    from segmenter.writers.kinds import Format
 
 _FORMAT_HELP = (
     "fas, tsv, csv, segments, jsonl, parquet, gff3, jalview, caid, ss2, horiz, a3m, pml, cxc, html, svg, png "
@@ -43,10 +43,10 @@ def command(
     running: options.Running,
 ) -> None:
     """Predict the secondary structure, burial and disorder of each protein."""
-    from segmenter.io.writers.guard import InputGuard
-    from segmenter.io.writers.kinds import PartedFormat, PictureFormat
-    from segmenter.io.writers.sinks import write_output
     from segmenter.model import load_model, resolve_model
+    from segmenter.writers.guard import InputGuard
+    from segmenter.writers.kinds import PartedFormat, PictureFormat
+    from segmenter.writers.sinks import write_output
 
     output_format = _choose_format(format_name, output)
     require_inputs(inputs)
@@ -73,8 +73,8 @@ def command(
 
 
 def _choose_format(name: str | None, output: str) -> "Format":
-    from segmenter.io.writers.formats import DEFAULT_FORMAT, FORMATS, format_for_path
-    from segmenter.io.writers.sinks import is_folder
+    from segmenter.writers.formats import DEFAULT_FORMAT, FORMATS, format_for_path
+    from segmenter.writers.sinks import is_folder
 
     if not output:
         raise typer.BadParameter("the path is empty", param_hint="-o")

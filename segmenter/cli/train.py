@@ -32,10 +32,10 @@ def command(
 ) -> None:
     """Train a model on proteins of known structure. Run it again to resume."""
     from segmenter.alphabet import SCHEMES
-    from segmenter.io.writers.guard import InputGuard
     from segmenter.training import train
     from segmenter.training.checkpoints import Checkpoints
     from segmenter.training.sources import recipe_path
+    from segmenter.writers.guard import InputGuard
 
     if reduction is not None and reduction not in SCHEMES:
         raise typer.BadParameter(

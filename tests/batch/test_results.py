@@ -12,8 +12,8 @@ from segmenter import InputError, InputWarning, ModelError, Prediction, Protein,
 from segmenter.alphabet import DSSP_STATES
 from segmenter.batch import BatchError, BatchResult
 from segmenter.batch.summary import summary_row
-from segmenter.io.writers.formats import JOINABLE_FORMATS
 from segmenter.runtime import Runtime
+from segmenter.writers.formats import JOINABLE_FORMATS
 from tests.batch.helpers import FOUR_TARGETS, PROFILE_MODEL, SHARDS, random_fasta, results, table
 
 
@@ -27,7 +27,7 @@ def test_text_is_that_of_predict_for_every_target(batch, predicted, proteome, fo
 
 
 def test_parquet_has_the_rows_of_predict_in_groups_of_several_shards(batch, predicted, monkeypatch):
-    monkeypatch.setattr("segmenter.io.writers.parquet._JOINED_GROUP_BYTES", 30_000)
+    monkeypatch.setattr("segmenter.writers.parquet._JOINED_GROUP_BYTES", 30_000)
     merged = pq.ParquetFile(batch(format="parquet").predictions)
     assert merged.read().equals(pq.read_table(io.BytesIO(predicted("parquet"))))
     assert 1 < merged.num_row_groups < SHARDS

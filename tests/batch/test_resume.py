@@ -15,10 +15,10 @@ from segmenter.batch import BatchError, Progress, shards
 from segmenter.batch.folder import Folder
 from segmenter.batch.worker import Job, ModelRequest, describe_model, run_shard
 from segmenter.errors import OutputError
-from segmenter.io.writers.layout import Layout
 from segmenter.model import resolve_model
 from segmenter.records import Protein
 from segmenter.runtime import Runtime
+from segmenter.writers.layout import Layout
 from tests.batch.conftest import Threads
 from tests.batch.helpers import FIXTURES, FOUR_TARGETS, SHARDS, committed, results
 

@@ -13,8 +13,8 @@ import pytest
 
 from segmenter import Runtime, __version__
 from segmenter.cli import main
-from segmenter.io.writers.formats import FORMATS
 from segmenter.targets import target_of_classes
+from segmenter.writers.formats import FORMATS
 from tests.io.predictions import CHAIN, EIGHT, invent
 
 PROGRAM = [sys.executable, "-m", "segmenter"]

@@ -8,7 +8,7 @@ import pytest
 
 from segmenter.cli import main
 from tests.io.predictions import CHAIN, FOUR
-from tests.io.writers.structures import save_structure
+from tests.writers.structures import save_structure
 
 NUMBERS = ["-1", "0", "1", "1A", "2", "3", "10", "11", "12", "13"]
 

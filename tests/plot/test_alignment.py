@@ -8,11 +8,11 @@ from matplotlib.colors import to_hex
 
 from segmenter import plot
 from segmenter.errors import InputError
-from segmenter.plot import layout
-from segmenter.plot.alignment import draw_panels, panels_of
-from segmenter.plot.consensus import MOST_ALIGNED_ROWS, Family, consensus
-from segmenter.plot.style import INK
 from segmenter.records import Output, Prediction, Protein
+from segmenter.writers.plot import layout
+from segmenter.writers.plot.alignment import draw_panels, panels_of
+from segmenter.writers.plot.consensus import MOST_ALIGNED_ROWS, Family, consensus
+from segmenter.writers.plot.style import INK
 from tests.plot.samples import TOY, chain_of, four_targets, marks, texts
 
 

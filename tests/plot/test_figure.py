@@ -9,14 +9,14 @@ from matplotlib.image import imread
 
 from segmenter import plot
 from segmenter.errors import InputError
-from segmenter.plot import layout
-from segmenter.plot.cartoon import symbol
-from segmenter.plot.chains import draw_rows, rows_of
-from segmenter.plot.diagnostics import draw_diagnostics
-from segmenter.plot.numbering import numbering
-from segmenter.plot.style import HATCH, QUANTITY, TRACK_STRENGTH, tint
 from segmenter.targets import get_target
 from segmenter.targets.secondary import STATE_COLOURS
+from segmenter.writers.plot import layout
+from segmenter.writers.plot.cartoon import symbol
+from segmenter.writers.plot.chains import draw_rows, rows_of
+from segmenter.writers.plot.diagnostics import draw_diagnostics
+from segmenter.writers.plot.numbering import numbering
+from segmenter.writers.plot.style import HATCH, QUANTITY, TRACK_STRENGTH, tint
 from tests.handmade import EIGHT, THREE, predicted
 from tests.plot.samples import NUMBERS, TOY, WARMTH, chain_of, four_targets, marks, observed, texts
 

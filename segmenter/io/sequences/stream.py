@@ -6,9 +6,9 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
 
+from segmenter._util.names import NameRegistry
 from segmenter.errors import InputError
 from segmenter.io.entries import Entry, Note, Remark, Skipped
-from segmenter.io.names import NameRegistry
 from segmenter.io.profiles.reader import remarks_on_depth, split_suffix
 from segmenter.io.profiles.source import AnyProfileSource, open_profiles
 from segmenter.io.sequences.checking import as_one_word, check, split_header, warn_of_note, warn_of_skip

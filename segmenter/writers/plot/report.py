@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from hashlib import sha256
 from importlib.resources import files
 from string import Template
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +14,10 @@ from numpy.typing import NDArray
 from segmenter._util.printable import printable
 from segmenter._util.version import __version__
 from segmenter.alphabet import STATE_NAMES, family_of
-from segmenter.plot import looks
-from segmenter.plot.looks import Observations, Predictions
 from segmenter.records import LabelledProtein, Output, Prediction
 from segmenter.targets import Target
-
-if TYPE_CHECKING:
-    from segmenter.io import Skipped
+from segmenter.writers.plot import looks
+from segmenter.writers.plot.looks import Observations, Predictions
 
 _SCRIPTS = ("data.js", "drawing.js", "chain.js", "segments.js", "summary.js", "address.js")
 _NO_READING = 255
@@ -30,7 +27,7 @@ def write_report(
     predictions: Predictions,
     stream: BinaryIO,
     *,
-    skipped: "Iterable[Skipped]" = (),
+    skipped: Iterable[object] = (),
     count_skipped: Callable[[], int] | None = None,
     observed: Observations = (),
 ) -> None:
@@ -41,7 +38,7 @@ def write_report(
     predictions : Prediction, or an iterable of them
         Written one at a time.
     stream : binary file
-    skipped : iterable of Skipped
+    skipped : iterable of segmenter.io.Skipped
         Records to list as left out. It is read after the last prediction, so it may be the list that
         `read_proteins(..., on_skip=skipped.append)` is still filling.
     count_skipped : callable, optional
@@ -75,7 +72,7 @@ def write_report(
 
 
 def _asset(name: str) -> str:
-    return (files("segmenter.plot") / "page" / name).read_text(encoding="utf-8")
+    return (files("segmenter.writers.plot") / "page" / name).read_text(encoding="utf-8")
 
 
 def _element(attribute: str, content: dict[str, Any]) -> bytes:

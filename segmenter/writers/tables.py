@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from segmenter.io.writers import columns
-from segmenter.io.writers.cells import number_cell, one_word, table_cell
-from segmenter.io.writers.columns import Column
-from segmenter.io.writers.layout import Layout
-from segmenter.io.writers.runs import Indices, run_ends, run_means
 from segmenter.records import Prediction, Protein
 from segmenter.records.table import column_names
+from segmenter.writers import columns
+from segmenter.writers.cells import number_cell, one_word, table_cell
+from segmenter.writers.columns import Column
+from segmenter.writers.layout import Layout
+from segmenter.writers.runs import Indices, run_ends, run_means
 
 PLACES = 4
 

@@ -8,13 +8,22 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from segmenter.plot import looks
-from segmenter.plot.cartoon import Colour, Shape, symbol
-from segmenter.plot.numbering import numbering
-from segmenter.plot.sheet import MONOSPACE_ADVANCE, Sheet, shortened, text_width
-from segmenter.plot.style import FAINT_INK, GROUND, HATCH, INK, QUANTITY, TRACK_STRENGTH, drawable, tint
 from segmenter.records import Output
 from segmenter.targets import Target
+from segmenter.writers.plot import looks
+from segmenter.writers.plot.cartoon import Colour, Shape, symbol
+from segmenter.writers.plot.numbering import numbering
+from segmenter.writers.plot.sheet import MONOSPACE_ADVANCE, Sheet, shortened, text_width
+from segmenter.writers.plot.style import (
+    FAINT_INK,
+    GROUND,
+    HATCH,
+    INK,
+    QUANTITY,
+    TRACK_STRENGTH,
+    drawable,
+    tint,
+)
 
 # Lengths in inches.
 WIDEST_RESIDUE = 0.16

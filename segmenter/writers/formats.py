@@ -5,9 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import PurePath
 
-from segmenter.io.compression import SUFFIXES
-from segmenter.io.writers import fas, gff3, jalview, jsonl, psipred, tables, viewers
-from segmenter.io.writers.kinds import (
+from segmenter.writers import fas, gff3, jalview, jsonl, psipred, tables, viewers
+from segmenter.writers.kinds import (
     Format,
     ParquetFormat,
     PartedFormat,
@@ -15,6 +14,8 @@ from segmenter.io.writers.kinds import (
     ScriptFormat,
     TextFormat,
 )
+
+_COMPRESSION_SUFFIXES = (".gz", ".bgz", ".bz2", ".xz")
 
 
 def _residue_table(name: str, extensions: tuple[str, ...], separator: str) -> TextFormat:
@@ -71,4 +72,4 @@ def format_for_path(path: str | os.PathLike[str], warn: Callable[[str], object])
 
 def _extension(path: str | os.PathLike[str]) -> str:
     name = PurePath(os.fspath(path).lower())
-    return PurePath(name.stem).suffix if name.suffix in SUFFIXES else name.suffix
+    return PurePath(name.stem).suffix if name.suffix in _COMPRESSION_SUFFIXES else name.suffix

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from segmenter.io.writers import columns
-from segmenter.io.writers.cells import header_line
-from segmenter.io.writers.layout import Layout
 from segmenter.records import Prediction, Protein
+from segmenter.writers import columns
+from segmenter.writers.cells import header_line
+from segmenter.writers.layout import Layout
 
 
 def fas(prediction: Prediction, layout: Layout) -> Iterator[bytes]:

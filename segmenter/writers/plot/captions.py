@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from segmenter._util.version import __version__
 from segmenter.alphabet import DSSP_STATES
-from segmenter.plot import lanes, looks
-from segmenter.plot.cartoon import symbol
-from segmenter.plot.layout import LEGEND_LINE, RIGHT
-from segmenter.plot.sheet import Sheet, shortened, text_width
-from segmenter.plot.style import FULL_WIDTH, INK
 from segmenter.records import Prediction
 from segmenter.targets import State, Target
+from segmenter.writers.plot import lanes, looks
+from segmenter.writers.plot.cartoon import symbol
+from segmenter.writers.plot.layout import LEGEND_LINE, RIGHT
+from segmenter.writers.plot.sheet import Sheet, shortened, text_width
+from segmenter.writers.plot.style import FULL_WIDTH, INK
 
 _SIZE = 6.5
 _SWATCH, _SYMBOL = 0.11, 0.26

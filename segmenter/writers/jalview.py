@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from segmenter.alphabet import family_of
-from segmenter.io.writers import columns
-from segmenter.io.writers.cells import one_word
-from segmenter.io.writers.layout import Layout, is_secondary
 from segmenter.records import Prediction
+from segmenter.writers import columns
+from segmenter.writers.cells import one_word
+from segmenter.writers.layout import Layout, is_secondary
 
 HEADER = b"JALVIEW_ANNOTATION\n"
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from segmenter._util.version import __version__
-from segmenter.io.writers import columns
-from segmenter.io.writers.cells import header_line
-from segmenter.io.writers.layout import Layout
 from segmenter.records import Prediction
+from segmenter.writers import columns
+from segmenter.writers.cells import header_line
+from segmenter.writers.layout import Layout
 
 # Rosetta checks the first four words.
 SS2_HEADER = f"# PSIPRED VFORMAT (PSIPRED format, segmenter {__version__})\n\n".encode()

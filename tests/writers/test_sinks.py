@@ -190,5 +190,5 @@ for name in ("tsv", "csv", "segments", "gff3"):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory limits")
 def test_a_long_id_on_a_long_chain_is_written_within_100_megabytes():
     command = [sys.executable, "-c", CAPPED_WRITER]
-    done = subprocess.run(command, cwd=Path(__file__).parents[3], capture_output=True, text=True)
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert (done.stdout.split(), done.stderr) == (["100", "100", "25", "50"], "")

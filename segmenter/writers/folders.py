@@ -9,12 +9,12 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from segmenter._util.files import inherit_access, open_named, writing_to
+from segmenter._util.names import NameRegistry
 from segmenter.errors import OutputError
-from segmenter.io.names import NameRegistry
-from segmenter.io.writers.cells import table_cell
-from segmenter.io.writers.guard import InputGuard
-from segmenter.io.writers.kinds import Format
 from segmenter.records import Prediction
+from segmenter.writers.cells import table_cell
+from segmenter.writers.guard import InputGuard
+from segmenter.writers.kinds import Format
 
 INDEX_NAME = "file-names.txt"  # no format has this extension
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from segmenter.errors import OutputError
-from segmenter.io.writers.cells import RESIDUE_NUMBER
 from segmenter.records import Prediction
 from segmenter.targets import Target
+from segmenter.writers.cells import RESIDUE_NUMBER
 
 _NUMBERS_A_LINE = 16
 

@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from segmenter.io.writers import columns
-from segmenter.io.writers.layout import Layout
-from segmenter.io.writers.runs import run_ends
-from segmenter.io.writers.tables import PLACES
 from segmenter.records import Output, Prediction
+from segmenter.writers import columns
+from segmenter.writers.layout import Layout
+from segmenter.writers.runs import run_ends
+from segmenter.writers.tables import PLACES
 
 
 def jsonl(prediction: Prediction, layout: Layout) -> Iterator[bytes]:

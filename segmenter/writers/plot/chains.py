@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from segmenter.plot import captions, layout, looks
-from segmenter.plot.captions import Key
-from segmenter.plot.lanes import NARROWEST_LETTER, WIDEST_RESIDUE, Lanes, dashes
-from segmenter.plot.numbering import numbering
-from segmenter.plot.sheet import Sheet
-from segmenter.plot.style import FAINT_INK, FULL_WIDTH, INK
 from segmenter.records import LabelledProtein, Output, Prediction
 from segmenter.targets import Target
+from segmenter.writers.plot import captions, layout, looks
+from segmenter.writers.plot.captions import Key
+from segmenter.writers.plot.lanes import NARROWEST_LETTER, WIDEST_RESIDUE, Lanes, dashes
+from segmenter.writers.plot.numbering import numbering
+from segmenter.writers.plot.sheet import Sheet
+from segmenter.writers.plot.style import FAINT_INK, FULL_WIDTH, INK
 
 # Lengths in inches.
 _LEFT = 0.65

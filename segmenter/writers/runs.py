@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.io.writers import columns
 from segmenter.records import Output
+from segmenter.writers import columns
 
 Indices = NDArray[np.intp]
 

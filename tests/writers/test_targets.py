@@ -15,9 +15,9 @@ import pytest
 from segmenter import Prediction, Protein
 from segmenter.errors import MissingExtraError, OutputError
 from segmenter.io import write_predictions
-from segmenter.io.writers import columns
-from segmenter.io.writers.formats import FORMATS, JOINABLE_FORMATS
-from segmenter.io.writers.layout import Layout
+from segmenter.writers import columns
+from segmenter.writers.formats import FORMATS, JOINABLE_FORMATS
+from segmenter.writers.layout import Layout
 from tests.io.predictions import CHAIN, FOUR, TOY, invent, invent_outputs, written
 
 FIVE = (*FOUR, TOY)

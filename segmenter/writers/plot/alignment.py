@@ -8,14 +8,14 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from segmenter.plot import captions, layout, looks
-from segmenter.plot.captions import Key
-from segmenter.plot.consensus import Family, consensus
-from segmenter.plot.lanes import NARROWEST_LETTER, WIDEST_RESIDUE, Lanes
-from segmenter.plot.looks import UNKNOWN
-from segmenter.plot.sheet import Sheet, shortened, text_width
-from segmenter.plot.style import FAINT_INK, FULL_WIDTH, GROUND, INK, drawable, tint
 from segmenter.targets import Target
+from segmenter.writers.plot import captions, layout, looks
+from segmenter.writers.plot.captions import Key
+from segmenter.writers.plot.consensus import Family, consensus
+from segmenter.writers.plot.lanes import NARROWEST_LETTER, WIDEST_RESIDUE, Lanes
+from segmenter.writers.plot.looks import UNKNOWN
+from segmenter.writers.plot.sheet import Sheet, shortened, text_width
+from segmenter.writers.plot.style import FAINT_INK, FULL_WIDTH, GROUND, INK, drawable, tint
 
 # Lengths in inches.
 _LEAST_LEFT, _MOST_LEFT = 0.65, 1.5

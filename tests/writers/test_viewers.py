@@ -10,7 +10,7 @@ import pytest
 from segmenter.errors import OutputError
 from segmenter.io import write_predictions
 from tests.io.predictions import CHAIN, TOY, invent_outputs, written
-from tests.io.writers.structures import save_structure
+from tests.writers.structures import save_structure
 
 # State boundaries fall after every fourth residue, so one parts 52 from 52A.
 NUMBERS = ("-3", "-2", "-1", "0", "1", "2", "51", "52", "52A", "52B", "53", "", "900", "1000", "7", "8")

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from segmenter.io.writers.layout import Layout
 from segmenter.records import Prediction
 from segmenter.records.table import value_names
+from segmenter.writers.layout import Layout
 
 _GROUP_CHARACTERS = 500_000
 _GROUP_PROTEINS = 10_000

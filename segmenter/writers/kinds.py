@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 from itertools import chain
 from typing import Any, BinaryIO, Protocol, Self
 
 from segmenter.errors import OutputError
-from segmenter.io.writers.layout import Layout
 from segmenter.records import Prediction
 from segmenter.targets import Target, get_target
+from segmenter.writers.layout import Layout
 
 Targets = tuple[Target, ...]
 
@@ -107,14 +106,14 @@ class TextFormat(PartedFormat):
 
 class ParquetFormat(PartedFormat):
     def write_part(self, predictions: Iterable[Prediction], layout: Layout, stream: BinaryIO) -> None:
-        from segmenter.io.writers.parquet import write_parquet
+        from segmenter.writers.parquet import write_parquet
 
         write_parquet(predictions, layout, stream)
 
     write_whole = write_part
 
     def join_parts(self, parts: Iterable[Iterable[bytes]], layout: Layout, stream: BinaryIO) -> None:
-        from segmenter.io.writers.parquet import join_parquet
+        from segmenter.writers.parquet import join_parquet
 
         join_parquet(parts, layout, stream)
 
@@ -131,11 +130,14 @@ class ScriptFormat(Format):
 
 
 class PictureFormat(Format):
-    """Drawn by `segmenter.plot`, which is built on this package and so is found by name."""
+    """A figure or a page. What draws it is imported late, so that text does not pay for matplotlib."""
 
     def write(self, predictions: Iterable[Prediction], targets: Targets, stream: BinaryIO) -> None:
-        plot = import_module("segmenter.plot")
         if self.name == "html":
-            plot.write_report(predictions, stream, **self.options)
+            from segmenter.writers.plot.report import write_report
+
+            write_report(predictions, stream, **self.options)
         else:
-            plot.write_figure(predictions, stream, self.name, **self.options)
+            from segmenter.writers.plot.figure import write_figure
+
+            write_figure(predictions, stream, self.name, **self.options)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import islice
 from urllib.parse import quote
 
-from segmenter.io.writers.layout import Layout
-from segmenter.io.writers.runs import run_ends, run_means
 from segmenter.records import Output, Prediction, Protein
+from segmenter.writers.layout import Layout
+from segmenter.writers.runs import run_ends, run_means
 
 HEADER = b"##gff-version 3\n"
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.errors import InputError
-from segmenter.plot.looks import UNKNOWN, veil_of
 from segmenter.records import Prediction
+from segmenter.writers.plot.looks import UNKNOWN, veil_of
 
 MOST_ALIGNED_ROWS = 50  # what one page holds
 

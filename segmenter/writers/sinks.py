@@ -16,11 +16,11 @@ from typing import Any, BinaryIO
 
 from segmenter._util.files import atomic_write, named, open_named, writing_to
 from segmenter.errors import OutputError, SegmenterError
-from segmenter.io.writers.folders import write_folder
-from segmenter.io.writers.formats import DEFAULT_FORMAT, FORMATS, format_for_path
-from segmenter.io.writers.guard import InputGuard
-from segmenter.io.writers.kinds import Format, PartedFormat
 from segmenter.records import Prediction
+from segmenter.writers.folders import write_folder
+from segmenter.writers.formats import DEFAULT_FORMAT, FORMATS, format_for_path
+from segmenter.writers.guard import InputGuard
+from segmenter.writers.kinds import Format, PartedFormat
 
 Destination = str | os.PathLike[str] | BinaryIO
 

@@ -13,8 +13,8 @@ from Bio import SeqIO
 from segmenter import Prediction, Protein, __version__
 from segmenter.errors import OutputError
 from segmenter.io import read_profile
-from segmenter.io.writers import parquet
-from segmenter.io.writers.formats import FORMATS, format_of_path
+from segmenter.writers import parquet
+from segmenter.writers.formats import FORMATS, format_of_path
 from tests.io.predictions import CHAIN, EIGHT, invent, written
 
 AWKWARD_ID = 'sp|X;1=a&b,%"/β~'

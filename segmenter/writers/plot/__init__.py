@@ -1,0 +1,1 @@
+"""Pictures of predictions. Their public names are in `segmenter.plot`."""
