@@ -1,18 +1,17 @@
 """Delimited tables with one row a chain, or one row a residue."""
 
-import csv
-import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain, dropwhile, groupby, islice
+from itertools import chain, groupby, islice
+from typing import NamedTuple
 
 import numpy as np
 
 from segmenter.errors import InputError
 from segmenter.io.labelled.chains import Field, labelled_chain
 from segmenter.io.labelled.documents import Document
-from segmenter.io.limits import MAX_LABELLED_CHAINS, MAX_LINE_LENGTH, MAX_RESIDUES
+from segmenter.io.limits import MAX_LABELLED_CHAINS, MAX_RESIDUES
 from segmenter.io.residues import TOO_LONG
+from segmenter.io.tables import Dialect, plain_heading, read_rows, split_first_lines
 from segmenter.records import LabelledProtein
 
 # Each role's column names, best first, without case or punctuation. Eight states come before three.
@@ -41,44 +40,33 @@ _RESIDUE_CELLS = {
 }
 _NETSURFP_NAMES = {"input", "dssp3", "dssp8", "cb513mask"}
 _NEARLY_ALL = 0.9
-_DELIMITERS = "\t,;| "
 _ROWS_TO_JUDGE = 1_000
-_TITLE_LINES = 50
-_LONGEST_HEADER = 10_000
 
 _Row = tuple[int, dict[str, str]]  # line number, and the cell of each role
 
 
-@dataclass(frozen=True)
-class Header:
-    line: int
-    delimiter: str
-    padded: bool  # blanks follow the delimiter
+class Header(NamedTuple):
+    dialect: Dialect
     names: tuple[str, ...]
 
 
 def find_header(document: Document) -> Header | None:
     """The first line that names a sequence column and a column of labels."""
-    filled = ((line, text) for line, text in document.lines() if text.strip(_DELIMITERS))
     commented = None  # stands only if no better header comes before the first row
-    for line, text in islice(filled, _TITLE_LINES):
-        header = _as_header(line, text)
-        if text.startswith("#"):
+    for _, group in groupby(split_first_lines(document.lines()), key=lambda split: split[0].line):
+        splits = list(group)
+        header = next(filter(None, (_as_header(*split) for split in splits)), None)
+        if "".join(splits[0][1]).startswith("#"):
             commented = header or commented
         elif header or commented:
             return header or commented
     return commented
 
 
-def _as_header(line: int, text: str) -> Header | None:
-    if len(text) > _LONGEST_HEADER:
-        return None
-    for delimiter in _DELIMITERS:
-        names = [_plain(cell) for cell in next(csv.reader([text], delimiter=delimiter))]
-        if _has_required(names) and (delimiter != " " or _is_made_of_column_names(names)):
-            return Header(
-                line, delimiter, padded=delimiter == " " or f"{delimiter} " in text, names=tuple(names)
-            )
+def _as_header(dialect: Dialect, cells: list[str]) -> Header | None:
+    names = [plain_heading(cell) for cell in cells]
+    if _has_required(names) and (dialect.delimiter != " " or _is_made_of_column_names(names)):
+        return Header(dialect, tuple(names))
     return None
 
 
@@ -93,23 +81,18 @@ def missing_header_error(document: Document) -> InputError:
 
 
 def read_table(document: Document, header: Header) -> list[LabelledProtein]:
-    previous_limit = csv.field_size_limit(MAX_LINE_LENGTH)  # the default would stop at 33,000 residues
-    try:
-        rows: Iterable[_Row] = _rows(document, header)
-        # One pass decides the layout and another reads it, so that rows are never held.
-        if all(
-            len(cells["sequence"].strip()) == 1
-            for _, cells in islice(_rows(document, header), _ROWS_TO_JUDGE)
-        ):
-            rows = _join_residues(rows, document.source)
-        elif document.blocks[-1][0] > MAX_LABELLED_CHAINS:  # counting is much quicker than reading
-            document.check_count(sum(1 for _ in islice(_rows(document, header), MAX_LABELLED_CHAINS + 1)))
-        stem = document.base.name
-        chains = document.limited(
-            _chain(row, f"{stem}_{rank}", document.source) for rank, row in enumerate(rows, 1)
-        )
-    finally:
-        csv.field_size_limit(previous_limit)
+    rows: Iterable[_Row] = _rows(document, header)
+    # One pass decides the layout and another reads it, so that rows are never held.
+    if all(
+        len(cells["sequence"].strip()) == 1 for _, cells in islice(_rows(document, header), _ROWS_TO_JUDGE)
+    ):
+        rows = _join_residues(rows, document.source)
+    elif document.blocks[-1][0] > MAX_LABELLED_CHAINS:  # counting is much quicker than reading
+        document.check_count(sum(1 for _ in islice(_rows(document, header), MAX_LABELLED_CHAINS + 1)))
+    stem = document.base.name
+    chains = document.limited(
+        _chain(row, f"{stem}_{rank}", document.source) for rank, row in enumerate(rows, 1)
+    )
     if not chains:
         raise InputError("the table has a header but no rows", document.source)
     _check_sense_of_disorder(chains, list(header.names), document.source)
@@ -175,10 +158,6 @@ def _check_sense_of_disorder(chains: list[LabelledProtein], names: list[str], so
         raise _ambiguous_disorder(f"it gives {int(not is_mask)} to helices and strands", source)
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", name.lower())
-
-
 def _column(names: list[str], role: str) -> int | None:
     return next((names.index(name) for name in _NAMES[role] if name in names), None)
 
@@ -209,52 +188,19 @@ def _columns(names: list[str], source: str, line: int) -> dict[str, int]:
     return columns
 
 
-def _split(document: Document, header: Header) -> Iterator[tuple[int, list[str]]]:
-    """The cells of the header and of each row, with the line where it starts."""
-    start = size = 0
-
-    def texts() -> Iterator[str]:
-        nonlocal start, size
-        for line, text in dropwhile(lambda row: row[0] < header.line, document.lines()):
-            if not size and not text.strip(_DELIMITERS):
-                continue
-            start, size = start if size else line, size + len(text)
-            if size > MAX_LINE_LENGTH:
-                reason = f"the row is longer than the limit of {MAX_LINE_LENGTH:,} characters"
-                raise InputError(f"{reason}; is a quote never closed?", document.source, start)
-            yield text + "\n"
-
-    try:
-        for cells in csv.reader(texts(), delimiter=header.delimiter, skipinitialspace=header.padded):
-            yield start, cells
-            size = 0
-    except csv.Error as error:
-        raise InputError(f"cannot split the row into cells: {error}", document.source, start) from error
-
-
 def _rows(document: Document, header: Header) -> Iterator[_Row]:
-    rows = _split(document, header)
-    names = [_plain(cell) for cell in next(rows)[1]]
+    rows = read_rows(document.lines(), header.dialect, document.source)
+    line, headings = next(rows)
+    names = [plain_heading(cell) for cell in headings]
     if not _has_required(names):
-        raise InputError("the header has a quote that is never closed", document.source, header.line)
-    columns = _columns(names, document.source, header.line)
+        raise InputError("the header has a quote that is never closed", document.source, line)
+    columns = _columns(names, document.source, line)
     last = max(columns.values())
     for line, cells in rows:
-        filled = [cell for cell in cells if cell.strip()]
-        if not filled or _is_remark(cells[0], is_alone=len(filled) == 1):
-            continue
         if len(cells) <= last or any(cell.strip() for cell in cells[len(names) :]):
             reason = f"the row has {len(cells)} cells but the header has {len(names)}"
             raise InputError(reason, document.source, line)
-        # Files joined end to end repeat their header.
-        if all(_plain(cells[index][:40]) == names[index] for index in columns.values()):
-            continue
         yield line, {role: cells[index] for role, index in columns.items()}
-
-
-def _is_remark(first_cell: str, is_alone: bool) -> bool:
-    """A comment or a Markdown fence. An id such as `#7` is neither."""
-    return first_cell.startswith(("# ", "##")) or (is_alone and first_cell.startswith(("#", "```")))
 
 
 def _name(cells: dict[str, str]) -> str:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from segmenter.errors import InputError
 from segmenter.io.entries import Entry
@@ -90,8 +91,10 @@ def _sequences(head: str, blocks: Blocks, name: str) -> Iterator[Entry] | Iterat
             return read_flat_file(lines_of(blocks), name)
         if reason := recognition.why_not_read(head):
             raise InputError(reason, name)
-        if start := find_table(head):
-            return read_table(lines_of(blocks), name, start)
+        first = next(blocks)
+        blocks = chain([first], blocks)
+        if dialect := find_table(head, first[0]):
+            return read_table(lines_of(blocks), name, dialect)
     return read_fasta(blocks, name, habits_of(first_records(head)))
 
 

@@ -1,88 +1,47 @@
 """Sequences in a CSV or TSV file, as spreadsheets and databases save them."""
 
-import csv
 import re
 from collections.abc import Iterator
-from itertools import islice
-from typing import NamedTuple
 
 from segmenter.errors import InputError
 from segmenter.io.entries import Entry
-from segmenter.io.limits import MAX_LINE_LENGTH
 from segmenter.io.sequences.checking import as_one_word
 from segmenter.io.sequences.fasta import with_dots_as_stops
 from segmenter.io.sequences.headings import Headings, find_headings, heading_score
+from segmenter.io.tables import Dialect, Lines, read_rows, split_first_lines
 
-_DELIMITERS = "\t,;|"
-_LINES_ABOVE_HEADING = 50
 _MISSING = re.compile(
     r"NA|N/A|n/a|#N/A|NaN|nan|None|NULL|null|TRUE|FALSE|True|False|#\w+[!?]"
 )  # most are valid letters
 
 
-class TableStart(NamedTuple):
-    lines_above: int
-    delimiter: str
-
-
-def find_table(head: str) -> TableStart | None:
+def find_table(head: str, first_line: int) -> Dialect | None:
     """The row that reads most like a table's headings, if any names a column of sequences."""
-    best, best_score = None, 0
-    for index, line in enumerate(head.split("\n", _LINES_ABOVE_HEADING)[:-1]):
-        if line.lstrip().startswith(">"):
-            # Under a title such as "Sequences", or a comment, this is FASTA. A table's ids may keep their >.
-            is_row = best is not None and best_score > 1 and best.delimiter in line
-            return best if is_row else None
-        for delimiter in _DELIMITERS:
-            cells = next(csv.reader([line[:10_000].replace("\0", "")], delimiter=delimiter), [])
-            if (score := heading_score(cells)) > best_score:
-                best, best_score = TableStart(index, delimiter), score
-    return best
+    above, *below = re.split(r"(?m)^[ \t]*>", head, maxsplit=1)
+    splits = split_first_lines(enumerate(above.split("\n"), first_line), "\t,;|")
+    dialect, cells = max(splits, key=lambda split: heading_score(split[1]), default=(None, []))
+    score = heading_score(cells)
+    if dialect is None or not score:
+        return None
+    if below and above.count("\n") < 50:
+        # Under a title such as "Sequences", this is FASTA. In a table, > starts an id or is inside quotes.
+        is_row = score > 1 and dialect.delimiter in below[0].partition("\n")[0]
+        if not is_row and above.count('"') % 2 == 0:
+            return None
+    return dialect
 
 
-def read_table(lines: Iterator[tuple[int, str]], name: str, start: TableStart) -> Iterator[Entry]:
-    rows = _rows(islice(lines, start.lines_above, None), name, start.delimiter)
+def read_table(lines: Lines, name: str, dialect: Dialect) -> Iterator[Entry]:
+    rows = read_rows(lines, dialect._replace(padded=True), name)
     line, titles = next(rows)
     try:
         headings = find_headings(titles)
     except InputError as error:
         raise InputError(error.reason, name, line) from None
     for line, cells in rows:
-        is_comment = cells[0].startswith(("#", "```")) and not any(cells[1:])
-        if cells != titles and not is_comment:  # joined files repeat the headings
-            entry = _entry(cells, len(titles), headings, line)
-            if entry.header or entry.text or entry.problem:  # not a row of units or totals
-                yield entry
-
-
-def _rows(lines: Iterator[tuple[int, str]], name: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Rows that are not empty, each with the line on which it starts."""
-    first_line = size = 0
-
-    def texts() -> Iterator[str]:
-        nonlocal first_line, size
-        for number, text in lines:
-            if not (text or first_line):
-                continue
-            first_line = first_line or number
-            size += len(text) + 1
-            if size > MAX_LINE_LENGTH:
-                raise csv.Error(f"the row is longer than the limit of {MAX_LINE_LENGTH:,} characters")
-            yield f"{text}\n"
-
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
-    # Tab-separated files are seldom quoted, and a quote inside a cell of theirs is only a character.
-    reader = csv.reader(texts(), delimiter=delimiter, skipinitialspace=True, strict=delimiter != "\t")
-    try:
-        for row in reader:
-            cells = [cell.strip("\0").strip() for cell in row]
-            if delimiter == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
-                raise csv.Error("a cell runs on over other rows")
-            if any(cells):
-                yield first_line, cells
-            first_line = size = 0
-    except csv.Error as error:
-        raise InputError(f"cannot read the row ({error}); is a quote left open?", name, first_line) from None
+        entry = _entry([cell.strip() for cell in cells], len(titles), headings, line)
+        if entry.header or entry.text or entry.problem:  # not a row of units or totals
+            yield entry
 
 
 def _entry(cells: list[str], width: int, headings: Headings, line: int) -> Entry:

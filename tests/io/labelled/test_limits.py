@@ -45,7 +45,7 @@ CASES = {
         f"{limits.MAX_LABELLED_TEXT:,} characters",
     ),
     "cell": (HEADER + "a,", "M" * 10**6, 2000, f"{limits.MAX_LINE_LENGTH:,} characters"),
-    "open quote": (HEADER + 'a,"', "M" * 10**6 + "\n", 50, "is a quote never closed?"),
+    "open quote": (HEADER + 'a,"', "M" * 10**6 + "\n", 50, "is a quote left open?"),
     "rows": (HEADER, ROW * 100_000, 50, f"{limits.MAX_LABELLED_CHAINS:,} chains"),
     "record": (">a\n", "M" * 10**6 + "\n", 50, f"{limits.MAX_RECORD_TEXT:,} characters"),
     "structure": (ATOM, f"REMARK {'x' * 10**6}\n", 2000, f"{limits.MAX_STRUCTURE_TEXT:,} characters"),

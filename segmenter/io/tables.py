@@ -1,0 +1,135 @@
+"""Cutting delimited text into rows: the one parser under tables of sequences and tables of labels.
+
+What the columns mean is left to the caller, which picks the heading row from `split_first_lines`.
+"""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import dropwhile, islice
+from typing import NamedTuple
+
+from segmenter.errors import InputError
+from segmenter.io.limits import MAX_LINE_LENGTH
+
+Lines = Iterable[tuple[int, str]]
+Row = tuple[int, list[str]]  # the line on which it starts, and its cells
+
+DELIMITERS = "\t,;| "
+
+_LINES_TO_SEARCH = 50
+_LONGEST_HEADING_ROW = 10_000
+_PUNCTUATION = re.compile(r"[\W_]")
+_QUOTE_ADVICE = "is a quote left open? Delete it, or save the table again from a spreadsheet"
+
+
+class Dialect(NamedTuple):
+    """Where a table starts and how its rows are split."""
+
+    line: int  # of the first row
+    delimiter: str
+    padded: bool  # blanks follow the delimiter, and are not part of the cell
+
+
+def split_first_lines(lines: Lines, delimiters: str = DELIMITERS) -> Iterator[tuple[Dialect, list[str]]]:
+    """Each of the lines that could be a table's first row, split at each delimiter in turn."""
+    filled = ((line, text) for line, text in lines if text.strip(DELIMITERS))
+    for line, text in islice(filled, _LINES_TO_SEARCH):
+        text = text[:_LONGEST_HEADING_ROW].replace("\0", "")
+        for delimiter in delimiters:
+            padded = delimiter == " " or f"{delimiter} " in text
+            cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=padded), [])
+            yield Dialect(line, delimiter, padded), cells
+
+
+def read_rows(lines: Lines, dialect: Dialect, source: str, *, has_headings: bool = True) -> Iterator[Row]:
+    """The first row, then every other that is not empty, a comment or the headings again.
+
+    Cells keep their blanks, which are coil in DSSP's states.
+    """
+    rows = _split(dropwhile(lambda numbered: numbered[0] < dialect.line, lines), dialect, source)
+    for line, first in islice(rows, 1):
+        yield line, first
+        headings = [plain_heading(cell) for cell in first if cell.strip()] if has_headings else []
+        for line, cells in rows:
+            filled = [cell for cell in cells if cell.strip()]
+            if not filled or _is_comment(cells[0], is_alone=len(filled) == 1):
+                continue
+            # Files joined end to end repeat their headings. Under a lone "peptide", PEPTIDE is a sequence.
+            if len(filled) == len(headings) and plain_heading(filled[0]) in headings:
+                again = list(map(plain_heading, filled))
+                if again == headings and (len(headings) > 1 or cells == first):
+                    continue
+                if again != headings and sorted(again) == sorted(headings):
+                    reason = "a second table starts here, with its columns in another order; use two files"
+                    raise InputError(reason, source, line)
+            yield line, cells
+
+
+def plain_heading(cell: str) -> str:
+    """A heading without its case, blanks and punctuation."""
+    return _PUNCTUATION.sub("", cell[:100].lower())
+
+
+def _is_comment(cell: str, is_alone: bool) -> bool:
+    """A comment or a Markdown fence. An id such as `#7` is neither."""
+    return cell.startswith(("# ", "##")) or (is_alone and cell.startswith(("#", "```")))
+
+
+def _split(lines: Lines, dialect: Dialect, source: str) -> Iterator[Row]:
+    texts: list[str] = []  # the lines of the row that is being read
+    start = size = width = 0
+
+    def feed() -> Iterator[str]:
+        nonlocal start, size
+        for line, text in lines:
+            if not texts:
+                if not text.strip(DELIMITERS):
+                    continue
+                start, size = line, 0
+            size += len(text) + 1
+            if size > MAX_LINE_LENGTH:
+                raise csv.Error(f"it is longer than the limit of {MAX_LINE_LENGTH:,} characters")
+            texts.append(text.replace("\0", "") + "\n")
+            yield texts[-1]
+
+    reader = csv.reader(feed(), delimiter=dialect.delimiter, skipinitialspace=dialect.padded)
+    try:
+        while cells := _next_row(reader):
+            width = width or len(cells)
+            if len(texts) > 1 or cells[-1].endswith("\n"):
+                _check_quotes(texts, cells, width, dialect)
+            yield start, cells
+            texts.clear()
+    except csv.Error as error:
+        raise InputError(f"cannot read the row ({error}); {_QUOTE_ADVICE}", source, start) from None
+
+
+def _next_row(reader: Iterator[list[str]]) -> list[str] | None:
+    # The limit is the whole process's, so it is put back. Its default would stop at 131,072 characters.
+    limit = csv.field_size_limit(MAX_LINE_LENGTH)
+    try:
+        row = next(reader, None)
+        return [""] if row == [] else row
+    finally:
+        csv.field_size_limit(limit)
+
+
+def _check_quotes(texts: list[str], cells: list[str], width: int, dialect: Dialect) -> None:
+    """Raises csv.Error unless a row of several lines is surely one row.
+
+    Two stray quotes, such as ditto marks, make valid CSV in which one cell swallows the rows between them.
+    """
+    delimiter = dialect.delimiter
+    is_padded = f"{delimiter} " in texts[0].partition('"')[0] + texts[-1].rpartition('"')[2]
+    for cell in cells:
+        if "\n" not in cell or delimiter not in cell:
+            continue
+        bare = cell.strip(" ") or cell
+        quotes_stand_alone = {bare[0], bare[-1]} <= {delimiter, "\n"}
+        is_prose = not is_padded and cell.count(f"{delimiter} ") == cell.count(delimiter)
+        lines_are_rows = all(text.count(delimiter) >= width - 1 for text in (texts[0], texts[-1]))
+        if delimiter == "\t" or quotes_stand_alone or (lines_are_rows and not is_prose):
+            raise csv.Error("a quoted cell runs on over other rows")
+    trimmed = (re.sub(r'" +(?=[\t,;|\n])', '"', text) for text in texts)
+    _next_row(csv.reader(trimmed, delimiter=delimiter, skipinitialspace=dialect.padded, strict=True))
