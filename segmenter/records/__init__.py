@@ -1,6 +1,8 @@
 """The values that pass between readers, models and writers."""
 
-from segmenter.records.prediction import Output, Prediction, Segment
-from segmenter.records.protein import LabelledProtein, Protein
+from segmenter.records.labelled import LabelledProtein
+from segmenter.records.output import Output, Segment
+from segmenter.records.prediction import Prediction
+from segmenter.records.protein import Protein
 
 __all__ = ["LabelledProtein", "Output", "Prediction", "Protein", "Segment"]

@@ -1,59 +1,22 @@
 """What a model says about one chain."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.errors import ModelError
 from segmenter.records.notebook import notebook_html
+from segmenter.records.output import Output, Segment
 from segmenter.records.protein import Protein
 from segmenter.records.table import data_frame
-from segmenter.targets import Target, target_of_classes
+from segmenter.targets import known_targets, target_of_classes
 
 if TYPE_CHECKING:
     from Bio.SeqRecord import SeqRecord
     from pandas import DataFrame
-
-
-class Segment(NamedTuple):
-    """A run of one state. Positions count from 1 and include both ends."""
-
-    state: str
-    start: int
-    end: int
-
-
-@dataclass(frozen=True, eq=False)
-class Output:
-    """One target's prediction for one chain."""
-
-    target: Target
-    states: str
-    probabilities: NDArray[np.float64] = field(repr=False)  # (L, Q), columns in the order of `classes`
-
-    @property
-    def classes(self) -> tuple[str, ...]:
-        return self.target.classes
-
-    @cached_property
-    def confidence(self) -> NDArray[np.uint8]:
-        """PSIPRED's digit, 0 to 9: ten times the lead of the top probability over the second. Shape (L,)."""
-        ranked = np.sort(self.probabilities, axis=1)
-        return np.minimum(9, 10 * (ranked[:, -1] - ranked[:, -2])).astype(np.uint8)
-
-    @cached_property
-    def segments(self) -> list[Segment]:
-        return [Segment(run[1], run.start() + 1, run.end()) for run in re.finditer(r"(.)\1*", self.states)]
-
-    @cached_property
-    def expected(self) -> NDArray[np.float64]:
-        """The expected value of the target's quantity, such as burial's RSA. Shape (L,)."""
-        return np.einsum("iq,q->i", self.probabilities, [state.value for state in self.target.states])
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +44,11 @@ class Prediction:
     def __post_init__(self) -> None:
         # The first output follows the plain fields, also when `dataclasses.replace` changes them.
         first, *others = self.outputs.values() or [None]
-        is_same_target = first is not None and first.classes == tuple(self.classes)
-        target = first.target if first and is_same_target else target_of_classes(self.classes)
-        outputs = [Output(target, self.states, self.probabilities), *filter(None, others)]
+        if first is None or first.classes != tuple(self.classes):
+            first = Output(target_of_classes(self.classes), self.states, self.probabilities)
+        elif first.states is not self.states or first.probabilities is not self.probabilities:
+            first = Output(first.target, self.states, self.probabilities)
+        outputs = [first, *filter(None, others)]
         object.__setattr__(self, "outputs", {output.target.name: output for output in outputs})
 
     @classmethod
@@ -118,11 +83,47 @@ class Prediction:
         return self._first.segments
 
     @property
+    def values(self) -> dict[str, NDArray[np.float64]]:
+        """The continuous values of every output, by name. Each has shape (L,)."""
+        return {name: values for output in self.outputs.values() for name, values in output.values.items()}
+
+    @property
     def rsa(self) -> NDArray[np.float64]:
-        """Relative solvent accessibility, 0 to 1: its expected value over the burial classes. Shape (L,)."""
-        if "burial" not in self.outputs:
-            raise ModelError('RSA comes with the target burial: predict with targets="all"')
-        return self.outputs["burial"].expected
+        """Relative solvent accessibility, from 0 to 1. Shape (L,)."""
+        return self._value("rsa")
+
+    @property
+    def phi(self) -> NDArray[np.float64]:
+        """The backbone angle phi, in degrees from -180 to 180. Shape (L,)."""
+        return self._value("phi")
+
+    @property
+    def psi(self) -> NDArray[np.float64]:
+        """The backbone angle psi, in degrees from -180 to 180. Shape (L,)."""
+        return self._value("psi")
+
+    def _value(self, name: str) -> NDArray[np.float64]:
+        for output in self.outputs.values():
+            if any(value.name == name for value in output.target.values):
+                return output.values[name]
+        values = [(target.name, value) for target in known_targets().values() for value in target.values]
+        owner, title = next((owner, value.title) for owner, value in values if value.name == name)
+        raise ModelError(f'{title} comes with the target {owner}: predict with targets="all"')
+
+    def shown(self, name: str) -> Output:
+        """One target's output as pictures and summaries show it: a signal peptide is not disorder."""
+        output = self.outputs[name]
+        for other in self.outputs.values():
+            for letter in other.target.hides.get(name, ""):
+                if letter in other.states:
+                    output = output.hidden_at(np.frombuffer(other.states.encode(), np.uint8) == ord(letter))
+        return output
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What the outputs say of the whole protein, such as its "type" and its "disordered_regions"."""
+        shown = map(self.shown, self.outputs)
+        return {name: fact for each in shown for name, fact in each.target.summarise(each.states).items()}
 
     def __len__(self) -> int:
         return len(self.states)
@@ -132,7 +133,7 @@ class Prediction:
 
         Raises MissingExtraError if pandas is not installed.
         """
-        return data_frame(self)
+        return data_frame(self.protein, list(self.outputs.values()))
 
     def to_seqrecord(self) -> "SeqRecord":
         """A Biopython record, with a feature for each segment, except those of coil and of order.
@@ -142,7 +143,7 @@ class Prediction:
         """
         from segmenter.records.seqrecord import seqrecord
 
-        return seqrecord(self)
+        return seqrecord(self.protein, list(self.outputs.values()))
 
     def _repr_html_(self) -> str:
-        return notebook_html(self)
+        return notebook_html(self.protein, list(self.outputs.values()), self.model)

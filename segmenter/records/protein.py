@@ -1,4 +1,4 @@
-"""A chain to predict, and a chain with what was observed of it."""
+"""A chain to predict."""
 
 from dataclasses import dataclass, field
 
@@ -42,30 +42,3 @@ class Protein:
     numbers: tuple[str, ...] = field(default=(), repr=False)
     columns: tuple[int, ...] = field(default=(), repr=False)
     width: int = field(default=0, repr=False)
-
-
-@dataclass(frozen=True, eq=False)
-class LabelledProtein:
-    """A chain with its observed structure. Every array has shape (L,).
-
-    Parameters
-    ----------
-    protein : Protein
-    states : str
-        DSSP's letters, not yet reduced. Coil stands in where `mask` is false.
-    mask : array of bool
-        True where the state is known and scored.
-    rsa : array of float32, optional
-        Relative solvent accessibility from 0 to 1; NaN where unknown.
-    disorder : array of int8, optional
-        1 disordered, 0 ordered, -1 unknown.
-    cluster : str
-        Chains with the same name here are relatives, and share a fold in training.
-    """
-
-    protein: Protein
-    states: str
-    mask: NDArray[np.bool_]
-    rsa: NDArray[np.float32] | None = field(default=None, repr=False)
-    disorder: NDArray[np.int8] | None = field(default=None, repr=False)
-    cluster: str = ""

@@ -1,30 +1,27 @@
 """A prediction as a Biopython record. Importing this module imports Biopython."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from Bio.Seq import Seq
 from Bio.SeqFeature import SeqFeature, SimpleLocation
 from Bio.SeqRecord import SeqRecord
 
+from segmenter.records.output import Output
+from segmenter.records.protein import Protein
 from segmenter.records.table import value_names
 from segmenter.targets.secondary import TARGETS as SECONDARY_TARGETS
 
-if TYPE_CHECKING:
-    from segmenter.records.prediction import Output, Prediction
 
-
-def seqrecord(prediction: "Prediction") -> SeqRecord:
-    protein = prediction.protein
+def seqrecord(protein: Protein, outputs: Sequence[Output]) -> SeqRecord:
     letters: dict[str, Sequence[Any]] = {}
     features: list[SeqFeature] = []
-    for index, (name, output) in enumerate(prediction.outputs.items()):
+    for index, output in enumerate(outputs):
+        name = output.target.name
         is_structure = index == 0 and any(name == target.name for target in SECONDARY_TARGETS)
         letters["secondary_structure" if is_structure else name] = output.states
         letters[f"{name}_confidence" if index else "confidence"] = output.confidence.tolist()
-        values = output.probabilities.T.tolist()
-        if output.target.quantity:
-            values.append(output.expected.tolist())
+        values = [column.tolist() for column in (*output.probabilities.T, *output.values.values())]
         letters.update(zip(value_names(output.target, is_first=index == 0), values, strict=True))
         features += _features(output, is_structure)
     annotations: dict[str, str | int] = {"molecule_type": "protein"}
@@ -44,7 +41,7 @@ def seqrecord(prediction: "Prediction") -> SeqRecord:
     )
 
 
-def _features(output: "Output", is_typed_by_state: bool) -> Iterator[SeqFeature]:
+def _features(output: Output, is_typed_by_state: bool) -> Iterator[SeqFeature]:
     target = output.target
     for state, start, end in output.segments:
         if state == target.background:

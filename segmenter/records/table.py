@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from segmenter.errors import MissingExtraError
+from segmenter.records.output import Output
+from segmenter.records.protein import Protein
 from segmenter.targets import Target
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from segmenter.records.prediction import Prediction
-
 
 def value_names(target: Target, *, is_first: bool) -> list[str]:
-    """The names of a target's probabilities, and then of its quantity if it has one."""
+    """The names of a target's probabilities, and then of its continuous values."""
     prefix = "" if is_first else f"{target.name}_"
-    return [*(f"{prefix}p_{state}" for state in target.classes), *filter(None, [target.quantity])]
+    return [*(f"{prefix}p_{state}" for state in target.classes), *(value.name for value in target.values)]
 
 
 def column_names(targets: Sequence[Target], *, aligned: bool, numbered: bool) -> list[str]:
@@ -28,21 +28,19 @@ def column_names(targets: Sequence[Target], *, aligned: bool, numbered: bool) ->
     return names + ["column"] * aligned + ["chain", "number"] * numbered
 
 
-def data_frame(prediction: "Prediction") -> "DataFrame":
+def data_frame(protein: Protein, outputs: Sequence[Output]) -> "DataFrame":
     try:
         import pandas
     except ImportError as error:
         raise MissingExtraError("to_frame needs pandas; install it with `pip install pandas`") from error
 
-    protein, outputs = prediction.protein, list(prediction.outputs.values())
-    values: list[Any] = [protein.id, np.arange(1, len(prediction) + 1), list(protein.sequence)]
+    values: list[Any] = [protein.id, np.arange(1, len(outputs[0].states) + 1), list(protein.sequence)]
     for output in outputs:
         values.append(list(output.states))
         if output is outputs[0]:
             values.append(output.confidence.astype(np.int64))
         values.extend(output.probabilities.T)
-        if output.target.quantity:
-            values.append(output.expected)
+        values.extend(output.values.values())
     if protein.columns:
         values.append(list(protein.columns))
     if protein.numbers:

@@ -4,14 +4,33 @@ from collections.abc import Sequence
 
 from segmenter._util.plugins import gather
 from segmenter.errors import InputError
+from segmenter.targets.annotation import UNKNOWN_LABEL, Annotation
+from segmenter.targets.grammar import Grammar, Rule
 from segmenter.targets.secondary import EIGHT_STATES, REDUCTIONS, THREE_STATES
-from segmenter.targets.target import State, Target
+from segmenter.targets.target import State, Target, Value
 
-__all__ = ["State", "Target", "get_target", "target_of_classes"]
+__all__ = [
+    "UNKNOWN_LABEL",
+    "Annotation",
+    "Grammar",
+    "Rule",
+    "State",
+    "Target",
+    "Value",
+    "get_target",
+    "known_annotations",
+    "known_targets",
+    "target_of_classes",
+]
 
 
 def known_targets() -> dict[str, Target]:
     return {target.name: target for target in gather(__name__, "TARGETS")}
+
+
+def known_annotations() -> dict[str, Annotation]:
+    """Those that some built-in target learns from, by name."""
+    return {each.name: each for target in known_targets().values() for each in target.annotations}
 
 
 def get_target(name: str, reduction: str = "standard") -> Target:
@@ -24,9 +43,13 @@ def get_target(name: str, reduction: str = "standard") -> Target:
     return targets[name]
 
 
+def _size(target: Target) -> int:
+    return len(target.classes)
+
+
 def target_of_classes(classes: Sequence[str]) -> Target:
     """The target that a bare list of class letters stands for."""
-    for target in (THREE_STATES, EIGHT_STATES, *known_targets().values()):
+    for target in (THREE_STATES, EIGHT_STATES, *sorted(known_targets().values(), key=_size)):
         if set(classes) <= set(target.classes):
             return target.with_classes(classes)
     return Target("states", "States", tuple(State(letter, letter, "#808080") for letter in classes))

@@ -1,23 +1,27 @@
 """Burial: ordered ranges of relative solvent accessibility (RSA)."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.targets.target import UNLABELLED, State, Target
+from segmenter.targets.annotation import Annotation
+from segmenter.targets.target import UNLABELLED, State, Target, Value
 
 CUTS = (0.1, 0.25, 0.5)
+_FINE_CUTS = (0.02, 0.1, 0.25, 0.375, 0.5, 0.65, 0.8)
+# The mean RSA of each range in ProMod3's structures.
+_MEANS = (0.024, 0.171, 0.366, 0.624)
+_FINE_MEANS = (0.003, 0.055, 0.171, 0.311, 0.434, 0.566, 0.709, 0.875)
 
 
-def _labels(chain: Any) -> NDArray[np.integer]:
-    if chain.rsa is None:
-        return np.full(len(chain.states), UNLABELLED)
-    return np.where(np.isnan(chain.rsa), UNLABELLED, np.digitize(chain.rsa, np.array(CUTS, np.float32)))
+def _labels(cuts: tuple[float, ...], chain: Any) -> NDArray[np.integer]:
+    return np.where(np.isnan(chain.rsa), UNLABELLED, np.digitize(chain.rsa, np.array(cuts, np.float32)))
 
 
-# The values are the mean RSA of each range in ProMod3's structures.
-BURIAL = Target(
+_FOUR_RANGES = Target(
     "burial",
     "Burial",
     (
@@ -26,7 +30,20 @@ BURIAL = Target(
         State("M", "moderately exposed", "#7FCDBB", value=0.366),
         State("E", "exposed", "#EDF8B1", value=0.624),
     ),
-    _labels,
+    partial(_labels, CUTS),
     quantity="rsa",
+    annotations=(Annotation("rsa", bounds=(0, 1)),),
+    values=(Value("rsa", "RSA", _MEANS, cuts=CUTS),),
+    reduction=dict(zip("12345678", "BBPMMEEE", strict=True)),
 )
+# An expected value cannot pass the mean of the last class, so reading out high RSA takes narrower ranges.
+_EIGHT_RANGES = replace(
+    _FOUR_RANGES,
+    states=tuple(
+        replace(_FOUR_RANGES.state(letter), letter=digit) for digit, letter in _FOUR_RANGES.reduction.items()
+    ),
+    labels=partial(_labels, _FINE_CUTS),
+    values=(Value("rsa", "RSA", _FINE_MEANS, cuts=_FINE_CUTS),),
+)
+BURIAL = replace(_FOUR_RANGES, subclasses=_EIGHT_RANGES)
 TARGETS = (BURIAL,)

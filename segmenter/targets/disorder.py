@@ -5,20 +5,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from segmenter.targets.annotation import Annotation
+from segmenter.targets.runs import runs_of
 from segmenter.targets.target import UNLABELLED, State, Target
+
+_TERM = ("intrinsically_unstructured_polypeptide_region", "SO:0100003")
 
 
 def _labels(chain: Any) -> NDArray[np.integer]:
-    if chain.disorder is None:
-        return np.full(len(chain.states), UNLABELLED)
     return np.where(chain.disorder < 0, UNLABELLED, 1 - chain.disorder)
+
+
+def _summarise(states: str) -> dict[str, Any]:
+    return {"disordered_regions": runs_of("D", states)}
 
 
 DISORDER = Target(
     "disorder",
     "Disorder",
-    (State("D", "disordered", "#7B3294"), State("O", "ordered", "#D9D9D9")),
+    (State("D", "disordered", "#7B3294", term=_TERM), State("O", "ordered", "#D9D9D9")),
     _labels,
     background="O",
+    annotations=(Annotation("disorder", "01", synonyms={"D": "1", "O": "0", "-": "?"}),),
+    summarise=_summarise,
 )
 TARGETS = (DISORDER,)

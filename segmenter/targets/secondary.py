@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.alphabet import SCHEMES, STATE_NAMES, Scheme, family_of
+from segmenter.alphabet import DSSP_STATES, SCHEMES, STATE_NAMES, Scheme, family_of
+from segmenter.targets.annotation import Annotation
 from segmenter.targets.target import UNLABELLED, State, Target
 
 # Okabe and Ito's colour-blind-safe palette, with helices warm and strands blue, and two greys.
@@ -20,26 +21,53 @@ STATE_COLOURS = {
     "S": "#4D4D4D",
     "C": "#B3B3B3",
 }
+_DSSP_TERMS = {
+    "H": ("alpha_helix", "SO:0001117"),
+    "G": ("three_ten_helix", "SO:0001119"),
+    "I": ("pi_helix", "SO:0001118"),
+    "E": ("beta_strand", "SO:0001111"),
+    "B": ("polypeptide_secondary_structure", "SO:0001078"),
+    "T": ("polypeptide_turn_motif", "SO:0001128"),
+    "S": ("polypeptide_secondary_structure", "SO:0001078"),
+    "C": ("peptide_coil", "SO:0100012"),
+}
+_THREE_STATE_TERMS = _DSSP_TERMS | {"H": ("peptide_helix", "SO:0001114")}
 _ONE_TURN = 3
+
+STATES = Annotation("states", DSSP_STATES)
 
 
 def _labels(scheme: Scheme, chain: Any) -> NDArray[np.int64]:
     return np.where(chain.mask, scheme.encode(chain.states), UNLABELLED)
 
 
-def _target(name: str, title: str, scheme: Scheme) -> Target:
+def _target(name: str, title: str, scheme: Scheme, terms: dict[str, tuple[str, str]]) -> Target:
     states = tuple(
         State(
-            letter, STATE_NAMES[letter], STATE_COLOURS[letter], _ONE_TURN if family_of(letter) == "H" else 1
+            letter,
+            STATE_NAMES[letter],
+            STATE_COLOURS[letter],
+            shortest=_ONE_TURN if family_of(letter) == "H" else 1,
+            term=terms[letter],
         )
         for letter in scheme.classes
     )
-    return Target(name, title, states, partial(_labels, scheme), background="C")
+    return Target(
+        name,
+        title,
+        states,
+        partial(_labels, scheme),
+        background="C",
+        annotations=(STATES,),
+        reduction=dict(zip(DSSP_STATES, scheme.images, strict=True)),
+    )
 
 
 REDUCTIONS = {
-    name: _target("ss3", "Secondary structure", scheme) for name, scheme in SCHEMES.items() if name != "none"
+    name: _target("ss3", "Secondary structure", scheme, _THREE_STATE_TERMS)
+    for name, scheme in SCHEMES.items()
+    if name != "none"
 }
 THREE_STATES = REDUCTIONS["standard"]
-EIGHT_STATES = _target("ss8", "Eight states", SCHEMES["none"])
+EIGHT_STATES = _target("ss8", "Eight states", SCHEMES["none"], _DSSP_TERMS)
 TARGETS = (THREE_STATES, EIGHT_STATES)

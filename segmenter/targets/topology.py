@@ -1,0 +1,109 @@
+"""Membrane topology: a signal peptide, the segments that cross the membrane, and the side of each loop."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segmenter.targets.annotation import UNKNOWN_LABEL, Annotation
+from segmenter.targets.grammar import Grammar, Rule
+from segmenter.targets.runs import runs_of
+from segmenter.targets.target import State, Target
+
+_SIGNAL, _HELIX, _STRAND = (11, 80), (9, 35), (5, 16)  # shortest and longest
+_AFTER_THE_SIGNAL = ("outside", "periplasm")
+_END_TOLERANCE = 5
+
+# A protein has helices or strands, never both, so each kind has loops of its own. Sides alternate.
+_MATURE_CHAIN = {
+    "inside": Rule("I", next=("helix going out",)),
+    "helix going out": Rule("M", *_HELIX, next=("outside",)),
+    "outside": Rule("O", next=("helix going in",)),
+    "helix going in": Rule("M", *_HELIX, next=("inside",)),
+    # Without a signal, only a helix can put the N terminus outside.
+    "outside at first": Rule("O", next=("helix going in",)),
+    "periplasm": Rule("I", next=("strand going out",)),
+    "strand going out": Rule("B", *_STRAND, next=("barrel's surface",)),
+    "barrel's surface": Rule("O", next=("strand going in",)),
+    "strand going in": Rule("B", *_STRAND, next=("barrel's turn",)),
+    "barrel's turn": Rule("I", next=("strand going out",)),
+}
+
+
+def _grammar(signal: dict[str, Rule]) -> Grammar:
+    return Grammar(
+        signal | _MATURE_CHAIN,
+        start=("signal", "inside", "outside at first", "periplasm"),
+        end=("inside", "outside", "barrel's turn", "barrel's surface"),
+    )
+
+
+def _summarise(states: str) -> dict[str, Any]:
+    signal = len(states) - len(states.lstrip("S"))
+    kinds = ["SP"] * bool(signal) + ["TM"] * ("M" in states)
+    return {
+        "type": "BETA" if "B" in states else "+".join(kinds) or "GLOB",
+        "signal_end": signal or None,
+        "membrane_segments": runs_of("MB", states),
+    }
+
+
+def _merit(observed: list[str], decoded: list[str]) -> float:
+    """The sum of the F1 scores of signals, helices and strands, by segment and by protein."""
+    total = 0.0
+    for letter in "SMB":
+        tolerance, counts = 0 if letter == "S" else _END_TOLERANCE, np.zeros((2, 2))
+        for known, found in zip(observed, decoded, strict=True):
+            true = runs_of(letter, known)
+            called = [(a, b) for a, b in runs_of(letter, found) if known[a - 1 : b].strip(UNKNOWN_LABEL)]
+            right = sum(any(max(abs(a - c), abs(b - d)) <= tolerance for c, d in called) for a, b in true)
+            counts += [[right, len(true) + len(called)], [bool(true and called), bool(true) + bool(called)]]
+        total += (2 * counts[:, 0] / np.maximum(counts[:, 1], 1)).sum()
+    return float(total)
+
+
+_STATES = (
+    State("S", "signal peptide", "#E69F00", term=("signal_peptide", "SO:0000418")),
+    State("M", "membrane helix", "#A6361F", term=("transmembrane_helix", "SO:0001812")),
+    State("B", "membrane strand", "#0B5394", term=("transmembrane_polypeptide_region", "SO:0001077")),
+    State("I", "inside", "#D9D9D9", term=("cytoplasmic_polypeptide_region", "SO:0001073")),
+    State("O", "outside", "#8FD3C1", term=("non_cytoplasmic_polypeptide_region", "SO:0001074")),
+)
+_PLAIN = Target(
+    "topology",
+    "Membrane topology",
+    _STATES,
+    background="I",
+    # DeepTMHMM writes P for a barrel's inside, which is the periplasm.
+    annotations=(Annotation("topology", "SMBIO", synonyms={"P": "I", "i": "I", "o": "O"}),),
+    grammar=_grammar({"signal": Rule("S", *_SIGNAL, next=_AFTER_THE_SIGNAL)}),
+    summarise=_summarise,
+    hides={"disorder": "S"},
+    reduction={"C": "S"},
+    merit=_merit,
+    sides="IO",
+)
+
+
+def _labels_with_cleavage(chain: Any) -> NDArray[np.int8]:
+    labels = _PLAIN.observe(chain)
+    is_signal = labels == _PLAIN.classes.index("S")
+    labels[:-1][is_signal[:-1] & ~is_signal[1:]] = len(_STATES)
+    return labels
+
+
+# The residues before a cleavage site have a pattern of their own, which the signal as a whole blurs.
+_WITH_CLEAVAGE = replace(
+    _PLAIN,
+    states=(*_STATES, State("C", "last residue of the signal", "#B37400")),
+    labels=_labels_with_cleavage,
+    grammar=_grammar(
+        {
+            "signal": Rule("S", _SIGNAL[0] - 1, _SIGNAL[1] - 1, next=("cleavage",)),
+            "cleavage": Rule("C", 1, 1, next=_AFTER_THE_SIGNAL),
+        }
+    ),
+)
+TOPOLOGY = replace(_PLAIN, subclasses=_WITH_CLEAVAGE)
+TARGETS = (TOPOLOGY,)
