@@ -97,7 +97,7 @@ def _write_rows(rows: list[dict[str, Any]], stream: BinaryIO, separator: str) ->
 
 def _draw(evaluation: "Evaluation", stream: BinaryIO, plot_format: str) -> None:
     from segmenter.writers.plot.diagnostics import draw_diagnostics
-    from segmenter.writers.plot.style import save
+    from segmenter.writers.plot.theme import save
 
     first = next(iter(evaluation.targets.values()))
     final = first.final

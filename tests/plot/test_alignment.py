@@ -12,7 +12,7 @@ from segmenter.records import Output, Prediction, Protein
 from segmenter.writers.plot import layout
 from segmenter.writers.plot.alignment import draw_panels, panels_of
 from segmenter.writers.plot.consensus import MOST_ALIGNED_ROWS, Family, consensus
-from segmenter.writers.plot.style import INK
+from segmenter.writers.plot.theme import INK
 from tests.plot.samples import TOY, chain_of, four_targets, marks, texts
 
 

@@ -16,7 +16,7 @@ from segmenter.writers.plot.cartoon import symbol
 from segmenter.writers.plot.chains import draw_rows, rows_of
 from segmenter.writers.plot.diagnostics import draw_diagnostics
 from segmenter.writers.plot.numbering import numbering
-from segmenter.writers.plot.style import HATCH, QUANTITY, TRACK_STRENGTH, tint
+from segmenter.writers.plot.theme import HATCH, QUANTITY, TRACK_STRENGTH, tint
 from tests.handmade import EIGHT, THREE, predicted
 from tests.plot.samples import NUMBERS, TOY, WARMTH, chain_of, four_targets, marks, observed, texts
 

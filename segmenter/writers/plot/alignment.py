@@ -9,13 +9,13 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from segmenter.targets import Target
-from segmenter.writers.plot import captions, layout, looks
+from segmenter.writers.plot import captions, layout, styles
 from segmenter.writers.plot.captions import Key
 from segmenter.writers.plot.consensus import Family, consensus
 from segmenter.writers.plot.lanes import NARROWEST_LETTER, WIDEST_RESIDUE, Lanes
-from segmenter.writers.plot.looks import UNKNOWN
 from segmenter.writers.plot.sheet import Sheet, shortened, text_width
-from segmenter.writers.plot.style import FAINT_INK, FULL_WIDTH, GROUND, INK, drawable, tint
+from segmenter.writers.plot.styles import UNKNOWN
+from segmenter.writers.plot.theme import FAINT_INK, FULL_WIDTH, GROUND, INK, drawable, tint
 
 # Lengths in inches.
 _LEAST_LEFT, _MOST_LEFT = 0.65, 1.5
@@ -58,7 +58,7 @@ class Panel(NamedTuple):
 
     @property
     def states_height(self) -> float:
-        return _CARTOON if looks.has_cartoon(self.summary.target) else _STRIP
+        return _CARTOON if styles.has_cartoon(self.summary.target) else _STRIP
 
     @property
     def height(self) -> float:
@@ -101,7 +101,7 @@ def draw_panels(panels: list[Panel]) -> Figure:
     # A page that begins between two targets repeats the ruler.
     lead = 0.0 if panels[0].is_lettered else _RULER
     sheet = Sheet(legend.width, layout.height_of(panels) + lead + legend.height)
-    facts = [looks.counted(len(family.rows), "row"), looks.counted(family.width, "column")]
+    facts = [styles.counted(len(family.rows), "row"), styles.counted(family.width, "column")]
     captions.add_heading(
         sheet, left, layout.TOP, "Alignment", "", facts + ["continued"] * (not panels[0].opens)
     )
@@ -198,7 +198,7 @@ def _keys(family: Family, *, fine: bool) -> list[list[Key]]:
         Key("residue differs", partial(_letter_key, "P" if fine else "|", INK), 0.07),
         *[Key("same residue", partial(_letter_key, "·", _PALE_INK), 0.07)] * fine,
     ]
-    if any(looks.DISORDERED in veil for veils in family.veils.values() for veil in veils):
+    if any(styles.DISORDERED in veil for veils in family.veils.values() for veil in veils):
         marks.append(captions.VEIL_KEY)
     note = Key("Spread: the largest difference in a probability between two rows.")
     return [*captions.state_keys(family.targets, fine=fine), marks, [note]]

@@ -8,11 +8,11 @@ from segmenter._util.version import __version__
 from segmenter.alphabet import DSSP_STATES
 from segmenter.records import Prediction
 from segmenter.targets import State, Target
-from segmenter.writers.plot import lanes, looks
+from segmenter.writers.plot import lanes, styles
 from segmenter.writers.plot.cartoon import symbol
 from segmenter.writers.plot.layout import LEGEND_LINE, RIGHT
 from segmenter.writers.plot.sheet import Sheet, shortened, text_width
-from segmenter.writers.plot.style import FULL_WIDTH, INK
+from segmenter.writers.plot.theme import FULL_WIDTH, INK
 
 _SIZE = 6.5
 _SWATCH, _SYMBOL = 0.11, 0.26
@@ -72,7 +72,7 @@ def state_keys(targets: Iterable[Target], *, fine: bool) -> list[list[Key]]:
     cartoons: dict[str, State] = {}
     groups = {}
     for target in targets:
-        if looks.has_cartoon(target):
+        if styles.has_cartoon(target):
             cartoons.update(zip(target.classes, target.states, strict=True))
         else:
             groups[target.name] = [Key(state.name, partial(swatch, state.colour)) for state in target.states]
@@ -92,7 +92,7 @@ def _symbol(state: State, fine: bool, sheet: Sheet, left: float, right: float, m
 
 
 VEIL_KEY = Key(
-    looks.VEIL_MEANING, lambda sheet, left, right, y: lanes.veil(sheet, left, right, y - 0.05, y + 0.05), 0.2
+    styles.MASK_MEANING, lambda sheet, left, right, y: lanes.veil(sheet, left, right, y - 0.05, y + 0.05), 0.2
 )
 
 

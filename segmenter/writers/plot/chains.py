@@ -7,12 +7,12 @@ from matplotlib.figure import Figure
 
 from segmenter.records import LabelledProtein, Output, Prediction
 from segmenter.targets import Target
-from segmenter.writers.plot import captions, layout, looks
+from segmenter.writers.plot import captions, layout, styles
 from segmenter.writers.plot.captions import Key
 from segmenter.writers.plot.lanes import NARROWEST_LETTER, WIDEST_RESIDUE, Lanes, dashes
 from segmenter.writers.plot.numbering import numbering
 from segmenter.writers.plot.sheet import Sheet
-from segmenter.writers.plot.style import FAINT_INK, FULL_WIDTH, INK
+from segmenter.writers.plot.theme import FAINT_INK, FULL_WIDTH, INK
 
 # Lengths in inches.
 _LEFT = 0.65
@@ -55,13 +55,13 @@ class Row(NamedTuple):
 
 
 def rows_of(
-    predictions: Iterable[Prediction], observed: looks.Observations, columns: int | None, *, paged: bool
+    predictions: Iterable[Prediction], observed: styles.Observations, columns: int | None, *, paged: bool
 ) -> Iterator[list[Row]]:
     """The rows of each chain."""
-    known = looks.by_id(observed)
+    known = styles.by_id(observed)
     for prediction in predictions:
-        chain = looks.observation_of(prediction, known)
-        states = looks.observed_states(prediction, chain)
+        chain = styles.observation_of(prediction, known)
+        states = styles.observed_states(prediction, chain)
         yield [
             Row(prediction, chain, states, *cut) for cut in layout.wrap(len(prediction), columns, paged=paged)
         ]
@@ -75,7 +75,7 @@ def draw_rows(rows: list[Row]) -> Figure:
     for index, row in enumerate(rows):
         prediction = row.prediction
         if index == 0 or row.opens:
-            facts = looks.facts_of(prediction, row.observed) + ["continued"] * (not row.opens)
+            facts = styles.facts_of(prediction, row.observed) + ["continued"] * (not row.opens)
             captions.add_heading(sheet, _LEFT, top, prediction.id, prediction.description, facts)
             top += layout.HEADING
         lanes = Lanes(sheet, _LEFT, row.pitch, row.start, row.end)
@@ -91,7 +91,7 @@ def draw_rows(rows: list[Row]) -> Figure:
 
 
 def _lane_height(target: Target, is_observed: bool) -> float:
-    return _CARTOON if looks.has_cartoon(target) else _OBSERVED_STRIP if is_observed else _STRIP
+    return _CARTOON if styles.has_cartoon(target) else _OBSERVED_STRIP if is_observed else _STRIP
 
 
 def _add_output(lanes: Lanes, row: Row, output: Output, top: float) -> float:
@@ -107,13 +107,13 @@ def _add_output(lanes: Lanes, row: Row, output: Output, top: float) -> float:
     roof = top + height + _WITHIN
     foot = roof + _TRACK
     lanes.track(output, roof, foot)
-    lanes.label(looks.quantity_name(target) or "probability", (roof + foot) / 2, 6, FAINT_INK)
+    lanes.label(styles.quantity_name(target) or "probability", (roof + foot) / 2, 6, FAINT_INK)
     if row.opens:
-        low, high = looks.quantity_range(target) if target.quantity else (0, 1)
+        low, high = styles.quantity_range(target) if target.quantity else (0, 1)
         lanes.scale(low, high, roof, foot)
     if (readings := getattr(row.chain, target.quantity, None)) is not None:
-        lanes.readings(looks.on_track(target, readings), roof, foot)
-    lanes.veil(looks.veil_of(row.prediction, target), top, foot)
+        lanes.readings(styles.on_track(target, readings), roof, foot)
+    lanes.veil(styles.disorder_mask(row.prediction, target), top, foot)
     return foot
 
 
@@ -121,14 +121,17 @@ def _keys(rows: list[Row]) -> list[list[Key]]:
     shown = [(row, output.target) for row in rows for output in row.prediction.outputs.values()]
     targets = list(dict.fromkeys(target for _, target in shown))
     marks = []
-    if any(looks.DISORDERED in looks.veil_of(row.prediction, of)[row.start : row.end] for row, of in shown):
+    if any(
+        styles.DISORDERED in styles.disorder_mask(row.prediction, of)[row.start : row.end]
+        for row, of in shown
+    ):
         marks.append(captions.VEIL_KEY)
     if any(getattr(row.chain, target.quantity, None) is not None for row, target in shown):
         marks.append(_READING_KEY)
     if any(numbering(row.prediction.protein.numbers, row.start, row.end).jumps for row in rows):
         marks.append(_JUMP_KEY)
-    if any(looks.UNKNOWN in states for row in rows for states in row.observed.values()):
+    if any(styles.UNKNOWN in states for row in rows for states in row.observed.values()):
         marks.append(Key("blank: not observed"))
     notes = [Key("Probability: helix from below, strand from above.")]
     fine = any(row.pitch >= NARROWEST_LETTER for row in rows)
-    return [*captions.state_keys(targets, fine=fine), marks, notes * any(map(looks.has_cartoon, targets))]
+    return [*captions.state_keys(targets, fine=fine), marks, notes * any(map(styles.has_cartoon, targets))]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from segmenter.errors import InputError
 from segmenter.records import Prediction
-from segmenter.writers.plot.looks import UNKNOWN, veil_of
+from segmenter.writers.plot.styles import UNKNOWN, disorder_mask
 
 MOST_ALIGNED_ROWS = 50  # what one page holds
 
@@ -31,7 +31,8 @@ class Family:
             for target in self.targets
         }
         self.veils = {
-            target.name: self._gapped(veil_of(row, target) for row in self.rows) for target in self.targets
+            target.name: self._gapped(disorder_mask(row, target) for row in self.rows)
+            for target in self.targets
         }
 
     def spread(self, name: str) -> NDArray[np.float64]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from segmenter import metrics
 from segmenter.targets import Target
-from segmenter.writers.plot.style import FAINT_INK, FULL_WIDTH, INK, drawable, house_style
+from segmenter.writers.plot.theme import FAINT_INK, FULL_WIDTH, INK, drawable, house_style
 
 _CURVE, _COUNTS = "#0072B2", "#B3B3B3"
 

@@ -9,8 +9,8 @@ from segmenter.writers.plot import layout
 from segmenter.writers.plot.alignment import draw_panels, panels_of
 from segmenter.writers.plot.chains import draw_rows, rows_of
 from segmenter.writers.plot.consensus import Family
-from segmenter.writers.plot.looks import Observations, Predictions, several
-from segmenter.writers.plot.style import METADATA, house_style, save
+from segmenter.writers.plot.styles import Observations, Predictions, several
+from segmenter.writers.plot.theme import METADATA, house_style, save
 
 
 def draw(predictions: Predictions, *, columns: int | None = None, observed: Observations = ()) -> Figure:

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from segmenter.records import Output
 from segmenter.targets import Target
-from segmenter.writers.plot import looks
+from segmenter.writers.plot import styles
 from segmenter.writers.plot.cartoon import Colour, Shape, symbol
 from segmenter.writers.plot.numbering import numbering
 from segmenter.writers.plot.sheet import MONOSPACE_ADVANCE, Sheet, shortened, text_width
-from segmenter.writers.plot.style import (
+from segmenter.writers.plot.theme import (
     FAINT_INK,
     GROUND,
     HATCH,
@@ -92,9 +92,9 @@ class Lanes:
 
     def states(self, target: Target, states: str, top: float, foot: float) -> None:
         """A cartoon, or a strip of colours for a target that has none. Unknown states stay blank."""
-        runs = sorted(run for run in self.runs(states) if run[0] != looks.UNKNOWN)
+        runs = sorted(run for run in self.runs(states) if run[0] != styles.UNKNOWN)
         for letter, first, last in runs:
-            if looks.has_cartoon(target):
+            if styles.has_cartoon(target):
                 ends = not states.startswith(letter, last)
                 shapes = symbol(target.state(letter), first, last, ends=ends, fine=self.is_fine)
                 self.sheet.place(shapes, (self.x(0), (top + foot) / 2), (self.pitch, (foot - top) / 2))
@@ -106,9 +106,9 @@ class Lanes:
         target, shown = output.target, slice(self.start, self.end)
         self.sheet.box(self.left, self.right, top, foot, GROUND)
         if target.quantity:
-            self.bars(looks.on_track(target, output.expected[shown]), foot, top, QUANTITY)
+            self.bars(styles.on_track(target, output.expected[shown]), foot, top, QUANTITY)
             return
-        for letters, base, tip in zip(looks.stack_of(target), (foot, top), (top, foot), strict=True):
+        for letters, base, tip in zip(styles.stack_of(target), (foot, top), (top, foot), strict=True):
             own = output.probabilities[shown, [target.classes.index(letter) for letter in letters]]
             for letter, heights, total in list(zip(letters, own.T, own.cumsum(axis=1).T, strict=True))[::-1]:
                 if heights.max() * _LEVELS > 0.5:
@@ -135,7 +135,7 @@ class Lanes:
 
     def veil(self, letters: str, top: float, foot: float) -> None:
         for letter, first, last in self.runs(letters):
-            if letter == looks.DISORDERED:
+            if letter == styles.DISORDERED:
                 veil(self.sheet, self.x(first), self.x(last), top, foot)
 
 

@@ -16,8 +16,8 @@ from segmenter._util.version import __version__
 from segmenter.alphabet import STATE_NAMES, family_of
 from segmenter.records import LabelledProtein, Output, Prediction
 from segmenter.targets import Target
-from segmenter.writers.plot import looks
-from segmenter.writers.plot.looks import Observations, Predictions
+from segmenter.writers.plot import styles
+from segmenter.writers.plot.styles import Observations, Predictions
 
 _SCRIPTS = ("data.js", "drawing.js", "chain.js", "segments.js", "summary.js", "address.js")
 _NO_READING = 255
@@ -54,17 +54,19 @@ def write_report(
     )
     head, tail = page.split("<!-- proteins -->\n")
     stream.write(head.encode())
-    known = looks.by_id(observed)
+    known = styles.by_id(observed)
     targets: dict[Target, int] = {}
-    for prediction in looks.several(predictions):
+    for prediction in styles.several(predictions):
         stream.write(_element('class="protein"', _summary(prediction, targets)))
         # Apart, so that the page parses them only for the protein that it draws.
-        stream.write(_element('class="values"', _values(prediction, looks.observation_of(prediction, known))))
+        stream.write(
+            _element('class="values"', _values(prediction, styles.observation_of(prediction, known)))
+        )
     records = [printable(str(record)) for record in skipped]
     run = {
         "version": __version__,
         "targets": list(map(_description, targets)),
-        "veilMeaning": looks.VEIL_MEANING,
+        "veilMeaning": styles.MASK_MEANING,
         "skipped": records,
         "skippedCount": count_skipped() if count_skipped else len(records),
     }
@@ -82,7 +84,7 @@ def _element(attribute: str, content: dict[str, Any]) -> bytes:
 
 
 def _description(target: Target) -> dict[str, Any]:
-    cartoon = looks.has_cartoon(target)
+    cartoon = styles.has_cartoon(target)
     return {
         "name": target.name,
         "title": target.title,
@@ -97,11 +99,11 @@ def _description(target: Target) -> dict[str, Any]:
         },
         "cartoon": cartoon,
         "background": target.background,
-        **looks.stack_of(target)._asdict(),
+        **styles.stack_of(target)._asdict(),
         "quantity": target.quantity,
-        "quantityName": looks.quantity_name(target),
-        "range": looks.quantity_range(target),
-        "veiledBy": "" if target.name == looks.DISORDER.name else looks.DISORDERED,
+        "quantityName": styles.quantity_name(target),
+        "range": styles.quantity_range(target),
+        "veiledBy": "" if target.name == styles.DISORDER.name else styles.DISORDERED,
     }
 
 
@@ -113,7 +115,7 @@ def _summary(prediction: Prediction, targets: dict[Target, int]) -> dict[str, An
         for title, figure in _figures(output).items():
             figures.setdefault(title, figure)
     figures["Confidence"] = float(prediction.confidence.mean()), 1
-    disorder = prediction.outputs.get(looks.DISORDER.name)
+    disorder = prediction.outputs.get(styles.DISORDER.name)
     return {
         "id": printable(prediction.id),
         "description": printable(prediction.description),
@@ -131,8 +133,8 @@ def _figures(output: Output) -> dict[str, tuple[float, int]]:
     """Columns of the table, by heading: each value, and its decimal places."""
     target, states = output.target, output.states
     if target.quantity:
-        return {f"Mean {looks.quantity_name(target)}": (float(output.expected.mean()), 2)}
-    if looks.has_cartoon(target):
+        return {f"Mean {styles.quantity_name(target)}": (float(output.expected.mean()), 2)}
+    if styles.has_cartoon(target):
         states, names = family_of(states), {letter: STATE_NAMES[letter] for letter in "HEC"}
     else:
         names = {state.letter: state.name for state in target.states if state.letter != target.background}
@@ -143,7 +145,7 @@ def _figures(output: Output) -> dict[str, tuple[float, int]]:
 
 
 def _values(prediction: Prediction, chain: LabelledProtein | None) -> dict[str, Any]:
-    observed = looks.observed_states(prediction, chain)
+    observed = styles.observed_states(prediction, chain)
     outputs = []
     for name, output in prediction.outputs.items():
         target = output.target
@@ -153,15 +155,15 @@ def _values(prediction: Prediction, chain: LabelledProtein | None) -> dict[str, 
             "observed": observed.get(name, ""),
         }
         if target.quantity:
-            values["expected"] = _percent(looks.on_track(target, output.expected))
+            values["expected"] = _percent(styles.on_track(target, output.expected))
         if (readings := getattr(chain, target.quantity, None)) is not None:
-            values["readings"] = _percent(looks.on_track(target, readings))
+            values["readings"] = _percent(styles.on_track(target, readings))
         outputs.append(values)
     return {
         "sequence": prediction.sequence,
         "chain": printable(prediction.protein.chain),
         "numbers": list(map(printable, prediction.protein.numbers)),
-        "facts": printable(", ".join(looks.facts_of(prediction, observed))),
+        "facts": printable(", ".join(styles.facts_of(prediction, observed))),
         "outputs": outputs,
     }
 

@@ -16,7 +16,7 @@ from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
 from segmenter.writers.plot.cartoon import Colour, Shape
-from segmenter.writers.plot.style import FAINT_INK, FONT, INK, drawable
+from segmenter.writers.plot.theme import FAINT_INK, FONT, INK, drawable
 
 MONOSPACE_ADVANCE = 0.602  # of DejaVu Sans Mono, in ems
 _GRID = 720  # points in an inch that corners may lie on; finer ones only lengthen an SVG

@@ -15,7 +15,7 @@ from segmenter.targets.target import UNLABELLED
 
 UNKNOWN = " "  # in a string of states: nothing was observed, or an alignment has a gap
 DISORDERED = "D"
-VEIL_MEANING = "disordered: other states mean little"
+MASK_MEANING = "disordered: other states mean little"
 
 Predictions = Prediction | Iterable[Prediction]
 Observations = Iterable[LabelledProtein] | Mapping[str, LabelledProtein]
@@ -61,7 +61,7 @@ def on_track(target: Target, values: NDArray[np.floating]) -> NDArray[np.floatin
     return np.clip((values - low) / (high - low), 0, 1)
 
 
-def veil_of(prediction: Prediction, target: Target) -> str:
+def disorder_mask(prediction: Prediction, target: Target) -> str:
     """A letter for each residue: DISORDERED where the states of `target` mean little."""
     disorder = prediction.outputs.get(DISORDER.name)
     return disorder.states if disorder and target.name != DISORDER.name else UNKNOWN * len(prediction)
