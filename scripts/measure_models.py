@@ -15,8 +15,8 @@ from figures import MANIFEST, updated_figures
 
 from segmenter import Model, evaluate, load_model
 from segmenter.io import read_labelled
-from segmenter.io.profiles.scoring import scores_of_alignment, scores_of_frequencies
 from segmenter.model.parallel import in_groups
+from segmenter.profiles.scoring import scores_of_alignment, scores_of_frequencies
 from segmenter.runtime import EMBEDDING_CACHE_VARIABLE
 
 TIMED_SECONDS = 5

@@ -16,7 +16,7 @@ from figures import updated_figures
 
 from segmenter import load_model
 from segmenter.io import read_labelled
-from segmenter.io.profiles.scoring import scores_of_alignment
+from segmenter.profiles.scoring import scores_of_alignment
 
 
 def sites(prepared: Path, count: int) -> list:

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from segmenter.alphabet import AMINO_ACIDS
-from segmenter.io.profiles.scoring import BACKGROUND
+from segmenter.profiles.scoring import BACKGROUND
 
 needs_mmseqs = pytest.mark.skipif(not shutil.which("mmseqs"), reason="needs the program mmseqs")
 

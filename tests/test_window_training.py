@@ -11,7 +11,7 @@ from segmenter.alphabet import UNKNOWN, encode_residues
 from segmenter.encoders.convolutions import Convolutions, Shape
 from segmenter.encoders.profile import split_scores
 from segmenter.encoders.window import Window, WindowSettings
-from segmenter.io.profiles.scoring import scores_of_frequencies
+from segmenter.profiles.scoring import scores_of_frequencies
 from tests.synthetic import labelled_chains, random_sequence
 
 torch = pytest.importorskip("torch", reason="needs the extra encoder")

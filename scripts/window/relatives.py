@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional
 
 from segmenter.alphabet import UNKNOWN
-from segmenter.io.profiles import scoring
+from segmenter.profiles import scoring
 
 
 def one_hot(codes):

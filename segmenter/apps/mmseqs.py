@@ -65,6 +65,10 @@ class MMseqs:
     def version(self) -> str:
         return self._run(None, "version").strip()
 
+    def search_method(self) -> str:
+        """All that decides which hits `search` finds, other than the query and the database."""
+        return f"mmseqs {self.version()} {ROUNDS} {_SENSITIVITY} {_E_VALUE} {_SMALL_BYTES} {LONGEST_QUERY}"
+
     def create_database(self, fasta: Path, name: str) -> None:
         """Make the database `name` beside `fasta`, with a k-mer index where that pays."""
         folder = fasta.parent

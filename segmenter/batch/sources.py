@@ -10,10 +10,10 @@ from pathlib import Path
 from segmenter.batch.folder import LOCKS, ArgumentError, Folder
 from segmenter.errors import InputError, InputWarning
 from segmenter.io.profiles.reader import split_suffix
-from segmenter.io.profiles.saved import ORIGIN
 from segmenter.io.profiles.source import PROFILE_SUFFIXES
 from segmenter.io.structures import is_structure
 from segmenter.io.text import read_blocks, source_name, unreadable
+from segmenter.profiles.saved import ORIGIN
 
 PathLike = str | os.PathLike[str]
 

@@ -1,7 +1,5 @@
 """One alignment, whatever its layout: on the columns of any of its rows as A3M, or with all its columns."""
 
-import re
-import string
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,19 +8,14 @@ import numpy as np
 from segmenter.errors import InputError
 from segmenter.io.limits import MAX_RECORD_TEXT
 from segmenter.io.profiles.sampling import Row, Sample
-
-A3M = tuple[tuple[str, str], ...]  # (header, A3M row), query first
-
-# HH-suite's rows that describe the alignment and are no part of it.
-ANNOTATION_ROWS = frozenset({"ss_pred", "ss_conf", "ss_dssp", "sa_dssp", "aa_dssp", "aa_pred", "Consensus"})
-
-_INSERTIONS = (string.ascii_lowercase + ".").encode()
-_MATCH_COLUMN = re.compile(r"([A-Z*-])")
-_CASE_BIT = 32
-
-
-def match_columns(row: str) -> str:
-    return row.encode("ascii").translate(None, _INSERTIONS).decode("ascii")
+from segmenter.profiles.a3m import (
+    A3M,
+    INSERTIONS,
+    from_columns,
+    match_columns,
+    on_query_columns,
+    split_at_matches,
+)
 
 
 @dataclass(frozen=True)
@@ -67,8 +60,8 @@ class Alignment:
             texts[0] = texts[0][:end] + ("*" if texts[0][end] == "X" else ".") + texts[0][end + 1 :]
         end = len(texts[0].rstrip("*-."))
         texts[0] = texts[0][:end] + texts[0][end:].replace("*", "-")
-        moved = _from_a3m([text.replace(".", "") for text in texts]) if self.has_insertions else None
-        return tuple(zip((row.header for row in rows), moved or _from_columns(texts), strict=True))
+        moved = on_query_columns([text.replace(".", "") for text in texts]) if self.has_insertions else None
+        return tuple(zip((row.header for row in rows), moved or from_columns(texts), strict=True))
 
     def padded(self) -> Iterator[str]:
         """Each row with one character for each column, insertions included."""
@@ -77,12 +70,12 @@ class Alignment:
             return
         widths = np.zeros(len(match_columns(self.rows[0].text)) + 1, dtype=np.intp)
         for row in self.rows:
-            np.maximum(widths, [len(piece) for piece in _pieces(row)[::2]], out=widths)
+            np.maximum(widths, [len(piece) for piece in split_at_matches(row.text)[::2]], out=widths)
         if widths.sum() + len(widths) > MAX_RECORD_TEXT:
             reason = f"with its insertions, the alignment has over the limit of {MAX_RECORD_TEXT:,} columns"
             raise InputError(reason, self.source)
         for row in self.rows:
-            pieces = _pieces(row)
+            pieces = split_at_matches(row.text)
             pieces[::2] = map(str.ljust, pieces[::2], widths.tolist(), "-" * len(widths))
             yield "".join(pieces)
 
@@ -98,7 +91,7 @@ def split_complex(alignment: Alignment, lengths: list[int]) -> list[Alignment]:
         raise InputError(reason, alignment.source, query.line)
     chains: list[list[Row]] = [[] for _ in lengths]
     for row in alignment.rows:
-        pieces = _pieces(row)
+        pieces = split_at_matches(row.text)
         names = row.header.split("\t")
         start = 0
         for index, (chain, length) in enumerate(zip(chains, lengths, strict=True)):
@@ -117,17 +110,12 @@ def split_complex(alignment: Alignment, lengths: list[int]) -> list[Alignment]:
     return [Alignment(alignment.source, chain, round(share * len(chain)), True) for chain in chains]
 
 
-def _pieces(row: Row) -> list[str]:
-    """Insertions and match columns by turns."""
-    return _MATCH_COLUMN.split(row.text.replace(".", ""))
-
-
 def _has_insertions(rows: list[Row], source: str, is_a3m: bool, is_fasta: bool) -> bool:
     lengths = [len(row.letters) for row in rows]
     if not is_fasta:
         _require_equal(rows, lengths, "columns", source)
         return False
-    widths = [len(row.letters.translate(None, _INSERTIONS)) for row in rows]
+    widths = [len(row.letters.translate(None, INSERTIONS)) for row in rows]
     has_plain_query = rows[0].letters == rows[0].letters.upper()
     fits_a3m = len(set(widths)) == 1 and widths[0] > 0
     # Where rows line up, the query's own lower-case residues can keep what is aligned to them.
@@ -150,34 +138,3 @@ def _require_equal(rows: list[Row], sizes: list[int], unit: str, source: str, ad
             raise InputError(
                 f"{row.name} has {size} {unit} but the query has {sizes[0]}{advice}", source, row.line
             )
-
-
-def _from_columns(texts: list[str]) -> list[str]:
-    """Rows of one length: whatever faces a gap in the query becomes an insertion."""
-    rows = [text.upper().replace(".", "-") for text in texts]
-    if "-" not in rows[0]:
-        return rows
-    is_match = np.frombuffer(rows[0].encode("ascii"), dtype=np.uint8) != ord("-")
-    to_lower = np.where(is_match, 0, _CASE_BIT).astype(np.uint8)
-    for index, row in enumerate(rows):
-        codes = np.frombuffer(row.encode("ascii"), dtype=np.uint8)
-        rows[index] = (codes | to_lower)[is_match | (codes >= ord("A"))].tobytes().decode("ascii")
-    return rows
-
-
-def _from_a3m(rows: list[str]) -> list[str]:
-    """Give each of the query's residues a match column, and nothing else one."""
-    if "-" not in rows[0] and rows[0] == rows[0].upper():
-        return rows
-    query = _MATCH_COLUMN.split(rows[0])  # insertions and match columns by turns
-    moved = [rows[0].upper().replace("-", "")]
-    changes = [(index, ours) for index, ours in enumerate(query) if ours == "-" or ours.islower()]
-    for row in rows[1:]:
-        pieces = _MATCH_COLUMN.split(row)
-        for index, ours in changes:
-            if ours == "-":
-                pieces[index] = pieces[index].strip("-*").lower()
-            else:
-                pieces[index] += "-" * len(ours)
-        moved.append("".join(pieces))
-    return moved

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from segmenter.errors import InputError
 from segmenter.io.fasta import CONTENT, FastaRecord, split_fasta, without_pir_title
 from segmenter.io.limits import MAX_HELD_ROWS
-from segmenter.io.profiles.alignments import ANNOTATION_ROWS, Alignment, split_complex
+from segmenter.io.profiles.alignments import Alignment, split_complex
 from segmenter.io.profiles.sampling import Sample, residues_of
 from segmenter.io.text import Blocks, lines_of
+from segmenter.profiles.a3m import ANNOTATION_ROW
 from segmenter.records import Protein
 
-ANNOTATION_ROW = re.compile(rf"\s*({'|'.join(sorted(ANNOTATION_ROWS))})(\s|$)")
 # ColabFold's first line: each chain's length, then its number of copies.
 CHAIN_LENGTHS = re.compile(r"(?:^|\0)#(\d{1,9}(?:,\d{1,9})*)[ \t]+\d+(?:,\d+)*[ \t]*$", re.MULTILINE)
 CLUSTAL_TITLE = re.compile(r"CLUSTAL|(MUSCLE|PROBCONS|MSAPROBS|Kalign)\b.* alignment")

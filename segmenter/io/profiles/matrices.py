@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from segmenter.alphabet import AMINO_ACIDS
 from segmenter.errors import InputError
 from segmenter.io.limits import MAX_PROFILE_LENGTH
-from segmenter.io.profiles.scoring import LOWEST_SCORE, log_odds, scores_of_frequencies
+from segmenter.profiles.scoring import LOWEST_SCORE, log_odds, scores_of_frequencies
 
 Lines = Iterator[tuple[int, str]]
 

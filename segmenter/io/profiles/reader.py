@@ -11,16 +11,16 @@ from segmenter.errors import InputError, InputWarning
 from segmenter.io.entries import Remark
 from segmenter.io.limits import MAX_HELD_TEXT, MAX_MATRIX_LINES, MAX_PROFILE_LENGTH
 from segmenter.io.profiles import layouts, matrices
-from segmenter.io.profiles.alignments import Alignment, match_columns
+from segmenter.io.profiles.alignments import Alignment
 from segmenter.io.profiles.recognition import ALIGNMENT_SUFFIXES, recognise, split_suffix, why_not_read
-from segmenter.io.profiles.scoring import scores_of_alignment
 from segmenter.io.text import Blocks, Source, lines_of, peek, read_blocks, source_name
+from segmenter.profiles.a3m import match_columns
+from segmenter.profiles.scoring import scores_of_alignment
 from segmenter.records import Protein
 
 __all__ = [
     "ALIGNMENT_SUFFIXES",
     "profile_format",
-    "profile_of_a3m",
     "read_profile",
     "split_suffix",
 ]
@@ -52,11 +52,6 @@ def read_profile(path: Source) -> Protein:
     for _, message in remarks_on_depth(protein):
         warnings.warn(f"{protein.source}: {message}", InputWarning, stacklevel=2)
     return protein
-
-
-def profile_of_a3m(text: str, source: str) -> Protein:
-    """The query of one A3M alignment in memory. Nothing is warned of; see `remarks_on_depth`."""
-    return query_of(next(layouts.read_fasta_alignments(iter([(1, f"{text}\n")]), source, is_a3m=True)))
 
 
 def profile_format(path: str | os.PathLike[str]) -> str | None:

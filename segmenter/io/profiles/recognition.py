@@ -7,8 +7,8 @@ from pathlib import PurePath
 from segmenter.io import compression
 from segmenter.io.fasta import FastaRecord, first_records
 from segmenter.io.profiles import matrices
-from segmenter.io.profiles.alignments import match_columns
-from segmenter.io.profiles.layouts import ANNOTATION_ROW, CHAIN_LENGTHS, CLUSTAL_TITLE, JOINED_QUERIES
+from segmenter.io.profiles.layouts import CHAIN_LENGTHS, CLUSTAL_TITLE, JOINED_QUERIES
+from segmenter.profiles.a3m import ANNOTATION_ROW, match_columns
 
 ALIGNMENT_SUFFIXES = (".a3m", ".a2m", ".afa", ".afasta", ".aln", ".msa")
 MATRIX_SUFFIXES = (".pssm", ".mtx", ".hhm")

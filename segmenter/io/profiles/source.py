@@ -14,13 +14,12 @@ from segmenter.alphabet import AMINO_ACIDS
 from segmenter.errors import InputError, ModelError
 from segmenter.io.entries import Skipped
 from segmenter.io.fasta import split_fasta
-from segmenter.io.profiles.database import checksum_of
-from segmenter.io.profiles.layouts import ANNOTATION_ROW
+from segmenter.io.profiles.database import DatabaseSearch, checksum_of
 from segmenter.io.profiles.matching import ProfileFile
 from segmenter.io.profiles.reader import query_of, read_families
 from segmenter.io.profiles.recognition import ALIGNMENT_SUFFIXES, recognise, split_suffix
-from segmenter.io.profiles.search import DatabaseSearch
 from segmenter.io.text import peek, read_blocks, source_name, unreadable
+from segmenter.profiles.a3m import ANNOTATION_ROW
 from segmenter.records import Protein
 from segmenter.runtime import Runtime
 

@@ -10,7 +10,7 @@ from segmenter import InputError, InputWarning, Prediction
 from segmenter.alphabet import AMINO_ACIDS
 from segmenter.io import write_predictions
 from segmenter.io.profiles import profile_format, read_profile
-from segmenter.io.profiles.scoring import BACKGROUND, LAMBDA, scores_of_alignment
+from segmenter.profiles.scoring import BACKGROUND, LAMBDA, scores_of_alignment
 
 SEQUENCE = "MSEELLKKALELAEKLGDPNGKTVVVTIEGDKVTYEVNGSPEEAREILRKWAEEHGAQPS"
 _MATRIX = substitution_matrices.load("BLOSUM62")

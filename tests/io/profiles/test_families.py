@@ -15,7 +15,6 @@ from segmenter import InputError, Protein
 from segmenter.io import limits
 from segmenter.io.profiles import profile_of_alignment, read_profile
 from segmenter.io.profiles.matching import ProfileFile
-from segmenter.io.profiles.reader import profile_of_a3m
 from tests.io.profiles.test_alignments import family
 from tests.io.reading import THIOREDOXIN, UBIQUITIN, read
 
@@ -80,7 +79,7 @@ def test_each_of_several_alignments_is_as_it_is_alone(join):
     proteins = read(join(*families), needs_profile=True).proteins
     file = ProfileFile(io.BytesIO(join(*families).encode()))
     for protein, rows in zip(proteins, families, strict=True):
-        alone = profile_of_a3m(as_fasta(rows), "alone")
+        alone = read_profile(io.BytesIO(as_fasta(rows).encode()))
         assert (protein.sequence, protein.depth) == (rows[0], len(rows))
         np.testing.assert_array_equal(protein.profile, alone.profile)
         np.testing.assert_array_equal(file.attach(Protein("x", rows[0])).profile, alone.profile)

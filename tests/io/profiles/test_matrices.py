@@ -8,8 +8,8 @@ from segmenter import InputError
 from segmenter.alphabet import AMINO_ACIDS, encode_residues
 from segmenter.io.profiles import profile_format, read_profile
 from segmenter.io.profiles.matrices import parse_hhm
-from segmenter.io.profiles.scoring import BACKGROUND, LAMBDA, LOWEST_SCORE
 from segmenter.io.text import read_lines
+from segmenter.profiles.scoring import BACKGROUND, LAMBDA, LOWEST_SCORE
 
 SEQUENCE = "MSEELLKKALELAEKLGDPNGKTVVVTIEGDKVTYEVNGSPEEAREILRKWAEEHGAQPS"
 

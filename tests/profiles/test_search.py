@@ -11,7 +11,8 @@ import pytest
 
 from segmenter import InputError, ModelError, Protein, SegmenterError
 from segmenter.apps import mmseqs
-from segmenter.io.profiles import DatabaseSearch, ProfileSource, open_profiles, search
+from segmenter.io.profiles import DatabaseSearch, ProfileSource, open_profiles
+from segmenter.profiles import search
 from segmenter.runtime import Runtime
 from tests.families import FAMILY_SIZE, LONER, QUERIES, database_text, needs_mmseqs
 
@@ -158,19 +159,44 @@ def test_alignments_are_saved_and_reused(database, open_search, calls, tmp_path)
     for source in (open_search(database, alignments=folder), ProfileSource(folder)):
         for before, again in zip(first, source.attach_many(PROTEINS), strict=True):
             np.testing.assert_array_equal(before.profile, again.profile)
-    assert not calls
+    assert set(calls) == {"version"}
 
     changed = Protein("loner", QUERIES[1])
     assert open_search(database, alignments=folder).attach(changed).depth == FAMILY_SIZE + 1
     assert (folder / "loner.a3m").read_text() == f">loner\n{LONER}\n"
     assert len(ProfileSource(folder).attach(changed).alignment) == FAMILY_SIZE + 1
 
-    (folder / "second.a3m").write_text((folder / "second.a3m").read_text()[:-20])
-    with pytest.raises(InputError, match=r"second\.a3m, line \d+: .*delete the file"):
-        open_search(database, alignments=folder).attach(PROTEINS[2])
     database.write_text(f">only\n{QUERIES[0]}\n")
     with pytest.raises(InputError, match="from another database"):
         open_search(database, alignments=folder)
+
+
+@pytest.mark.parametrize("lines", [0, 1, 2, 6])
+def test_a_saved_alignment_that_was_cut_short_is_replaced(lines, database, open_search, tmp_path, caplog):
+    whole = open_search(database, alignments=tmp_path / "kept").attach(PROTEINS[2])
+    file = tmp_path / "kept" / "second.a3m"
+    text = file.read_text()
+    file.write_text("".join(text.splitlines(keepends=True)[:lines]))
+    assert open_search(database, alignments=file.parent).attach(PROTEINS[2]).alignment == whole.alignment
+    assert {path: path.read_text() for path in file.parent.glob("*.a3m")} == {file: text}
+    assert f"{file} is damaged" in caplog.text
+
+
+def test_saved_alignments_serve_only_the_search_that_made_them(
+    database, open_search, calls, tmp_path, monkeypatch
+):
+    kept, copy = tmp_path / "kept", tmp_path / "copy"
+    expected = open_search(database, alignments=kept).attach(PROTEINS[2]).alignment
+    shutil.copytree(kept, copy, ignore=shutil.ignore_patterns(".*"))
+    with pytest.raises(InputError, match=r"without the hidden file \.database, the database .* is unknown"):
+        open_search(database, alignments=copy)
+
+    shutil.copy(kept / ".database", copy)  # as version 0.1 left a folder
+    assert open_search(database, alignments=copy).attach(PROTEINS[2]).alignment == expected
+    monkeypatch.setattr(mmseqs.MMseqs, "version", lambda self: "a later one")
+    assert open_search(database, alignments=kept).attach(PROTEINS[2]).alignment == expected
+    assert calls.count("result2msa") == 3
+    assert [path.name for folder in (kept, copy) for path in folder.glob("*.a3m")] == ["second.a3m"] * 2
 
 
 def test_a_query_too_long_for_mmseqs_gets_its_own_profile(database, open_search, calls, monkeypatch):

@@ -8,18 +8,14 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Protocol
 
 from segmenter.apps import mmseqs
-from segmenter.errors import InputError, OutputError, SegmenterError
-from segmenter.io.entries import Skipped
-from segmenter.io.profiles.database import Database
-from segmenter.io.profiles.layouts import ANNOTATION_ROW
-from segmenter.io.profiles.reader import profile_of_a3m
-from segmenter.io.profiles.saved import SavedAlignments
-from segmenter.io.profiles.scoring import scores_of_alignment
-from segmenter.io.text import unreadable
+from segmenter.errors import OutputError, SegmenterError
+from segmenter.profiles.a3m import ANNOTATION_ROW, match_columns
+from segmenter.profiles.saved import SavedAlignments
+from segmenter.profiles.scoring import scores_of_alignment
 from segmenter.records import Protein
-from segmenter.runtime import Runtime, count_threads
 
 # A group is minutes of searching, against seconds for starting MMseqs2.
 _GROUP_RESIDUES = 1_000_000
@@ -28,33 +24,31 @@ _GROUP_BYTES = 100_000_000
 _SECONDS_BETWEEN_MESSAGES = 30
 
 
-class DatabaseSearch:
-    """Gives each protein the profile of its homologues in a database. Needs the program `mmseqs`.
+class Database(Protocol):
+    path: Path
 
-    Parameters
-    ----------
-    database : path
-        A FASTA file, compressed or not, or an MMseqs2 database.
-    alignments : path, optional
-        A folder in which to keep each alignment as ID.a3m. Those already there are not searched again.
-    runtime : Runtime, optional
-        Gives the number of threads, and the cache for the index of a FASTA file.
-    progress : callable, optional
-        Called with a line of text now and then.
-    """
+    @property
+    def fingerprint(self) -> str:
+        """The SHA-256 of its content."""
+
+    def prepared(self, program: mmseqs.MMseqs) -> Path:
+        """The name to give MMseqs2."""
+
+
+class Search:
+    """Gives each protein the profile of its homologues. `DatabaseSearch` opens one from a path."""
 
     def __init__(
         self,
-        database: str | os.PathLike[str],
-        *,
+        database: Database,
+        program: mmseqs.MMseqs,
         alignments: str | os.PathLike[str] | None = None,
-        runtime: Runtime | None = None,
         progress: Callable[[str], None] | None = None,
     ) -> None:
-        runtime = runtime or Runtime()
-        self._database = Database(database, runtime.cache)
-        self._program = mmseqs.MMseqs(count_threads(runtime.threads))
-        self._saved = None if alignments is None else SavedAlignments(alignments, self.fingerprint)
+        self._database, self._program = database, program
+        self._saved = None
+        if alignments is not None:
+            self._saved = SavedAlignments(alignments, self.fingerprint, program.search_method())
         self._say = progress or (lambda message: None)
 
     @property
@@ -78,7 +72,7 @@ class DatabaseSearch:
         return attached
 
     def attach_many(
-        self, proteins: Iterable[Protein], on_skip: Callable[[Skipped], None] | None = None
+        self, proteins: Iterable[Protein], on_skip: Callable[..., None] | None = None
     ) -> Iterator[Protein]:
         """Each protein with its profile, alignment and depth, in order. With no hit, the depth is 1.
 
@@ -102,20 +96,21 @@ class DatabaseSearch:
 
     def _attach_group(self, group: list[Protein], done: int) -> Iterator[Protein]:
         queries = [re.sub("[^A-Z]", "X", protein.sequence.upper()) for protein in group]
-        pairs = zip(group, queries, strict=True)
-        files = [self._saved.find(*pair) if self._saved else None for pair in pairs]
-        unsaved = [query for query, file in zip(queries, files, strict=True) if not file]
+        saved = self._saved
+        chains = list(zip(group, queries, strict=True))
+        unsaved = [query for protein, query in chains if not (saved and saved.find(protein, query))]
         with ExitStack() as stack:
             hits = self._search(unsaved, f"proteins {done + 1:,} to {done + len(group):,}", stack)
-            if self._saved:  # all of them first, so that a failure further on does not waste the search
-                for protein, query, file in zip(group, queries, files, strict=True):
-                    if not file:
-                        self._saved.save(protein, _a3m(protein, query, hits(query)))
-            for protein, query, file in zip(group, queries, files, strict=True):
-                if file:
-                    yield _with_saved(protein, query, file)
+            searched = set(unsaved)
+            if saved:  # all of them first, so that a failure further on does not waste the search
+                for protein, query in chains:
+                    if query in searched:
+                        saved.save(protein, query, _a3m(protein, query, hits(query)))
+            for protein, query in chains:
+                if saved and query not in searched:
+                    yield _with_alignment(protein, saved.read(protein, query))
                 else:
-                    yield _with_alignment(protein, query, _a3m(protein, query, hits(query)), protein.id)
+                    yield _with_alignment(protein, _a3m(protein, query, hits(query)))
 
     def _search(self, queries: list[str], label: str, stack: ExitStack) -> Callable[[str], bytes]:
         """From a query to the A3M rows of its hits, for as long as `stack` is open."""
@@ -161,19 +156,9 @@ def _a3m(protein: Protein, query: str, hits: bytes) -> bytes:
     return f">{header}\n{query}\n".encode(errors="replace") + hits
 
 
-def _with_alignment(protein: Protein, query: str, a3m: bytes, source: str) -> Protein:
-    text = a3m.decode(errors="replace")
-    if text.count("\n") == 2:  # the query alone, which may be longer than an alignment is allowed to be
-        rows = ((text[1 : text.index("\n")], query),)
-        return replace(protein, profile=scores_of_alignment([query]), alignment=rows, depth=1)
-    found = profile_of_a3m(text, source)
-    return replace(protein, profile=found.profile, alignment=found.alignment, depth=found.depth)
-
-
-def _with_saved(protein: Protein, query: str, file: Path) -> Protein:
-    try:
-        return _with_alignment(protein, query, file.read_bytes(), str(file))
-    except OSError as error:
-        raise unreadable(error, str(file)) from None
-    except InputError as error:
-        raise InputError(f"{error.reason}; delete the file to search again", file, error.line) from None
+def _with_alignment(protein: Protein, a3m: bytes) -> Protein:
+    """`a3m` has two lines for each row, as MMseqs2 writes it."""
+    lines = a3m.decode(errors="replace").split("\n")[:-1]
+    rows = tuple((header[1:].strip(), row) for header, row in zip(lines[::2], lines[1::2], strict=True))
+    profile = scores_of_alignment(match_columns(row) for _, row in rows)
+    return replace(protein, profile=profile, alignment=rows, depth=len(rows))
