@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from segmenter.alphabet import UNKNOWN, encode_residues
+from segmenter.encoders.cnn import Cnn, CnnSettings
 from segmenter.encoders.convolutions import Convolutions, Shape
 from segmenter.encoders.profile import split_scores
-from segmenter.encoders.window import Window, WindowSettings
 from segmenter.profiles.scoring import scores_of_frequencies
 from tests.synthetic import labelled_chains, random_sequence
 
@@ -82,7 +82,7 @@ def test_no_batch_crosses_from_one_chain_into_the_next(parts):
 def test_training_learns_and_resumes_from_its_checkpoint(parts, tmp_path, capsys):
     examples = parts.examples.labelled_examples([(chain, None) for chain in labelled_chains(30)], "cpu")
     lessons = parts.learning.Lessons(examples, examples, examples)
-    stage, encoder = parts.stages.Stage("fast", "window", 60, 300, 300, 0.02), Window(WindowSettings(**SHAPE))
+    stage, encoder = parts.stages.Stage("fast", "window", 60, 300, 300, 0.02), Cnn(CnnSettings(**SHAPE))
     reports = []
     for _ in range(2):
         parts.learning.learn("toy", stage, encoder, lessons, tmp_path)

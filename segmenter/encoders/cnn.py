@@ -16,7 +16,7 @@ from segmenter.records import Protein
 from segmenter.runtime import Runtime
 
 
-class WindowSettings(Shape, frozen=True):
+class CnnSettings(Shape, frozen=True):
     """`source` is where training takes the weights from: a model, or a file from scripts/train_window.py."""
 
     source: str = ""
@@ -24,9 +24,9 @@ class WindowSettings(Shape, frozen=True):
     precision: Literal["float32", "int8"] = "int8"
 
 
-class Window(Encoder[WindowSettings]):
+class Cnn(Encoder[CnnSettings]):
     kind = "window"
-    settings_type = WindowSettings
+    settings_type = CnnSettings
 
     @property
     def width(self) -> int:
@@ -65,4 +65,4 @@ class Window(Encoder[WindowSettings]):
         return msgspec.structs.replace(self.settings, source="", precision=self.precision(runtime))
 
 
-ENCODERS = (Window,)
+ENCODERS = (Cnn,)

@@ -4,15 +4,15 @@ from scipy.ndimage import correlate1d
 
 from segmenter import InputError, Protein, Runtime, load_model, train
 from segmenter.alphabet import encode_residues
+from segmenter.encoders.cnn import Cnn, CnnSettings
 from segmenter.encoders.profile import split_scores
-from segmenter.encoders.window import Window, WindowSettings
 from tests.synthetic import labelled_chains, random_sequence
 
 SHAPE = {"width": 4, "channels": 16, "hidden": 32, "dilations": (1, 4, 2)}
 
 
 def random_window(**settings):
-    blank, rng = Window(WindowSettings(**SHAPE, **settings)), np.random.default_rng(0)
+    blank, rng = Cnn(CnnSettings(**SHAPE, **settings)), np.random.default_rng(0)
     return blank.with_arrays({name: rng.normal(0, 0.3, size) for name, size in blank.array_shapes().items()})
 
 
