@@ -1,0 +1,61 @@
+"""The models of the second release still give what they gave then, for every target.
+
+int8 rounds differently on each engine and type of CPU, so a few close calls may change. To store another
+release's outputs, use scripts/pin_release.py.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from segmenter import ModelError, Protein, load_model
+
+STORED = dict(np.load(Path(__file__).parent.parent / "fixtures" / "bundled-v2-results.npz"))
+TARGETS = ["ss3", "ss8", "burial", "disorder"]
+MODELS = [
+    "fast@2",
+    "profile@2",
+    pytest.param("esm-35m@2", marks=pytest.mark.slow),
+    pytest.param("esm-150m@1", marks=pytest.mark.large),
+    pytest.param("esm-650m@2", marks=pytest.mark.large),
+]
+
+
+def stored(places, name):
+    """One array or string for the residues of all the proteins."""
+    parts = [STORED[f"{place}/{name}"] for place in places]
+    return np.concatenate([list(str(part)) if part.dtype.kind == "U" else part for part in parts])
+
+
+@pytest.mark.parametrize("label", sorted({key.split("/")[0] for key in STORED}))
+def test_the_file_is_the_released_one(label):
+    assert load_model(label).checksum == STORED[f"{label}/sha256"]
+
+
+@pytest.mark.parametrize("label", MODELS)
+def test_states_and_probabilities_are_the_stored_ones(label):
+    places = [key.removesuffix("/sequence") for key in STORED if key.startswith(label) and "sequence" in key]
+    proteins = [
+        Protein(place, str(STORED[f"{place}/sequence"]), profile=STORED.get(f"{place}/profile"))
+        for place in places
+    ]
+    try:
+        predictions = list(load_model(label).predict_many(proteins, jobs=1, targets="all"))
+    except ModelError as error:
+        if "cannot fetch" not in str(error):
+            raise
+        pytest.skip("needs ESM-2's weights from huggingface.co")
+
+    assert list(predictions[0].outputs) == TARGETS
+    agreement = []
+    for name in TARGETS:
+        outputs = [prediction.outputs[name] for prediction in predictions]
+        assert "".join(outputs[0].classes) == STORED[f"{places[0]}/{name}/classes"]
+        agreement.append(list("".join(each.states for each in outputs)) == stored(places, f"{name}/states"))
+        probabilities = np.concatenate([each.probabilities for each in outputs])
+        differences = np.abs(probabilities - stored(places, f"{name}/probabilities"))
+        assert differences.mean() < 0.01 and differences.max() < 0.12, name
+    assert np.mean(agreement) >= 0.99
+    rsa = np.concatenate([prediction.rsa for prediction in predictions])
+    np.testing.assert_allclose(rsa, stored(places, "rsa"), atol=0.04)
