@@ -15,6 +15,7 @@ import typer
 from segmenter._util.files import writing_to
 from segmenter._util.version import __version__
 from segmenter.cli import batch, evaluate, inspect, models, plot, predict, train
+from segmenter.cli.help import PlainCommand
 from segmenter.cli.messages import say, saying_notices
 from segmenter.cli.options import with_flag_groups
 from segmenter.errors import SegmenterError
@@ -43,7 +44,14 @@ def _describe(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
     ] = False,
 ) -> None:
-    """Predict the secondary structure of proteins."""
+    """Predict the secondary structure, burial, disorder and membrane topology of proteins.
+
+    \b
+    Examples:
+      segmenter predict proteins.fa
+      segmenter predict proteins.fa --targets all -o report.html
+      segmenter predict --help
+    """
 
 
 def _reporting_failures(command: Callable[..., None]) -> Callable[..., None]:
@@ -73,7 +81,8 @@ def _reporting_failures(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for _module in (predict, batch, plot, evaluate, train, models, inspect):
-    app.command(_module.__name__.rpartition(".")[2])(with_flag_groups(_reporting_failures(_module.command)))
+    _register = app.command(_module.__name__.rpartition(".")[2], cls=PlainCommand)
+    _register(with_flag_groups(_reporting_failures(_module.command)))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,0 +1,50 @@
+"""`--help` speaks to a user, and its examples are commands that exist."""
+
+import re
+
+import pytest
+import typer
+
+from segmenter.cli import app, main
+
+COMMANDS = typer.main.get_command(app).commands
+
+
+@pytest.fixture(params=COMMANDS)
+def command(request):
+    return request.param
+
+
+@pytest.fixture
+def text(command, capsys):
+    assert main([command, "--help"]) == 0
+    return capsys.readouterr().out
+
+
+def test_help_shows_no_python_type_or_algebra(text):
+    assert not re.findall(
+        r"<(?:list|str|int|float|path)\S*|\S*x[<>]=\S*|\{[A-Z]+\S*|\b(?:TEXT|INTEGER)\b", text
+    )
+
+
+def test_help_explains_every_parameter(command, text):
+    for parameter in COMMANDS[command].params:
+        if not parameter.hidden:
+            assert "".join(parameter.help.partition("[default")[0].split()) in "".join(text.split())
+
+
+def test_help_gives_a_default_once(capsys):
+    assert main(["predict", "--help"]) == 0
+    assert " ".join(capsys.readouterr().out.split()).count("Default: fast.") == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ("predict a.fa -j 0", "0 is not in the range from 1 upwards"),
+        ("evaluate a.tsv --min-plddt 101", "is not in the range from 0 to 100"),
+    ],
+)
+def test_a_number_out_of_range_is_refused_in_words(arguments, advice, capsys):
+    assert main(arguments.split()) == 2
+    assert advice in capsys.readouterr().err
