@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 TESTS = Path(__file__).parent
+SHARED = TESTS.parent.parent / "shared"
 
 
 @pytest.fixture(scope="session")
@@ -20,14 +21,16 @@ def tiny_model_path():
 @pytest.fixture(scope="session")
 def shared_data():
     """The folder of public data sets, which is not part of the repository."""
-    folder = TESTS.parent.parent / "shared" / "data"
+    folder = SHARED / "data"
     if not folder.is_dir():
         pytest.skip("needs the public data sets in ../shared/data")
     return folder
 
 
 def pytest_addoption(parser):
-    parser.addoption("--fail-skipped", action="store_true", help="fail the run if any test is skipped")
+    parser.addoption(
+        "--fail-skipped", action="store_true", help="fail if a test is skipped, except for lack of ../shared"
+    )
     parser.addoption("--quick", action="store_true", help='short for -m "not slow and not large"')
 
 
@@ -38,5 +41,8 @@ def pytest_configure(config):
 
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if session.config.getoption("--fail-skipped") and reporter.stats.get("skipped"):
+    if reporter is None or not session.config.getoption("--fail-skipped"):
+        return
+    reasons = [str(report.longrepr) for report in reporter.stats.get("skipped", [])]
+    if any(SHARED.is_dir() or "../shared" not in reason for reason in reasons):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
