@@ -4,7 +4,7 @@ import secrets
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -47,6 +47,8 @@ class BatchResult:
         Counts of the whole input.
     computed : int
         The shards that this call predicted.
+    model : str
+        The model that made the predictions, with its version.
     """
 
     predictions: Path | None
@@ -55,6 +57,7 @@ class BatchResult:
     skipped: int
     shards: int
     computed: int
+    model: str = field(default="", compare=False)
 
 
 def run_batch(
@@ -202,7 +205,9 @@ def run_batch(
                 if shard is None:
                     output.sweep()
     predictions = Path(folder, output.results(format)[0].name) if merged else None
-    return BatchResult(predictions, computed=dispatcher.computed, **asdict(totals))
+    return BatchResult(
+        predictions, computed=dispatcher.computed, model=manifest.label or facts.label, **asdict(totals)
+    )
 
 
 def _local_workers(jobs: int | None, runtime: Runtime) -> Workers:

@@ -156,6 +156,7 @@ def _summarise(result: "BatchResult", tally: Tally, output: Path) -> None:
         say(f"{work}; the task that finishes last merges, as does the same command without --shard")
         return
     tally.proteins, tally.residues, tally.skipped = result.proteins, result.residues, result.skipped
+    tally.model = result.model
     tally.summarise()
     skipped = f", and skipped records in {output / 'skipped.tsv'}" if result.skipped else ""
     say(f"{work} in this run; predictions are in {result.predictions}{skipped}")

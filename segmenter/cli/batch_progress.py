@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from segmenter.batch import Progress
-from segmenter.cli.messages import say
+from segmenter.cli.messages import is_quiet, say
 
 _SECONDS_BETWEEN_LINES = 30
 
@@ -27,7 +27,8 @@ def describe(progress: Progress, seconds: float) -> str:
 @contextmanager
 def progress_display() -> Iterator[Callable[[Progress], None]]:
     started = None
-    with (_bar if sys.stderr is not None and sys.stderr.isatty() else _log)() as show:
+    is_watched = sys.stderr is not None and sys.stderr.isatty() and not is_quiet()
+    with (_bar if is_watched else _log)() as show:
 
         def update(progress: Progress) -> None:
             nonlocal started

@@ -42,6 +42,7 @@ class Tally:
     """Prints what a reader reports, and counts it for the summary."""
 
     def __init__(self) -> None:
+        self.model = ""  # with its version
         self.proteins = 0
         self.residues = 0
         self.skipped = 0
@@ -79,6 +80,7 @@ class Tally:
         from segmenter.io.profiles import open_profiles
         from segmenter.io.sequences import read_proteins
 
+        self.model = model.label
         source = open_profiles(
             model.name,
             model.needs_profile,
@@ -108,7 +110,8 @@ class Tally:
             raise InputError(f"nothing could be predicted: {counted(self.skipped, 'record')} skipped")
 
     def summarise(self) -> None:
-        parts = [f"predicted {counted(self.proteins, 'protein')} ({counted(self.residues, 'residue')})"]
+        amount = f"{counted(self.proteins, 'protein')} ({counted(self.residues, 'residue')})"
+        parts = [f"predicted {amount} with {self.model}"]
         parts += [f"{count:,} {_SUMMARY_WORDS[kind]}" for kind, count in self._notes.items()]
         if self.skipped:
             parts.append(f"skipped {counted(self.skipped, 'record')}")

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from segmenter.cli.messages import set_quiet
 from segmenter.runtime import PRECISIONS, Runtime
 
 DEFAULT_MODEL = "fast"
@@ -18,7 +19,9 @@ Inputs = Annotated[
     list[str],
     typer.Argument(
         metavar="INPUT",
-        help="FASTA, GenBank or UniProt files, alignments or PSSMs, compressed or not; - is standard input.",
+        help="Files of proteins: FASTA, plain sequences, CSV or TSV tables, GenBank, EMBL, UniProt or PIR "
+        "entries, PDB or mmCIF structures, alignments, or profiles (PSSM, mtx, hhm). They may be "
+        "compressed. Give - to read standard input.",
         show_default=False,
     ),
 ]
@@ -29,7 +32,12 @@ ModelName = Annotated[
 Jobs = Annotated[
     int | None,
     typer.Option(
-        "--jobs", "-j", metavar="N", min=1, help="Cores to use.  [default: all]", show_default=False
+        "--jobs",
+        "-j",
+        metavar="N",
+        min=1,
+        help="The number of cores to use. Default: all.",
+        show_default=False,
     ),
 ]
 Profile = Annotated[
@@ -58,7 +66,7 @@ Precision = Annotated[
     typer.Option(
         "--precision",
         metavar="NAME",
-        help="float32, or the faster int8.  [default: what the model was trained with]",
+        help="ESM-2's arithmetic: float32, or the faster int8. Default: what the model was trained with.",
     ),
 ]
 Targets = Annotated[
@@ -66,7 +74,9 @@ Targets = Annotated[
     typer.Option(
         "--targets",
         metavar="NAMES",
-        help="Any of ss3,ss8,burial,disorder, or all.  [default: the first; all in pictures and reports]",
+        help="What to predict, joined by commas: ss3 (three-state structure), ss8 (eight states), burial, "
+        "disorder, topology (membranes and signal peptides), angles, a target of your own model, or all. "
+        "Default: three-state structure. Summaries and figures show more.",
     ),
 ]
 Database = Annotated[
@@ -89,16 +99,20 @@ Aligned = Annotated[
     bool,
     typer.Option("--aligned", help="The input is an alignment: predict every row, and keep its columns."),
 ]
+Quiet = Annotated[
+    bool, typer.Option("--quiet", "-q", callback=set_quiet, help="Print only warnings and errors.")
+]
 
 
 @dataclass(frozen=True)
 class Running:
-    """The flags that make a Runtime."""
+    """The flags that say how a command runs."""
 
     jobs: Jobs = None
     device: Device = DEFAULT_DEVICE
     precision: Precision = None
     esm_weights: EsmWeights = None
+    quiet: Quiet = False
 
     @property
     def runtime(self) -> Runtime:

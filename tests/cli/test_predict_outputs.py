@@ -108,3 +108,13 @@ def test_an_aligned_figure_is_the_one_that_plot_draws(predict, tiny_model_path, 
     assert predict(*arguments, tmp_path / "a.svg", model=tiny_model_path.name)[0] == 0
     assert main(["plot", "-m", str(tiny_model_path), *arguments, str(tmp_path / "b.svg")]) == 0
     assert (tmp_path / "a.svg").read_bytes() == (tmp_path / "b.svg").read_bytes()
+
+
+def test_quiet_leaves_only_warnings_and_errors(predict, tmp_path):
+    (tmp_path / "in.fa").write_text(f">a\n{CHAIN}\n>left_out\n")
+    _, quietly, warning = predict(tmp_path / "in.fa", "--quiet")
+    assert predict("plain.fa", "-q")[2] == ""
+    assert predict("absent.fa", "-q")[2].startswith("segmenter: error: absent.fa")
+    closing = "segmenter: predicted 1 protein (60 residues) with model-v2; skipped 1 record\n"
+    assert "skipped left_out" in warning
+    assert predict(tmp_path / "in.fa") == (0, quietly, warning + closing)
