@@ -5,7 +5,6 @@ import re
 from textwrap import dedent
 from typing import Any
 
-import typer
 from typer.core import TyperArgument, TyperCommand, TyperOption
 
 
@@ -41,14 +40,6 @@ class PlainCommand(TyperCommand):
             with formatter.section("Examples"):
                 formatter.write("".join(f"  {line}".rstrip() + "\n" for line in self.examples.splitlines()))
         super().format_epilog(ctx, formatter)
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        try:
-            return super().parse_args(ctx, args)
-        except typer.BadParameter as error:
-            error.message = re.sub(r"(?<=not in the range )x>=(\S+)\.$", r"from \1 upwards.", error.message)
-            error.message = re.sub(r"(?<=not in the range )(\S+)<=x<=", r"from \1 to ", error.message)
-            raise
 
 
 def _argument_name(argument: TyperArgument) -> str:

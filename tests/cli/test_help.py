@@ -36,15 +36,3 @@ def test_help_explains_every_parameter(command, text):
 def test_help_gives_a_default_once(capsys):
     assert main(["predict", "--help"]) == 0
     assert " ".join(capsys.readouterr().out.split()).count("Default: fast.") == 1
-
-
-@pytest.mark.parametrize(
-    ("arguments", "advice"),
-    [
-        ("predict a.fa -j 0", "0 is not in the range from 1 upwards"),
-        ("evaluate a.tsv --min-plddt 101", "is not in the range from 0 to 100"),
-    ],
-)
-def test_a_number_out_of_range_is_refused_in_words(arguments, advice, capsys):
-    assert main(arguments.split()) == 2
-    assert advice in capsys.readouterr().err
