@@ -14,5 +14,5 @@ class Annotation:
     name: str
     letters: str = ""
     bounds: tuple[float, float] = (-math.inf, math.inf)  # of its numbers
-    headings: tuple[str, ...] = ()  # other names of its column in a table
+    headings: tuple[str, ...] = ()  # other names of its column in a table, the best first
     synonyms: Mapping[str, str] = field(default_factory=dict, hash=False)  # a file's letter -> ours

@@ -32,7 +32,7 @@ _FOUR_RANGES = Target(
     ),
     partial(_labels, CUTS),
     quantity="rsa",
-    annotations=(Annotation("rsa", bounds=(0, 1)),),
+    annotations=(Annotation("rsa", bounds=(0, 1), headings=("rasa", "rel_asa")),),
     values=(Value("rsa", "RSA", _MEANS, cuts=CUTS),),
     reduction=dict(zip("12345678", "BBPMMEEE", strict=True)),
 )

@@ -10,6 +10,9 @@ from segmenter.targets.runs import runs_of
 from segmenter.targets.target import UNLABELLED, State, Target
 
 _TERM = ("intrinsically_unstructured_polypeptide_region", "SO:0100003")
+_FLAGS = Annotation(
+    "disorder", "01", headings=("disordered", "disorder"), synonyms={"D": "1", "O": "0", "-": "?", "X": "?"}
+)
 
 
 def _labels(chain: Any) -> NDArray[np.integer]:
@@ -26,7 +29,7 @@ DISORDER = Target(
     (State("D", "disordered", "#7B3294", term=_TERM), State("O", "ordered", "#D9D9D9")),
     _labels,
     background="O",
-    annotations=(Annotation("disorder", "01", synonyms={"D": "1", "O": "0", "-": "?"}),),
+    annotations=(_FLAGS,),
     summarise=_summarise,
 )
 TARGETS = (DISORDER,)

@@ -34,7 +34,16 @@ _DSSP_TERMS = {
 _THREE_STATE_TERMS = _DSSP_TERMS | {"H": ("peptide_helix", "SO:0001114")}
 _ONE_TURN = 3
 
-STATES = Annotation("states", DSSP_STATES)
+STATES = Annotation(
+    "states",
+    DSSP_STATES,
+    # A table with both eight and three states is read for its eight.
+    headings=(
+        *("dssp8", "sst8", "ss8", "q8", "states", "dssp", "ss", "secondary_structure", "secstr"),
+        *("dssp3", "sst3", "ss3", "q3", "expected", "structure", "state", "labels", "label", "target"),
+    ),
+    synonyms={**dict.fromkeys("LP-.~_ ", "C"), "X": "?"},  # P is DSSP 4's polyproline helix
+)
 
 
 def _labels(scheme: Scheme, chain: Any) -> NDArray[np.int64]:

@@ -75,8 +75,8 @@ _PLAIN = Target(
     "Membrane topology",
     _STATES,
     background="I",
-    # DeepTMHMM writes P for a barrel's inside, which is the periplasm.
-    annotations=(Annotation("topology", "SMBIO", synonyms={"P": "I", "i": "I", "o": "O"}),),
+    # DeepTMHMM writes P for a barrel's inside, which is the periplasm. H, 1, 2 and U are TMbed's.
+    annotations=(Annotation("topology", "SMBIO", synonyms=dict(zip("PH12U", "IMIO?", strict=True))),),
     grammar=_grammar({"signal": Rule("S", *_SIGNAL, next=_AFTER_THE_SIGNAL)}),
     summarise=_summarise,
     hides={"disorder": "S"},

@@ -3,25 +3,31 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path, PurePath
 
 from segmenter.errors import InputError, InputWarning
-from segmenter.io.labelled import dssp, fasta, tables
+from segmenter.io.labelled import dssp, fasta, rcsb, tables
 from segmenter.io.labelled.documents import Document, documents_of, files_of_folder
+from segmenter.io.labelled.guesses import FileChains, check_states, describe
+from segmenter.io.labelled.request import Request, request_for
 from segmenter.io.profiles.matching import with_profile
 from segmenter.io.profiles.reader import read_profile, split_suffix
 from segmenter.io.profiles.source import PROFILE_SUFFIXES
 from segmenter.records import LabelledProtein
+from segmenter.targets.secondary import STATES
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 def read_labelled(
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]], *, min_plddt: float | None = None
+    paths: Paths, *, min_plddt: float | None = None, labels: str | None = None
 ) -> list[LabelledProtein]:
     """Read chains and what was observed of them, in order.
 
-    States are letters of HGIEBTSC, as fine as the file has them. RSA and disorder come where it has those.
+    Each chain has the annotations that its file holds: states (letters of HGIEBTSC, as fine as the file has
+    them), rsa, disorder, phi, psi and topology.
 
     Parameters
     ----------
@@ -30,12 +36,30 @@ def read_labelled(
         PDB and mmCIF structures.
     min_plddt : float, optional
         In predicted structures, the residues whose pLDDT (0 to 100) is lower have no labels.
+    labels : str, optional
+        The annotation that a table's column of this name holds, or the line under each sequence. Unless it
+        is a built-in one, its labels are any printable ASCII characters but the blank, with ? for unknown.
 
     Raises
     ------
     InputError
         If anything is malformed or past a limit, or a structure's B column cannot be pLDDT.
     """
+    chains = read_files(paths, request_for(labels), min_plddt)
+    require_labels(chains, labels)
+    return chains
+
+
+def require_labels(chains: list[LabelledProtein], labels: str | None) -> None:
+    if labels and chains and not any(labels in chain.annotations for chain in chains):
+        found = ", ".join(dict.fromkeys(name for chain in chains for name in chain.annotations)) or "none"
+        reason = f"has no labels named {labels!r} (it has {found}); a table needs a column of that name"
+        raise InputError(reason, chains[0].protein.source)
+
+
+def read_files(
+    paths: Paths, request: Request, min_plddt: float | None, progress: Callable[[str], None] | None = None
+) -> list[LabelledProtein]:
     if min_plddt is not None and not (min_plddt == 0 or 1 < min_plddt <= 100):
         raise InputError(f"the minimum pLDDT is on the scale of 0 to 100, such as 70, not {min_plddt:g}")
     named = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
@@ -49,43 +73,58 @@ def read_labelled(
             "a profile holds no states; give the labelled data" if profiles else "no files given", source
         )
 
-    in_order: list[list[LabelledProtein] | Document] = []
+    documents = (document for file in data_files for document in documents_of(file))
+    in_order: list[FileChains | Document] = []
     assigned: set[PurePath] = set()
     without_plddt = []
-    for file in data_files:
-        for document in documents_of(file):
-            chains = _read_alone(document, min_plddt)
-            if not document.is_structure:
-                without_plddt.append(document.source)
-            in_order.append(document if chains is None else chains)
-            if chains is not None:
-                assigned.add(document.base)
+    for document in documents:
+        part = _read_alone(document, request, min_plddt)
+        if not document.is_structure:
+            without_plddt.append(document.source)
+        in_order.append(part or document)
+        if part:
+            assigned.add(document.base)
     if min_plddt is not None and without_plddt:
         others = f" or {len(without_plddt) - 1} other files" if without_plddt[1:] else ""
         remark = f"only structures have pLDDT, so no residue was masked in {without_plddt[0]}{others}"
         warnings.warn(remark, InputWarning, stacklevel=2)
-    paired = fasta.read_fasta_set([part for part in in_order if isinstance(part, Document)], assigned)
-    parts = (paired.get(part, []) if isinstance(part, Document) else part for part in in_order)
-    return _with_profiles([chain for part in parts for chain in part], profiles)
+    waiting = [part for part in in_order if isinstance(part, Document)]
+    paired = fasta.read_fasta_set(waiting, assigned, may_guess=request.named is None)
+    parts = [
+        FileChains(part.source, paired.get(part, []), request.named is None)
+        if isinstance(part, Document)
+        else part
+        for part in in_order
+    ]
+    check_states([part for part in parts if part.is_guessed])
+    if progress:
+        for line in describe(parts):
+            progress(line)
+    return _with_profiles([chain for part in parts for chain in part.chains], profiles)
 
 
-def _read_alone(document: Document, min_plddt: float | None) -> list[LabelledProtein] | None:
+def _read_alone(document: Document, request: Request, min_plddt: float | None) -> FileChains | None:
     """The chains of a file that needs no other, or None for one that may."""
+    source, named = document.source, request.named
     if document.is_structure:
         from segmenter.io.labelled.structures import read_labelled_structure  # gemmi is slow to load
 
-        return read_labelled_structure(document, min_plddt)
+        return FileChains(source, read_labelled_structure(document, min_plddt))
+    if rcsb.is_rcsb_list(document):
+        return FileChains(source, document.limited(rcsb.read_rcsb_list(document)))
     if fasta.is_fasta(document):
-        return None
+        return (
+            FileChains(source, fasta.read_three_line(document, named)) if named and named != STATES else None
+        )
     if dssp.is_classic_dssp(document):
-        return dssp.read_classic_dssp(document)
-    if header := tables.find_header(document):
-        return tables.read_table(document, header)
-    if fasta.is_bare_states(document):
+        return FileChains(source, dssp.read_classic_dssp(document))
+    if header := tables.find_header(document, request):
+        return FileChains(source, tables.read_table(document, header, request), named is None)
+    if named in (None, STATES) and fasta.is_bare_states(document):
         return None
     if not document.first_text():
-        raise InputError("the file is empty", document.source)
-    raise tables.missing_header_error(document)
+        raise InputError("the file is empty", source)
+    raise tables.missing_header_error(document, request)
 
 
 def _with_profiles(chains: list[LabelledProtein], files: list[Path]) -> list[LabelledProtein]:

@@ -12,11 +12,8 @@ from pathlib import Path, PurePath
 from typing import BinaryIO, cast
 
 from segmenter.errors import InputError
-from segmenter.io.limits import (
-    MAX_LABELLED_CHAINS,
-    MAX_LABELLED_LINES,
-    MAX_LABELLED_TEXT,
-)
+from segmenter.io.fasta import FastaRecord, split_fasta
+from segmenter.io.limits import MAX_LABELLED_CHAINS, MAX_LABELLED_LINES, MAX_LABELLED_TEXT, MAX_RECORD_TEXT
 from segmenter.io.profiles.reader import split_suffix
 from segmenter.io.profiles.source import PROFILE_SUFFIXES
 from segmenter.io.structures.reader import first_model, is_structure
@@ -26,7 +23,7 @@ from segmenter.records import LabelledProtein
 _STRUCTURE_SUFFIXES = (".pdb", ".ent", ".cif", ".mmcif")
 _DATA_SUFFIXES = (
     *_STRUCTURE_SUFFIXES,
-    *(".csv", ".tsv", ".fasta", ".fa", ".faa", ".fas", ".dssp", ".ss", ".ss3", ".ss8", ".mask"),
+    *(".csv", ".tsv", ".fasta", ".fa", ".faa", ".fas", ".dssp", ".ss", ".ss3", ".ss8", ".mask", ".3line"),
 )
 _HEAD_SIZE = 65_536
 _CONTENT = re.compile(r"\S.*")
@@ -51,6 +48,17 @@ class Document:
         for first, block in self.blocks:
             if block.strip("\n"):
                 yield from ((number, text) for number, text in enumerate(block.split("\n"), first) if text)
+
+    def records(self) -> Iterator[FastaRecord]:
+        for record in split_fasta(self.blocks):
+            if record.too_long:
+                raise self.record_too_long(record.line)
+            if record.header is not None:
+                yield record
+
+    def record_too_long(self, line: int | None = None) -> InputError:
+        reason = f"the record is longer than the limit of {MAX_RECORD_TEXT:,} characters"
+        return InputError(reason, self.source, line)
 
     def first_text(self) -> str:
         """The first line that is neither blank nor a comment."""

@@ -1,36 +1,36 @@
 """Labels in FASTA form: under each sequence, or in files of their own that are matched by id."""
 
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import islice
+from itertools import accumulate, dropwhile, islice
 from pathlib import PurePath
 
-from segmenter.alphabet import DSSP_STATES
 from segmenter.errors import InputError, InputWarning
-from segmenter.io.fasta import FastaRecord, split_fasta
-from segmenter.io.labelled.chains import COIL_SPELLINGS, UNKNOWN_STATES, Field, labelled_chain
+from segmenter.io.fasta import FastaRecord
+from segmenter.io.labelled.chains import labelled_chain
 from segmenter.io.labelled.documents import Document
+from segmenter.io.labelled.request import NAME_THEM
+from segmenter.io.labelled.values import Field, spellings
 from segmenter.io.limits import MAX_RECORD_TEXT
 from segmenter.records import LabelledProtein
+from segmenter.targets import Annotation, known_annotations
+from segmenter.targets.secondary import STATES
 
-_STATE_LETTERS = DSSP_STATES + COIL_SPELLINGS + UNKNOWN_STATES
-_WITHOUT_STATES = str.maketrans("", "", _STATE_LETTERS + _STATE_LETTERS.lower())
 _WITHOUT_MASK = str.maketrans("", "", "01., \t")
-_DISORDER_MARKS = frozenset("01-")
+_NOT_RESIDUES = re.compile(r"[^A-Za-z*\s]")
+_DEEPTMHMM_TYPE = re.compile(r"\|\s*(GLOB|SP|TM|SP\+TM|BETA)$")
 _SAMPLED_RECORDS = 200
-_NEARLY_ALL = (
-    0.9  # short of all, so that a typing error is reported as one, and not as a file of another kind
-)
+_NEARLY_ALL = 0.9  # so that a typing error is reported as one, and not as a file of another kind
 
 
 class _Kind(Enum):
     SEQUENCES = auto()
     STATES = auto()
     MASKS = auto()
-    THREE_LINE = auto()
-    DISORDER = auto()  # the references of CAID
+    THREE_LINE = auto()  # sequences, states and perhaps masks
 
 
 _Rows = list[tuple[int, str]]
@@ -41,15 +41,13 @@ class _Record:
     name: str
     description: str
     source: str
-    written: FastaRecord
-
-    @property
-    def line(self) -> int:
-        return self.written.line
+    line: int
+    written: FastaRecord | _Rows
 
     def rows(self, with_blanks: bool = False) -> _Rows:
         """A row of blanks may be all coil, or just an empty line."""
-        return [row for row in self.written.rows() if with_blanks or row[1].strip()]
+        rows = self.written.rows() if isinstance(self.written, FastaRecord) else self.written
+        return [row for row in rows if with_blanks or row[1].strip()]
 
     def joined(self, rows: _Rows | None = None) -> Field:
         rows = self.rows(with_blanks=True) if rows is None else rows
@@ -65,13 +63,22 @@ class _Record:
         middle = (end + 1) // 2
         return self.joined(rows[:middle]), self.joined(rows[middle:end]), mask
 
-    def disorder_parts(self) -> tuple[Field, Field]:
-        """The sequence, and the rows of 1, 0 and - under it."""
+    def halves(self) -> tuple[Field, Field]:
+        """The sequence and the labels under it, of any alphabet. Either may be wrapped."""
         rows = self.rows()
-        end = next(
-            (index for index, (_, text) in enumerate(rows) if text.lstrip()[0] in _DISORDER_MARKS), len(rows)
-        )
-        return self.joined(rows[:end])._replace(line=self.line), self.joined(rows[end:])
+        sizes = list(accumulate(len("".join(text.split()).removesuffix("*")) for _, text in rows))
+        if sizes and sizes[-1] / 2 in sizes:
+            middle = sizes.index(sizes[-1] // 2) + 1
+        else:
+            labels = (index for index, (_, text) in enumerate(rows) if index and _NOT_RESIDUES.search(text))
+            middle = next(labels, (len(rows) + 1) // 2)
+        return self.joined(rows[:middle])._replace(line=self.line), self.joined(rows[middle:])
+
+    def labelled(self, annotation: Annotation) -> LabelledProtein:
+        sequence, labels = self.halves()
+        if not labels.text:
+            raise sequence.error(f"{self.name} has no line of {annotation.name} labels under its sequence")
+        return labelled_chain(self.name, sequence, {annotation: labels}, description=self.description)
 
 
 def is_fasta(document: Document) -> bool:
@@ -83,12 +90,18 @@ def is_bare_states(document: Document) -> bool:
     return _is_states("".join(text for _, text in islice(document.lines(), _SAMPLED_RECORDS)))
 
 
+def read_three_line(document: Document, annotation: Annotation) -> list[LabelledProtein]:
+    """Labels that are known to be `annotation`, under each sequence."""
+    records = _unwrapped_records(document) or _records(document)
+    return document.limited(record.labelled(annotation) for record in records)
+
+
 def read_fasta_set(
-    documents: list[Document], assigned: set[PurePath]
+    documents: list[Document], assigned: set[PurePath], may_guess: bool
 ) -> dict[Document, list[LabelledProtein]]:
-    """The chains of each document that holds states. `N.fasta` may go unlabelled if N is in `assigned`."""
+    """The chains of each document that holds labels. `N.fasta` may go unlabelled if N is in `assigned`."""
     records = {document: _records(document) for document in documents if is_fasta(document)}
-    kinds = {document: _kind(found) for document, found in records.items()}
+    kinds = {document: _kind(found, may_guess) for document, found in records.items()}
     sequence_files = [document for document in records if kinds[document] is _Kind.SEQUENCES]
     sequences = _by_name(records[document] for document in sequence_files)
     masks = _by_name(records[document] for document in records if kinds[document] is _Kind.MASKS)
@@ -100,8 +113,8 @@ def read_fasta_set(
             chains[document] = [_pair_bare(document, by_base.get(document.base, []), masks)]
         elif kinds[document] is _Kind.THREE_LINE:
             chains[document] = document.limited(_three_line(record, masks) for record in records[document])
-        elif kinds[document] is _Kind.DISORDER:
-            chains[document] = document.limited(map(_with_disorder, records[document]))
+        elif isinstance(kind := kinds[document], Annotation):
+            chains[document] = document.limited(record.labelled(kind) for record in records[document])
         elif kinds[document] is _Kind.STATES:
             chains[document] = document.limited(_pair(records[document], sequences, masks))
 
@@ -113,21 +126,28 @@ def read_fasta_set(
     return chains
 
 
+def _record(document: Document, rank: int, header: str, line: int, written: FastaRecord | _Rows) -> _Record:
+    document.check_count(rank)
+    name, *description = header.split(maxsplit=1) or [f"{document.base.name}_{rank}"]
+    return _Record(name, "".join(description).strip(), document.source, line, written)
+
+
 def _records(document: Document) -> list[_Record]:
+    numbered = enumerate(document.records(), start=1)
+    return [_record(document, rank, each.header or "", each.line, each) for rank, each in numbered]
+
+
+def _unwrapped_records(document: Document) -> list[_Record]:
+    """Empty unless every record is three lines. Only then can >, # and ; be told to be labels."""
+    filled = (row for row in document.lines() if not row[1].isspace())
+    rows = dropwhile(lambda row: row[1].lstrip()[0] != ">", filled)
     records: list[_Record] = []
-    for written in split_fasta(document.blocks):
-        if written.too_long:
-            raise _too_long(document.source, written.line)
-        if written.header is not None:
-            words = written.header.split(maxsplit=1)
-            name = words[0] if words else f"{document.base.name}_{len(records) + 1}"
-            records.append(_Record(name, "".join(words[1:]).strip(), document.source, written))
-            document.check_count(len(records))
+    for line, header in rows:
+        below, header = list(islice(rows, 2)), header.lstrip()
+        if header[0] != ">" or len(below) < 2 or not below[0][1].lstrip()[0].isalpha():
+            return []
+        records.append(_record(document, len(records) + 1, header[1:], line, below))
     return records
-
-
-def _too_long(source: str, line: int | None = None) -> InputError:
-    return InputError(f"the record is longer than the limit of {MAX_RECORD_TEXT:,} characters", source, line)
 
 
 def _is_mostly(text: str, without: dict[int, int | None]) -> bool:
@@ -136,14 +156,15 @@ def _is_mostly(text: str, without: dict[int, int | None]) -> bool:
 
 
 def _is_states(text: str) -> bool:
-    return _is_mostly(text, _WITHOUT_STATES)
+    return _is_mostly(text, dict.fromkeys(map(ord, spellings(STATES))))
 
 
 def _is_mask(text: str) -> bool:
     return _is_mostly(text, _WITHOUT_MASK) and ("0" in text or "1" in text)
 
 
-def _kind(records: list[_Record]) -> _Kind:
+def _kind(records: list[_Record], may_guess: bool) -> _Kind | Annotation:
+    """An annotation stands for a three-line file of it. Unless `may_guess`, labels can only be states."""
     sample: list[_Record] = []
     text = ""
     for record in records[:_SAMPLED_RECORDS]:
@@ -152,13 +173,28 @@ def _kind(records: list[_Record]) -> _Kind:
             text += record.joined().text
     if _is_mask(text):
         return _Kind.MASKS
-    marked = [record.disorder_parts()[0].text for record in sample if _has_disorder(record)]
+    if may_guess and _is_topology(sample):
+        return known_annotations()["topology"]
+    marked = [record.halves()[0].text for record in sample if may_guess and _has_disorder(record)]
     if len(marked) > len(sample) / 2 and not _is_states("".join(marked)):
-        return _Kind.DISORDER
+        return known_annotations()["disorder"]  # as in the references of CAID
     if _is_states(text):
         return _Kind.STATES
     paired = sum(_are_states_of(*record.parts()[:2]) for record in sample)
     return _Kind.THREE_LINE if paired >= len(sample) / 2 else _Kind.SEQUENCES
+
+
+def _is_topology(sample: list[_Record]) -> bool:
+    """Whether the file is unmistakably DeepTMHMM's, or TMbed's labels or predictions."""
+    pairs = [[field.text.strip() for field in record.halves()] for record in sample]
+    labels = [below for sequence, below in pairs if len(sequence) == len(below)]
+    letters = set("".join(labels)) - {"?"}
+    if not letters or len(labels) < len(sample) / 2:
+        return False
+    if all(_DEEPTMHMM_TYPE.search(record.name + record.description) for record in sample):
+        return letters <= set("SMBIOP")
+    sides = letters - set("HhBbSU")
+    return bool(letters & set("HhBbS")) and (set() < sides <= set("12") or {"o"} <= sides <= set("io"))
 
 
 def _are_states_of(sequence: Field, states: Field) -> bool:
@@ -168,16 +204,11 @@ def _are_states_of(sequence: Field, states: Field) -> bool:
 
 def _has_disorder(record: _Record) -> bool:
     """Digits under a sequence with no states. Under states they are a mask."""
-    sequence, marks = record.disorder_parts()
+    sequence, marks = record.halves()
     if not sequence.text or not _is_mask(marks.text.replace("-", "")):
         return False
     _, states, mask = record.parts()
     return len(sequence.text) == len(marks.text) or not (mask and _is_states(states.text))
-
-
-def _with_disorder(record: _Record) -> LabelledProtein:
-    sequence, marks = record.disorder_parts()
-    return labelled_chain(record.name, sequence, None, description=record.description, disorder=marks)
 
 
 def _by_name(files: Iterable[list[_Record]]) -> dict[str, _Record]:
@@ -203,7 +234,7 @@ def _three_line(record: _Record, masks: dict[str, _Record]) -> LabelledProtein:
     sequence, states, mask = record.parts()
     sequence = sequence._replace(line=record.line)
     return labelled_chain(
-        record.name, sequence, states, mask or _mask_of(record.name, masks), record.description
+        record.name, sequence, {STATES: states}, mask or _mask_of(record.name, masks), record.description
     )
 
 
@@ -212,7 +243,9 @@ def _join(
 ) -> LabelledProtein:
     residues = sequence.joined()._replace(line=sequence.line)
     description = " ".join(dict.fromkeys(filter(None, (sequence.description, description))))
-    return labelled_chain(sequence.name, residues, states, _mask_of(sequence.name, masks), description)
+    return labelled_chain(
+        sequence.name, residues, {STATES: states}, _mask_of(sequence.name, masks), description
+    )
 
 
 def _pair(
@@ -244,7 +277,7 @@ def _pair_bare(document: Document, sequences: list[_Record], masks: dict[str, _R
             document.source,
         )
     if sum(len(text) for _, text in document.blocks) > MAX_RECORD_TEXT:
-        raise _too_long(document.source)
+        raise document.record_too_long()
     rows = list(document.lines())
     return _join(sequences[0], Field("".join(text for _, text in rows), document.source, rows[0][0]), masks)
 
@@ -259,15 +292,23 @@ def _report_unlabelled(records: list[_Record], used: set[tuple[str, str]]) -> No
         warnings.warn(f"{first.source}, line {first.line}: {left_out}", InputWarning, stacklevel=2)
         return
     for record in records:
-        if len(rows := record.rows()) == 2 and _is_states(rows[1][1]):
-            sequence, states, _ = record.parts()
-            raise states.error(
-                f"{record.name} has {len(sequence.text)} residues but {len(states.text)} states; "
+        sequence, labels = record.halves()
+        if len(record.rows()) == 2 and _is_states(labels.text) and len(sequence.text) != len(labels.text):
+            raise labels.error(
+                f"{record.name} has {len(sequence.text)} residues but {len(labels.text)} states; "
                 "if the file holds only sequences, give the FASTA file of states as well"
             )
+    halves = [record.halves() for record in records[:_SAMPLED_RECORDS]]
+    paired = [labels for sequence, labels in halves if len(sequence.text) == len(labels.text) > 0]
+    if len(paired) > len(halves) / 2:
+        letters = " ".join(sorted(set("".join(labels.text for labels in paired))))
+        raise paired[0].error(
+            f"the labels under the sequences use {letters[:60]!r}, so they are neither DSSP's states nor "
+            f"disorder (1 and 0); {NAME_THEM}, or with --labels topology if they are membrane topology"
+        )
     raise InputError(
         "holds sequences but no states; give a FASTA file of states with the same ids as well, "
-        "or put each chain's states on the line under its sequence",
+        f"or put each chain's labels on the line under its sequence, and unless they are states {NAME_THEM}",
         first.source,
     )
 

@@ -1,17 +1,20 @@
-"""States, accessibility and disorder from PDB and mmCIF structures."""
+"""States, accessibility, angles and disorder from PDB and mmCIF structures."""
 
+import math
 import re
 import warnings
 from collections.abc import Mapping
 
+import gemmi
 import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.apps import ProgramError, mkdssp
 from segmenter.errors import InputError, InputWarning
-from segmenter.io.labelled.annotations import Observation, chains_of_summary, observations_in
-from segmenter.io.labelled.chains import relative_areas, scored_states
+from segmenter.io.labelled.chains import measurements
 from segmenter.io.labelled.documents import Document
+from segmenter.io.labelled.dssp import Observation
+from segmenter.io.labelled.dssp_mmcif import chains_of_summary, observations_in
 from segmenter.io.limits import MAX_ASSIGNED_RESIDUES
 from segmenter.io.structures.atoms import Contents
 from segmenter.io.structures.mmcif import parse_mmcif
@@ -20,7 +23,8 @@ from segmenter.io.structures.reader import Chain, Structure, read_structure
 from segmenter.io.structures.sites import Site
 from segmenter.records import LabelledProtein
 
-_UNKNOWN = Observation("?", np.nan)
+_UNKNOWN = Observation()
+_LONGEST_BOND = 2.5  # angstroms; DSSP's limit for a peptide bond
 _ALL_MODELLED = ("NMR", "SCATTERING")  # methods whose models include the mobile residues
 
 
@@ -81,19 +85,32 @@ def _assign(sites: list[Site], source: str) -> dict[Site, Observation]:
 def _labelled(
     chain: Chain, observed: Mapping[Site, Observation], has_areas: bool, has_disorder: bool
 ) -> LabelledProtein:
-    found = [observed.get(site, _UNKNOWN) if site else _UNKNOWN for site in chain.sites]
-    states, mask = scored_states("".join(one.state for one in found))
-    areas = [
-        one.area if site and site.has_side_chain else np.nan
-        for site, one in zip(chain.sites, found, strict=True)
+    states, areas, phi, psi = "", [], [], []
+    for before, site, after in zip([None, *chain.sites], chain.sites, [*chain.sites[1:], None], strict=False):
+        found = observed.get(site, _UNKNOWN) if site else _UNKNOWN
+        states += found.state.replace("P", "C")  # polyproline folds to coil
+        areas.append(found.area if has_areas and site and site.has_side_chain else math.nan)
+        phi.append(_dihedral(before, "C", site, "N CA C") if site in observed else math.nan)
+        psi.append(_dihedral(site, "N CA C", after, "N") if site in observed else math.nan)
+    annotations: dict[str, object] = {
+        "states": states,
+        **measurements(chain.protein.sequence, areas, phi, psi),
+    }
+    if has_disorder:
+        annotations["disorder"] = [site is None for site in chain.sites]
+    return LabelledProtein(chain.protein, annotations=annotations)
+
+
+def _dihedral(first: Site | None, first_atoms: str, second: Site | None, second_atoms: str) -> float:
+    """In degrees, over the named atoms of two residues. NaN unless a peptide bond joins them."""
+    if first is None or second is None or "C" not in first.atoms or "N" not in second.atoms:
+        return math.nan
+    if math.dist(first.atoms["C"].position, second.atoms["N"].position) > _LONGEST_BOND:
+        return math.nan
+    atoms = [first.atoms[name] for name in first_atoms.split()] + [
+        second.atoms[name] for name in second_atoms.split()
     ]
-    return LabelledProtein(
-        chain.protein,
-        states,
-        mask,
-        rsa=relative_areas(chain.protein.sequence, areas) if has_areas else None,
-        disorder=np.array([site is None for site in chain.sites], dtype=np.int8) if has_disorder else None,
-    )
+    return math.degrees(gemmi.calculate_dihedral(*(gemmi.Position(*atom.position) for atom in atoms)))
 
 
 def _shows_disorder(structure: Structure, source: str) -> bool:

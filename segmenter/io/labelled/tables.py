@@ -1,61 +1,57 @@
 """Delimited tables with one row a chain, or one row a residue."""
 
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from segmenter.errors import InputError
-from segmenter.io.labelled.chains import Field, labelled_chain
+from segmenter.errors import InputError, InputWarning
+from segmenter.io.labelled.chains import labelled_chain
 from segmenter.io.labelled.documents import Document
+from segmenter.io.labelled.request import NAME_THEM, Request
+from segmenter.io.labelled.values import Field
 from segmenter.io.limits import MAX_LABELLED_CHAINS, MAX_RESIDUES
 from segmenter.io.residues import TOO_LONG
 from segmenter.io.tables import Dialect, plain_heading, read_rows, split_first_lines
 from segmenter.records import LabelledProtein
+from segmenter.targets import UNKNOWN_LABEL, Annotation
 
-# Each role's column names, best first, without case or punctuation. Eight states come before three.
-_NAMES = {
+# The headings of the columns that are not labels, best first, without case or punctuation.
+_ROLES = {
     "id": ("id", "proteinid", "seqid", "pdbid", "pdb", "accession", "entry", "name", "protein", "chainid"),
     "chain": ("chain", "chaincode", "chainid"),
     "sequence": ("sequence", "seq", "input", "primary", "residues", "aa", "residue"),
-    "states": (
-        *("dssp8", "sst8", "ss8", "q8", "states", "dssp", "ss", "secondarystructure", "secstr"),
-        *("dssp3", "sst3", "ss3", "q3", "expected", "structure", "state", "labels", "label", "target"),
-    ),
     "mask": ("mask", "validmask", "resolved"),
-    "rsa": ("rsa", "rasa", "relasa"),
-    "disorder": ("disordered", "disorder"),
     "cluster": ("cluster", "clusterid"),
     "position": ("position", "pos", "resnum"),
 }
-_LABELS = ("states", "rsa", "disorder")
-# With one row a residue: what an empty cell stands for, and what joins the cells.
-_RESIDUE_CELLS = {
-    "sequence": ("", ""),
-    "states": ("C", ""),
-    "mask": ("", " "),
-    "rsa": ("nan", " "),
-    "disorder": ("-", " "),
-}
+_ALWAYS_LABELS = {"states", "rsa", "disorder"}  # the other names may head a column of something else
 _NETSURFP_NAMES = {"input", "dssp3", "dssp8", "cb513mask"}
 _NEARLY_ALL = 0.9
 _ROWS_TO_JUDGE = 1_000
 
-_Row = tuple[int, dict[str, str]]  # line number, and the cell of each role
-
 
 class Header(NamedTuple):
     dialect: Dialect
-    names: tuple[str, ...]
+    names: list[str]
+    roles: dict[str, int]  # the column of each
+    labels: dict[Annotation, int]
 
 
-def find_header(document: Document) -> Header | None:
+class _Row(NamedTuple):
+    line: int
+    cells: dict[str, str]  # by role
+    labels: list[str]  # in the order of the header's
+
+
+def find_header(document: Document, request: Request) -> Header | None:
     """The first line that names a sequence column and a column of labels."""
     commented = None  # stands only if no better header comes before the first row
     for _, group in groupby(split_first_lines(document.lines()), key=lambda split: split[0].line):
         splits = list(group)
-        header = next(filter(None, (_as_header(*split) for split in splits)), None)
+        header = next(filter(None, (_as_header(*split, request.columns) for split in splits)), None)
         if "".join(splits[0][1]).startswith("#"):
             commented = header or commented
         elif header or commented:
@@ -63,69 +59,97 @@ def find_header(document: Document) -> Header | None:
     return commented
 
 
-def _as_header(dialect: Dialect, cells: list[str]) -> Header | None:
+def _as_header(dialect: Dialect, cells: list[str], annotations: Sequence[Annotation]) -> Header | None:
     names = [plain_heading(cell) for cell in cells]
-    if _has_required(names) and (dialect.delimiter != " " or _is_made_of_column_names(names)):
-        return Header(dialect, tuple(names))
-    return None
+    labels: dict[Annotation, int] = {}
+
+    def column(headings: Iterable[str]) -> int | None:
+        indices = (names.index(heading) for heading in headings if heading in names)
+        return next((index for index in indices if index not in labels.values()), None)
+
+    for each in annotations:
+        headings = each.headings if each.name in each.headings else (each.name, *each.headings)
+        if (index := column(map(plain_heading, headings))) is not None:
+            labels[each] = index
+    roles = {role: index for role, headings in _ROLES.items() if (index := column(headings)) is not None}
+    if roles.get("chain") == roles.get("id"):
+        roles.pop("chain", None)
+    # Split at blanks, a title such as `Sequence and structure of our proteins` would pass for a header.
+    is_title = dialect.delimiter == " " and (
+        "and" in names or 2 * (len(roles) + len(labels)) < len(list(filter(None, names)))
+    )
+    return Header(dialect, names, roles, labels) if labels and "sequence" in roles and not is_title else None
 
 
-def missing_header_error(document: Document) -> InputError:
+def missing_header_error(document: Document, request: Request) -> InputError:
+    names = ", ".join(each.name for each in request.columns)
+    labels = f"a column {request.named.name}" if request.named else f"a column of labels ({names})"
     return InputError(
-        "not labelled data. A table needs a header row with a sequence column (sequence, seq or input) and a "
-        f"states column (states, ss, dssp3 or dssp8), rsa or disorder, "
-        f"but this starts {document.first_text()[:50]!r}. "
+        f"not labelled data. A table needs a header row with a sequence column and {labels}, but this starts "
+        f"{document.first_text()[:50]!r}. If the labels have another heading, {NAME_THEM}. "
         "FASTA, DSSP, PDB and mmCIF files are also read",
         document.source,
     )
 
 
-def read_table(document: Document, header: Header) -> list[LabelledProtein]:
-    rows: Iterable[_Row] = _rows(document, header)
-    # One pass decides the layout and another reads it, so that rows are never held.
-    if all(
-        len(cells["sequence"].strip()) == 1 for _, cells in islice(_rows(document, header), _ROWS_TO_JUDGE)
-    ):
-        rows = _join_residues(rows, document.source)
-    elif document.blocks[-1][0] > MAX_LABELLED_CHAINS:  # counting is much quicker than reading
-        document.check_count(sum(1 for _ in islice(_rows(document, header), MAX_LABELLED_CHAINS + 1)))
-    stem = document.base.name
-    chains = document.limited(
-        _chain(row, f"{stem}_{rank}", document.source) for rank, row in enumerate(rows, 1)
-    )
+def read_table(document: Document, header: Header, request: Request) -> list[LabelledProtein]:
+    """Chains are read from the columns that are sure to hold labels, and from any other that proves to."""
+    header = _checked(header, document.source)
+    sure = {each for each in header.labels if each.name in _ALWAYS_LABELS or each == request.named}
+    for each in [each for each in header.labels if sure and each not in sure]:
+        try:
+            next(
+                _chains(document, header._replace(labels={each: header.labels[each]}), skip_empty=True), None
+            )
+        except InputError as error:
+            warnings.warn(f"{error}. The column {each.name} was ignored", InputWarning, stacklevel=2)
+            del header.labels[each]
+    chains = document.limited(_chains(document, header))
     if not chains:
         raise InputError("the table has a header but no rows", document.source)
-    _check_sense_of_disorder(chains, list(header.names), document.source)
+    _check_sense_of_disorder(chains, header, document.source)
     return chains
 
 
-def _chain(row: _Row, default_name: str, source: str) -> LabelledProtein:
-    line, cells = row
-    fields = {role: Field(text, source, line) for role, text in cells.items()}
-    filled = {role: field for role, field in fields.items() if field.text.strip()}
-    name = _name(cells) or default_name
-    states = fields.get("states")
-    if "rsa" in filled or "disorder" in filled:
-        # Blanks are coil only if there is one for each residue.
-        is_coil = len(cells.get("states", "")) == len(cells["sequence"].strip())
-        states = states if is_coil else filled.get("states")
-    elif states is None:
-        raise InputError(f"{name} has no labels", source, line)
-    return labelled_chain(
-        name,
-        fields["sequence"],
-        states,
-        filled.get("mask"),
-        rsa=filled.get("rsa"),
-        disorder=filled.get("disorder"),
-        cluster=cells.get("cluster", "").strip(),
-    )
+def _chains(document: Document, header: Header, skip_empty: bool = False) -> Iterator[LabelledProtein]:
+    rows, annotations = _rows(document, header), list(header.labels)
+    # One pass decides the layout and another reads it, so that rows are never held.
+    if all(
+        len(row.cells["sequence"].strip()) == 1 for row in islice(_rows(document, header), _ROWS_TO_JUDGE)
+    ):
+        rows = _join_residues(rows, annotations, document.source)
+    elif document.blocks[-1][0] > MAX_LABELLED_CHAINS:  # counting is much quicker than reading
+        document.check_count(sum(1 for _ in islice(_rows(document, header), MAX_LABELLED_CHAINS + 1)))
+    stem = document.base.name
+    for rank, (line, cells, texts) in enumerate(rows, start=1):
+        name, residues = _name(cells) or f"{stem}_{rank}", cells["sequence"]
+        labels = {
+            each: Field(text, document.source, line)
+            for each, text in zip(annotations, texts, strict=True)
+            # Blanks are labels, as they are coil, only if there is one for each residue.
+            if text.strip() or (" " in each.synonyms and len(text) == len(residues.strip()))
+        }
+        if labels:
+            mask = Field(cells["mask"], document.source, line) if cells.get("mask", "").strip() else None
+            sequence = Field(residues, document.source, line)
+            yield labelled_chain(name, sequence, labels, mask, cluster=cells.get("cluster", "").strip())
+        elif not skip_empty:
+            raise InputError(f"{name} has no labels", document.source, line)
 
 
-def _is_netsurfp(names: list[str]) -> bool:
+def _checked(header: Header, source: str) -> Header:
     """NetSurfP's tables give the name `disorder` to their mask, where 1 means the opposite: resolved."""
-    unclear = "disorder" in names and "disordered" not in names and _column(names, "mask") is None
-    return unclear and not _NETSURFP_NAMES.isdisjoint(names)
+    names, line = header.names, header.dialect.line
+    for index in (*header.roles.values(), *header.labels.values()):
+        if names.count(names[index]) > 1:
+            raise InputError(f"two columns are named {names[index]!r}", source, line)
+    is_unclear = "disorder" in names and "disordered" not in names and "mask" not in header.roles
+    if not is_unclear or _NETSURFP_NAMES.isdisjoint(names):
+        return header
+    labels = {each: index for each, index in header.labels.items() if each.name != "disorder"}
+    if not labels:
+        raise _ambiguous_disorder("the table has NetSurfP's column names but no states", source, line)
+    return header._replace(roles={**header.roles, "mask": names.index("disorder")}, labels=labels)
 
 
 def _ambiguous_disorder(evidence: str, source: str, line: int | None = None) -> InputError:
@@ -137,70 +161,33 @@ def _ambiguous_disorder(evidence: str, source: str, line: int | None = None) -> 
     )
 
 
-def _check_sense_of_disorder(chains: list[LabelledProtein], names: list[str], source: str) -> None:
+def _check_sense_of_disorder(chains: list[LabelledProtein], header: Header, source: str) -> None:
     """The header says what `disorder` means, and helices and strands, which are ordered, must agree."""
-    if "disorder" not in names or "disordered" in names:
+    if "disorder" not in header.names or "disordered" in header.names:
         return
-    is_mask = _is_netsurfp(names)
+    is_mask = header.roles.get("mask") == header.names.index("disorder")
     regular = contrary = 0
     for found in chains:
-        if is_mask:
-            disordered = ~found.mask
-        elif found.disorder is None:
-            continue
-        else:
-            disordered = found.disorder == 1
-        codes = np.frombuffer(found.states.encode("ascii"), dtype=np.uint8)
-        is_regular = (codes == ord("H")) | (codes == ord("E"))
-        regular += int(is_regular.sum())
-        contrary += int((is_regular & disordered).sum())
+        if is_mask or found.disorder is not None:
+            is_regular = np.isin(np.frombuffer(found.states.encode("ascii"), dtype=np.uint8), list(b"HE"))
+            regular += int(is_regular.sum())
+            contrary += int((is_regular & (~found.mask if is_mask else found.disorder == 1)).sum())
     if contrary > _NEARLY_ALL * regular:
         raise _ambiguous_disorder(f"it gives {int(not is_mask)} to helices and strands", source)
-
-
-def _column(names: list[str], role: str) -> int | None:
-    return next((names.index(name) for name in _NAMES[role] if name in names), None)
-
-
-def _has_required(names: list[str]) -> bool:
-    return _column(names, "sequence") is not None and any(
-        _column(names, role) is not None for role in _LABELS
-    )
-
-
-def _is_made_of_column_names(words: list[str]) -> bool:
-    """Tells a blank-separated header from a title such as `Sequence and structure of our proteins`."""
-    known = [any(word in names for names in _NAMES.values()) for word in words if word]
-    return sum(known) > len(known) / 2 and "and" not in words
-
-
-def _columns(names: list[str], source: str, line: int) -> dict[str, int]:
-    columns = {role: index for role in _NAMES if (index := _column(names, role)) is not None}
-    if columns.get("chain") == columns.get("id"):
-        columns.pop("chain", None)
-    if _is_netsurfp(names):
-        if "states" not in columns:
-            raise _ambiguous_disorder("the table has NetSurfP's column names but no states", source, line)
-        columns["mask"] = columns.pop("disorder")
-    for index in columns.values():
-        if names.count(names[index]) > 1:
-            raise InputError(f"two columns are named {names[index]!r}", source, line)
-    return columns
 
 
 def _rows(document: Document, header: Header) -> Iterator[_Row]:
     rows = read_rows(document.lines(), header.dialect, document.source)
     line, headings = next(rows)
-    names = [plain_heading(cell) for cell in headings]
-    if not _has_required(names):
+    last = max(*header.roles.values(), *header.labels.values())
+    if [plain_heading(cell) for cell in headings[: last + 1]] != header.names[: last + 1]:
         raise InputError("the header has a quote that is never closed", document.source, line)
-    columns = _columns(names, document.source, line)
-    last = max(columns.values())
     for line, cells in rows:
-        if len(cells) <= last or any(cell.strip() for cell in cells[len(names) :]):
-            reason = f"the row has {len(cells)} cells but the header has {len(names)}"
+        if len(cells) <= last or any(cell.strip() for cell in cells[len(headings) :]):
+            reason = f"the row has {len(cells)} cells but the header has {len(headings)}"
             raise InputError(reason, document.source, line)
-        yield line, {role: cells[index] for role, index in columns.items()}
+        by_role = {role: cells[index] for role, index in header.roles.items()}
+        yield _Row(line, by_role, [cells[index] for index in header.labels.values()])
 
 
 def _name(cells: dict[str, str]) -> str:
@@ -215,46 +202,45 @@ def _number(text: str) -> float:
         return float("nan")
 
 
-def _join_residues(rows: Iterable[_Row], source: str) -> Iterator[_Row]:
+def _join_residues(rows: Iterable[_Row], annotations: list[Annotation], source: str) -> Iterator[_Row]:
     seen = set()
-    for name, group in groupby(rows, key=lambda row: _name(row[1])):
-        residues = iter(group)
-        start, first = next(residues)
+    for name, group in groupby(rows, key=lambda row: _name(row.cells)):
+        first = next(group)
         if not name or name in seen:
             reason = (
                 "with one row a residue, every row needs its chain's id, and a chain's rows must be together"
             )
-            raise InputError(reason, source, start)
+            raise InputError(reason, source, first.line)
         seen.add(name)
-        values: dict[str, list[str]] = {role: [] for role in _RESIDUE_CELLS if role in first}
-        before = None
-        for count, (line, cells) in enumerate(chain([(start, first)], residues), start=1):
-            if (
-                fault := f"{name} is {TOO_LONG}"
-                if count > MAX_RESIDUES
-                else _residue_fault(name, cells, before)
-            ):
+        residues, before = [], None
+        for line, cells, labels in chain([first], group):
+            if fault := _residue_fault(name, cells, before):
                 raise InputError(fault, source, line)
-            for role, found in values.items():
-                found.append(cells[role].strip())
+            residues.append([text.strip() for text in (cells["sequence"], cells.get("mask", ""), *labels)])
             before = cells.get("position")
-        joined = {"id": name, "cluster": first.get("cluster", "")}
-        for role, found in values.items():
-            empty, separator = _RESIDUE_CELLS[role]
-            # Empty states are coil, unless the chain has only labels of another kind.
-            if any(found) or (
-                role == "states" and not any(values.get("rsa", []) + values.get("disorder", []))
-            ):
-                joined[role] = separator.join(value or empty for value in found)
-        yield start, joined
+            if len(residues) > MAX_RESIDUES:
+                raise InputError(f"{name} is {TOO_LONG}", source, line)
+        sequence, mask, *columns = zip(*residues, strict=True)
+        # An empty cell is a blank where that is a label, unless the chain has only labels of another kind.
+        has_labels = any(map(any, columns))
+        texts = [
+            " ".join(text or each.synonyms.get(" ", UNKNOWN_LABEL) for text in column)
+            if any(column) or not has_labels
+            else ""
+            for each, column in zip(annotations, columns, strict=True)
+        ]
+        cluster = first.cells.get("cluster", "")
+        yield _Row(
+            first.line,
+            {"id": name, "sequence": "".join(sequence), "mask": " ".join(mask), "cluster": cluster},
+            texts,
+        )
 
 
 def _residue_fault(name: str, cells: dict[str, str], before: str | None) -> str:
     if before is not None and _number(cells["position"]) != _number(before) + 1:
         reason = f"position {cells['position'][:20]} of {name} follows {before[:20]}"
-        return f"{reason}; give every residue a row, in order, with X if unknown"
+        return f"{reason}; give every residue a row, in order, with ? if unknown"
     if len(cells["sequence"].strip()) != 1:
         return f"with one row a residue, {cells['sequence'][:20]!r} must be one letter"
-    if len(cells.get("states", "").strip()) > 1:
-        return f"one residue has the states {cells['states'][:20]!r}"
     return ""

@@ -77,7 +77,7 @@ def test_sequences_with_no_states_are_counted(write, summary):
         ([SEQUENCES], "0.fa: holds sequences but no states"),
         ([SEQUENCES, STATES + ">c\nCCC\n"], "1.fa, line 6: c has states but no sequence"),
         ([SEQUENCES, STATES.replace("LLL", "LL")], "1.fa, line 5: b has 8 residues but 7 states"),
-        ([SEQUENCES, STATES.replace("LLL", "LZL")], "1.fa, line 5: b has the state 'Z'"),
+        ([SEQUENCES, STATES.replace("LLL", "LZL")], "1.fa, line 5: b has 'Z' at position 7 of its states"),
         ([SEQUENCES + ">a\nMKV\n", STATES], "0.fa, line 5: the id a is also at .*0.fa, line 1"),
         ([SEQUENCES, STATES, ">a\n01111110\n"], "2.fa: has no mask for b"),
         ([SEQUENCES, STATES, ">z\n01111110\n"], "2.fa, line 1: z has a mask but no sequence"),

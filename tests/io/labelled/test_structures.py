@@ -146,6 +146,8 @@ def test_every_output_of_mkdssp_agrees_with_the_structure(structures, write):
         known = ~np.isnan(ours.rsa)
         assert known.sum() > 100
         np.testing.assert_allclose(theirs.rsa[known], ours.rsa[known], atol=0.006)  # whole square angstroms
+        for angle in ("phi", "psi"):
+            np.testing.assert_allclose(theirs.annotations[angle], ours.annotations[angle], atol=0.2)
     assert read_labelled(write("x", classic))[0].protein.numbers == ours.protein.numbers
 
 

@@ -1,13 +1,12 @@
-"""The states and areas that DSSP has written into an mmCIF file."""
+"""The states, areas and angles that DSSP has written into an mmCIF file."""
 
 import math
 from bisect import bisect_left, bisect_right
-from typing import NamedTuple
 
 from gemmi import cif
 
 from segmenter.errors import InputError
-from segmenter.io.labelled.dssp import ObservedChain
+from segmenter.io.labelled.dssp import Observation, ObservedChain, angle_or_nan
 from segmenter.io.limits import MAX_RESIDUES
 from segmenter.io.residues import TOO_LONG
 from segmenter.io.structures.mmcif import column, integer, rows
@@ -28,11 +27,6 @@ _STATE_OF_CONFORMATION = {
 }
 _SUMMARY = "dssp_struct_summary"
 _AREA_COLUMNS = ("accessibility", "accesssibility")  # the second is mkdssp 4.2's spelling
-
-
-class Observation(NamedTuple):
-    state: str
-    area: float  # square angstroms; NaN if unknown
 
 
 def observations_in(block: cif.Block, sites: list[Site], source: str) -> dict[Site, Observation]:
@@ -70,8 +64,7 @@ def chains_of_summary(block: cif.Block, source: str) -> list[LabelledProtein]:
                 length += chain.add_break(previous, number)
             if length > MAX_RESIDUES:
                 raise InputError(f"the structure is {TOO_LONG}", source)
-            state, area = found.get((label, number), ("?", math.nan))
-            chain.rows.append((letter, state, "", area))
+            chain.rows.append((letter, "", found.get((label, number), Observation())))
             previous = number
     return [chain.finish(source) for chain in chains.values()]
 
@@ -82,11 +75,17 @@ def _from_summary(block: cif.Block, source: str) -> dict[tuple[str, int | None],
     areas = [cif.as_number(area) for values in written for area in values]
     if len(areas) != len(table) or not any(area > 0 for area in areas):
         areas = [math.nan] * len(table)
+    phi, psi = (
+        [angle_or_nan(cif.as_number(text)) for text in texts]
+        if len(texts) == len(table)
+        else [math.nan] * len(table)
+        for texts in (column(block, f"_{_SUMMARY}.{name}") for name in ("phi", "psi"))
+    )
     found = {}
-    for (chain, position, state), area in zip(table, areas, strict=True):
+    for (chain, position, state), *numbers in zip(table, areas, phi, psi, strict=True):
         if len(state) > 1 or state not in "HGIEBTSPC":
             raise InputError(f"{state[:20]!r} in _{_SUMMARY} is not a DSSP state", source)
-        found[chain, integer(position)] = Observation(state or "C", area)
+        found[chain, integer(position)] = Observation(state or "C", *numbers)
     return found
 
 
@@ -117,4 +116,4 @@ def _from_ranges(
         if high - low != last - first + 1:
             return {}  # residues were removed after DSSP ran
         states[low:high] = state * (high - low)
-    return {label: Observation(state, math.nan) for label, state in zip(labels, states, strict=True)}
+    return {label: Observation(state) for label, state in zip(labels, states, strict=True)}
