@@ -1,4 +1,7 @@
-"""A learned window on a protein's letters, and on its profile."""
+"""The CNN encoder: features for each residue, learned from a protein's letters and perhaps its profile.
+
+It stands where the paper has a window of letters, but reaches much farther. Recipes call it `window`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +12,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.encoders.convolutions import Convolutions, Shape
+from segmenter.encoders.convolutions import ENGINE, Convolutions, Shape
 from segmenter.encoders.encoder import Encoder
 from segmenter.encoders.profile import Profile, checked_profile, split_scores
 from segmenter.records import Protein
@@ -17,7 +20,7 @@ from segmenter.runtime import Runtime
 
 
 class CnnSettings(Shape, frozen=True):
-    """`source` is where training takes the weights from: a model, or a file from scripts/train_window.py."""
+    """`source` is where training takes the weights from: a model, or the file of a trained CNN."""
 
     source: str = ""
     reads_profile: bool = False
@@ -43,11 +46,11 @@ class Cnn(Encoder[CnnSettings]):
         return runtime.precision or self.settings.precision
 
     def pinned(self, runtime: Runtime) -> Self:
-        return replace(self, settings=self._identity(runtime))
+        return replace(self, settings=self._decided(runtime))
 
     def encode(self, proteins: Sequence[Protein], runtime: Runtime) -> list[NDArray]:
-        precision = self.precision(runtime)
-        return [self._network.run(protein.sequence, self._beside(protein), precision) for protein in proteins]
+        sequences = [protein.sequence for protein in proteins]
+        return self._network.run_many(sequences, list(map(self._beside, proteins)), self.precision(runtime))
 
     def _beside(self, protein: Protein) -> dict[str, NDArray]:
         if not self.needs_profile:
@@ -61,6 +64,9 @@ class Cnn(Encoder[CnnSettings]):
         )
 
     def _identity(self, runtime: Runtime) -> Any:
+        return self._decided(runtime), ENGINE
+
+    def _decided(self, runtime: Runtime) -> CnnSettings:
         # Where the weights came from does not matter once they are here.
         return msgspec.structs.replace(self.settings, source="", precision=self.precision(runtime))
 

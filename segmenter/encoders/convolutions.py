@@ -1,25 +1,35 @@
-"""The small convolutional network of a learned window. Its weights are kept inside the model."""
+"""The CNN: a small residual network along a chain, whose weights are kept inside the model.
 
-import hashlib
-import threading
-from collections.abc import Mapping
+For a chain of L residues, with C channels:
+
+    rows = letters[codes] + tracks @ weight + bias                       (L, C)
+    for each block:
+        rows += mean(rows) @ weight + bias                               in every third block
+        mixed = a dilated convolution of each channel, with TAPS taps    (L, C)
+        rows += down(relu(up(layer_norm(mixed))))                        up is (C, hidden), down (hidden, C)
+    features = layer_norm(rows) @ weight + bias                          (L, width)
+
+A model file calls the feed-forward layers, up and down, `widen` and `narrow`.
+"""
+
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.alphabet import RESIDUES, encode_residues
+from segmenter.encoders.convolution_loops import TAPS, Weights, run_network
+from segmenter.encoders.convolution_weights import pack_weights
 from segmenter.encoders.encoder import Settings
-from segmenter.encoders.graph import Graph
-from segmenter.encoders.sessions import open_session
 from segmenter.encoders.tiling import tiled
 from segmenter.errors import InputError
 
-TAPS = 9
+ENGINE = "numba 1"  # part of an encoder's fingerprint: change it with any change to the arithmetic
 
 _LONGEST_TILE = 2048
-_SESSIONS: dict[tuple[str, str], Any] = {}  # outside the networks, which must pickle
-_OPENING = threading.Lock()
+
+Floats = NDArray[np.float32]
 
 
 class Shape(Settings, frozen=True):
@@ -45,10 +55,11 @@ class Convolutions:
 
     def __init__(self, shape: Shape, beside: Mapping[str, int], arrays: Mapping[str, NDArray]) -> None:
         self._shape, self._beside, self._arrays = shape, beside, arrays
-        digest = hashlib.sha256(repr((shape.dilations, beside)).encode())
-        for name in sorted(arrays):
-            digest.update(arrays[name].tobytes())
-        self._key = digest.hexdigest()
+        self._packed: dict[str, Weights] = {}  # by precision
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The packed weights suit this processor, and a pickle may go to another.
+        return type(self), (self._shape, self._beside, self._arrays)
 
     def array_shapes(self) -> dict[str, tuple[int, ...]]:
         channels, hidden = self._shape.channels, self._shape.hidden
@@ -67,58 +78,33 @@ class Convolutions:
             shapes |= {f"{name}/weight": shape, f"{name}/bias": shape[1:]}
         return shapes
 
-    def run(self, sequence: str, beside: Mapping[str, NDArray], precision: str) -> NDArray[np.float32]:
-        """Shape (L, width)."""
-        key = (self._key, precision)
-        if key not in _SESSIONS:
-            with _OPENING:
-                _SESSIONS[key] = _SESSIONS.get(key) or open_session(self._graph(precision))
-        codes = encode_residues(sequence).astype(np.int32)
+    def run(self, sequence: str, beside: Mapping[str, NDArray], precision: str) -> Floats:
+        """One chain's features, shape (L, width). Each track of `beside` has shape (L, its width)."""
+        return self.run_many([sequence], [beside], precision)[0]
 
-        def run(tile: slice) -> NDArray[np.float32]:
-            inputs: dict[str, NDArray] = {
-                name: rows[None, None, tile].astype(np.float32) for name, rows in beside.items()
-            }
-            length = len(codes[tile])
-            inputs |= {
-                "codes": codes[None, None, tile],
-                "shares": np.full((1, length), 1 / length, np.float32),
-            }
-            return _SESSIONS[key].run(None, inputs)[0][0, 0]
+    def run_many(
+        self, sequences: Sequence[str], beside: Sequence[Mapping[str, NDArray]], precision: str
+    ) -> list[Floats]:
+        """`run` for each chain. They share one call, during which other threads are free to run."""
+        if precision not in self._packed:
+            dilations, tracks = self._shape.dilations, list(self._beside)
+            self._packed[precision] = pack_weights(self._arrays, dilations, tracks, precision)
+        weights = self._packed[precision]
+        chains = [self._inputs(*chain) for chain in zip(sequences, beside, strict=True)]
+        short = iter(run_network(weights, [chain for chain in chains if len(chain[0]) <= _LONGEST_TILE]))
 
-        return tiled(run, len(sequence), _LONGEST_TILE, self._shape.width)
+        def in_tiles(codes: NDArray[np.uint8], tracks: Floats) -> Floats:
+            def run(tile: slice) -> Floats:
+                return run_network(weights, [(codes[tile], tracks[tile])])[0]
 
-    def _graph(self, precision: str) -> bytes:
-        """Rows have shape (1, 1, L, channels), because only convolutions of images are fast."""
-        graph, channels = Graph(precision), self._shape.channels
-        arrays = {name: array.astype(np.float32) for name, array in self._arrays.items()}
+            return tiled(run, len(codes), _LONGEST_TILE, self._shape.width)
 
-        def layer(name: str) -> tuple[NDArray, NDArray]:
-            return arrays[f"{name}/weight"], arrays[f"{name}/bias"]
+        return [next(short) if len(chain[0]) <= _LONGEST_TILE else in_tiles(*chain) for chain in chains]
 
-        inputs: dict[str, Any] = {
-            "codes": (np.int32, [1, 1, "length"]),
-            "shares": (np.float32, [1, "length"]),
-        }
-        rows = graph.add("Gather", arrays["letters"], "codes")
+    def _inputs(self, sequence: str, beside: Mapping[str, NDArray]) -> tuple[NDArray[np.uint8], NDArray]:
+        """The letter codes, and the tracks side by side."""
         for name, width in self._beside.items():
-            inputs[name] = (np.float32, [1, 1, "length", width])
-            rows = graph.add("Add", rows, graph.exact_linear(name, *layer(name)))
-        for block, dilation in enumerate(self._shape.dilations):
-            name, reach = f"blocks/{block}", dilation * (TAPS // 2)
-            if sees_the_chain(block):
-                mean = graph.add("MatMul", "shares", rows)  # several times as fast as ReduceMean
-                rows = graph.add("Add", rows, graph.exact_linear(mean, *layer(f"{name}/chain")))
-            mixed = graph.add(
-                "Conv",
-                graph.add("Transpose", rows, perm=[0, 3, 1, 2]),
-                arrays[f"{name}/taps"].T.reshape(channels, 1, 1, TAPS),
-                group=channels,
-                dilations=[1, dilation],
-                pads=[0, reach, 0, reach],
-            )
-            mixed = graph.add("Transpose", mixed, perm=[0, 2, 3, 1])
-            change = graph.feed_forward(mixed, layer(f"{name}/widen"), layer(f"{name}/narrow"))
-            rows = graph.add("Add", rows, change)
-        features = graph.exact_linear(graph.normalise(rows, channels), *layer("features"))
-        return bytes(graph.finish(inputs, features).SerializeToString())
+            if beside[name].shape != (len(sequence), width):  # the compiled loops check no bounds
+                raise ValueError(f"{name} has shape {beside[name].shape}, not {(len(sequence), width)}")
+        tracks = [beside[name] for name in self._beside] or [np.empty((len(sequence), 0), np.float32)]
+        return encode_residues(sequence), tracks[0] if len(tracks) == 1 else np.hstack(tracks)

@@ -6,21 +6,11 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-Layer = tuple[NDArray[np.float32], NDArray[np.float32]]  # a matrix and a bias
+from segmenter.encoders.quantisation import quantise
 
 CONTRIB = "com.microsoft"
 EXTERNAL_DATA = "weights.bin"
-
-# Without VNNI, a CPU adds two products of a byte and a weight in 16 bits. Larger weights could saturate that.
-LARGEST_WEIGHT = 64
-_DEVIATIONS = 6  # a fixed step reaches this far, and larger values are clipped
 _ALIGNMENT = 1 << 16  # lets the runtime map each matrix instead of copying it
-
-
-def quantise(matrix: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    """Whole numbers, and a scale for each column, whose product is close to `matrix`."""
-    scales = np.maximum(np.abs(matrix).max(axis=0), np.float32(1e-12)) / np.float32(LARGEST_WEIGHT)
-    return np.rint(matrix / scales).astype(np.int8), scales
 
 
 class Graph:
@@ -64,10 +54,6 @@ class Graph:
         """value @ matrix + bias."""
         if self._precision == "int8":
             return self.add("DynamicQuantizeMatMul", value, *quantise(matrix), "", bias, domain=CONTRIB)
-        return self.exact_linear(value, matrix, bias)
-
-    def exact_linear(self, value: str, matrix: NDArray[np.float32], bias: NDArray[np.float32]) -> str:
-        """`linear`, in float32 whatever the precision."""
         return self.add("Add", self.add("MatMul", value, matrix), bias)
 
     def normalised_linear(
@@ -78,32 +64,6 @@ class Graph:
         sizes = np.sqrt(np.square(matrix).mean(axis=1)) + np.float32(1e-12)
         evened = self.add("LayerNormalization", value, sizes, epsilon=epsilon)
         return self.linear(evened, matrix / sizes[:, None], bias)
-
-    def feed_forward(self, value: str, widen: Layer, narrow: Layer) -> str:
-        """narrow(relu(widen(normalise(value)))), for a value of shape (1, 1, L, channels).
-
-        Normalised rows have a known size, so int8 can do with fixed steps, and the hidden values stay bytes.
-        """
-        matrix, bias = widen
-        value = self.normalise(value, len(matrix))
-        if self._precision != "int8":
-            return self.exact_linear(self.add("Relu", self.exact_linear(value, *widen)), *narrow)
-        matrix = matrix - matrix.mean(axis=0)  # changes nothing, as each row sums to zero
-        hidden_steps = np.maximum(_DEVIATIONS * np.linalg.norm(matrix, axis=0) + bias, 1e-3) / 255
-        step, one = np.array(_DEVIATIONS / 127, np.float32), np.array(1, np.float32)
-        middle, zero = np.array(128, np.uint8), np.array(0, np.uint8)
-        whole, scales = quantise(matrix / hidden_steps)
-        hidden = self.add(
-            "QLinearConv",
-            *(self.add("QuantizeLinear", value, step, middle), step, middle),
-            *(whole.T[:, :, None, None], scales, np.zeros(len(scales), np.int8)),
-            *(one, zero),  # bytes end at zero, which is the ReLU
-            np.rint(bias / (hidden_steps * step * scales)).clip(-(2**30), 2**30).astype(np.int32),
-            domain=CONTRIB,
-            channels_last=1,
-        )
-        whole, scales = quantise(narrow[0] * hidden_steps[:, None])
-        return self.add("MatMulIntegerToFloat", hidden, whole, one, scales, "", "", narrow[1], domain=CONTRIB)
 
     def normalise(self, value: str, width: int, epsilon: float = 1e-5) -> str:
         """Each row to zero mean and unit variance."""

@@ -1,7 +1,7 @@
 """The one place that imports Numba.
 
-A compiled function may call only other compiled functions of its own file, and `vectors`: the cache does not
-notice edits elsewhere.
+A compiled function may call only other compiled functions of its own file, and this package's: the cache
+does not notice edits elsewhere.
 """
 
 import threading
@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+from numba.extending import register_jitable
 
 from segmenter._util.jit.cache import compile_cached
 
@@ -40,3 +41,8 @@ def jit(function: Function) -> Function:
     # Reached only for new types of arguments, so that a call costs no more than with Numba alone.
     dispatcher.compile = compile_for
     return dispatcher
+
+
+def jit_helper(function: Function) -> Function:
+    """A part of a compiled function. Python never calls it, so it compiles sooner and needs no cache."""
+    return register_jitable(**_OPTIONS)(function)

@@ -7,14 +7,32 @@ in registers, as BLAS does, but with one fixed order of operations and no thread
 import math
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
+from numpy.typing import DTypeLike, NDArray
 
 LANES = 16
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+FLOATS = ir.VectorType(ir.FloatType(), LANES)
+INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+_CACHE_LINE = 64
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray:
+    """NumPy aligns to 16 bytes only, and a vector that straddles two cache lines loads at half speed."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    buffer = np.empty(size + _CACHE_LINE, dtype=np.uint8)
+    start = -buffer.ctypes.data % _CACHE_LINE
+    return buffer[start : start + size].view(dtype).reshape(shape)
+
+
+def aligned(array: NDArray) -> NDArray:
+    """A contiguous copy that begins on a cache line."""
+    copy = aligned_empty(array.shape, array.dtype)
+    copy[...] = array
+    return copy
 
 
 class _Vector(types.Type):
@@ -22,13 +40,13 @@ class _Vector(types.Type):
         super().__init__(name="segmenter.Vector")
 
 
-_VECTOR = _Vector()
+VECTOR = _Vector()
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector_type: _Vector) -> None:
-        super().__init__(manager, vector_type, _FLOATS)
+        super().__init__(manager, vector_type, FLOATS)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
@@ -37,8 +55,13 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any
     return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
 
 
-def _multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
-    signature = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
+def emit_splat(builder: Any, element: Any, lanes: int = LANES) -> Any:
+    first = builder.insert_element(ir.VectorType(element.type, lanes)(None), element, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))
+
+
+def emit_multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
+    signature = ir.FunctionType(FLOATS, [FLOATS] * 3)
     function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.fmuladd.v{LANES}f32")
     return builder.call(function, [left, right, addend])
 
@@ -49,16 +72,16 @@ def load(_typing: Any, array: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         address = _address(context, builder, array, *values)
-        return builder.load(builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+        return builder.load(builder.bitcast(address, FLOATS.as_pointer()), align=4)
 
-    return _VECTOR(array, types.intp), generate
+    return VECTOR(array, types.intp), generate
 
 
 @intrinsic
 def store(_typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         address = _address(context, builder, array, *values[:2])
-        builder.store(values[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+        builder.store(values[2], builder.bitcast(address, FLOATS.as_pointer()), align=4)
 
     return types.void(array, types.intp, vector), generate
 
@@ -68,28 +91,58 @@ def broadcast(_typing: Any, array: Any, index: Any) -> Any:
     """The element at a flat index, in every lane."""
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        element = builder.load(_address(context, builder, array, *values))
-        first = builder.insert_element(_FLOATS(None), element, ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, _INTEGERS(None))
+        return emit_splat(builder, builder.load(_address(context, builder, array, *values)))
 
-    return _VECTOR(array, types.intp), generate
+    return VECTOR(array, types.intp), generate
+
+
+@intrinsic
+def splat(_typing: Any, number: Any) -> Any:
+    """A number in every lane."""
+    return VECTOR(types.float32), lambda _context, builder, _signature, values: emit_splat(builder, *values)
+
+
+@intrinsic
+def total(_typing: Any, vector: Any) -> Any:
+    """The sum of the lanes, added in the same order on every processor."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        lanes = values[0]
+        while half := lanes.type.count // 2:
+            places = ir.VectorType(ir.IntType(32), half)
+            halves = (places(list(range(first, first + half))) for first in (0, half))
+            lanes = builder.fadd(*(builder.shuffle_vector(lanes, lanes, chosen) for chosen in halves))
+        return builder.extract_element(lanes, ir.IntType(32)(0))
+
+    return types.float32(vector), generate
+
+
+@intrinsic
+def maximum(_typing: Any, left: Any, right: Any) -> Any:
+    """The larger of each pair of lanes, and `right` where `left` is NaN."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *values), *values)
+
+    return VECTOR(left, right), generate
 
 
 @intrinsic
 def add(_typing: Any, left: Any, right: Any) -> Any:
-    return _VECTOR(left, right), lambda _context, builder, _signature, values: builder.fadd(*values)
+    return VECTOR(left, right), lambda _context, builder, _signature, values: builder.fadd(*values)
 
 
 @intrinsic
 def multiply(_typing: Any, left: Any, right: Any) -> Any:
-    return _VECTOR(left, right), lambda _context, builder, _signature, values: builder.fmul(*values)
+    return VECTOR(left, right), lambda _context, builder, _signature, values: builder.fmul(*values)
 
 
 @intrinsic
 def multiply_add(_typing: Any, left: Any, right: Any, addend: Any) -> Any:
-    return _VECTOR(left, right, addend), lambda _context, builder, _sig, values: _multiply_add(
-        builder, *values
-    )
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return emit_multiply_add(builder, *values)
+
+    return VECTOR(left, right, addend), generate
 
 
 @intrinsic
@@ -97,16 +150,16 @@ def exp2(_typing: Any, exponent: Any) -> Any:
     """2^x to float32 precision for x in [-60, 60]; anything lower counts as -60, which avoids subnormals."""
 
     def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        floor, shift = _FLOATS(-60.0), _FLOATS(1.5 * 2**23)
+        floor, shift = FLOATS(-60.0), FLOATS(1.5 * 2**23)
         clipped = builder.select(builder.fcmp_ordered(">", values[0], floor), values[0], floor)
         # Adding the shift rounds to an integer and leaves that integer in the low bits.
         shifted = builder.fadd(clipped, shift)
         fraction = builder.fsub(clipped, builder.fsub(shifted, shift))
-        terms = [_FLOATS(math.log(2) ** order / math.factorial(order)) for order in range(7)]
+        terms = [FLOATS(math.log(2) ** order / math.factorial(order)) for order in range(7)]
         power = terms.pop()
         for term in reversed(terms):
-            power = _multiply_add(builder, power, fraction, term)
-        whole = builder.shl(builder.bitcast(shifted, _INTEGERS), _INTEGERS(23))
-        return builder.bitcast(builder.add(builder.bitcast(power, _INTEGERS), whole), _FLOATS)
+            power = emit_multiply_add(builder, power, fraction, term)
+        whole = builder.shl(builder.bitcast(shifted, INTEGERS), INTEGERS(23))
+        return builder.bitcast(builder.add(builder.bitcast(power, INTEGERS), whole), FLOATS)
 
-    return _VECTOR(exponent), generate
+    return VECTOR(exponent), generate

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from segmenter.alphabet import RESIDUES, encode_residues
 from segmenter.encoders import cache
-from segmenter.encoders.convolutions import Convolutions
+from segmenter.encoders.convolutions import ENGINE, Convolutions
 from segmenter.encoders.encoder import Encoder
 from segmenter.encoders.esm import onnx_engine, torch_engine
 from segmenter.encoders.esm.layers import TILE
@@ -88,7 +88,7 @@ class Esm(Encoder[EsmSettings]):
     def _identity(self, runtime: Runtime) -> Any:
         engine = f"{'onnx' if runtime.device == 'cpu' else 'torch'} {GRAPH_VERSION}"
         network = checksum_of(self.settings, runtime), self.settings.layers, engine, self.precision(runtime)
-        return (*network, self.settings.window) if self.settings.window else network
+        return (*network, self.settings.window, ENGINE) if self.settings.window else network
 
 
 ENCODERS = (Esm,)
