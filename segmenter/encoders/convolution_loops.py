@@ -35,7 +35,7 @@ _EPSILON = np.float32(1e-5)
 
 
 class Weights(NamedTuple):
-    """C is the number of channels, padded with zeros like every other width. Matrices are packed as panels."""
+    """C is the number of channels, padded with zeros like every width. Matrices are packed as panels."""
 
     quantised: bool
     channels: int  # before padding

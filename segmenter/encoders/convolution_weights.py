@@ -32,7 +32,9 @@ def pack_weights(
     prepare = _quantised_feed_forward if quantised else _exact_feed_forward
     feed_forward = [prepare(layer(f"{block}/widen"), layer(f"{block}/narrow")) for block in blocks]
     up, down = ([pair[side] for pair in feed_forward] for side in (0, 1))
-    chains = {block: np.vstack(layer(f"{block}/chain")) for block in blocks if f"{block}/chain/bias" in arrays}
+    chains = {
+        block: np.vstack(layer(f"{block}/chain")) for block in blocks if f"{block}/chain/bias" in arrays
+    }
     nothing = np.zeros((channels + 1, channels), np.float32)
     track_matrix = np.vstack([nothing[:0], *(layer(name)[0] for name in tracks)])
     letters = arrays["letters"].astype(np.float32) + sum(layer(name)[1] for name in tracks)

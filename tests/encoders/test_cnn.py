@@ -146,7 +146,11 @@ def test_int8_stays_close_to_float32():
 
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_features_depend_on_neither_neighbours_nor_threads(precision):
-    encoder, runtime, rng = random_cnn(reads_profile=True), Runtime(precision=precision), np.random.default_rng(3)
+    encoder, runtime, rng = (
+        random_cnn(reads_profile=True),
+        Runtime(precision=precision),
+        np.random.default_rng(3),
+    )
     proteins = [
         Protein("a", random_sequence(length), "", rng.normal(0, 3, (length, 20)).astype(np.float32))
         for length in (500, 1, 2500, 13, 24, 700, 5)

@@ -1,4 +1,4 @@
-"""The product of a few rows with a matrix, in bytes or floats. Nothing else in the package depends on the CPU.
+"""The product of a few rows with a matrix, in bytes or floats: the only code that depends on the CPU.
 
 A tile holds ROWS rows as strips of LANES columns: shape (columns / LANES, ROWS, LANES). Every place in a
 strip is then at a fixed distance from its start, which saves the registers for the sums.
@@ -151,7 +151,7 @@ def _emit_product(builder: Any, path: Path, sums: Any, tile: Any, panels: Any) -
 
 @intrinsic
 def store_input(_typing: Any, tile: Any, index: Any, vector: Any, quantised: Any) -> Any:
-    """Put lanes at a flat index of a tile. If `quantised`, they are first cut down to whole numbers, 0 to 255."""
+    """Put lanes at a flat index of a tile; if `quantised`, cut down to whole numbers from 0 to 255."""
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         array, place, lanes, is_quantised = values
