@@ -31,6 +31,8 @@ _SUMMARY_WORDS: dict[NoteKind, str] = {
     "duplicate id": "renamed for a duplicate id",
     "glued header": "with a header in mid-line",
     "states line": "with annotation ignored",
+    "joined chains": "split into chains",
+    "placeholder": "with a placeholder for a sequence",
     "query only": "taken from an alignment or profile",
     "no homologues": "with no homologue in the alignment",
     "sampled": "with a deep alignment sampled",

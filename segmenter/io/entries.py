@@ -14,6 +14,8 @@ NoteKind = Literal[
     "duplicate id",
     "glued header",
     "states line",
+    "joined chains",
+    "placeholder",
     "query only",
     "no homologues",
     "sampled",
@@ -33,6 +35,7 @@ class Entry(NamedTuple):
     problem: str = ""  # why the record cannot be used, if its parser already knows
     remarks: tuple[Remark, ...] = ()  # what its parser assumed
     under_header: bool = True  # the text starts on the line after `line`, and not on it
+    molecule: str = ""  # its kind, where something other than the header states it
 
 
 class Skipped(NamedTuple):

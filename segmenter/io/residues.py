@@ -19,6 +19,9 @@ _THREE_LETTER_CODES = (
 )
 _THREE_LETTER_CHAIN = re.compile(f"(?:{_THREE_LETTER_CODES}|UNK|MSE|TER)++")
 _SHORTEST_NUCLEOTIDES = 12
+_PLACEHOLDERS = {"G": "glycine", "A": "alanine", "V": "valine"}
+_PLACEHOLDER_RUN = 10
+SHORTEST_WRAP = 40
 
 
 class Residues(NamedTuple):
@@ -66,6 +69,20 @@ def looks_like_nucleotides(sequence: str) -> bool:
     return kinds >= 3 and cytosine + thymine >= (0.2 if kinds == 4 else 0.3) * sum(counts)
 
 
+def placeholder_warning(sequence: str, *, is_structure: bool) -> str:
+    """Design programs give a new backbone one residue throughout, apart from any motif that they keep."""
+    for letter in _PLACEHOLDERS if is_structure else "G":
+        has_run = letter * _PLACEHOLDER_RUN in sequence or (
+            is_structure and sequence == letter * len(sequence)
+        )
+        if has_run and 2 * (count := sequence.count(letter)) >= len(sequence):
+            return (
+                f"{count} of {len(sequence)} residues are {_PLACEHOLDERS[letter]}, so the sequence looks "
+                "like a placeholder on a designed backbone, and a prediction from it means little"
+            )
+    return ""
+
+
 def _remarks_on(sequence: str) -> list[Remark]:
     notes: list[Remark] = []
     if stops := sequence.count("*"):
@@ -87,6 +104,7 @@ def _without_layout(text: str, first_line: int | None, bare: bool) -> str:
     """Residues, stops and gaps, without comments, blanks and position numbers."""
     text = _FLAT_FILE_MARKUP.sub("", INVISIBLE.sub("", text))
     rows: list[str] = []
+    has_layout = False  # numbers or blocks, which only one chain would have
     for offset, line in enumerate(text.split("\n")):
         words = [word for word in line.split() if not word.isdecimal()]
         if not words or words[0].startswith(COMMENT_MARKS):
@@ -99,11 +117,29 @@ def _without_layout(text: str, first_line: int | None, bare: bool) -> str:
         if (bare or mixed_case) and not evenly_cut(words):
             raise InputError(f"the text{where} reads as words, not residues")
         rows.append(row)
+        has_layout = has_layout or row != line.strip()
     if bare and not evenly_cut([row.removesuffix("*") for row in rows]):
         raise InputError(
             "lines of uneven length may be one chain or several; put a >name line above each chain"
         )
+    if bare and not has_layout and _could_be_rows(rows):
+        raise InputError(
+            f"the {len(rows)} lines could be one wrapped chain, or separate sequences such as the rows of an "
+            "alignment; put one >name line above them all, or one above each"
+        )
     return "".join(rows)
+
+
+def _could_be_rows(lines: list[str]) -> bool:
+    """Whether evenly cut lines could as well be an alignment, or a list of peptides of one length."""
+    if len(lines) < 2:
+        return False
+    first, second = lines[:2]
+    has_gaps = any("-" in line or ".." in line for line in lines)
+    is_alike = 2 * sum(a == b != "-" for a, b in zip(first, second, strict=False)) > len(first)
+    if len(first) == len(lines[-1]):
+        return has_gaps or is_alike or len(first) < SHORTEST_WRAP
+    return has_gaps and is_alike
 
 
 def evenly_cut(pieces: list[str]) -> bool:
@@ -114,5 +150,7 @@ def evenly_cut(pieces: list[str]) -> bool:
 
 def explain_character(character: str, where: str) -> str:
     if character in ":/":
-        return f"{character!r}{where} joins several chains; give each chain its own record"
+        return (
+            f"{character!r}{where} is not an amino acid; if it joins several chains, give each its own record"
+        )
     return f"{character!r}{where} is not an amino acid"

@@ -17,7 +17,7 @@ Row = tuple[int, list[str]]  # the line on which it starts, and its cells
 
 DELIMITERS = "\t,;| "
 
-_LINES_TO_SEARCH = 50
+LINES_TO_SEARCH = 50
 _LONGEST_HEADING_ROW = 10_000
 _PUNCTUATION = re.compile(r"[\W_]")
 _QUOTE_ADVICE = "is a quote left open? Delete it, or save the table again from a spreadsheet"
@@ -34,7 +34,7 @@ class Dialect(NamedTuple):
 def split_first_lines(lines: Lines, delimiters: str = DELIMITERS) -> Iterator[tuple[Dialect, list[str]]]:
     """Each of the lines that could be a table's first row, split at each delimiter in turn."""
     filled = ((line, text) for line, text in lines if text.strip(DELIMITERS))
-    for line, text in islice(filled, _LINES_TO_SEARCH):
+    for line, text in islice(filled, LINES_TO_SEARCH):
         text = text[:_LONGEST_HEADING_ROW].replace("\0", "")
         for delimiter in delimiters:
             padded = delimiter == " " or f"{delimiter} " in text
@@ -89,7 +89,7 @@ def _split(lines: Lines, dialect: Dialect, source: str) -> Iterator[Row]:
                 start, size = line, 0
             size += len(text) + 1
             if size > MAX_LINE_LENGTH:
-                raise csv.Error(f"it is longer than the limit of {MAX_LINE_LENGTH:,} characters")
+                raise csv.Error(f"the row is longer than the limit of {MAX_LINE_LENGTH:,} characters")
             texts.append(text.replace("\0", "") + "\n")
             yield texts[-1]
 

@@ -2,6 +2,10 @@
 
 import csv
 import io
+import re
+import subprocess
+import sys
+from collections import Counter
 from types import SimpleNamespace
 
 import pytest
@@ -183,14 +187,72 @@ def test_ss2_keeps_six_fields_past_position_9999(predict):
     assert [len(line.split()) for line in lines] == [6] * 35_000
 
 
-@pytest.mark.parametrize(
-    ("name", "reason"), [("dna.fa", "nucleotides"), ("chain_break.fa", "several chains")]
-)
-def test_what_is_not_one_protein_is_not_predicted(predict, name, reason):
-    result = predict(name)
+def test_nucleotides_are_not_predicted(predict):
+    result = predict("dna.fa")
     assert (result.code, result.out) == (1, "")
-    assert reason in result.err
+    assert "nucleotides" in result.err
     assert "nothing could be predicted" in result.err
+
+
+def lengths(result):
+    return list(Counter(column(result, "id")).items())
+
+
+@pytest.mark.parametrize(
+    ("name", "expected", "skipped"),
+    [
+        ("ubq.fa", [("ubq", 76)], {}),
+        ("boltz_ligands.fasta", [("A|protein|empty", 76)], {"is a ligand": 4, "is a nucleic acid": 1}),
+        ("pdb_seqres.txt", [("1ubq_A", 76)], {"is a nucleic acid": 4}),
+        ("fasta_note.csv", [("A", 21), ("B", 21), ("C", 21)], {}),
+        ("fx2tab.tsv", [("ubq", 76), ("gb1", 56)], {}),
+        ("boltz_msa.csv", [("boltz_msa", 76)], {}),
+        ("rcsb_ss.txt", [("1UBQ:A:sequence", 76), ("1PGB:A:sequence", 56)], {"an annotation row": 2}),
+        ("patent_protein.embl", [("ZZ00001.1", 56)], {}),
+    ],
+)
+def test_the_proteins_of_other_programs_files(predict, name, expected, skipped):
+    result = predict(name)
+    assert (result.code, lengths(result)) == (0, expected)
+    assert result.err.count(": skipped ") == sum(skipped.values())
+    assert {reason: result.err.count(reason) for reason in skipped} == skipped
+
+
+def test_joined_chains_are_split(predict, inputs):
+    result = predict("mpnn_two_chains.fa", "--strict")
+    names = ("binder", "T=0.2_sample1", "T=0.2_sample2")
+    assert lengths(result) == [(f"{name}_{n}", length) for name in names for n, length in ((1, 36), (2, 56))]
+    chains = (inputs / "chain_break.fa").read_text().split()[1].split(":")
+    result = predict("chain_break.fa")
+    assert [length for _, length in lengths(result)] == list(map(len, chains))
+    assert "joins 2 chains" in result.err
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("ditto.tsv", "line 3: .*quote"),
+        ("bare_rows.aln", "one wrapped chain, or .* an alignment"),
+        ("uniprot.xml", "this is XML.*download .* FASTA"),
+        ("boltz_job.yaml", "this is YAML"),
+        ("af3_job.json", "this is JSON"),
+    ],
+)
+def test_an_ambiguous_or_foreign_file_gives_one_error(predict, tmp_path, name, reason):
+    result = predict(name, "-o", tmp_path / "out.tsv")
+    [line] = result.err.splitlines()
+    assert (result.code, list(tmp_path.iterdir())) == (1, [])
+    assert re.search(reason, line)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["predict", "evaluate"])
+def test_a_backbone_of_glycine_is_called_a_placeholder(command, shared_data, tiny_model_path):
+    folder = shared_data.parent / "inputs" / "structures"
+    for name, count in (("rfdiffusion_glycine.pdb", 1), ("control.pdb", 0)):
+        arguments = [sys.executable, "-m", "segmenter", command, folder / name, "-m", tiny_model_path]
+        done = subprocess.run(arguments, capture_output=True, text=True, check=True)
+        assert len(re.findall("warning: .*glycine.*placeholder", done.stderr)) == count
 
 
 def test_nucleotides_can_be_forced(predict):

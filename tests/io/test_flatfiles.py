@@ -77,3 +77,19 @@ def test_a_malformed_feature_spoils_only_itself():
 def test_a_protein_entry_whose_name_runs_into_its_length():
     entry = "LOCUS       a_long_name_of_chain_712 aa linear\n" + GENPEPT.partition("\n")[2]
     assert read(entry) == ([("ZZA00002.1", "MSEELLKKALEL", 1)], [])
+
+
+@pytest.mark.parametrize(
+    "first_line",
+    [
+        "ID   ZZ00001; SV 1; linear; protein; PRT; SYN; 56 AA.",
+        "ID   ZZ00001       STANDARD;      PRT;   56 AA.",
+        "ID   ZZ00001  PRT; 56 AA",
+    ],
+)
+def test_a_protein_in_embl_format(inputs, first_line):
+    path = inputs / "patent_protein.embl"
+    entry = "\n".join([first_line, *path.read_text().split("\n")[1:]])
+    [(name, sequence, _)], _ = read(entry)
+    assert (name.split(".")[0], sequence) == ("ZZ00001", SeqIO.read(path, "embl").seq)
+    assert "declares 56 residues but has 50" in read(entry.replace(" TFTVTE", ""))[1][0].reason

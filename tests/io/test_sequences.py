@@ -57,7 +57,7 @@ def test_layout_is_not_sequence(text):
     [
         ("MKV\nLA1G", "'1' on line 5 is not an amino acid"),
         ("MKVß", "'ß' on line 4"),
-        ("MKV/GST", "several chains"),
+        ("MKV / GST", "several chains"),
         (f"MKV>{CHAIN}", "'>' on line 4"),
         ("--*", "no residues"),
         (f"Homo sapiens kinase\n{CHAIN}", "line 4 reads as words"),
@@ -87,12 +87,12 @@ def test_a_record_may_be_as_long_as_the_limit():
     [
         (f"{CHAIN[:20]}\n{CHAIN}\n", "one chain or several"),
         ("these are my notes\n", "reads as words"),
-        (f"a\t{CHAIN}\nb\t{CHAIN}\n", "a table needs a heading row"),
+        (f"a\t{CHAIN}\t{CHAIN}\n", "a table needs a heading row"),
         ("#NEXUS\nbegin data;\n", "NEXUS"),
         (" 2 4\na MKVW\nb MRVW\n", "PHYLIP"),
         ("DEFINITION  seqnum=1;seqlen=9\nFEATURES\n", "Prodigal"),
         ("# PSIPRED HFORMAT (PSIPRED V4.0)\n\nConf: 98\nPred: CC\n  AA: MK\n", "PSIPRED"),
-        ("<html>\n<body>\nNotFound\n", "not FASTA"),
+        ("<html>\n<body>\nNotFound\n", "HTML"),
         ("@read\nACGT\n+\n>>>>\n", "FASTQ"),
         ("\x7fELF\x02\x01\x01\x00\n>a\nMKV\n", "binary"),
         ("; only a comment\n", "no sequences"),

@@ -56,7 +56,7 @@ def test_a_column_of_peptides_is_not_one_chain():
         ("b,NA", "missing value"),
         ("b,None", "missing value"),
         ("b,chain,MKV", "3 cells under 2 headings"),
-        ("b,MKV:GST", "on line 3 joins several chains"),
+        ("b,MKV?GST", "on line 3 is not an amino acid"),
     ],
 )
 def test_a_bad_row_is_skipped_with_its_line(row, reason):
@@ -114,3 +114,63 @@ def test_a_missing_cell_or_column_is_named():
         list(as_proteins(pd.DataFrame({"id": ["a", "b"], "sequence": ["MKV", None]})))
     with pytest.raises(InputError, match=r"no column is named 'sequence' .*'heavy', 'light'"):
         as_proteins(pd.DataFrame({"heavy": ["MKV"], "light": ["MRV"]}))
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "ubq first\t{0}\t\ntrx second\t{1}\t\n",
+        "ubq,{0}\ntrx,{1}\n",
+        '"ubq";"{0}"\r\n"trx";"{1}"\r\n',
+        "# by hand\nubq   {0}\ntrx   {1}\n",
+        "{0}\tubq\n{1}\ttrx\n",
+        "ubq\t{0}\t\t76\ntrx\t{1}\t\t109\n",
+        "ubq sequence\t{0}\ntrx sequence\t{1}\n",
+    ],
+)
+def test_names_and_sequences_need_no_headings(layout):
+    result = read(layout.format(UBIQUITIN, THIOREDOXIN), strict=True)
+    assert list(zip(result.ids, result.sequences, strict=True)) == BOTH
+
+
+def test_numbers_are_names_unless_they_are_positions():
+    first, second = UBIQUITIN[:40], UBIQUITIN[40:]
+    assert read(f"1\t{first}\n2\t{second}\n").sequences == [first, second]
+    assert read(f"1\t{first}\n41\t{second}\n").sequences == [UBIQUITIN]
+
+
+def test_a_title_in_capitals_is_not_a_row():
+    with pytest.raises(InputError, match="not FASTA"):
+        read(f"TRANSCRIPTION factor\n{UBIQUITIN}\n")
+
+
+def test_an_unknown_heading_is_not_a_peptide():
+    with pytest.raises(InputError, match="a column named 'sequence'"):
+        read(f"CLONE,FRAGMENT\na,{UBIQUITIN}\n")
+
+
+def test_boltz_alignment_is_the_a3m_of_its_rows(inputs):
+    rows = [line.split(",")[1] for line in (inputs / "boltz_msa.csv").read_text().split()[1:]]
+    [expected] = read("".join(f">{n}\n{row}\n" for n, row in enumerate(rows)), needs_profile=True).proteins
+    [query] = read(inputs / "boltz_msa.csv", needs_profile=True).proteins
+    assert (query.sequence, query.depth, query.line) == (UBIQUITIN, 4, 2)
+    assert (query.profile == expected.profile).all()
+    assert read("key,sequence\n1,MKVL\n2,MRVL\n").sequences == ["MKVL", "MRVL"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [UBIQUITIN, "--" + UBIQUITIN[2:]],
+        [UBIQUITIN, UBIQUITIN.replace("K", "R")],
+        [UBIQUITIN, "--" + UBIQUITIN[2:], UBIQUITIN[:30]],
+        ["SIINFEKLV", "GILGFVFTL", "NLVPMVATV"],
+    ],
+)
+def test_bare_rows_are_never_one_chain(rows):
+    with pytest.raises(InputError, match="one wrapped chain, or separate sequences"):
+        read("\n".join(rows))
+
+
+def test_a_bare_chain_may_fill_its_last_line():
+    assert read(wrapped(THIOREDOXIN[:100], 50)).sequences == [THIOREDOXIN[:100]]

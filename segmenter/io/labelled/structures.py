@@ -16,6 +16,7 @@ from segmenter.io.labelled.documents import Document
 from segmenter.io.labelled.dssp import Observation
 from segmenter.io.labelled.dssp_mmcif import chains_of_summary, observations_in
 from segmenter.io.limits import MAX_ASSIGNED_RESIDUES
+from segmenter.io.residues import placeholder_warning
 from segmenter.io.structures.atoms import Contents
 from segmenter.io.structures.mmcif import parse_mmcif
 from segmenter.io.structures.names import BACKBONE
@@ -40,6 +41,9 @@ def read_labelled_structure(document: Document, min_plddt: float | None) -> list
     sites = [site for chain in structure.chains for site in chain.sites if site and site.has_backbone]
     if not sites:
         raise InputError("the structure has no protein chain with a complete backbone (N, CA, C, O)", source)
+    for chain in structure.chains:
+        if warning := placeholder_warning(chain.protein.sequence, is_structure=True):
+            warnings.warn(f"{source}: {chain.protein.id}: {warning}", InputWarning, stacklevel=2)
     doubted = set() if min_plddt is None else _below(min_plddt, sites, structure.contents, source)
     observed = _observe(structure, sites, source)
     if not observed:

@@ -119,7 +119,7 @@ def _under(residues: str, track: str) -> str:
 
 def _likeness(track: str, sequence: str) -> int:
     upper = track.upper()
-    letters = set(upper)
+    letters = set(upper) - {":", "/"}
     run = _mean_run(track)
     if not _fits(track):
         is_unknown_kind = len(track) >= 20 and len(letters) <= 5 and run >= 4 and len(set(sequence)) > 10
@@ -135,7 +135,7 @@ def _likeness(track: str, sequence: str) -> int:
 
 
 def _fits(track: str) -> bool:
-    letters = set(track.upper())
+    letters = set(track.upper()) - {":", "/"}  # these join chains
     return any(letters <= alphabet for alphabet in _ALPHABETS)
 
 

@@ -7,6 +7,7 @@ from segmenter.errors import InputError, InputWarning
 from segmenter.io.entries import ROUTINE_NOTES, Entry, Note, Remark, Skipped
 from segmenter.io.limits import MAX_DESCRIPTION_LENGTH, MAX_ID_LENGTH
 from segmenter.io.residues import clean_residues, looks_like_nucleotides
+from segmenter.io.sequences.complexes import LIGAND, NUCLEIC_ACID, PROTEIN, stated_molecule
 from segmenter.records import Protein
 
 NUCLEOTIDES = "the sequence looks like nucleotides (DNA or RNA); translate it, or if it is a protein"
@@ -16,6 +17,9 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 def check(entry: Entry, source: str, allow_nucleotides: bool) -> tuple[Protein, list[Remark]]:
     """Raises InputError with a reason and no place."""
+    molecule = stated_molecule(entry)
+    if molecule == LIGAND or (molecule == NUCLEIC_ACID and not allow_nucleotides):
+        raise InputError(f"its header or label says that it is {molecule}, not a protein")
     if entry.problem:
         raise InputError(entry.problem)
     name, description = split_header(entry.header)
@@ -26,7 +30,7 @@ def check(entry: Entry, source: str, allow_nucleotides: bool) -> tuple[Protein, 
     bare = entry.header is None
     first_line = entry.line and entry.line + (not bare and entry.under_header)
     sequence, remarks = clean_residues(entry.text, first_line=first_line, bare=bare)
-    if not allow_nucleotides and looks_like_nucleotides(sequence):
+    if not allow_nucleotides and molecule != PROTEIN and looks_like_nucleotides(sequence):
         raise InputError(f"{NUCLEOTIDES} use --allow-nucleotides")
     return Protein(name, sequence, description, source=source, line=entry.line), [*remarks, *entry.remarks]
 

@@ -8,12 +8,14 @@ from itertools import chain
 from segmenter.errors import InputError
 from segmenter.io.entries import Entry
 from segmenter.io.fasta import first_records
+from segmenter.io.markup import markup_format
 from segmenter.io.profiles import recognition
 from segmenter.io.profiles.reader import EMPTY, families_in, query_of
 from segmenter.io.sequences.aligned import rows_as_proteins
-from segmenter.io.sequences.fasta import habits_of, read_fasta
+from segmenter.io.sequences.checking import as_one_word
+from segmenter.io.sequences.fasta import dialect_of, read_fasta
 from segmenter.io.sequences.flatfiles import ENTRY_START, read_flat_file
-from segmenter.io.sequences.tables import find_table, read_table
+from segmenter.io.sequences.tables import alignment_as_a3m, find_table, is_boltz_alignment, read_table
 from segmenter.io.text import Blocks, Source, lines_of, peek, read_blocks, regular_file, source_name
 from segmenter.records import Protein
 
@@ -40,11 +42,16 @@ def read_records(source: Source, must_be_profile: bool, aligned: bool) -> Iterat
         if suffix in (*recognition.MATRIX_SUFFIXES, ".a3m", ".sto"):
             yield Entry(recognition.split_suffix(name)[0].name, "", 0, EMPTY)
         return
+    first = next(blocks)
+    blocks = chain([first], blocks)
     found = recognition.recognise(head, suffix)
+    if found is None and is_boltz_alignment(head) and (table := find_table(head, first[0])):
+        query = as_one_word(recognition.split_suffix(name)[0].name.strip("<>"))
+        found, blocks = "a3m", alignment_as_a3m(lines_of(blocks), name, table, query)
     if found == "fasta" and not (aligned or (must_be_profile and _is_alignment(head, source))):
         found = None
     if found is None:
-        records = _sequences(head, blocks, name)
+        records = _sequences(head, blocks, first[0], name)
         if aligned:
             raise InputError("--aligned needs aligned FASTA, A2M, A3M, Stockholm or Clustal", name)
         if must_be_profile:
@@ -71,31 +78,28 @@ def _is_alignment(head: str, source: Source) -> bool:
     return recognition.has_even_rows(head) and recognition.has_gaps(head)
 
 
-def _sequences(head: str, blocks: Blocks, name: str) -> Iterator[Entry] | Iterator[Protein]:
+def _sequences(head: str, blocks: Blocks, first_line: int, name: str) -> Iterator[Entry] | Iterator[Protein]:
     """Refuses a file of another kind at once, and reads the others lazily."""
     above_first_header = re.split(r"(?m)^>", head, maxsplit=1)[0]
     for signature, kind in _NOT_PROTEINS:
         if re.search(signature, above_first_header[:4096]):
             raise InputError(f"this is {kind}", name)
     if above_first_header.strip():
-        from segmenter.io.structures import is_structure
+        from segmenter.io.structures import is_structure  # plain FASTA never loads this
 
+        if markup := markup_format(head):
+            advice = "download or save the sequences as FASTA, or as a table with the columns id and sequence"
+            raise InputError(f"this is {markup}, which is not read; {advice}", name)
         if is_structure(above_first_header):
             # The blank lines that `peek` dropped keep the numbers of lines right.
-            texts = (
-                block if index else "\n" * (number - 1) + block
-                for index, (number, block) in enumerate(blocks)
-            )
-            return _chains(texts, name)
+            return _chains(chain(["\n" * (first_line - 1)], (block for _, block in blocks)), name)
         if ENTRY_START.search(above_first_header.replace("\u00a0", " ")):
             return read_flat_file(lines_of(blocks), name)
         if reason := recognition.why_not_read(head):
             raise InputError(reason, name)
-        first = next(blocks)
-        blocks = chain([first], blocks)
-        if dialect := find_table(head, first[0]):
-            return read_table(lines_of(blocks), name, dialect)
-    return read_fasta(blocks, name, habits_of(first_records(head)))
+        if table := find_table(head, first_line):
+            return read_table(lines_of(blocks), name, table)
+    return read_fasta(blocks, name, dialect_of(first_records(head)))
 
 
 def _chains(texts: Iterator[str], name: str) -> Iterator[Protein]:

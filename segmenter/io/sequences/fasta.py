@@ -10,6 +10,7 @@ from segmenter.io.entries import Entry, Remark
 from segmenter.io.fasta import CONTENT, FastaRecord, split_fasta, without_pir_title
 from segmenter.io.residues import TOO_LONG, clean_residues, evenly_cut
 from segmenter.io.sequences import annotations
+from segmenter.io.sequences.complexes import split_chains
 
 _ANNOTATION_HEADER = re.compile(r"(ss_pred|ss_conf|ss_dssp|sa_dssp|\S+:(secstr|disorder))(\s|$)")
 _LONE_DOT = re.compile(r"(?<!\.)\.(?!\.)")
@@ -17,7 +18,7 @@ _GLUED: Remark = ("glued header", "the header starts in the middle of a line")
 _ANNOTATED: Remark = ("states line", "ignored the line of states or other annotation under the sequence")
 
 
-class Habits(NamedTuple):
+class FastaDialect(NamedTuple):
     """What a file's first records say about how to read all of them."""
 
     wrap: int = 0  # the width at which plain sequences are wrapped
@@ -26,7 +27,7 @@ class Habits(NamedTuple):
     has_stop_dots: bool = False
 
 
-def habits_of(records: list[FastaRecord]) -> Habits:
+def dialect_of(records: list[FastaRecord]) -> FastaDialect:
     texts: list[str] = []
     widths: Counter[int] = Counter()
     annotated = 0
@@ -50,7 +51,7 @@ def habits_of(records: list[FastaRecord]) -> Habits:
             texts.append("".join(rows))
     is_aligned = len(texts) > 1 and len(set(map(len, texts))) == 1
     text = " ".join(texts)
-    return Habits(
+    return FastaDialect(
         wrap=max(widths, key=widths.__getitem__, default=0),
         annotated=annotated > widths.total() and 2 * annotated >= len(texts) > 1,
         gapped="-" in text or "~" in text or (is_aligned and any("." in row[:-1] for row in texts)),
@@ -58,7 +59,7 @@ def habits_of(records: list[FastaRecord]) -> Habits:
     )
 
 
-def read_fasta(blocks: Iterable[tuple[int, str]], name: str, habits: Habits) -> Iterator[Entry]:
+def read_fasta(blocks: Iterable[tuple[int, str]], name: str, dialect: FastaDialect) -> Iterator[Entry]:
     above: FastaRecord | None = None
     previous = ""
     for record in split_fasta(blocks):
@@ -68,53 +69,55 @@ def read_fasta(blocks: Iterable[tuple[int, str]], name: str, habits: Habits) -> 
             above = _from_first_content(record)
         else:
             if above:
-                yield _above_first_header(above, habits)
+                yield _above_first_header(above, dialect)
                 above = None
-            yield _entry(record, habits, previous)
+            yield _entry(record, dialect, previous)
             previous = record.text
     if above:
         yield _file_without_header(above, name)
 
 
 def entries_of_text(text: str) -> list[Entry]:
-    return list(read_fasta([(1, text)], "", habits_of(list(split_fasta([(1, text)])))))
+    return list(read_fasta([(1, text)], "", dialect_of(list(split_fasta([(1, text)])))))
 
 
-def with_dots_as_stops(text: str, habits: Habits = Habits()) -> str:  # noqa: B008 - immutable
+def with_dots_as_stops(text: str, dialect: FastaDialect = FastaDialect()) -> str:  # noqa: B008 - immutable
     """gffread and Cufflinks write a stop as a dot. Among other gaps, or in an alignment, it is a gap."""
-    if "." not in text or habits.gapped:
+    if "." not in text or dialect.gapped:
         return text
     residues = "".join(row for _, row in FastaRecord("", text, 0).rows())
-    if "-" in residues or "~" in residues or (".." in residues and not habits.has_stop_dots):
+    if "-" in residues or "~" in residues or (".." in residues and not dialect.has_stop_dots):
         return text
     return text.replace(".", "*")
 
 
-def _entry(record: FastaRecord, habits: Habits, previous: str = "") -> Entry:
+def _entry(record: FastaRecord, dialect: FastaDialect, previous: str = "") -> Entry:
     try:
         record = without_pir_title(record)
-        text, remarks = _without_annotation(record, habits, previous)
+        text, remarks = _without_annotation(record, dialect, previous)
     except InputError as error:
         return Entry(record.header, "", record.line, error.reason)
     if record.glued:
         remarks += (_GLUED,)
-    return Entry(record.header, with_dots_as_stops(text, habits), record.line, remarks=remarks)
+    return Entry(record.header, with_dots_as_stops(text, dialect), record.line, remarks=remarks)
 
 
-def _without_annotation(record: FastaRecord, habits: Habits, previous: str) -> tuple[str, tuple[Remark, ...]]:
+def _without_annotation(
+    record: FastaRecord, dialect: FastaDialect, previous: str
+) -> tuple[str, tuple[Remark, ...]]:
     text = record.text
     first_line = record.line + (record.header is not None)
     if _ANNOTATION_HEADER.match(record.header or ""):
         raise InputError("an annotation row, not a protein")
-    if len(text) == len(previous) and annotations.is_only_states(text) and not habits.gapped:
+    if len(text) == len(previous) and annotations.is_only_states(text) and not dialect.gapped:
         raise InputError("the states of the record above it, not a protein")
     if found := annotations.find_annotation(text):
-        verdict = annotations.is_annotation(found, habits.wrap, habits.annotated)
+        verdict = annotations.is_annotation(found, dialect.wrap, dialect.annotated)
         if verdict:
             return found.residues, (_ANNOTATED,)
         if verdict is None:
             raise InputError(_both_readings(first_line + found.offset))
-    elif annotations.ends_in_misfit(text, habits.wrap, habits.annotated):
+    elif annotations.ends_in_misfit(text, dialect.wrap, dialect.annotated):
         raise InputError(_both_readings(first_line + text.rstrip().count("\n")))
     return text, ()
 
@@ -133,20 +136,21 @@ def _from_first_content(record: FastaRecord) -> FastaRecord | None:
     return record._replace(text=record.text[content.start() :], line=line)
 
 
-def _above_first_header(record: FastaRecord, habits: Habits) -> Entry:
+def _above_first_header(record: FastaRecord, dialect: FastaDialect) -> Entry:
     # A title such as "Sequences" is made of valid letters.
     letters = re.sub(r"[^A-Za-z]", "", "".join(row for _, row in record.rows()))
     if len(letters) < 20 or not (letters.isupper() or letters.islower()):
         return Entry(None, "", record.line, "text above the first >name line is not a record")
-    return _entry(record, habits)
+    return _entry(record, dialect)
 
 
 def _file_without_header(record: FastaRecord, name: str) -> Entry:
-    entry = _entry(record, Habits())
+    entry = _entry(record, FastaDialect())
     try:
         if entry.problem:
             raise InputError(entry.problem)
-        clean_residues(entry.text, first_line=entry.line, bare=True)
+        if len(split_chains(entry, "")) == 1:
+            clean_residues(entry.text, first_line=entry.line, bare=True)
     except InputError as error:
         reason = f"not FASTA (no line starts with >) and not a bare sequence: {error.reason}"
         if re.search(r"\w[,;\t]\S", record.text):

@@ -24,6 +24,7 @@ _SEQUENCE_START = ("ORIGIN", "SQ   ")
 _CODING_FEATURE = re.compile(r"(FT)? {1,8}CDS\s")
 _NO_QUALIFIER = re.compile(r"(FT)? {1,8}[\w'-]+\s+\S|(ORIGIN|BASE COUNT|CONTIG|WGS|TSA|TLS|XX|SQ|CO)(\s|$)")
 _PROTEIN_LOCUS = "LOCUS       entry                      1 aa            linear   UNK 01-JAN-2000"
+_PROTEIN_ID = "ID   entry; SV 1; linear; protein; PRT; UNC; 1 AA."
 _PLAIN_START = (
     "LOCUS       entry                      3 bp    DNA     linear   UNK 01-JAN-2000",
     "FEATURES             Location/Qualifiers",
@@ -83,15 +84,21 @@ def _parse(lines: list[str], first_line: int) -> Iterator[Entry]:
 
 
 def _protein_entry(lines: list[str], label: str, declared: str, first_line: int) -> Entry:
-    is_genpept = lines[0].startswith("LOCUS")
     try:
-        record = _record([_PROTEIN_LOCUS, *lines[1:]], "genbank") if is_genpept else _record(lines, "swiss")
+        if lines[0].startswith("LOCUS"):
+            record = _record([_PROTEIN_LOCUS, *lines[1:]], "genbank")
+        elif "; SV " in lines[0] or any(line.startswith("XX") for line in lines):  # UniProt has neither
+            # Each patent office has its own ID line and its own fields.
+            kept = [line for line in lines if line.startswith(("DE ", "SQ ", " "))]
+            record, label = _record([_PROTEIN_ID, *kept], "embl"), _accession(lines) or label
+        else:
+            record = _record(lines, "swiss")
     except InputError as error:
         return Entry(label, "", first_line, error.reason)
-    name = label if record.id == "entry" else record.id
+    name = label if record.id in ("entry", "entry.1") else record.id
     sequence = str(record.seq) if record.seq.defined else ""
     length = str(len(sequence))
-    is_run_in = label.endswith(declared) and declared.endswith(length)
+    is_run_in = lines[0].startswith("LOCUS") and label.endswith(declared) and declared.endswith(length)
     if declared != length and not is_run_in:
         return Entry(name, "", first_line, f"the entry declares {declared[:20]} residues but has {length}")
     return Entry(f"{name} {record.description}", sequence, first_line)

@@ -1,4 +1,4 @@
-"""Which of a table's columns hold the id, the sequence and the description."""
+"""Which of a table's columns hold the id, the sequence, the description and the kind of molecule."""
 
 import re
 from collections.abc import Sequence
@@ -21,6 +21,7 @@ _ID = (
     r"protein|gene|genename|geneid|locustag|label|construct|variant|\w+(id|name)",
 )
 _DESCRIPTION = (r"description|desc|product|proteinnames",)
+_MOLECULE = (r"(mol|molecule|entity|polymer|chain|seq|sequence)(type|kind)", r"type|kind|molecule")
 
 
 class Headings(NamedTuple):
@@ -28,7 +29,8 @@ class Headings(NamedTuple):
 
     sequence: int
     id: int | None
-    description: int | None
+    description: int | None = None
+    molecule: int | None = None
 
 
 def heading_score(cells: Sequence[str]) -> int:
@@ -42,16 +44,16 @@ def find_headings(headings: Sequence[str]) -> Headings:
     """Raises InputError, with no place, unless exactly one column is that of the sequences."""
     sequences = _matching(_SEQUENCE, headings)
     if not sequences:
-        found = ", ".join(repr(heading[:30]) for heading in headings[:12])
-        raise InputError(f"no column is named 'sequence' (found {found or 'none'})")
+        listed = ", ".join(repr(heading[:30]) for heading in headings[:12])
+        raise InputError(f"no column is named 'sequence' (found {listed or 'none'})")
     if len(sequences) > 1:
         first, second = (headings[index][:50] for index in sequences[:2])
         raise InputError(
             f"the sequences could be those of the column {first!r} or of {second!r}; keep one of the two"
         )
     others = ["" if index in sequences else heading for index, heading in enumerate(headings)]
-    ids, descriptions = _matching(_ID, others), _matching(_DESCRIPTION, others)
-    return Headings(sequences[0], next(iter(ids), None), next(iter(descriptions), None))
+    found = (next(iter(_matching(patterns, others)), None) for patterns in (_ID, _DESCRIPTION, _MOLECULE))
+    return Headings(sequences[0], *found)
 
 
 def _matching(patterns: tuple[str, ...], headings: Sequence[str]) -> list[int]:

@@ -11,6 +11,7 @@ from segmenter.io.entries import Entry, Note
 from segmenter.io.limits import MAX_RESIDUES
 from segmenter.io.residues import looks_like_nucleotides
 from segmenter.io.sequences.checking import NUCLEOTIDES, as_one_word, check, split_header, warn_of_note
+from segmenter.io.sequences.complexes import NUCLEIC_ACID, PROTEIN, stated_molecule
 from segmenter.io.sequences.fasta import entries_of_text, with_dots_as_stops
 from segmenter.io.sequences.headings import find_headings
 from segmenter.records import Protein
@@ -49,7 +50,8 @@ def as_protein(item: Any) -> Protein:
             protein, remarks = check(entry, "", allow_nucleotides=True)
         except InputError as error:
             raise InputError(error.reason, name[:200]) from None
-        if looks_like_nucleotides(protein.sequence):
+        molecule = stated_molecule(entry)
+        if molecule == NUCLEIC_ACID or (molecule != PROTEIN and looks_like_nucleotides(protein.sequence)):
             raise InputError(f"{NUCLEOTIDES} pass it as a segmenter.Protein", protein.id)
         protein = replace(protein, id=protein.id or "sequence", line=None)
     for kind, message in remarks:

@@ -11,7 +11,9 @@ from segmenter.errors import InputError
 from segmenter.io.entries import Entry, Note, Remark, Skipped
 from segmenter.io.profiles.reader import remarks_on_depth, split_suffix
 from segmenter.io.profiles.source import AnyProfileSource, open_profiles
+from segmenter.io.residues import placeholder_warning
 from segmenter.io.sequences.checking import as_one_word, check, split_header, warn_of_note, warn_of_skip
+from segmenter.io.sequences.complexes import split_chains
 from segmenter.io.sequences.detect import read_records
 from segmenter.io.text import Source, regular_file, source_name
 from segmenter.records import Protein
@@ -38,7 +40,8 @@ def read_proteins(
 ) -> Iterator[Protein]:
     """Stream the proteins of files, in order and with distinct ids.
 
-    Every record becomes one protein or one call of `on_skip`. A broken file raises InputError.
+    Every record, or every chain where `:` or `/` joins several, becomes one protein or one call of `on_skip`.
+    A broken file raises InputError.
 
     Parameters
     ----------
@@ -112,13 +115,14 @@ class _Reading:
             for record in read_records(source, must_be_profile, self.aligned):
                 count += 1
                 fallback_id = _generated_id(record, source, count)
-                try:
-                    protein, remarks = self._usable(record, name, fallback_id)
-                except InputError as error:
-                    self.skip(Skipped(_id_of(record)[:200] or fallback_id, name, record.line, error.reason))
-                    continue
-                self.note(protein, remarks)
-                yield protein
+                for chain in split_chains(record, fallback_id) if isinstance(record, Entry) else [record]:
+                    try:
+                        protein, remarks = self._usable(chain, name, fallback_id)
+                    except InputError as error:
+                        self.skip(Skipped(_id_of(chain)[:200] or fallback_id, name, chain.line, error.reason))
+                        continue
+                    self.note(protein, remarks)
+                    yield protein
             if count == count_before:
                 if self.strict or (count == 0 and index == len(sources) - 1):
                     raise InputError(_NOTHING, name)
@@ -152,6 +156,8 @@ class _Reading:
             protein, remarks = check(record, source, self.allow_nucleotides)
             if record.header is None and (lines := record.text.strip().count("\n")):
                 joined = f", and its {lines + 1} lines were read as one chain"
+        if warning := placeholder_warning(protein.sequence, is_structure=bool(protein.numbers)):
+            remarks.append(("placeholder", warning))
         if not protein.id:
             protein = replace(protein, id=fallback_id)
             remarks.append(("generated id", f"the record has no id, so this one was generated{joined}"))

@@ -2,54 +2,112 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
+from typing import NamedTuple
 
 from segmenter.errors import InputError
 from segmenter.io.entries import Entry
 from segmenter.io.sequences.checking import as_one_word
+from segmenter.io.sequences.complexes import MOLECULES
 from segmenter.io.sequences.fasta import with_dots_as_stops
 from segmenter.io.sequences.headings import Headings, find_headings, heading_score
-from segmenter.io.tables import Dialect, Lines, read_rows, split_first_lines
+from segmenter.io.tables import DELIMITERS, LINES_TO_SEARCH, Dialect, Lines, read_rows, split_first_lines
+from segmenter.io.text import Blocks
 
-_MISSING = re.compile(
-    r"NA|N/A|n/a|#N/A|NaN|nan|None|NULL|null|TRUE|FALSE|True|False|#\w+[!?]"
-)  # most are valid letters
+# Most of these are made of valid letters.
+_MISSING = re.compile(r"NA|N/A|n/a|#N/A|NaN|nan|None|NULL|null|TRUE|FALSE|True|False|#\w+[!?]")
+_SEQUENCE = re.compile(r"[A-Z][A-Z*:/-]{11,}|[a-z][a-z*:/-]{19,}")  # longer than an unknown heading
+_LONG_SEQUENCE = re.compile(r"[A-Z]{30}")  # longer than any heading
+_MOST_KINDS_OF_ATOM_OR_BASE = 10
 
 
-def find_table(head: str, first_line: int) -> Dialect | None:
-    """The row that reads most like a table's headings, if any names a column of sequences."""
+class Table(NamedTuple):
+    dialect: Dialect
+    columns: Headings | None = None  # known from the cells, in a table that has no heading row
+
+
+def find_table(head: str, first_line: int) -> Table | None:
+    """How to read a text that starts with `head`, if it is a table of sequences."""
     above, *below = re.split(r"(?m)^[ \t]*>", head, maxsplit=1)
-    splits = split_first_lines(enumerate(above.split("\n"), first_line), "\t,;|")
-    dialect, cells = max(splits, key=lambda split: heading_score(split[1]), default=(None, []))
+    splits = list(split_first_lines(enumerate(above.split("\n"), first_line)))
+    delimited = (
+        split
+        for split in splits
+        if split[0].delimiter != " " and not any(map(_LONG_SEQUENCE.match, split[1]))
+    )
+    dialect, cells = max(delimited, key=lambda split: heading_score(split[1]), default=(None, []))
     score = heading_score(cells)
     if dialect is None or not score:
-        return None
-    if below and above.count("\n") < 50:
+        return None if below else _table_without_headings(splits)
+    if below and above.count("\n") < LINES_TO_SEARCH:
         # Under a title such as "Sequences", this is FASTA. In a table, > starts an id or is inside quotes.
         is_row = score > 1 and dialect.delimiter in below[0].partition("\n")[0]
         if not is_row and above.count('"') % 2 == 0:
             return None
-    return dialect
+    return Table(dialect._replace(padded=True))
 
 
-def read_table(lines: Lines, name: str, dialect: Dialect) -> Iterator[Entry]:
-    rows = read_rows(lines, dialect._replace(padded=True), name)
-    line, titles = next(rows)
+def read_table(lines: Lines, name: str, table: Table) -> Iterator[Entry]:
+    rows = read_rows(lines, table.dialect, name, has_headings=table.columns is None)
+    line, first = next(rows)
     try:
-        headings = find_headings(titles)
+        columns = table.columns or find_headings(first)
     except InputError as error:
         raise InputError(error.reason, name, line) from None
-    for line, cells in rows:
-        entry = _entry([cell.strip() for cell in cells], len(titles), headings, line)
+    for start, cells in chain([(line, first)] if table.columns else [], rows):
+        entry = _entry([cell.strip() for cell in cells], len(first), columns, start, table.columns is None)
         if entry.header or entry.text or entry.problem:  # not a row of units or totals
             yield entry
 
 
-def _entry(cells: list[str], width: int, headings: Headings, line: int) -> Entry:
+def is_boltz_alignment(head: str) -> bool:
+    """Boltz keeps an A3M's rows under `key,sequence`. A key pairs rows across chains; -1 is unpaired."""
+    lines = re.sub(r'[" ]', "", head).split("\n", 1000)[:-1]
+    if not re.fullmatch(r"(?i)key[,;\t]sequence", lines[0]) or not re.match(
+        r"-?\d*[,;\t]", "".join(lines[1:2])
+    ):
+        return False
+    return any(re.match(r"-1\b|.*[,;\t].*(-|[A-Z][a-z])", line) for line in lines[1:])
+
+
+def alignment_as_a3m(lines: Lines, name: str, table: Table, query: str) -> Blocks:
+    for rank, (line, cells) in enumerate(islice(read_rows(lines, table.dialect, name), 1, None)):
+        yield line, f">{f'line_{line}' if rank else query}\n"
+        yield line, "".join(cells[1:]) + "\n"
+
+
+def _table_without_headings(splits: list[tuple[Dialect, list[str]]]) -> Table | None:
+    """A name and a sequence on each line, as `seqkit fx2tab` writes them."""
+    splits = [split for split in splits if not "".join(split[1]).startswith(("#", ";", "```"))]
+    for dialect, _ in splits[: len(DELIMITERS)]:
+        rows = [
+            [cell.strip() for cell in row] for other, row in splits if other.delimiter == dialect.delimiter
+        ]
+        filled = [index for index, cell in enumerate(rows[0]) if cell]
+        sequences = [index for index in filled if _SEQUENCE.fullmatch(rows[0][index])]
+        if len(sequences) != 1 or len(filled) < 2 or dialect.delimiter == "|":
+            continue
+        columns = Headings(sequences[0], next(index for index in filled if index not in sequences))
+        names = [row[columns.id or 0] for row in rows if len(row) > max(filled[1], columns.sequence)]
+        # One chain may be laid out in lines with their positions, or in blocks that repeat its name.
+        first, *later = names
+        is_numbered = first.isdecimal() and later[:1] in (
+            [],
+            [str(int(first[:9]) + len(rows[0][columns.sequence]))],
+        )
+        is_loose = dialect.delimiter == " " and (len(filled) > 2 or len(set(names)) < len(names))
+        if 2 * len(names) > len(rows) and not is_numbered and not is_loose:
+            return Table(dialect._replace(padded=True), columns)
+    return None
+
+
+def _entry(cells: list[str], width: int, headings: Headings, line: int, has_headings: bool) -> Entry:
     def cell(index: int | None) -> str:
         return cells[index] if index is not None and index < len(cells) else ""
 
-    name = as_one_word(cell(headings.id).removeprefix(">"))
-    header = f"{name} {cell(headings.description)}" if name else ""
+    name = cell(headings.id).removeprefix(">")
+    # Without headings, the name is a whole FASTA header.
+    header = f"{as_one_word(name)} {cell(headings.description)}" if name and has_headings else name
     text = cell(headings.sequence)
     problem = ""
     if any(cells[width:]):
@@ -60,4 +118,12 @@ def _entry(cells: list[str], width: int, headings: Headings, line: int) -> Entry
         problem = f"the sequence is {text!r}, which marks a missing value; give such a peptide as FASTA"
     elif text.startswith(">"):
         text = text.partition("\n")[2]  # a whole FASTA record was pasted into the cell
-    return Entry(header, with_dots_as_stops(text), line, problem, under_header=False)
+    # A column "type" may also say what a protein binds, or that it is a receptor's ligand.
+    kind = cell(headings.molecule)
+    is_doubtful = (
+        not kind
+        or _MISSING.fullmatch(kind)
+        or (text.isalpha() and len(set(text)) > _MOST_KINDS_OF_ATOM_OR_BASE)
+    )
+    molecule = "" if is_doubtful else MOLECULES.get(kind.lower(), "")
+    return Entry(header, with_dots_as_stops(text), line, problem, under_header=False, molecule=molecule)

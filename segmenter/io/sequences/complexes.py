@@ -1,0 +1,77 @@
+"""Records that describe a complex: the kind of each molecule, and chains that are joined in one sequence."""
+
+import re
+
+from segmenter.io.entries import Entry
+from segmenter.io.residues import COMMENT_MARKS, evenly_cut
+
+PROTEIN, NUCLEIC_ACID, LIGAND = "a protein", "a nucleic acid", "a ligand"
+
+MOLECULES = {
+    "protein": PROTEIN,
+    **dict.fromkeys(("dna", "rna", "na"), NUCLEIC_ACID),
+    **dict.fromkeys(("ligand", "smiles", "ccd", "glycan", "ion"), LIGAND),
+}
+_TYPED_HEADER = re.compile(
+    r"\s*(?:(protein|dna|rna|ligand|glycan)\|"  # Chai: >ligand|name=aspirin
+    r"|[^\s|]*+\|(protein|dna|rna|smiles|ccd)\s*(?:\||$)"  # Boltz: >B|ccd
+    r"|\S++\s+mol:(protein|na)\b)",  # the PDB: >1bna_A mol:na
+    re.IGNORECASE,
+)
+_NAMES_NUCLEIC_ACID = re.compile(r"[DR]NA(?![A-Za-z])|5'-[DR]\(")
+_BASES = re.compile(r"\s*+[ACGTUNIX][ACGTUNIX\s]*+", re.IGNORECASE)
+_TYPED_CHAIN = re.compile(r"(dna|rna|ccd|smiles)\|", re.IGNORECASE)  # ColabFold: MKV:ccd|ATP
+_CHAIN = re.compile(r"[A-Z*-]{2,}|[a-z*-]{2,}")
+_DESIGN_NUMBER = re.compile(r", (sample|id)=(\d+),")  # ProteinMPNN gives all its designs one name
+
+
+def stated_molecule(entry: Entry) -> str:
+    """PROTEIN, NUCLEIC_ACID or LIGAND if the file says which this is, and otherwise nothing."""
+    if entry.molecule or not entry.header:
+        return entry.molecule
+    if typed := _TYPED_HEADER.match(entry.header):
+        return MOLECULES[typed[typed.lastindex or 0].lower()]
+    # Many proteins are named after DNA or RNA, so free text counts only above nothing but bases.
+    if _BASES.fullmatch(entry.text) and _NAMES_NUCLEIC_ACID.search(entry.header):
+        return NUCLEIC_ACID
+    return ""
+
+
+def split_chains(entry: Entry, fallback_id: str) -> list[Entry]:
+    """An entry for each chain, numbered from 1, where `:` or `/` joins several. Else the entry itself."""
+    if (":" not in entry.text and "/" not in entry.text) or entry.problem:
+        return [entry]
+    chains = _joined_chains(entry)
+    if len(chains) < 2 or stated_molecule(entry) == LIGAND:
+        return [entry]
+    name, description, *_ = [*(entry.header or "").split(maxsplit=1), "", ""]
+    name = name.rstrip(",") or fallback_id
+    if design := _DESIGN_NUMBER.search(entry.header or ""):
+        name += f"_{design[1]}{design[2]}"
+    entries = []
+    for number, chain in enumerate(chains, 1):
+        typed = _TYPED_CHAIN.match(chain)
+        molecule = MOLECULES[typed[1].lower()] if typed else entry.molecule
+        text = chain.split("|")[1] if typed else chain
+        entries.append(Entry(f"{name}_{number} {description}", text, entry.line, molecule=molecule))
+    split = f"the record joins {len(chains)} chains, which were split into {name}_1 to {name}_{len(chains)}"
+    first = next((index for index, part in enumerate(entries) if part.molecule in ("", PROTEIN)), 0)
+    entries[first] = entries[first]._replace(remarks=(*entry.remarks, ("joined chains", split)))
+    return entries
+
+
+def _joined_chains(entry: Entry) -> list[str]:
+    """Nothing unless the text is plainly chains, since notes and labels have colons and slashes too."""
+    rows = [
+        row for line in entry.text.split("\n") if (row := line.strip()) and not row.startswith(COMMENT_MARKS)
+    ]
+    # A line ends with its chain, or where the whole text is wrapped.
+    ends_with_chains = all(row.endswith((":", "/")) for row in rows[:-1])
+    if not ends_with_chains and (entry.header is None or not evenly_cut(rows)):
+        return []
+    chains = []
+    for part in "".join(rows).split(":"):
+        chains += [part] if _TYPED_CHAIN.match(part) else part.split("/")  # SMILES has slashes of its own
+    proteins = [chain for chain in chains if not _TYPED_CHAIN.match(chain)]
+    is_plain = all(map(_CHAIN.fullmatch, proteins)) and len({chain.islower() for chain in proteins}) < 2
+    return chains if is_plain else []
