@@ -1,5 +1,20 @@
 """Margins, and the capacity bounds of Guermeur's papers on M-SVMs and linear ensembles.
 
+A classifier's risk is its error rate on new examples. The theory bounds it from the scores h, shape (m, Q),
+of m training examples. An example's margin is Delta h_y = (h_y - max_{k != y} h_k) / 2, and the margin risk
+R_gamma is the fraction of margins below gamma. Then, with probability 1 - delta,
+
+    risk <= R_gamma + sqrt(2/m (ln(2 covering number) + ln(2 / (gamma delta)))) + 1/m
+
+The covering number measures capacity: how many different things the classifier could have learned. It is
+bounded through a dimension, and the dimension through the size of the weights.
+
+    Guermeur et al. (2005), Theorem 1    guaranteed_risk              the formula above
+                            Theorem 2    fat_shattering_sum_bound     the dimension, from each class's own
+                            Theorem 3    covering_number_bound        the covering number, from the dimension
+                            Theorem 4    msvm_fat_shattering_bound    an M-SVM's dimension, from its weights
+    Guermeur (2013),        Theorem 1    natarajan_dimension_bound    a linear ensemble's dimension
+
 These are diagnostics for comparing models, never guarantees: some constants could not be confirmed, and the
 chained risk bound is vacuous at every sample size. For an error guarantee, use a held-out interval.
 """
@@ -169,10 +184,10 @@ def msvm_fat_shattering_bound(
     if not 0 <= weight_distance < math.inf:
         raise InputError(f"weight_distance must be finite and not negative, not {weight_distance}")
     # Exact decimal arithmetic, because rounding just below an integer would lose a whole step of the floor.
-    length, reach, scale = (Fraction(str(float(number))) for number in (weight_distance, radius, epsilon))
-    kappa, classes = length * reach / scale, int(n_classes)
-    room = classes - (classes - 2) * kappa / 2
-    count = classes * math.floor(((classes - 1) * kappa / room) ** 2) if room > 0 else math.inf
+    distance, norm, scale = (Fraction(str(float(number))) for number in (weight_distance, radius, epsilon))
+    kappa, classes = distance * norm / scale, int(n_classes)
+    denominator = classes - (classes - 2) * kappa / 2
+    count = classes * math.floor(((classes - 1) * kappa / denominator) ** 2) if denominator > 0 else math.inf
     value = float(count) if count < 1e300 else math.inf
     assumptions = (
         *_SHATTERING_ASSUMPTIONS,

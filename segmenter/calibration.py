@@ -1,4 +1,17 @@
-"""Turning a classifier's scores into class probabilities."""
+"""Calibration: the stage that turns a machine's scores into class probabilities.
+
+An M-SVM's scores h, shape (n, Q), rank the classes, but their size says little. Each machine therefore gets
+its own polytomous (multinomial) logistic regression, with a slope a_k and an offset o_k for each class:
+
+    p_k(x) = exp(a_k h_k(x) + o_k) / sum_l exp(a_l h_l(x) + o_l)        shape (n, Q)
+
+This is the post-processing of Guermeur (2013), which extends Platt's sigmoid to Q classes. The parameters
+maximise the likelihood of examples that the machine was not trained on, since its scores on its own training
+examples are too good. That problem is convex, and Newton's method solves it in a few steps.
+
+The estimator here finds the parameters. The cascade stores them, and applies the same formula in a compiled
+loop of its own.
+"""
 
 import warnings
 from typing import Self
@@ -108,13 +121,13 @@ class PolytomousCalibrator(ClassifierMixin, BaseEstimator):
         self, scores: Array, labels: NDArray[np.int64], start: Array, ridge: float
     ) -> tuple[Array, int]:
         parameters = start
-        loss, gradient, hessian = _expand_loss(scores, labels, parameters, ridge)
+        loss, gradient, hessian = _loss_and_derivatives(scores, labels, parameters, ridge)
         for iteration in range(self.max_iter):
             step = -np.linalg.solve(hessian, gradient)
             if -gradient @ step / 2 <= self.tol * len(labels):
                 return parameters, iteration
             for length in 0.5 ** np.arange(40):
-                trial = _expand_loss(scores, labels, parameters + length * step, ridge)
+                trial = _loss_and_derivatives(scores, labels, parameters + length * step, ridge)
                 if trial[0] < loss + 1e-4 * length * (gradient @ step):
                     break
             else:
@@ -133,7 +146,7 @@ def _centred(scores: ArrayLike) -> Array:
     return array - array.mean(axis=1, keepdims=True)
 
 
-def _expand_loss(
+def _loss_and_derivatives(
     scores: Array, labels: NDArray[np.int64], parameters: Array, ridge: float
 ) -> tuple[float, Array, Array]:
     """The penalised log loss, its gradient and its Hessian in (slopes, offsets), for scores (Q, n)."""

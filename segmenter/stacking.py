@@ -1,4 +1,12 @@
-"""Classifiers, their calibration and a linear ensemble as one estimator."""
+"""Stacking: classifiers, their calibration and a linear ensemble as one estimator.
+
+This is the scheme of Guermeur (2013) for any table of examples, without the cascade's windows and HMM:
+
+    X (n, D)  ->  N classifiers' scores (n, N, Q)  ->  calibrated probabilities (n, N, Q)  ->  LEM (n, Q)
+
+A classifier is too confident on its own training examples. So the later stages learn from cross-validation,
+in which each example is scored by a copy of the classifier that did not see it.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -76,7 +84,7 @@ class StackedEnsemble(ClassifierMixin, BaseEstimator):
         groups : array of shape (n,), optional
             Goes to the splitter: with `cv=GroupKFold()`, related examples stay in one fold.
         """
-        members = self._checked_members()
+        classifiers = self._checked_classifiers()
         ensemble = LinearEnsemble(self.loss, self.convex)
         ensemble.check_settings()
         targets = column_or_1d(y, warn=True)
@@ -93,7 +101,9 @@ class StackedEnsemble(ClassifierMixin, BaseEstimator):
                     f"a training fold has no example of class {absent[0]}; change cv, or add some"
                 )
 
-        fitted = Parallel(self.n_jobs)(delayed(_fit_member)(member, X, labels, splits) for member in members)
+        fitted = Parallel(self.n_jobs)(
+            delayed(_fit_classifier)(classifier, X, labels, splits) for classifier in classifiers
+        )
         self.estimators_, self.calibrators_, held_out = (list(column) for column in zip(*fitted, strict=True))
         self.ensemble_ = ensemble.fit(np.stack(held_out, axis=1), labels)
         self.classes_ = classes
@@ -113,9 +123,9 @@ class StackedEnsemble(ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         outputs = []
-        for member, calibrator in zip(self.estimators_, self.calibrators_, strict=True):
-            method = _output_method(member)
-            outputs.append(calibrator.predict_proba(_as_scores(getattr(member, method)(X), method)))
+        for classifier, calibrator in zip(self.estimators_, self.calibrators_, strict=True):
+            method = _output_method(classifier)
+            outputs.append(calibrator.predict_proba(_as_scores(getattr(classifier, method)(X), method)))
         return np.stack(outputs, axis=1)
 
     def predict_proba(self, X: Any) -> Array:
@@ -149,9 +159,9 @@ class StackedEnsemble(ClassifierMixin, BaseEstimator):
             Include those of the classifiers.
         """
         parameters = super().get_params(deep)
-        for name, member in self._named() if deep else ():
-            if hasattr(member, "get_params"):
-                parameters |= {f"{name}__{key}": value for key, value in member.get_params().items()}
+        for name, classifier in self._named() if deep else ():
+            if hasattr(classifier, "get_params"):
+                parameters |= {f"{name}__{key}": value for key, value in classifier.get_params().items()}
         return parameters
 
     def set_params(self, **parameters: Any) -> Self:
@@ -163,15 +173,17 @@ class StackedEnsemble(ClassifierMixin, BaseEstimator):
             Named as by `get_params`.
         """
         self.estimators = parameters.pop("estimators", self.estimators)
-        for name, member in self._named():
+        for name, classifier in self._named():
             if keys := [key for key in parameters if key.startswith(f"{name}__")]:
-                member.set_params(**{key.removeprefix(f"{name}__"): parameters.pop(key) for key in keys})
+                classifier.set_params(**{key.removeprefix(f"{name}__"): parameters.pop(key) for key in keys})
         return super().set_params(**parameters)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         inputs = [
-            get_tags(member).input_tags for _, member in self._named() if isinstance(member, BaseEstimator)
+            get_tags(classifier).input_tags
+            for _, classifier in self._named()
+            if isinstance(classifier, BaseEstimator)
         ]
         for tag in ("allow_nan", "pairwise", "sparse"):
             setattr(tags.input_tags, tag, bool(inputs) and all(getattr(each, tag) for each in inputs))
@@ -185,32 +197,34 @@ class StackedEnsemble(ClassifierMixin, BaseEstimator):
             for index, entry in enumerate(entries)
         ]
 
-    def _checked_members(self) -> list[Any]:
+    def _checked_classifiers(self) -> list[Any]:
         named = self._named()
         if not named or len(dict(named)) < len(named):
             raise InputError("estimators must be a non-empty list of classifiers, with no name used twice")
-        for name, member in named:
-            if not (hasattr(member, "fit") and hasattr(member, _output_method(member))):
+        for name, classifier in named:
+            if not (hasattr(classifier, "fit") and hasattr(classifier, _output_method(classifier))):
                 raise InputError(f"estimator {name} needs fit, and decision_function or predict_proba")
-            if getattr(member, "decision_function_shape", None) == "ovo":
+            if getattr(classifier, "decision_function_shape", None) == "ovo":
                 raise InputError(
                     f"estimator {name} must give one score per class: use decision_function_shape='ovr'"
                 )
-        return [member for _, member in named]
+        return [classifier for _, classifier in named]
 
 
-def _output_method(member: Any) -> str:
-    return "decision_function" if hasattr(member, "decision_function") else "predict_proba"
+def _output_method(classifier: Any) -> str:
+    return "decision_function" if hasattr(classifier, "decision_function") else "predict_proba"
 
 
 def _as_scores(outputs: Array, method: str) -> Array:
     return np.log(outputs + _LEAST_PROBABILITY) if method == "predict_proba" else outputs
 
 
-def _fit_member(member: Any, X: Any, y: NDArray, splits: list) -> tuple[Any, PolytomousCalibrator, Array]:
+def _fit_classifier(
+    classifier: Any, X: Any, y: NDArray, splits: list
+) -> tuple[Any, PolytomousCalibrator, Array]:
     """The classifier fitted on everything, its calibrator, and its calibrated out-of-fold probabilities."""
-    fitted = clone(member).fit(X, y)
+    fitted = clone(classifier).fit(X, y)
     method = _output_method(fitted)
-    scores = _as_scores(cross_val_predict(member, X, y, cv=splits, method=method), method)
+    scores = _as_scores(cross_val_predict(classifier, X, y, cv=splits, method=method), method)
     calibrator = PolytomousCalibrator().fit(scores, y)
     return fitted, calibrator, calibrator.predict_proba(scores)

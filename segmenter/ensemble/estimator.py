@@ -1,4 +1,9 @@
-"""The linear ensemble as an estimator."""
+"""The linear ensemble as an estimator: Problem 2 of Guermeur (2013).
+
+Fitting minimises a mean loss over the polytope of weights. Each step replaces the loss by its quadratic
+model, minimises that by gradient projection, and moves towards the result. It stops on the Frank-Wolfe gap,
+which bounds how much lower the loss can go. The l1 loss is linear, so its optimum is a vertex (Problem 3).
+"""
 
 import warnings
 from typing import Self
@@ -136,14 +141,17 @@ class LinearEnsemble(ClassifierMixin, BaseEstimator):
         theta = np.eye(n_classes) if convex else 0.9 * np.eye(n_classes) + 0.1 / n_classes
         beta = np.repeat(theta[:, None, :], n_classifiers, axis=1) / n_classifiers
         for iteration in range(self.max_iter + 1):
-            objective, gradient, hessians = loss.expand(beta)
-            gap, wanted = frank_wolfe_gap(beta, gradient, convex), max(self.tol * objective, _NEGLIGIBLE_GAP)
-            if gap <= wanted or iteration == self.max_iter:
+            objective, gradient, hessians = loss.derivatives(beta)
+            gap, allowed_gap = (
+                frank_wolfe_gap(beta, gradient, convex),
+                max(self.tol * objective, _NEGLIGIBLE_GAP),
+            )
+            if gap <= allowed_gap or iteration == self.max_iter:
                 break
-            target = minimise_quadratic(beta, gradient, hessians, convex, max(gap / 100, wanted / 4))
+            target = minimise_quadratic(beta, gradient, hessians, convex, max(gap / 100, allowed_gap / 4))
             length = loss.step_length(beta, target - beta)
             beta = (1 - length) * beta + length * target
-        if gap > wanted:
+        if gap > allowed_gap:
             message = (
                 f"the ensemble stopped with a gap of {gap:.2g} on a loss of {objective:.4g}; raise max_iter"
             )

@@ -1,4 +1,14 @@
-"""The ensemble's mean losses as functions of beta (Q, N, Q), each with its gradient and Hessian blocks."""
+"""The ensemble's mean losses, as functions of its weights beta, shape (Q, N, Q).
+
+For an example of class y, with the ensemble's output g and the one-hot vector t of y:
+
+    quadratic        sum_k (g_k - t_k)^2 / 2
+    cross-entropy    -ln g_y
+
+With either, g tends to the best estimate of the class posteriors that the model can give (Guermeur 2013,
+section 3.3). `derivatives` returns the loss, its gradient (Q, N, Q) and its Hessian. No term joins two
+output classes, so the Hessian is a block (N Q, N Q) for each class, or one block that all of them share.
+"""
 
 from collections.abc import Iterator
 
@@ -21,13 +31,13 @@ class Sample:
         self.shape = (n_classes, n_classifiers, n_classes)
         self.width = n_classifiers * n_classes
         self._probabilities = probabilities
-        self._members = [np.flatnonzero(labels == k) for k in range(n_classes)]
+        self._examples_of_class = [np.flatnonzero(labels == k) for k in range(n_classes)]
 
     def chunks(self) -> Iterator[tuple[int, Array]]:
         """A class, and a fresh array (rows, NQ) of some of its examples."""
-        for k, members in enumerate(self._members):
-            for start in range(0, len(members), _CHUNK):
-                rows = self._probabilities[members[start : start + _CHUNK]]
+        for k, examples in enumerate(self._examples_of_class):
+            for start in range(0, len(examples), _CHUNK):
+                rows = self._probabilities[examples[start : start + _CHUNK]]
                 yield k, rows.reshape(len(rows), -1).astype(np.float64, copy=False)
 
     def class_sums(self) -> Array:
@@ -47,7 +57,7 @@ class Quadratic:
         for _, rows in sample.chunks():
             self._moments += rows.T @ rows / sample.size
 
-    def expand(self, beta: Array) -> tuple[float, Array, Array]:
+    def derivatives(self, beta: Array) -> tuple[float, Array, Array]:
         gradient = (beta.reshape(len(beta), -1) @ self._moments).reshape(beta.shape) - self._class_sums
         loss = (1 + np.vdot(beta, gradient - self._class_sums)) / 2
         return max(0.0, float(loss)), gradient, self._moments[None]
@@ -62,7 +72,7 @@ class CrossEntropy:
     def __init__(self, sample: Sample) -> None:
         self._sample = sample
 
-    def expand(self, beta: Array) -> tuple[float, Array, Array]:
+    def derivatives(self, beta: Array) -> tuple[float, Array, Array]:
         sample = self._sample
         loss, gradient = 0.0, np.zeros((len(beta), sample.width))
         hessians = np.zeros((len(beta), sample.width, sample.width))

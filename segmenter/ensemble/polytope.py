@@ -1,8 +1,12 @@
 """The polytope V of ensemble weights, and gradient projection on it. Nothing here checks its arguments.
 
 `beta[k, j, l]` is the weight of classifier j's probability of class l in the ensemble's probability of class
-k. It is in V if it is non-negative, `beta[:, j, l]` sums to one Theta_j for every l, and Theta sums to 1.
-With `convex`, the set is the face of V where only the entries with k = l are above zero.
+k. Proposition 3 of Guermeur (2013) shows that nothing is lost by keeping beta, shape (Q, N, Q), in
+
+    V:  beta >= 0,    sum_k beta_kjl = Theta_j for every l,    sum_j Theta_j = 1
+
+Theta_j is called classifier j's mass here. By Lemma 1, a vertex of V selects one classifier and sends each of
+its outputs to a single class. With `convex`, the set is the face of V where only entries with k = l remain.
 """
 
 import numpy as np
@@ -14,25 +18,25 @@ Array = NDArray[np.float64]
 
 
 @jit
-def _level(sums: Array, widths: Array, mass: float) -> tuple[float, float]:
+def _threshold(sums: Array, widths: Array, mass: float) -> tuple[float, float]:
     """The threshold that leaves `mass` in one column, and the rate at which it falls as the mass grows."""
-    level, width = -np.inf, 1.0
+    threshold, width = -np.inf, 1.0
     for n in range(len(sums)):
         candidate = (sums[n] - mass) / widths[n]
-        if candidate >= level:
-            level, width = candidate, widths[n]
-    return level, 1 / width
+        if candidate >= threshold:
+            threshold, width = candidate, widths[n]
+    return threshold, 1 / width
 
 
 @jit
-def _price(sums: Array, widths: Array, mass: float) -> tuple[float, float]:
-    """`_level`, summed over the columns of one classifier."""
-    price, rate = 0.0, 0.0
+def _multiplier(sums: Array, widths: Array, mass: float) -> tuple[float, float]:
+    """One classifier's thresholds, summed: the Lagrange multiplier at which it would get this mass."""
+    multiplier, rate = 0.0, 0.0
     for column in range(len(sums)):
-        level, column_rate = _level(sums[column], widths[column], mass)
-        price += level
+        threshold, column_rate = _threshold(sums[column], widths[column], mass)
+        multiplier += threshold
         rate += column_rate
-    return price, rate
+    return multiplier, rate
 
 
 @jit
@@ -55,36 +59,36 @@ def _project_columns(point: Array, scales: Array) -> Array:
                 width += scales[order[n], j, column]
                 sums[j, column, n], widths[j, column, n] = total, width
 
-    # Every classifier with some mass has the same price. Both the price as a function of mass and the total
-    # mass as a function of price are convex, decreasing and piecewise linear, so Newton's method from the
-    # left reaches their roots exactly, in fewer steps than there are pieces.
+    # Every classifier with some mass has the same multiplier. The multiplier as a function of mass, and the
+    # total mass as a function of the multiplier, are convex, decreasing and piecewise linear. So Newton's
+    # method from the left reaches their roots exactly, in fewer steps than there are pieces.
     target = -np.inf
     for j in range(n_classifiers):
-        target = max(target, _price(sums[j], widths[j], 1.0)[0])
+        target = max(target, _multiplier(sums[j], widths[j], 1.0)[0])
     masses = np.zeros(n_classifiers)
     for _ in range(point.size + 1):
-        response = 0.0
+        total_rate = 0.0
         for j in range(n_classifiers):
             masses[j] = 0.0
             for _ in range(height * n_columns + 1):
-                price, rate = _price(sums[j], widths[j], masses[j])
-                if price - target <= 1e-15 * rate:
+                multiplier, rate = _multiplier(sums[j], widths[j], masses[j])
+                if multiplier - target <= 1e-15 * rate:
                     break
-                masses[j] += (price - target) / rate
+                masses[j] += (multiplier - target) / rate
             if masses[j] > 0:
-                response += 1 / rate
+                total_rate += 1 / rate
         excess = masses.sum() - 1
-        if excess <= 1e-14 or target + excess / response == target:
+        if excess <= 1e-14 or target + excess / total_rate == target:
             break
-        target += excess / response
+        target += excess / total_rate
     masses /= masses.sum()
 
     projected = np.zeros_like(point)
     for j in range(n_classifiers):
         for column in range(n_columns if masses[j] > 0 else 0):
-            level = _level(sums[j, column], widths[j, column], masses[j])[0]
+            threshold = _threshold(sums[j, column], widths[j, column], masses[j])[0]
             for k in range(height):
-                projected[k, j, column] = max(point[k, j, column] - level * scales[k, j, column], 0.0)
+                projected[k, j, column] = max(point[k, j, column] - threshold * scales[k, j, column], 0.0)
     return projected
 
 
@@ -139,29 +143,32 @@ def minimise_quadratic(start: Array, gradient: Array, hessians: Array, convex: b
     single block that all classes share.
     """
 
-    def curve(direction: Array) -> Array:
+    def hessian_times(direction: Array) -> Array:
         return (hessians @ direction.reshape(len(start), -1, 1)).reshape(start.shape)
 
     # Rare classes have far more curvature than common ones, so steps are taken in the diagonal's metric.
     diagonal = np.diagonal(hessians, axis1=1, axis2=2).reshape(-1, *start.shape[1:])
     scales = np.ones_like(start) / np.maximum(diagonal, 1e-3 / len(start))
-    beta, slope = start, gradient
-    ahead, slope_ahead = beta, slope
+    beta, gradient_now = start, gradient
+    ahead, gradient_ahead = beta, gradient_now
     step, momentum = 1.0, 1.0
     for iteration in range(5000):
-        trial = project(ahead - step * scales * slope_ahead, scales, convex)
+        trial = project(ahead - step * scales * gradient_ahead, scales, convex)
         move = trial - ahead
-        bend = curve(move)
-        if step * np.vdot(move, bend) > np.vdot(move, move / scales):
+        gradient_change = hessian_times(move)
+        if step * np.vdot(move, gradient_change) > np.vdot(move, move / scales):
             step /= 2
             continue
-        trial_slope = slope_ahead + bend
-        if iteration % 8 == 0 and frank_wolfe_gap(trial, trial_slope, convex) <= tol:
+        trial_gradient = gradient_ahead + gradient_change
+        if iteration % 8 == 0 and frank_wolfe_gap(trial, trial_gradient, convex) <= tol:
             return trial
         if np.vdot(move / scales, trial - beta) < 0:  # the momentum points uphill
             momentum = 1.0
         next_momentum = (1 + np.sqrt(1 + 4 * momentum**2)) / 2
         inertia = (momentum - 1) / next_momentum
-        ahead, slope_ahead = trial + inertia * (trial - beta), trial_slope + inertia * (trial_slope - slope)
-        beta, slope, momentum, step = trial, trial_slope, next_momentum, min(step * 1.05, 1e3)
+        ahead, gradient_ahead = (
+            trial + inertia * (trial - beta),
+            trial_gradient + inertia * (trial_gradient - gradient_now),
+        )
+        beta, gradient_now, momentum, step = trial, trial_gradient, next_momentum, min(step * 1.05, 1e3)
     return beta

@@ -1,4 +1,13 @@
-"""Dual ascent to a certified gap: the loop that the explicit-feature and the kernel solver share."""
+"""The outer loop of training, which the solvers on explicit features and on the kernel share.
+
+It raises the dual D of `problem` a few epochs at a time. When D levels off, it computes a feasible D and the
+primal P of the current weights, and stops if the relative duality gap (P - D) / P is at most `tol`.
+
+Biases add the equalities sum_i c_ik = 0, which an update of a single example cannot keep. They are met by the
+method of multipliers: each example gets a constant feature B, so that b = b0 + B^2 sum_i c_i, and the
+multipliers b0 are moved to b after each round. At convergence the equalities hold, and b is unpenalised.
+B^2 is called `bias_scale`.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -31,24 +40,24 @@ class Solution:
 class Ascent(ABC):
     """The state of the dual, and the steps that do not depend on how the weights are stored.
 
-    Biases come from the method of multipliers, so they are exact. They make the problem indifferent to a
-    translation of the features, which subclasses use to centre them: that conditions the dual far better.
+    With biases, translating the features changes nothing. Subclasses therefore centre them, which conditions
+    the dual far better.
     """
 
-    def __init__(self, problem: Problem, spread: float, seed: int) -> None:
-        """`spread` is the mean squared norm of the centred features."""
+    def __init__(self, problem: Problem, variance: float, seed: int) -> None:
+        """`variance` is the mean squared norm of the centred features."""
         n_examples, n_classes = len(problem.labels), problem.n_classes
         self.problem = problem
         self.random = np.random.default_rng(seed)
         self.alpha = np.zeros((n_examples, n_classes))
         self.biases = np.zeros(n_classes)
         self._multipliers = np.zeros(n_classes)
-        # The constant feature, squared. The second term keeps biases moving if C or the features are tiny.
-        least_stiffness = 1 / (problem.C * problem.total_weight)
-        self.stiffness = max(spread / 10, least_stiffness) if problem.fit_intercept else 0.0
+        # The lower limit keeps biases moving if C or the features are tiny.
+        least_bias_scale = 1 / (problem.C * problem.total_weight)
+        self.bias_scale = max(variance / 10, least_bias_scale) if problem.fit_intercept else 0.0
         # The max-norm machine's weights are its expansion times this matrix; for the others it stays I.
         self._pairs = PairMultipliers(n_classes) if problem.machine == "maxnorm" else None
-        self.mixing = self._pairs.mixing if self._pairs else np.eye(n_classes)
+        self.inverse_laplacian = self._pairs.inverse_laplacian if self._pairs else np.eye(n_classes)
 
     @abstractmethod
     def advance(self, epochs_done: float, epochs_left: float) -> float:
@@ -56,15 +65,15 @@ class Ascent(ABC):
 
     @abstractmethod
     def running_gram(self) -> Array:
-        """The inner products of the unmixed expansion, from running sums."""
+        """The Gram matrix (Q, Q) of the expansion `sum_i c_ik phi(x_i)`, from running sums."""
 
     @abstractmethod
-    def anchor(self, transform: Array) -> None:
-        """Make the running expansion that of `alpha` plus `transform` (Q, Q) times its present value."""
+    def set_proximal_term(self, transform: Array) -> None:
+        """For the max-norm machine: restart from `alpha`'s expansion plus `transform` times this one."""
 
     @abstractmethod
     def exact_gram(self, coefficients: Array) -> Array:
-        """The inner products of the expansion with these coefficients, computed afresh."""
+        """The Gram matrix (Q, Q) of the expansion with these coefficients (n, Q), computed afresh."""
 
     @abstractmethod
     def candidates(self) -> Iterator[tuple[Array, Array]]:
@@ -82,11 +91,11 @@ class Ascent(ABC):
             epochs += self.advance(epochs, max_epochs - epochs)
             is_last = epochs >= max_epochs
             gram = self.running_gram()
-            estimate = self.problem.dual(self.alpha, float(np.vdot(gram, self.mixing)))
+            estimate = self.problem.dual(self.alpha, float(np.vdot(gram, self.inverse_laplacian)))
             # A certificate costs several passes, and is hopeless while the dual climbs by more than tol.
             has_settled = abs(estimate - previous) <= max(tol, gap / 1000) * abs(estimate)
             if is_last or (has_settled and epochs >= next_check):
-                solution = self._certify(tol, min(int(np.ceil(epochs)), max_epochs), polish=is_last)
+                solution = self._certify(tol, min(int(np.ceil(epochs)), max_epochs), refit_biases=is_last)
                 if is_last or solution.converged:
                     return solution
                 gap = solution.duality_gap
@@ -94,11 +103,11 @@ class Ascent(ABC):
             previous = estimate
             self.biases, self._multipliers = 2 * self.biases - self._multipliers, self.biases
             if self._pairs:
-                self._pairs.update(self.mixing @ gram @ self.mixing)
-                self.anchor(self._pairs.pull @ self.mixing)
-                self.mixing = self._pairs.mixing
+                self._pairs.update(self.inverse_laplacian @ gram @ self.inverse_laplacian)
+                self.set_proximal_term(self._pairs.proximal_matrix @ self.inverse_laplacian)
+                self.inverse_laplacian = self._pairs.inverse_laplacian
 
-    def _certify(self, tol: float, epochs: int, polish: bool) -> Solution:
+    def _certify(self, tol: float, epochs: int, refit_biases: bool) -> Solution:
         problem = self.problem
         feasible = problem.feasible(self.alpha)
         gram = self.exact_gram(problem.coefficients(feasible, problem.labels))
@@ -116,10 +125,10 @@ class Ascent(ABC):
         primal, weights, biases, scores, gram = min(trials, key=lambda trial: trial[0])
         if not np.isfinite(primal):
             raise InputError("the objective is not finite: scale the features, and check them for NaN")
-        if polish and problem.fit_intercept:
-            polished = problem.best_biases(scores, biases)
-            if (lowered := problem.primal(scores, polished, gram)) < primal:
-                primal, biases = lowered, polished
+        if refit_biases and problem.fit_intercept:
+            refitted = problem.best_biases(scores, biases)
+            if (lowered := problem.primal(scores, refitted, gram)) < primal:
+                primal, biases = lowered, refitted
         gap = max(0.0, 1 - dual / primal)
         support = np.flatnonzero(self.alpha.any(axis=1))
         return Solution(weights, biases, gram, support, primal, gap, epochs, gap <= tol)

@@ -1,4 +1,8 @@
-"""The five machines as a scikit-learn classifier."""
+"""The five machines as a scikit-learn classifier.
+
+`MSVC` checks its input and chooses a solver: `solver` for the linear kernel, `nystrom` and then `solver` when
+there are landmarks, and `exact` otherwise.
+"""
 
 import warnings
 from numbers import Integral, Real

@@ -1,7 +1,9 @@
 """Training on the exact kernel, by decomposition.
 
-Each step takes some examples that violate optimality, factorises their small kernel matrix into explicit
-features, and hands them to the same compiled sweep as the explicit-feature solver.
+The kernel matrix (n, n) is never held whole. Each step chooses a working set of examples that break the
+optimality (KKT) conditions, factorises their small kernel matrix into explicit features, and hands those to
+the same compiled sweep as `solver` does. The scores of all n examples are then updated from cached kernel
+rows. The result is the kernel expansion h_k(x) = sum_i c_ik kernel(x_i, x) + b_k, with c of shape (n, Q).
 """
 
 from collections.abc import Callable, Iterator
@@ -81,7 +83,7 @@ class _KernelAscent(Ascent):
         self.working_set, self.working_features = np.empty(0, dtype=np.intp), np.empty((0, 0))
         # Coefficients and their products with the kernel are stacked, since they change in the same way.
         self.state = np.zeros((2, *self.alpha.shape))
-        self.anchoring = np.zeros_like(self.state)
+        self.proximal_term = np.zeros_like(self.state)
 
     def advance(self, epochs_done: float, epochs_left: float) -> float:
         n_examples = len(self.alpha)
@@ -95,13 +97,13 @@ class _KernelAscent(Ascent):
         problem = self.problem
         if len(self.working_set) == len(self.alpha):
             return
-        scores = self.state[1] @ self.mixing + self.biases
-        slacks = loops.all_slacks(
+        scores = self.state[1] @ self.inverse_laplacian + self.biases
+        margins = loops.kkt_margins(
             problem.code, problem.C, scores, problem.labels, problem.sample_weight, self.alpha
         )
         # The worst violators resemble one another, so a set of only those can hardly move, and took eight
         # times as many steps. The random factor makes the choice among violators only mildly greedy.
-        priorities = slacks * self.random.uniform(size=len(slacks)) ** 10
+        priorities = margins * self.random.uniform(size=len(margins)) ** 10
         chosen = np.argpartition(priorities, self.working_size - 1)[: self.working_size]
         factor, order = factorise(self.cache.block(chosen), self.magnitude, tol=1e-13)
         self.working_set, self.working_features = chosen[order], np.ascontiguousarray(factor)
@@ -118,8 +120,8 @@ class _KernelAscent(Ascent):
             labels,
             problem.sample_weight[chosen] if problem.is_weighted else problem.sample_weight,
             self.state[1, chosen],
-            self.mixing,
-            self.stiffness,
+            self.inverse_laplacian,
+            self.bias_scale,
             alpha,
             np.zeros((problem.n_classes, features.shape[1])),
             self.biases,
@@ -135,10 +137,10 @@ class _KernelAscent(Ascent):
     def running_gram(self) -> Array:
         return self.state[0].T @ self.state[1]
 
-    def anchor(self, transform: Array) -> None:
-        anchoring = self.state @ transform.T
-        self.state += anchoring - self.anchoring
-        self.anchoring = anchoring
+    def set_proximal_term(self, transform: Array) -> None:
+        proximal_term = self.state @ transform.T
+        self.state += proximal_term - self.proximal_term
+        self.proximal_term = proximal_term
 
     def exact_gram(self, coefficients: Array) -> Array:
         return coefficients.T @ self.cache.times(coefficients)
@@ -146,14 +148,14 @@ class _KernelAscent(Ascent):
     def candidates(self) -> Iterator[tuple[Array, Array]]:
         # Built from alpha, because the running coefficients of former support vectors are only nearly zero.
         coefficients = self.problem.coefficients(self.alpha, self.problem.labels)
-        anchored = self.anchoring[0].copy()
+        proximal = self.proximal_term[0].copy()
         if self.problem.fit_intercept:
             # Coefficients must sum to zero for the centre to drop out. Those of alpha nearly do already, and
             # the centring sample, whose centred features cancel, can absorb any sum at no cost.
             is_support = self.alpha.any(axis=1)
             coefficients[is_support] -= coefficients.sum(axis=0) / max(1, is_support.sum())
-            anchored[self.centring_sample] -= anchored.sum(axis=0) / len(self.centring_sample)
-        weights = (coefficients + anchored) @ self.mixing
+            proximal[self.centring_sample] -= proximal.sum(axis=0) / len(self.centring_sample)
+        weights = (coefficients + proximal) @ self.inverse_laplacian
         yield weights, self.biases - self.along_centre @ weights
 
     def evaluate(self, weights: Array) -> tuple[Array, Array]:

@@ -1,4 +1,9 @@
-"""The kernels, evaluated and factorised a block at a time."""
+"""The kernels, evaluated and factorised a block of rows at a time.
+
+linear   <x, x'>
+rbf      exp(-gamma ||x - x'||^2)
+poly     (gamma <x, x'> + coef0)^degree
+"""
 
 from dataclasses import dataclass
 

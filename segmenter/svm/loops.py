@@ -1,8 +1,15 @@
 """The compiled loops of the M-SVM solver. Nothing here checks its arguments.
 
-An example's dual variables are a row `alpha[i]` with a zero at its own class. Its violations are
-`r_k = K2 - K1 h_y + h_k` for the other classes k. Its loss is multiplied by `C` and by its entry in
-`sample_weight`, an array that is empty when all examples count alike.
+A block is one example's dual variables: a row `alpha[i]` of Q numbers, with a zero at its own class. The
+dual's gradient along them is the example's violations, r_k = K2 - K1 h_y + h_k (see `problem`). With the
+other examples fixed, the dual is a small quadratic, whose exact maximiser is
+
+    new_k = clip(alpha_k + r_k / ||x||^2 - coupling * sum(new - alpha), 0, cap)
+
+The coupling is 1 if K1 = 1, and -1/Q otherwise. The cap is C for "ww" and "llw"; "cs" bounds the row's sum by
+C instead; "msvm2" has no cap, and adds 1 / (2 C) to the kernel's diagonal.
+
+An example's C is multiplied by its entry in `sample_weight`, which is empty when all examples count alike.
 """
 
 import numpy as np
@@ -16,7 +23,7 @@ Indices = NDArray[np.int64]
 WW, CS, LLW, MSVM2, MAXNORM = range(5)  # places in MACHINES
 
 _SNAPSHOT_INTERVAL = 64  # visits between two terms of the averaged iterate
-_NEVER_MOVES = 1e30  # a finite slack, so that it can be scaled
+_NEVER_MOVES = 1e30  # a finite KKT margin, so that it can be scaled
 
 
 @jit
@@ -43,8 +50,8 @@ def _fill_gradient(machine: int, C: float, scores: Array, label: int, alpha: Arr
 
 
 @jit
-def _slack(machine: int, C: float, label: int, alpha: Array, gradient: Array) -> float:
-    """How far the scores can move before this example's variables must. Negative if they must now."""
+def _kkt_margin(machine: int, C: float, label: int, alpha: Array, gradient: Array) -> float:
+    """How far the scores can move before this example breaks the KKT conditions. Negative if it does."""
     if machine == CS:
         # The example's own class holds what is left of the budget C, with a gradient of zero.
         lowest_used, highest_unused, highest_used = np.inf, -np.inf, -np.inf
@@ -58,17 +65,17 @@ def _slack(machine: int, C: float, label: int, alpha: Array, gradient: Array) ->
         if highest_used > lowest_used:
             return lowest_used - max(highest_used, highest_unused)
         return min(lowest_used - highest_unused, _NEVER_MOVES)
-    slack = np.inf
+    margin = np.inf
     for k in range(len(alpha)):
         if k == label:
             continue
         if alpha[k] == 0:
-            slack = min(slack, -gradient[k])
+            margin = min(margin, -gradient[k])
         elif alpha[k] == C and machine != MSVM2:
-            slack = min(slack, gradient[k])
+            margin = min(margin, gradient[k])
         else:
-            slack = min(slack, -abs(gradient[k]))
-    return slack
+            margin = min(margin, -abs(gradient[k]))
+    return margin
 
 
 @jit
@@ -106,8 +113,8 @@ def _clip_coupled(targets: Array, label: int, coupling: float, cap: float, resul
 
 
 @jit
-def _project_on_budget(targets: Array, label: int, budget: float, result: Array) -> None:
-    """Michelot's projection on {result >= 0, sum(result) = budget}, over the classes but `label`."""
+def _project_on_simplex(targets: Array, label: int, mass: float, result: Array) -> None:
+    """Michelot's projection on {result >= 0, sum(result) = mass}, over the classes but `label`."""
     level = -np.inf
     for _ in range(len(targets)):
         total, count = 0.0, 0
@@ -115,7 +122,7 @@ def _project_on_budget(targets: Array, label: int, budget: float, result: Array)
             if k != label and targets[k] > level:
                 total += targets[k]
                 count += 1
-        raised = (total - budget) / count
+        raised = (total - mass) / count
         if raised <= level:
             break
         level = raised
@@ -137,7 +144,7 @@ def _maximise_block(
         gradient[k] = alpha[k] + gradient[k] / curvature + shift
     _clip_coupled(gradient, label, coupling, C if machine in (WW, LLW) else np.inf, result)
     if machine == CS and result.sum() > C:
-        _project_on_budget(gradient, label, C, result)
+        _project_on_simplex(gradient, label, C, result)
 
 
 @jit
@@ -147,8 +154,8 @@ def _ascend_max_norm_block(
     alpha: Array,
     gradient: Array,
     norm: float,
-    stiffness: float,
-    mixing: Array,
+    bias_scale: float,
+    inverse_laplacian: Array,
     result: Array,
 ) -> None:
     """One exact step on each of an example's variables in turn. Overwrites `gradient`."""
@@ -156,12 +163,14 @@ def _ascend_max_norm_block(
     for k in range(len(alpha)):
         if k == label:
             continue
-        own = mixing[label, label] - mixing[label, k]
-        curvature = norm * (own - mixing[k, label] + mixing[k, k]) + 2 * stiffness
+        own = inverse_laplacian[label, label] - inverse_laplacian[label, k]
+        curvature = norm * (own - inverse_laplacian[k, label] + inverse_laplacian[k, k]) + 2 * bias_scale
         result[k] = min(max(alpha[k] + gradient[k] / curvature, 0.0), C)
         change = result[k] - alpha[k]
         for later in range(k + 1, len(alpha)):
-            gradient[later] -= change * (norm * (own - mixing[later, label] + mixing[later, k]) + stiffness)
+            gradient[later] -= change * (
+                norm * (own - inverse_laplacian[later, label] + inverse_laplacian[later, k]) + bias_scale
+            )
 
 
 @jit
@@ -173,28 +182,32 @@ def sweep(
     labels: Indices,
     sample_weight: Array,
     base_scores: Array,
-    mixing: Array,
-    stiffness: float,
+    inverse_laplacian: Array,
+    bias_scale: float,
     alpha: Array,
     expansion: NDArray[np.floating],
     biases: Array,
-    budget: int,
+    max_visits: int,
     seed: int,
 ) -> tuple[int, Array, Array]:
-    """Block ascent: one pass over every example, then passes over those still moving, up to `budget` visits.
+    """Block ascent: one pass over every example, then passes over those still moving, up to `max_visits`.
 
-    The scores of example i are `mixing @ (base_scores[i] + expansion @ (features[i] - centre)) + biases`;
-    `base_scores` may have no rows. A change in the example's coefficients moves `expansion` (Q, D) along its
-    row and `biases` by `stiffness` times as much. Returns the visits made and the means of those two arrays.
+    The scores of example i are
+
+        inverse_laplacian @ (base_scores[i] + expansion @ (features[i] - centre)) + biases
+
+    where the matrix is the identity except for the max-norm machine, and `base_scores` may have no rows.
+    A change in the example's coefficients moves `expansion` (Q, D) along its features, and `biases` by
+    `bias_scale` times as much. Returns the visits made, and the means of those two arrays over the sweep.
     """
     np.random.seed(seed)
     n_classes, width = expansion.shape
     row = np.empty_like(centre)
-    unmixed, scores, gradient, updated = np.empty((4, n_classes))
+    raw_scores, scores, gradient, updated = np.empty((4, n_classes))
     expansion_sum, bias_sum, snapshots = np.zeros((n_classes, width)), np.zeros(n_classes), 0
-    active, slacks = np.arange(len(labels)), np.empty(len(labels))
+    active, margins = np.arange(len(labels)), np.empty(len(labels))
     n_active, visits = len(labels), 0
-    while n_active and visits < budget:
+    while n_active and visits < max_visits:
         for position in range(n_active - 1):
             other = position + int(np.random.random() * (n_active - position))
             active[position], active[other] = active[other], active[position]
@@ -210,7 +223,7 @@ def sweep(
             i = active[position]
             label, current, cost = labels[i], alpha[i], C * _weight_of(sample_weight, i)
             if cost == 0:
-                slacks[position] = _NEVER_MOVES
+                margins[position] = _NEVER_MOVES
                 continue
             norm = features.dtype.type(0)
             for d in range(width):
@@ -220,26 +233,28 @@ def sweep(
                 product = features.dtype.type(0)
                 for d in range(width):
                     product += expansion[k, d] * row[d]
-                unmixed[k] = product + base_scores[i, k] if len(base_scores) else product
-                scores[k] = unmixed[k] + biases[k]
+                raw_scores[k] = product + base_scores[i, k] if len(base_scores) else product
+                scores[k] = raw_scores[k] + biases[k]
             if machine == MAXNORM:
                 for k in range(n_classes):
                     scores[k] = biases[k]
                     for other in range(n_classes):
-                        scores[k] += mixing[k, other] * unmixed[other]
+                        scores[k] += inverse_laplacian[k, other] * raw_scores[other]
             _fill_gradient(machine, cost, scores, label, current, gradient)
-            slacks[position] = _slack(machine, cost, label, current, gradient)
-            if slacks[position] >= 0:
+            margins[position] = _kkt_margin(machine, cost, label, current, gradient)
+            if margins[position] >= 0:
                 continue
-            squared_violation += slacks[position] ** 2
+            squared_violation += margins[position] ** 2
             n_violators += 1
 
             # Overstating the curvature of a null row only shortens a step that the constraints would cut.
             safe_norm = max(float(norm), 1e-6 / cost)
             if machine == MAXNORM:
-                _ascend_max_norm_block(cost, label, current, gradient, safe_norm, stiffness, mixing, updated)
+                _ascend_max_norm_block(
+                    cost, label, current, gradient, safe_norm, bias_scale, inverse_laplacian, updated
+                )
             else:
-                _maximise_block(machine, cost, label, current, gradient, safe_norm + stiffness, updated)
+                _maximise_block(machine, cost, label, current, gradient, safe_norm + bias_scale, updated)
             growth = updated.sum() - current.sum()
             for k in range(n_classes):
                 change = current[k] - updated[k]
@@ -249,7 +264,7 @@ def sweep(
                     change = growth
                 current[k] = updated[k]
                 if change != 0:
-                    biases[k] += stiffness * change
+                    biases[k] += bias_scale * change
                     step = features.dtype.type(change)
                     for d in range(width):
                         expansion[k, d] += step * row[d]
@@ -257,10 +272,10 @@ def sweep(
         # Shrinking: the typical violation says how far the scores are still moving.
         if n_violators == 0:
             break
-        reach = 2 * np.sqrt(squared_violation / n_violators)
+        threshold = 2 * np.sqrt(squared_violation / n_violators)
         n_kept = 0
         for position in range(n_active):
-            if slacks[position] < reach:
+            if margins[position] < threshold:
                 active[n_kept] = active[position]
                 n_kept += 1
         n_active = n_kept
@@ -268,17 +283,17 @@ def sweep(
 
 
 @jit
-def all_slacks(
+def kkt_margins(
     machine: int, C: float, scores: Array, labels: Indices, sample_weight: Array, alpha: Array
 ) -> Array:
-    """Each example's distance from having to move, negative where it breaks the optimality conditions."""
-    slacks, gradient = np.full(len(labels), _NEVER_MOVES), np.empty(scores.shape[1])
+    """`_kkt_margin` of every example, shape (n,), from scores and dual variables of shape (n, Q)."""
+    margins, gradient = np.full(len(labels), _NEVER_MOVES), np.empty(scores.shape[1])
     for i in range(len(labels)):
         cost = C * _weight_of(sample_weight, i)
         if cost > 0:
             _fill_gradient(machine, cost, scores[i], labels[i], alpha[i], gradient)
-            slacks[i] = _slack(machine, cost, labels[i], alpha[i], gradient)
-    return slacks
+            margins[i] = _kkt_margin(machine, cost, labels[i], alpha[i], gradient)
+    return margins
 
 
 @jit

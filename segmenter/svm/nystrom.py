@@ -1,4 +1,13 @@
-"""Explicit features whose inner products approximate a kernel."""
+"""Nystrom's method: explicit features whose inner products approximate a kernel.
+
+Some m examples serve as landmarks. If their kernel matrix (m, m) is U Lambda U', the features of x are
+
+    z(x) = Lambda^(-1/2) U' kernel(landmarks, x)
+
+so <z(x), z(x')> is close to kernel(x, x'), and equal to it if either is a landmark. A linear machine on z is
+then a kernel machine whose cost is linear in the number of examples. Its duality gap refers to the
+approximate kernel.
+"""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,9 +1,15 @@
-"""The max-norm machine's multipliers, one for each pair of classes.
+"""The Lagrange multipliers of the max-norm machine, one for each pair of classes.
 
-They form a weighted graph with Laplacian L, and the weights W solve `L W = V` for the dual's expansion V.
-A class that lies between the others loses all its edges, which would make the ascent on V arbitrarily stiff.
-So L's eigenvalues are raised to a floor, and the difference pulls W towards its previous value:
-`W = mixing (V + pull W_previous)`. That proximal step has the same fixed points.
+That machine is Problem 4 of Guermeur et al. (2005). It penalises the quantity that bounds its capacity:
+
+    minimise  t^2 / 2 + C sum_ik slack_ik    subject to  ||w_k - w_l|| <= t  and Weston and Watkins's margins
+
+The multipliers of the pairs, shape (Q, Q), form a weighted graph with Laplacian L. The weights W (Q, D) solve
+L W = V, where V is the dual's expansion. A class that lies between the others loses all its edges, which
+would make the ascent on V arbitrarily ill-conditioned. So L's eigenvalues are raised to a floor, and the
+difference becomes a proximal term, which has the same fixed points:
+
+    W = inverse_laplacian (V + proximal_matrix W_previous)
 """
 
 import numpy as np
@@ -55,8 +61,8 @@ class PairMultipliers:
         self._weights = weights
         values, vectors = _spectrum(weights)
         raised = np.maximum(values, _EIGENVALUE_FLOOR * 2 / (len(weights) - 1))
-        self.mixing = (vectors / raised) @ vectors.T
-        self.pull = (vectors * (raised - values)) @ vectors.T
+        self.inverse_laplacian = (vectors / raised) @ vectors.T
+        self.proximal_matrix = (vectors * (raised - values)) @ vectors.T
 
 
 def _normalised(weights: Array) -> Array:

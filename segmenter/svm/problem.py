@@ -1,6 +1,30 @@
-"""The primal and dual objectives of the five machines, whatever represents their weights.
+"""The primal and dual objectives of the five machines.
 
-Weights enter only through their scores and their (Q, Q) matrix of inner products, called `gram`.
+Example i, of class y, violates its margin against another class k by
+
+    r_ik = K2 - K1 h_y(x_i) + h_k(x_i)
+
+which is the first constraint of Problem 1 in Guermeur (2013). With C = 1 / (2 lambda), that problem is
+
+    minimise  P = sum_k ||w_k||^2 / 2 + C sum_i loss_i
+
+    machine                  K1   K2        loss_i
+    ww     Weston-Watkins    1    1         sum_k max(0, r_ik)
+    cs     Crammer-Singer    1    1         max_k max(0, r_ik)
+    llw    Lee-Lin-Wahba     0    1/(Q-1)   sum_k max(0, r_ik)
+    msvm2  M-SVM2            0    1/(Q-1)   the least sum_k s_k^2 + (sum_k s_k)^2 with slacks s_k >= r_ik
+
+"maxnorm" has the loss of "ww", and penalises max ||w_k - w_l||^2 / 2 instead (see `pairs`).
+
+The dual has a variable alpha_ik >= 0 for each violation: shape (n, Q), with a zero at each example's own
+class. It gives the expansion coefficients c, shape (n, Q), and so the weights w_k = sum_i c_ik phi(x_i):
+
+    maximise  D = K2 sum alpha - sum_k ||w_k||^2 / 2
+
+M-SVM2 subtracts a further sum c^2 / (4 C). Biases add the equalities sum_i c_ik = 0. For any feasible alpha,
+D <= optimum <= P, so the duality gap P - D says how far training is from done.
+
+Weights enter here only through their scores (n, Q) and their Gram matrix <w_k, w_l>, `gram` (Q, Q).
 """
 
 from dataclasses import dataclass, field

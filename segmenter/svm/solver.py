@@ -1,4 +1,9 @@
-"""Training any of the five machines on explicit features."""
+"""Training any of the five machines on explicit features, shape (n, D).
+
+The weights W = features' c, shape (D, Q), are kept up to date as the dual variables change. Visiting an
+example then costs D Q operations whatever n is, so an epoch is linear in n. This is how the cascade trains on
+millions of residues: `nystrom` first turns their kernel into explicit features.
+"""
 
 from collections.abc import Iterator
 
@@ -87,7 +92,7 @@ class _FeatureAscent(Ascent):
         self.centre = sample.mean(axis=0) if problem.fit_intercept else np.zeros_like(first[0])
         super().__init__(problem, float(np.square(sample - self.centre).sum(axis=1).mean()), seed)
         self.expansion = np.zeros((problem.n_classes, first.shape[1]), dtype=first.dtype)
-        self.anchoring = np.zeros_like(self.expansion)
+        self.proximal_term = np.zeros_like(self.expansion)
         self.mean_weights = np.zeros(self.expansion.shape)
         self.mean_biases = np.zeros(problem.n_classes)
 
@@ -102,7 +107,7 @@ class _FeatureAscent(Ascent):
             before, spent = epochs_done + spent, spent + visits / len(self.alpha)
             # With noisy labels the iterate jitters about the optimum. This mean favours recent epochs.
             share = 1 - (before / (epochs_done + spent)) ** 6
-            self.mean_weights += share * (self.mixing @ expansion - self.mean_weights)
+            self.mean_weights += share * (self.inverse_laplacian @ expansion - self.mean_weights)
             self.mean_biases += share * (biases - self.mean_biases)
         return spent
 
@@ -116,8 +121,8 @@ class _FeatureAscent(Ascent):
             problem.labels[span],
             problem.sample_weight[span],
             np.empty((0, problem.n_classes)),
-            self.mixing,
-            self.stiffness,
+            self.inverse_laplacian,
+            self.bias_scale,
             self.alpha[span],
             self.expansion,
             self.biases,
@@ -129,17 +134,17 @@ class _FeatureAscent(Ascent):
         expansion = self.expansion.astype(np.float64)
         return expansion @ expansion.T
 
-    def anchor(self, transform: Array) -> None:
-        anchoring = (transform @ self.expansion).astype(self.expansion.dtype)
-        self.expansion += anchoring - self.anchoring
-        self.anchoring = anchoring
+    def set_proximal_term(self, transform: Array) -> None:
+        proximal_term = (transform @ self.expansion).astype(self.expansion.dtype)
+        self.expansion += proximal_term - self.proximal_term
+        self.proximal_term = proximal_term
 
     def exact_gram(self, coefficients: Array) -> Array:
         expansion = np.sum([combine_rows(rows, coefficients[span]) for span, rows in self.features], axis=0)
         return expansion @ expansion.T
 
     def candidates(self) -> Iterator[tuple[Array, Array]]:
-        latest = self.mixing @ self.expansion
+        latest = self.inverse_laplacian @ self.expansion
         for weights, biases in ((latest, self.biases), (self.mean_weights, self.mean_biases)):
             weights = weights - weights.mean(axis=0)  # rounding must not break the sum-to-zero constraint
             yield np.ascontiguousarray(weights.T), biases - weights @ self.centre

@@ -51,5 +51,5 @@ def weighted_variance(X: NDArray[np.floating], sample_weight: Array) -> float:
     if not len(sample_weight):
         return float(X.var(dtype=np.float64))
     means = X.mean(axis=1, dtype=np.float64)
-    spreads = X.var(axis=1, dtype=np.float64) + (means - np.average(means, weights=sample_weight)) ** 2
-    return float(np.average(spreads, weights=sample_weight))
+    variances = X.var(axis=1, dtype=np.float64) + (means - np.average(means, weights=sample_weight)) ** 2
+    return float(np.average(variances, weights=sample_weight))
