@@ -37,7 +37,7 @@ def clean_residues(text: str, *, first_line: int | None = None, bare: bool = Fal
     sequence = text.replace("\n", "")
     letters = sequence.removesuffix("*")
     notes: list[Remark] = []
-    if bare or not (letters.isascii() and letters.isalpha()):
+    if bare or not (letters.isascii() and letters.encode().isalpha()):
         aligned = _without_layout(text, first_line, bare)
         sequence = aligned.translate(_NO_GAPS)
         if gaps := len(aligned) - len(sequence):
@@ -57,6 +57,8 @@ def clean_residues(text: str, *, first_line: int | None = None, bare: bool = Fal
 
 def looks_like_nucleotides(sequence: str) -> bool:
     """A, G, T and N also dominate some fibrous proteins, but those are short of C and T."""
+    if sequence.count("L") > 0.02 * len(sequence):  # settles nearly every protein, and quickly
+        return False
     others = sequence.encode().translate(None, b"ACGTUN")
     if len(sequence) < _SHORTEST_NUCLEOTIDES or len(others) > 0.1 * len(sequence):
         return False

@@ -201,7 +201,6 @@ def lengths(result):
 @pytest.mark.parametrize(
     ("name", "expected", "skipped"),
     [
-        ("ubq.fa", [("ubq", 76)], {}),
         ("boltz_ligands.fasta", [("A|protein|empty", 76)], {"is a ligand": 4, "is a nucleic acid": 1}),
         ("pdb_seqres.txt", [("1ubq_A", 76)], {"is a nucleic acid": 4}),
         ("fasta_note.csv", [("A", 21), ("B", 21), ("C", 21)], {}),

@@ -36,8 +36,9 @@ def check(entry: Entry, source: str, allow_nucleotides: bool) -> tuple[Protein, 
 
 
 def split_header(header: str | None) -> tuple[str, str]:
-    name, description, *_ = [*_CONTROL.sub(" ", header or "").split(maxsplit=1), "", ""]
-    return name, description.rstrip()
+    header = header or ""
+    words = (header if header.isprintable() else _CONTROL.sub(" ", header)).split(maxsplit=1)
+    return (words[0], words[1].rstrip()) if len(words) == 2 else ("".join(words), "")
 
 
 def as_one_word(name: str) -> str:
