@@ -32,6 +32,11 @@ def accuracy(confusion: NDArray) -> Floats:
     return 100 * ratio(_hits(confusion).sum(axis=-1), confusion.sum(axis=(-2, -1)))
 
 
+def baseline_accuracy(confusion: NDArray) -> Floats:
+    """The `accuracy` of always guessing the commonest class."""
+    return 100 * ratio(confusion.sum(axis=-1).max(axis=-1), confusion.sum(axis=(-2, -1)))
+
+
 def precision(confusion: NDArray) -> Floats:
     """Per class, the fraction of its predictions that are right, shape (..., Q)."""
     return ratio(_hits(confusion), confusion.sum(axis=-2))
@@ -105,6 +110,11 @@ def correlation(sums: Floats) -> Floats:
     variances = np.diagonal(covariance, axis1=-2, axis2=-1)[..., 1:]
     rounding = 1e-12 * sums[..., :1, 0] * np.diagonal(sums, axis1=-2, axis2=-1)[..., 1:]
     return ratio(covariance[..., 1, 2], np.sqrt(np.where(variances > rounding, variances, 0).prod(axis=-1)))
+
+
+def angular_errors(observed: Floats, predicted: Floats) -> Floats:
+    """How far apart angles are, the shorter way round the circle: from 0 to 180 degrees."""
+    return np.abs((predicted - observed + 180) % 360 - 180)
 
 
 class Ranking:

@@ -14,12 +14,17 @@ from segmenter.cli.messages import counted, say
 if TYPE_CHECKING:
     from segmenter.evaluation import Evaluation
 
-_DATA_HELP = "Chains with known structure: tables, paired FASTA, DSSP files, structures, or folders of them."
+_DATA_HELP = "Proteins with known labels: tables, labelled FASTA, DSSP files, structures, or folders of them."
 _PLOT_HELP = "Also draw the first target's reliability diagram and confusion matrix, as .svg, .png or .pdf."
-_TARGETS_HELP = "Any of ss3,ss8,burial,disorder, or all.  [default: the first that the data has labels for]"
-_TABLE_HELP = "Also write a row for each protein, as .tsv or .csv."
+_TARGETS_HELP = (
+    "What to score, such as ss3,disorder, or all. Default: the first that the data has labels for."
+)
+_LABELS_HELP = (
+    "What the labels in the data are, such as topology. A model of your own labels already knows their name."
+)
+_TABLE_HELP = "Also write a table with a row for each protein, as .tsv or .csv."
 _REDUCTION_HELP = (
-    "Score three states as standard, jpred or strict defines them, from the model's eight if need be."
+    "Which of DSSP's states count as helix and strand: standard, jpred or strict. Default: the model's."
 )
 _PLDDT_HELP = "In AlphaFold models, score only residues with at least this pLDDT."
 _SEPARATORS = {"tsv": "\t", "csv": ","}
@@ -29,6 +34,7 @@ def command(
     data: Annotated[list[str], typer.Argument(metavar="DATA...", help=_DATA_HELP, show_default=False)],
     model: options.ModelName = options.DEFAULT_MODEL,
     targets: Annotated[str | None, typer.Option("--targets", metavar="NAMES", help=_TARGETS_HELP)] = None,
+    labels: Annotated[str | None, typer.Option("--labels", metavar="NAME", help=_LABELS_HELP)] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
     plot: Annotated[str | None, typer.Option("--plot", metavar="FILE", help=_PLOT_HELP)] = None,
     table: Annotated[str | None, typer.Option("--per-protein", metavar="FILE", help=_TABLE_HELP)] = None,
@@ -38,12 +44,24 @@ def command(
     min_plddt: Annotated[
         float | None, typer.Option("--min-plddt", metavar="N", min=0, max=100, help=_PLDDT_HELP)
     ] = None,
-    seed: Annotated[int, typer.Option("--seed", metavar="N", min=0, help="Seed of the bootstrap.")] = 0,
+    seed: Annotated[
+        int, typer.Option("--seed", metavar="N", min=0, help="Seed for the confidence intervals.")
+    ] = 0,
     *,
     profiles: options.Profiles,
     running: options.Running,
 ) -> None:
-    """Score a model on proteins of known structure."""
+    """Score a model on proteins of known structure, or on labels of your own.
+
+    Each figure comes with a 95% interval. Use proteins that the model was not trained on, and that have no
+    close relative among those it was.
+
+    Examples:
+      segmenter evaluate test.csv
+      segmenter evaluate structures/ --targets all --per-protein scores.tsv
+      segmenter evaluate membrane.3line --targets topology
+      segmenter evaluate sites.3line -m own.npz --json
+    """
     from segmenter.evaluation import evaluate
     from segmenter.evaluation.text import as_text
     from segmenter.model import load_model, resolve_model
@@ -64,6 +82,7 @@ def command(
             loaded,
             data,
             targets=targets,
+            labels=labels,
             reduction=reduction,
             min_plddt=min_plddt,
             profile=profiles.profile,

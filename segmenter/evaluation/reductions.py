@@ -32,7 +32,7 @@ def reduced(output: Output, target: Target, images: Sequence[str]) -> Output:
     """`output` in the classes of `target`, where `images` names the class that each of its own falls in."""
     merge = np.eye(len(target.classes))[[target.classes.index(image) for image in images]]
     states = output.states.translate(str.maketrans("".join(output.classes), "".join(images)))
-    return Output(target, states, output.probabilities @ merge)
+    return Output(target, states, output.probabilities @ merge, output.read_out)
 
 
 def source_of_reduced_labels(chains: Iterable[LabelledProtein]) -> str | None:

@@ -13,8 +13,10 @@ from segmenter.alphabet import Scheme
 from segmenter.errors import InputError
 from segmenter.evaluation.bootstrap import groups_of
 from segmenter.evaluation.reductions import reduced, target_of_scheme
+from segmenter.evaluation.topology import LETTERS as TOPOLOGY_LETTERS
+from segmenter.evaluation.topology import TopologyScores
 from segmenter.records import LabelledProtein, Output, Prediction
-from segmenter.targets import Target, get_target
+from segmenter.targets import UNKNOWN_LABEL, Target, Value, get_target
 from segmenter.targets.target import UNLABELLED
 
 CLASS_FIGURES = {"precision": metrics.precision, "recall": metrics.recall, "mcc": metrics.mcc}
@@ -28,7 +30,8 @@ class ProteinScore(NamedTuple):
     sov: float
     # With two classes, the probabilities given to the first: at its own residues, and at the other's.
     ranked: tuple[metrics.Floats, metrics.Floats] | None
-    moments: metrics.Floats | None  # of the target's quantity, if it has one
+    values: dict[Value, metrics.Floats]  # the sums that `_value_sums` makes
+    topologies: tuple[str, str] | None  # observed and predicted
 
 
 class Scores:
@@ -42,6 +45,9 @@ class Scores:
     reliability : array of shape (P, 3, 10)
         In each tenth of the top probability: residues, their summed top probability, and how many are right.
     summed_log_loss, sov : arrays of shape (P,)
+    values : dict of str to Value
+        The target's continuous values, by the name of the figure that scores each.
+    topology : TopologyScores or None
     """
 
     def __init__(self, classes: tuple[str, ...], proteins: Sequence[ProteinScore]) -> None:
@@ -53,7 +59,12 @@ class Scores:
         self.reliability = np.array([protein.reliability for protein in proteins])
         self.summed_log_loss = np.array([protein.summed_log_loss for protein in proteins])
         self.sov = np.array([protein.sov for protein in proteins])
-        self._moments = np.array([protein.moments for protein in proteins if protein.moments is not None])
+        self.values = _by_figure(proteins[0].values)
+        self._sums = {
+            value: np.array([each.values[value] for each in proteins]) for value in self.values.values()
+        }
+        pairs = [protein.topologies for protein in proteins if protein.topologies]
+        self.topology = TopologyScores(*zip(*pairs, strict=True)) if pairs else None
         ranked = [protein.ranked for protein in proteins if protein.ranked]
         self._ranking = metrics.Ranking(*zip(*ranked, strict=True)) if ranked else None
 
@@ -82,8 +93,9 @@ class Scores:
     def figures(self, weights: NDArray | None = None) -> dict[str, metrics.Floats]:
         """Every figure by name, and NaN where it is undefined.
 
-        They are "accuracy", "sov", "log_loss", "ece" and "mcc"; "auc" with two classes; "correlation" for
-        classes that are ranges of a quantity; and for each class, such as "precision/H", "recall/H", "mcc/H".
+        Every target has "accuracy", "baseline_accuracy", "sov", "log_loss", "ece" and "mcc", and for each
+        class figures such as "precision/H", "recall/H" and "mcc/H". Two classes add "auc". Continuous values
+        add "correlation", or such as "phi_error" for an angle. Topology adds those of `TopologyScores`.
 
         Parameters
         ----------
@@ -98,11 +110,17 @@ class Scores:
             "log_loss": weights @ self.summed_log_loss / confusion.sum(axis=(-2, -1)),
             "ece": metrics.binned_calibration_error(np.tensordot(weights, self.reliability, axes=1)),
             "mcc": metrics.overall_mcc(confusion),
+            "baseline_accuracy": metrics.baseline_accuracy(confusion),
         }
         if self._ranking:
             figures["auc"] = self._ranking.auc(weights)
-        if len(self._moments):
-            figures["correlation"] = metrics.correlation(np.tensordot(weights, self._moments, axes=1))
+        for name, value in self.values.items():
+            sums = np.tensordot(weights, self._sums[value], axes=1)
+            figures[name] = (
+                metrics.ratio(sums[..., 0], sums[..., 1]) if value.circular else metrics.correlation(sums)
+            )
+        if self.topology:
+            figures |= self.topology.figures(weights)
         for name, measure in CLASS_FIGURES.items():
             values = measure(confusion)
             figures |= {f"{name}/{state}": values.take(k, axis=-1) for k, state in enumerate(self.classes)}
@@ -172,11 +190,11 @@ def score_protein(known: LabelledProtein, observed: metrics.Labels, output: Outp
     index_of[[ord(letter) for letter in target.classes]] = range(len(target.classes))
     predicted = index_of[np.frombuffer(output.states.encode("ascii"), dtype=np.uint8)]
     scored, probabilities = observed[mask], output.probabilities[mask]
-    ranked = moments = None
+    ranked = topologies = None
     if len(target.classes) == 2:
         ranked = probabilities[scored == 0, 0], probabilities[scored == 1, 0]
-    if target.quantity:
-        moments = metrics.moments(getattr(known, target.quantity)[mask], output.expected[mask])
+    if target.name == "topology" and set(target.classes) < set(TOPOLOGY_LETTERS):
+        topologies = "".join(np.array([*target.classes, UNKNOWN_LABEL])[observed].tolist()), output.states
     return ProteinScore(
         known.protein.sequence,
         metrics.confusion_matrix(scored, predicted[mask], len(target.classes)),
@@ -184,5 +202,27 @@ def score_protein(known: LabelledProtein, observed: metrics.Labels, output: Outp
         metrics.log_loss(scored, probabilities) * len(scored),
         metrics.sov(observed, predicted, mask),
         ranked,
-        moments,
+        {value: _value_sums(value, known, output, mask) for value in target.values},
+        topologies,
     )
+
+
+def _value_sums(
+    value: Value, known: LabelledProtein, output: Output, mask: NDArray[np.bool_]
+) -> metrics.Floats:
+    """For an angle, the summed error and the number of residues. For any other value, its moments."""
+    observed = known.annotations.get(value.name, np.full(len(mask), np.nan))
+    mask = mask & ~np.isnan(observed)
+    observed, predicted = observed[mask], output.values[value.name][mask]
+    if value.circular:
+        return np.array([metrics.angular_errors(observed, predicted).sum(), len(observed)])
+    return metrics.moments(observed, predicted)
+
+
+def _by_figure(values: Iterable[Value]) -> dict[str, Value]:
+    """The first plain value has the short name, as most targets have no more than one."""
+    named: dict[str, Value] = {}
+    for value in values:
+        plain = f"{value.name}_correlation" if "correlation" in named else "correlation"
+        named[f"{value.name}_error" if value.circular else plain] = value
+    return named

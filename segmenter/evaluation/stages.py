@@ -13,8 +13,8 @@ from segmenter.errors import InputError
 from segmenter.evaluation.reductions import reduced
 from segmenter.evaluation.results import Evaluation
 from segmenter.evaluation.scores import ProteinScore, Scores, TargetEvaluation, score_protein
-from segmenter.evaluation.tasks import Task, choose_tasks
-from segmenter.io.labelled.objects import Data, as_chains
+from segmenter.evaluation.tasks import Task, choose_tasks, read_chains
+from segmenter.io.labelled.objects import Data
 from segmenter.io.profiles.source import AnyProfileSource, open_profiles
 from segmenter.model import load_model
 from segmenter.records import LabelledProtein, Prediction, Protein
@@ -32,6 +32,7 @@ def evaluate(
     jobs: int | None = None,
     *,
     targets: str | Iterable[str] | None = None,
+    labels: str | None = None,
     reduction: str | None = None,
     min_plddt: float | None = None,
     profile: str | os.PathLike[str] | None = None,
@@ -51,6 +52,9 @@ def evaluate(
     targets : str or iterable of str, optional
         Names, or "all" for each of the model's targets that the data has labels for. By default, the first
         of those.
+    labels : str, optional
+        What the data's labels are, as in `read_labelled`. A model of your own labels knows their name, so it
+        needs this only if a table gives them another heading.
     reduction : str, optional
         Score three states as "standard", "jpred" or "strict" defines them. If the model's own three differ,
         the probabilities of its eight are summed.
@@ -83,8 +87,9 @@ def evaluate(
         runtime=model.runtime if jobs is None else replace(model.runtime, threads=jobs),
         progress=progress,
     )
-    chains = as_chains(data, min_plddt)
-    tasks, unscored = choose_tasks(model, chains, targets, reduction)
+    names = None if targets is None else targets.split(",") if isinstance(targets, str) else list(targets)
+    chains = read_chains(model, data, names, labels, min_plddt)
+    tasks, unscored = choose_tasks(model, chains, names, labels, reduction)
     proteins = {
         index: chains[index].protein for index in sorted({i for task in tasks for i in task.observed})
     }

@@ -13,7 +13,8 @@ from segmenter.records import Protein
 Summary = dict[str, Any]
 
 _DEPTH_BANDS = {"1": (1, 1), "2-9": (2, 9), "10+": (10, math.inf)}
-_PROTEIN_FIGURES = ("accuracy", "sov", "log_loss", "mcc", "auc", "correlation")
+_PROTEIN_FIGURES = ("accuracy", "sov", "log_loss", "mcc", "auc")
+_TOPOLOGY_FIGURES = ("helix_recall", "helix_precision", "strand_recall", "strand_precision", "exact_sites")
 
 
 def protein_rows(targets: Mapping[str, TargetEvaluation], proteins: Sequence[Protein]) -> list[Summary]:
@@ -23,6 +24,7 @@ def protein_rows(targets: Mapping[str, TargetEvaluation], proteins: Sequence[Pro
     for name, result in targets.items():
         final = result.final
         kept = [figure for figure in _PROTEIN_FIGURES if figure in final.figures()]
+        kept += [*final.values, *(_TOPOLOGY_FIGURES if final.topology else ())]
         for row in rows:
             row |= {f"{name}_residues": 0, **{f"{name}_{figure}": None for figure in kept}}
         for index, position in enumerate(result.positions):
@@ -39,12 +41,17 @@ def summarise_target(result: TargetEvaluation, proteins: Sequence[Protein], seed
     return {
         "target": target.name,
         "reduction": scheme and scheme.name,
-        "quantity": target.quantity or None,
+        "quantity": next((value.name for value in target.values), None),
+        "values": [
+            {"name": value.name, "figure": figure, "circular": value.circular}
+            for figure, value in final.values.items()
+        ],
         "classes": list(final.classes),
         "class_names": [state.name for state in target.states],
         **_sizes(final),
         **[*stages.values()][-1],
         "confusion": final.confusion.sum(axis=0).tolist(),
+        "counts": final.topology and {name: list(pair) for name, pair in final.topology.counts().items()},
         "reliability": _reliability(final),
         "three_state": None if result.three_state is None else _figures(result.three_state, seed),
         "stages": [{"stage": stage, **figures} for stage, figures in stages.items()],

@@ -1,8 +1,8 @@
 """Choosing the targets that a model predicts, a caller asks for, and the data has labels for."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from segmenter.errors import InputError, InputWarning, ModelError
 from segmenter.evaluation.reductions import reduced, scheme_of_target, source_of_reduced_labels
+from segmenter.io.labelled.objects import Data, as_chains
 from segmenter.records import LabelledProtein, Output
-from segmenter.targets import Target, known_targets
+from segmenter.targets import Annotation, Target, known_annotations, known_targets
 from segmenter.targets.secondary import EIGHT_STATES, REDUCTIONS, THREE_STATES
 from segmenter.targets.target import UNLABELLED
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from segmenter.model.model import Model
 
 _DECODER = "hmm"
+_RECOGNISED = ("states", "disorder")  # the readers know these when they see them
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,15 +44,49 @@ class Task:
         return Output(self.target, self.target.decode(summed.argmax(axis=1)), summed)
 
 
+def read_chains(
+    model: "Model", data: Data, names: list[str] | None, labels: str | None, min_plddt: float | None
+) -> list[LabelledProtein]:
+    """The data, read for the labels that the model's targets of these `names` learned from."""
+    wanted = _annotations(model, names)
+    own = [each for each in wanted if each.name not in known_annotations()]
+    if labels is not None:
+        named: Annotation | None = _annotation_named(model, labels)
+    elif own or (len(wanted) == 1 and wanted[0].name not in _RECOGNISED):
+        named = next((each for each in own or wanted if each.letters), None)
+    else:
+        named = None
+    return as_chains(data, min_plddt, labels=named, others=wanted if own else None)
+
+
+def _annotations(model: "Model", names: list[str] | None) -> list[Annotation]:
+    targets = model.choose_targets("all" if names is None else names)
+    return list(dict.fromkeys(each for target in targets for each in target.annotations))
+
+
+def _annotation_named(model: "Model", labels: str) -> Annotation:
+    annotations = {each.name: each for each in _annotations(model, None)}
+    if labels in annotations:
+        return annotations[labels]
+    own = [each for name, each in annotations.items() if name not in known_annotations()]
+    if len(own) == 1 and labels not in known_annotations():  # this table's heading for the model's labels
+        return replace(own[0], headings=(labels, own[0].name))
+    known = ", ".join(annotations)
+    raise ModelError(f"the model {model.label} did not learn from labels named {labels!r}, but from {known}")
+
+
 def choose_tasks(
     model: "Model",
     chains: Sequence[LabelledProtein],
-    targets: str | Iterable[str] | None,
+    names: list[str] | None,
+    labels: str | None,
     reduction: str | None,
 ) -> tuple[list[Task], dict[str, str]]:
     """The tasks, and why each other target that "all" stands for cannot be scored."""
-    names = None if targets is None else targets.split(",") if isinstance(targets, str) else list(targets)
     wanted = [(target, target.name) for target in model.choose_targets("all" if names is None else names)]
+    if names is None and labels is not None:
+        named = _annotation_named(model, labels).name
+        wanted = [pair for pair in wanted if named in [each.name for each in pair[0].annotations]]
     is_named = bool(names) and "all" not in [name.strip().lower() for name in names or ()]
     if reduction is not None:
         wanted = _with_reduction(model, wanted, reduction)
@@ -103,6 +139,7 @@ def _labels(
     if not observed:
         others = [name for name, other in known_targets().items() if _observed(other, chains)]
         hint = f" (the data has labels for {', '.join(others)})" if others else ""
+        hint += "; if that is wrong, name the labels with --labels NAME" if others else ""
         raise InputError(f"nothing to evaluate: no residue has a known state for {target.name}{hint}")
     scheme = scheme_of_target(target)
     if scheme is None or scheme.name == "standard" or (source := source_of_reduced_labels(chains)) is None:

@@ -8,7 +8,24 @@ from segmenter.evaluation.bootstrap import LEVEL, RESAMPLES
 from segmenter.evaluation.scores import CLASS_FIGURES
 from segmenter.evaluation.summary import Summary
 
-_DECIMALS = {"accuracy": 2, "sov": 2, "log_loss": 4, "ece": 4}
+_TOPOLOGY_TITLES = {
+    "helical_found": "Helical proteins found",
+    "helical_false": "Other proteins given a helix",
+    "helix_recall": "Helix recall",
+    "helix_precision": "Helix precision",
+    "helix_orientation": "Helix orientation",
+    "barrel_found": "Barrels found",
+    "barrel_false": "Other proteins given a strand",
+    "strand_recall": "Strand recall",
+    "strand_precision": "Strand precision",
+    "strand_orientation": "Strand orientation",
+    "membrane_false": "Soluble proteins given either",
+    "signal_found": "Signal peptides found",
+    "signal_false": "Other proteins given a signal",
+    "exact_sites": "Exact cleavage sites",
+}
+_DECIMALS = {"accuracy": 2, "baseline_accuracy": 2, "sov": 2, "log_loss": 4, "ece": 4}
+_DECIMALS |= dict.fromkeys(_TOPOLOGY_TITLES, 1)
 
 
 def as_text(summary: Summary) -> str:
@@ -25,7 +42,7 @@ def as_text(summary: Summary) -> str:
 
 def _tables(model: str, summary: Summary, is_among_others: bool) -> list[str]:
     proteins, reduction, titles = summary["proteins"], summary["reduction"], _titles(summary)
-    notes = [f"target: {summary['target']}"] if is_among_others or not reduction else []
+    notes = [f"target: {printable(summary['target'])}"] if is_among_others or not reduction else []
     notes += [f"reduction: {reduction}"] if reduction else []
     heading = (
         f"Model {printable(model)} ({', '.join(notes)}) on {proteins:,} "
@@ -38,20 +55,34 @@ def _tables(model: str, summary: Summary, is_among_others: bool) -> list[str]:
             ["Implied SOV3 (%)", _cell(implied, "sov")],
         ]
     classes = [["Class", "Residues", "Precision", "Recall", "MCC"]] + [
-        [f"{state} {name}", f"{row['residues']:,}", *_cells(row, CLASS_FIGURES)]
+        [
+            state if name == state else f"{state} {printable(name)}",
+            f"{row['residues']:,}",
+            *_cells(row, CLASS_FIGURES),
+        ]
         for (state, row), name in zip(summary["per_class"].items(), summary["class_names"], strict=True)
     ]
     # With every figure, these two would be wider than a terminal.
-    leading = dict(list(titles.items())[:4])
+    varying = [(name, title) for name, title in titles.items() if name != "baseline_accuracy"]
+    if summary["counts"]:
+        varying[2:] = [
+            (name, f"{_TOPOLOGY_TITLES[name]} (%)") for name in ("helix_recall", "helix_precision")
+        ]
+    leading = dict(varying[:4])
     stages = [["Stage", *leading.values()]] + [
         [row["stage"], *_cells(row, leading)] for row in summary["stages"]
     ]
-    leading = dict(list(titles.items())[:2])
+    leading = dict(varying[:2])
     depths = [["Alignment depth", "Proteins", "Residues", *leading.values()]] + [
         [row["depth"], f"{row['proteins']:,}", f"{row['residues']:,}", *_cells(row, leading)]
         for row in summary["depths"]
     ]
-    return [heading, table(overall), table(classes), table(stages), *([table(depths)] if depths[1:] else [])]
+    topology = [["Topology", "Percent", "Count"]] + [
+        [_TOPOLOGY_TITLES[name], _cell(summary, name), f"{part:,} of {whole:,}"]
+        for name, (part, whole) in (summary["counts"] or {}).items()
+        if whole
+    ]
+    return [heading, *(table(rows) for rows in (topology, overall, classes, stages, depths) if rows[1:])]
 
 
 def _titles(summary: Summary) -> dict[str, str]:
@@ -59,17 +90,19 @@ def _titles(summary: Summary) -> dict[str, str]:
     titles = {}
     if "auc" in summary:
         titles["auc"] = "AUC"
-    if "correlation" in summary:
-        titles["correlation"] = f"Correlation ({summary['quantity']})"
-    if not summary["reduction"]:  # secondary structure is quoted with an MCC for each class instead
-        titles["mcc"] = "MCC"
+    for value in summary["values"]:
+        name = value["name"]
+        titles[value["figure"]] = (
+            f"Mean error ({name}, degrees)" if value["circular"] else f"Correlation ({name})"
+        )
     n_classes = len(summary["classes"])
-    return titles | {
-        "accuracy": f"Q{n_classes} (%)",
-        "sov": f"SOV{n_classes} (%)",
-        "log_loss": "Log loss",
-        "ece": "Calibration error",
-    }
+    if summary["reduction"]:  # secondary structure has no rare class to hide behind its accuracy
+        titles["accuracy"] = f"Q{n_classes} (%)"
+    else:
+        commonest = max(summary["classes"], key=lambda state: summary["per_class"][state]["residues"])
+        titles |= {"mcc": "MCC", "accuracy": f"Q{n_classes} (%)"}
+        titles["baseline_accuracy"] = f"Always guessing {commonest} (%)"
+    return titles | {"sov": f"SOV{n_classes} (%)", "log_loss": "Log loss", "ece": "Calibration error"}
 
 
 def _cells(figures: Summary, names: dict[str, Any]) -> list[str]:
@@ -79,7 +112,6 @@ def _cells(figures: Summary, names: dict[str, Any]) -> list[str]:
 def _cell(figures: Summary, name: str) -> str:
     if figures[name] is None:
         return "n/a"
-    value, *interval = (
-        f"{x:.{_DECIMALS.get(name, 3)}f}" for x in (figures[name], *(figures["intervals"][name] or ()))
-    )
+    decimals = _DECIMALS.get(name, 1 if name.endswith("_error") else 3)
+    value, *interval = (f"{x:.{decimals}f}" for x in (figures[name], *(figures["intervals"][name] or ())))
     return f"{value} [{', '.join(interval)}]" if interval else value

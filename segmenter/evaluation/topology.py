@@ -81,7 +81,7 @@ class TopologyScores:
         weights = np.ones(len(self._counts)) if weights is None else weights.astype(np.float64)
         totals = np.tensordot(weights, self._counts, axes=1)
         percent = 100 * ratio(totals[..., 0], totals[..., 1])
-        return {name: percent.take(index, axis=-1) for index, name in enumerate(FIGURES)}
+        return dict(zip(FIGURES, np.moveaxis(percent, -1, 0), strict=True))
 
 
 def score_topology(observed: Sequence[str], predicted: Sequence[str], seed: int = 0) -> dict[str, Estimate]:

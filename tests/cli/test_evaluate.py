@@ -34,6 +34,12 @@ def test_json_scores_the_unmasked_residues_of_whole_chain_predictions(evaluate, 
     assert all(summary[key] == summary["stages"][-1][key] for key in ("sov", "ece", "log_loss"))
 
 
+def test_the_list_of_rcsb_is_scored(evaluate, inputs, capsys):
+    assert evaluate(str(inputs / "rcsb_ss.txt"), "--json") == 0
+    summary = json.loads(capsys.readouterr().out)
+    assert (summary["proteins"], summary["residues"]) == (2, 132)
+
+
 def test_tables_and_plot(evaluate, tmp_path, capsys):
     assert evaluate("set.csv", "--plot", "quality.svg") == 0
     assert "85.71 [85.71, 85.71]" in capsys.readouterr().out
@@ -50,6 +56,7 @@ def test_tables_and_plot(evaluate, tmp_path, capsys):
         (["set.csv", "--per-protein", "set.csv"], 1, "also an input"),
         (["set.csv", "--per-protein", "a.xlsx"], 2, ".tsv or .csv"),
         (["set.csv", "--reduction", "other"], 1, "unknown reduction"),
+        (["set.csv", "--labels", "site"], 1, "did not learn from labels named 'site'"),
         (["set.csv", "--database", "set.csv"], 1, "would ignore --database"),
     ],
 )

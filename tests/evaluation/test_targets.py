@@ -51,11 +51,11 @@ def test_each_target_is_scored_on_its_own_labels_as_scikit_learn_and_scipy_do():
     assert scores.figures("disorder")["mcc"] == pytest.approx(matthews_corrcoef(flags, chances >= 0.5))
 
     rsa = np.concatenate([chains[n].rsa for n in (0, 2)])
-    values = [state.value for state in BURIAL.states]
+    values = BURIAL.values[0].means
     expected = np.concatenate([guess(chains[n].protein, BURIAL) @ values for n in (0, 2)])
     correlation = pearsonr(rsa[~np.isnan(rsa)], expected[~np.isnan(rsa)]).statistic
     assert scores.figures("burial")["correlation"] == pytest.approx(correlation, abs=1e-6)
-    assert f"Correlation (rsa)  {correlation:.3f} [" in str(scores)
+    assert f"Correlation (rsa) {correlation:.3f} [" in " ".join(str(scores).split())
 
     rows = scores.per_protein()
     assert [row["id"] for row in rows] == ["p0", "p1", "p2", "p4"]

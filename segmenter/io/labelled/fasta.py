@@ -19,6 +19,7 @@ from segmenter.records import LabelledProtein
 from segmenter.targets import Annotation, known_annotations
 from segmenter.targets.secondary import STATES
 
+_WITHOUT_STATES = str.maketrans("", "", "".join(spellings(STATES)))
 _WITHOUT_MASK = str.maketrans("", "", "01., \t")
 _NOT_RESIDUES = re.compile(r"[^A-Za-z*\s]")
 _DEEPTMHMM_TYPE = re.compile(r"\|\s*(GLOB|SP|TM|SP\+TM|BETA)$")
@@ -156,7 +157,7 @@ def _is_mostly(text: str, without: dict[int, int | None]) -> bool:
 
 
 def _is_states(text: str) -> bool:
-    return _is_mostly(text, dict.fromkeys(map(ord, spellings(STATES))))
+    return _is_mostly(text, _WITHOUT_STATES)
 
 
 def _is_mask(text: str) -> bool:

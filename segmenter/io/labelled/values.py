@@ -49,7 +49,7 @@ def read_letters(name: str, annotation: Annotation, field: Field, lengths: Lengt
             "in a spreadsheet, format the column as text"
         )
     written = _split_letters(field.text, letter_of, lengths)
-    if strays := set(written) - letter_of.keys():
+    if strays := set(written).difference(letter_of):
         position, stray = next((n, each) for n, each in enumerate(written, start=1) if each in strays)
         allowed = f"one of {annotation.letters}" if len(annotation.letters) < 30 else "one ASCII character"
         advice = "" if len(annotation.letters) >= 30 else f"; if these labels are something else, {NAME_THEM}"
