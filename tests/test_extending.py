@@ -52,7 +52,7 @@ kernel_steps = 150
 """
 SEQUENCE = random_sequence(60)
 EXPECTED = "".join("K" if letter in "KR" else "N" for letter in SEQUENCE)
-OF_OTHER_TARGETS = {"ss2", "horiz", "a3m", "caid"}
+OF_OTHER_TARGETS = {"ss2", "horiz", "a3m", "caid", "tmhmm", "phobius"}
 
 
 @pytest.fixture(scope="module")
@@ -89,6 +89,7 @@ def test_every_format_that_can_hold_the_target_does(folder, name):
         assert json.loads(content)["states"] == EXPECTED
     marks = {
         "fas": EXPECTED,
+        "3line": EXPECTED,
         "tsv": "p_K",
         "csv": "p_K",
         "parquet": "p_K",

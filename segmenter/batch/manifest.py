@@ -12,7 +12,7 @@ from segmenter._util.version import __version__
 from segmenter.batch.folder import BatchError, Folder
 
 # Raise this with any change to a file of the folder, and keep reading the versions before it.
-FOLDER_VERSION = 2
+FOLDER_VERSION = 3
 _KIND = "segmenter batch"
 
 _Positive = Annotated[int, msgspec.Meta(ge=1)]
@@ -46,6 +46,9 @@ class Manifest(msgspec.Struct, frozen=True):
     database: Checksummed | None = None
     aligned: bool = False
     numbered: bool = False  # some input is a structure
+    # Since version 3, whose summary also has descriptions and the targets' facts.
+    states: tuple[str, ...] = ()
+    min_length: _Positive = 1
 
 
 class _DamagedError(BatchError):
@@ -148,6 +151,8 @@ def _differences(old: Manifest, new: Manifest, any_shard_size: bool) -> Iterator
     for label, was, is_now in (
         ("the format", old.format, new.format),
         ("--targets", ",".join(old.targets or new.targets), ",".join(new.targets)),
+        ("--states", " ".join(old.states) or "not given", " ".join(new.states) or "not given"),
+        ("--min-length", old.min_length, new.min_length),
         ("--precision", old.precision, new.precision),
         ("--shard-size", old.shard_size, old.shard_size if any_shard_size else new.shard_size),
         ("--strict", old.strict, new.strict),

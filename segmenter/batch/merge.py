@@ -4,7 +4,7 @@ import json
 import shutil
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from pathlib import Path
 from zipfile import ZipFile
@@ -16,10 +16,10 @@ from segmenter.batch.manifest import Manifest
 from segmenter.batch.plan import SKIPPED, Plan
 from segmenter.batch.shards import Shard
 from segmenter.batch.sources import file_checksum
-from segmenter.batch.summary import summary_header
 from segmenter.errors import InputError
 from segmenter.writers.formats import JOINABLE_FORMATS
 from segmenter.writers.layout import Layout
+from segmenter.writers.summary import summary_header
 
 _SKIPPED_HEADER = b"id\tsource\tline\treason\n"
 _VISIBLE_SECONDS = 70  # NFS may go by an old listing of a folder for a minute
@@ -63,7 +63,7 @@ def merge(folder: Folder, manifest: Manifest, plan: Plan, layout: Layout) -> Non
             parts = (_members(folder, [shard], shards.PREDICTIONS) for shard in plan.shards)
             with atomic_write(predictions) as stream:
                 JOINABLE_FORMATS[manifest.format].join_parts(parts, layout, stream)
-            header = summary_header(layout.targets, with_depth=manifest.database is not None)
+            header = summary_header(replace(layout, profiled=manifest.database is not None))
             _join(summary, header, _members(folder, plan.shards, shards.SUMMARY))
             _join(skipped, _SKIPPED_HEADER, _skipped_rows(folder))
             record = {

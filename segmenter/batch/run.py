@@ -27,7 +27,9 @@ from segmenter.io.sequences import read_proteins
 from segmenter.io.text import source_name
 from segmenter.records import Protein
 from segmenter.runtime import Runtime, count_threads
+from segmenter.writers.formats import JOINABLE_FORMATS
 from segmenter.writers.layout import Layout
+from segmenter.writers.orders import segment_options
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -67,6 +69,8 @@ def run_batch(
     model: PathLike = "fast",
     format: str = "fas",
     targets: str | Iterable[str] | None = None,
+    states: str | Iterable[str] = (),
+    min_length: int = 1,
     jobs: int | None = None,
     client: "Client | None" = None,
     worker_wait: float = WORKER_WAIT,
@@ -98,6 +102,8 @@ def run_batch(
         One that holds many proteins, such as "fas", "tsv" or "parquet".
     targets : str or iterable of str, optional
         Names, or "all". By default, the model's first.
+    states, min_length
+        As for `segmenter.io.write_predictions`.
     jobs : int, optional
         Local worker processes. By default, one for each core or GPU.
     client : distributed.Client, optional
@@ -131,6 +137,7 @@ def run_batch(
         folder=folder, model=model, format=format, jobs=jobs, client=client,
         shard=shard, shard_size=shard_size, wait=worker_wait,
     )  # fmt: skip
+    listing = segment_options([JOINABLE_FORMATS[format]], states, min_length)
     runtime = one_runtime(runtime, device, precision, esm_weights)
     output = Folder(Path(folder).absolute())
     files = sources.list_inputs(inputs, output)
@@ -145,7 +152,7 @@ def run_batch(
         # The workers load the model while this process computes checksums.
         starters = min(workers.slots(), 1 + _RESIDUES_PER_BYTE * input_bytes // size) if client is None else 1
         descriptions = [
-            workers.submit(partial(describe_model, request, format, names)) for _ in range(starters)
+            workers.submit(partial(describe_model, request, format, names, listing)) for _ in range(starters)
         ]
         checksums = [Checksummed(source_name(file), sources.file_checksum(file)) for file in files]
         profiles, weights = (
@@ -171,6 +178,7 @@ def run_batch(
             database=Checksummed(source_name(database), search.checksum) if database and search else None,
             aligned=bool(aligned),
             numbered=any(map(sources.holds_structure, files)),
+            **listing,
         )
 
         def read(record_skip: Callable[[Skipped], None]) -> Iterator[Protein]:
@@ -231,8 +239,16 @@ def _search_request(
 
 def _layout(manifest: Manifest, facts: ModelFacts) -> Layout:
     if manifest.version == 1:  # its finished shards have neither depths nor the model's name
-        return Layout(facts.targets, named=False)
-    return Layout(facts.targets, manifest.aligned, manifest.numbered, profiled=facts.needs_profile)
+        return Layout(facts.targets, named=False, described=False)
+    return Layout(
+        facts.targets,
+        manifest.aligned,
+        manifest.numbered,
+        profiled=facts.needs_profile,
+        described=manifest.version >= 3,
+        states=manifest.states,
+        min_length=manifest.min_length,
+    )
 
 
 def _require_unchanged(checksums: list[Checksummed], files: list[str], stamps: list[tuple[int, int]]) -> None:

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from segmenter.alphabet import AMINO_ACIDS
 from segmenter.batch import shards
 from segmenter.batch.folder import BatchError, Folder
 from segmenter.batch.shards import Shard
-from segmenter.batch.summary import summary_row
 from segmenter.errors import ModelError
 from segmenter.io.profiles import DatabaseSearch
 from segmenter.model import load_model, resolve_model
@@ -24,6 +24,7 @@ from segmenter.runtime import Runtime
 from segmenter.targets import Target
 from segmenter.writers.formats import JOINABLE_FORMATS
 from segmenter.writers.layout import Layout
+from segmenter.writers.summary import summary_row, with_hiding_targets
 
 if TYPE_CHECKING:
     from segmenter.model.model import Model
@@ -67,10 +68,14 @@ class Job:
     search: SearchRequest | None = None
 
 
-def describe_model(request: ModelRequest, format_name: str, targets: str | list[str] | None) -> ModelFacts:
+def describe_model(
+    request: ModelRequest, format_name: str, targets: str | list[str] | None, listing: dict[str, Any]
+) -> ModelFacts:
     """Predicts once, so that missing weights or a bad device show before a folder is tied to the model."""
     model = _model(request)
-    chosen = JOINABLE_FORMATS[format_name].choose_targets(model, targets)
+    output_format = JOINABLE_FORMATS[format_name].with_options(**listing)
+    chosen = output_format.choose_targets(model, targets)
+    output_format.write_header(Layout(chosen), BytesIO())  # a refusal must not wait for the merge
     profile = np.eye(len(AMINO_ACIDS), dtype=np.float32) if model.needs_profile else None
     list(model.predict_many([Protein("trial", AMINO_ACIDS, profile=profile)], jobs=1))
     portable = tuple(replace(target, labels=None) for target in chosen)  # a function may not pickle
@@ -104,7 +109,8 @@ def _predict(job: Job, shard: Shard, content: bytes) -> None:
         with _loading:
             search = _open_search(job.search, job.model.runtime)
         proteins = search.attach_many(proteins)
-    predictions = model.predict_many(proteins, jobs=1, targets=[target.name for target in job.layout.targets])
+    needed = with_hiding_targets(job.layout.targets, model.choose_targets("all"))
+    predictions = model.predict_many(proteins, jobs=1, targets=[target.name for target in needed])
     rows: list[bytes] = []
     with shards.write_result(job.folder, shard) as archive:
         with shards.new_member(archive, shards.PREDICTIONS) as member:
@@ -118,10 +124,11 @@ def _predict(job: Job, shard: Shard, content: bytes) -> None:
 def _labelled_and_summarised(
     predictions: Iterable[Prediction], job: Job, rows: list[bytes]
 ) -> Iterator[Prediction]:
+    layout = replace(job.layout, profiled=job.search is not None)
     for prediction in predictions:
         if prediction.model != job.label:
             prediction = replace(prediction, model=job.label)
-        rows.append(summary_row(prediction, with_depth=job.search is not None))
+        rows.extend(summary_row(prediction, layout))
         yield prediction
 
 

@@ -33,7 +33,8 @@ FormatName = Annotated[
         "--format",
         "-f",
         metavar="FORMAT",
-        help="fas, tsv, csv, segments, jsonl, parquet, gff3, jalview or caid.",
+        help="fas, summary, segments, tsv, csv, jsonl, parquet, gff3, tmhmm, phobius, 3line, caid "
+        "or jalview.",
     ),
 ]
 Scheduler = Annotated[
@@ -68,6 +69,7 @@ def command(
     model: options.ModelName = options.DEFAULT_MODEL,
     format_name: FormatName = "fas",
     targets: options.Targets = None,
+    listing: options.Listing,
     running: options.Running,
     scheduler: Scheduler = None,
     worker_wait: WorkerWait = 600,
@@ -104,6 +106,8 @@ def command(
                 model=model,
                 format=format_name.lower(),
                 targets=targets,
+                states=listing.states or (),
+                min_length=listing.min_length,
                 client=client,
                 worker_wait=worker_wait,
                 restart=restart,

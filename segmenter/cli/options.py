@@ -99,6 +99,21 @@ Aligned = Annotated[
     bool,
     typer.Option("--aligned", help="The input is an alignment: predict every row, and keep its columns."),
 ]
+States = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--states",
+        metavar="STATES",
+        help="In gff3 and segments, list only these states. Give letters or names, as in H,E or disordered, "
+        "with the target where that is unclear, as in topology:SM. Default: all of them.",
+    ),
+]
+MinLength = Annotated[
+    int,
+    typer.Option(
+        "--min-length", metavar="N", min=1, help="In gff3 and segments, leave out segments shorter than this."
+    ),
+]
 Quiet = Annotated[
     bool, typer.Option("--quiet", "-q", callback=set_quiet, help="Print only warnings and errors.")
 ]
@@ -128,6 +143,14 @@ class Profiles:
     profile: Profile = None
     database: Database = None
     alignments: Alignments = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The flags that say which segments are listed."""
+
+    states: States = None
+    min_length: MinLength = 1
 
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:

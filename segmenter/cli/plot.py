@@ -42,9 +42,10 @@ def command(
 ) -> None:
     """Predict each protein and draw it, as a figure or a web page."""
     from segmenter.model import load_model, resolve_model
+    from segmenter.writers.destinations import is_folder
     from segmenter.writers.formats import FORMATS
     from segmenter.writers.guard import InputGuard
-    from segmenter.writers.sinks import is_folder, write_output
+    from segmenter.writers.sinks import write_output
 
     picture = FORMATS[_choose_kind(kind, output)]
     is_page = picture.name == "html"
@@ -81,7 +82,7 @@ def command(
 
 
 def _choose_kind(named: str | None, output: str) -> str:
-    from segmenter.writers.sinks import is_folder
+    from segmenter.writers.destinations import is_folder
 
     choices = ", ".join(_KINDS)
     if not output:

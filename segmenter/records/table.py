@@ -1,6 +1,7 @@
 """The columns of a per-residue table, which the TSV, Parquet and DataFrames share."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,10 @@ from segmenter.targets import Target
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+# The columns that place a residue follow at most this many targets. They were last when no model had more,
+# and a program may still count on where they are.
+TARGETS_BEFORE_PLACES = 4
+
 
 def value_names(target: Target, *, is_first: bool) -> list[str]:
     """The names of a target's probabilities, and then of its continuous values."""
@@ -22,10 +27,10 @@ def value_names(target: Target, *, is_first: bool) -> list[str]:
 
 def column_names(targets: Sequence[Target], *, aligned: bool, numbered: bool) -> list[str]:
     first, *further = targets
-    names = ["id", "position", "residue", "state", "confidence", *value_names(first, is_first=True)]
-    for target in further:
-        names += [target.name, *value_names(target, is_first=False)]
-    return names + ["column"] * aligned + ["chain", "number"] * numbered
+    blocks = [["state", "confidence", *value_names(first, is_first=True)]]
+    blocks += [[target.name, *value_names(target, is_first=False)] for target in further]
+    blocks.insert(TARGETS_BEFORE_PLACES, ["column"] * aligned + ["chain", "number"] * numbered)
+    return ["id", "position", "residue", *chain.from_iterable(blocks)]
 
 
 def data_frame(protein: Protein, outputs: Sequence[Output]) -> "DataFrame":
@@ -34,17 +39,16 @@ def data_frame(protein: Protein, outputs: Sequence[Output]) -> "DataFrame":
     except ImportError as error:
         raise MissingExtraError("to_frame needs pandas; install it with `pip install pandas`") from error
 
-    values: list[Any] = [protein.id, np.arange(1, len(outputs[0].states) + 1), list(protein.sequence)]
-    for output in outputs:
-        values.append(list(output.states))
-        if output is outputs[0]:
-            values.append(output.confidence.astype(np.int64))
-        values.extend(output.probabilities.T)
-        values.extend(output.values.values())
-    if protein.columns:
-        values.append(list(protein.columns))
+    blocks: list[list[Any]] = [
+        [list(output.states), *output.probabilities.T, *output.values.values()] for output in outputs
+    ]
+    blocks[0].insert(1, outputs[0].confidence.astype(np.int64))
+    places: list[Any] = [list(protein.columns)] if protein.columns else []
     if protein.numbers:
-        values += [protein.chain, list(protein.numbers)]
+        places += [protein.chain, list(protein.numbers)]
+    blocks.insert(TARGETS_BEFORE_PLACES, places)
+    positions = np.arange(1, len(outputs[0].states) + 1)
+    values = [protein.id, positions, list(protein.sequence), *chain.from_iterable(blocks)]
     targets = [output.target for output in outputs]
     names = column_names(targets, aligned=bool(protein.columns), numbered=bool(protein.numbers))
     return pandas.DataFrame(dict(zip(names, values, strict=True)))

@@ -3,7 +3,7 @@
 A column is a (rows, width) array of ASCII bytes in which zeros are padding.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 import numpy as np
@@ -19,16 +19,22 @@ def letters(text: str) -> Column:
     return np.frombuffer(text.encode("ascii"), dtype=np.uint8)[:, None]
 
 
+def spelled(states: str, classes: tuple[str, ...], spell: Callable[[str], str]) -> Column:
+    """As `letters`, for a format in which `spell` must quote or escape some class letters."""
+    table = _spelling_table(classes, spell)
+    return letters(states) if table is None else table[letters(states)[:, 0]]
+
+
 def texts(cells: Iterable[str]) -> Column:
     packed = np.array([cell.encode() for cell in cells], dtype=np.bytes_)
     return packed.view(np.uint8).reshape(len(packed), -1)
 
 
 def integers(values: NDArray[np.integer]) -> Column:
-    """Whole numbers from 1."""
+    """Whole numbers from 0."""
     powers = 10 ** np.arange(len(str(values.max())))[::-1]
     leading = values[:, None] // powers
-    return np.where(leading > 0, leading % 10 + ord("0"), 0).astype(np.uint8)
+    return np.where((leading > 0) | (powers == 1), leading % 10 + ord("0"), 0).astype(np.uint8)
 
 
 def digits(values: NDArray[np.uint8]) -> Column:
@@ -50,7 +56,12 @@ def quantities(values: NDArray[np.float64], places: int, separator: str) -> Colu
     """As `decimals`, for one number of any size on each row."""
     if values.min() >= 0 and values.max() <= 1:
         return decimals(values[:, None], places, separator)
-    return texts(f"{separator}{value:.{places}f}" for value in values.tolist())
+    steps = np.rint(np.abs(values) * 10**places)
+    if not steps.max() < 2**53:  # also true of NaN
+        return texts(f"{separator}{value:.{places}f}" for value in values.tolist())
+    whole, fraction = np.divmod(steps.astype(np.int64), 10**places)
+    start = texts([separator, f"{separator}-"])[((values < 0) & (steps > 0)).astype(np.intp)]
+    return np.hstack([start, integers(whole), _decimal_table(places, "")[fraction, 1:]])
 
 
 def join(*parts: Column | bytes) -> bytes:
@@ -73,6 +84,14 @@ def lines(start: bytes, *parts: Column | bytes) -> Iterator[bytes]:
     for top in range(0, rows, step):
         piece = [part if isinstance(part, bytes) else part[top : top + step] for part in parts]
         yield join(_MARK, *piece, b"\n").replace(_MARK, start)
+
+
+@cache
+def _spelling_table(classes: tuple[str, ...], spell: Callable[[str], str]) -> Column | None:
+    """A row for each ASCII code, or None if every class is spelled as itself."""
+    if all(spell(letter) == letter for letter in classes):
+        return None
+    return texts(spell(chr(code)) for code in range(128))
 
 
 @cache

@@ -2,8 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterable
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
@@ -14,7 +16,7 @@ from segmenter.errors import OutputError
 from segmenter.records import Prediction
 from segmenter.writers.cells import table_cell
 from segmenter.writers.guard import InputGuard
-from segmenter.writers.kinds import Format
+from segmenter.writers.orders import Order
 
 INDEX_NAME = "file-names.txt"  # no format has this extension
 
@@ -24,17 +26,39 @@ _UNSAFE = re.compile(r"^[.-]|[^A-Za-z0-9._-]")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
 
-def write_folder(
-    predictions: Iterable[Prediction], folder: Path, output_format: Format, guard: InputGuard
-) -> None:
-    """Files are written to a hidden folder, and moved into place only when all of them are complete."""
+@dataclass(frozen=True)
+class StagedFolder:
+    """Writes a file for each prediction and each of `orders` into a hidden folder inside `path`."""
+
+    path: Path
+    staging: Path
+    guard: InputGuard
+    stems: NameRegistry
+    index: BinaryIO
+    orders: list[Order] = field(default_factory=list)
+
+    def append(self, prediction: Prediction) -> None:
+        stem = self.stems.claim(_safe_stem(prediction.id))
+        for order in self.orders:
+            name = stem + order.format.extension
+            _require_replaceable(self.path / name, self.guard)
+            with open_named(self.staging / name, "xb", self.path / name) as stream:
+                order.format.write([order.view(prediction)], order.targets_of(prediction), stream)
+            if stem != prediction.id:
+                self.index.write(f"{name}\t{table_cell(prediction.id)}\n".encode())
+
+
+@contextmanager
+def open_folder(folder: Path, guard: InputGuard) -> Iterator[StagedFolder]:
+    """The files are moved into place only if the block finishes."""
     missing = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
         with ExitStack() as stack:
             with writing_to(folder):
                 folder.mkdir(parents=True, exist_ok=True)
                 staging = Path(stack.enter_context(TemporaryDirectory(".partial", ".", folder)))
-            _stage(predictions, staging, folder, output_format, guard)
+            with closing(NameRegistry("~", ignore_case=True)) as stems, _index(staging, folder) as index:
+                yield StagedFolder(folder, staging, guard, stems, index)
             with writing_to(folder):
                 _publish(staging, folder)
     except BaseException:
@@ -49,27 +73,21 @@ def _safe_stem(name: str) -> str:
     return f"_{stem}" if not stem or _WINDOWS_DEVICE.match(stem) else stem
 
 
-def _stage(
-    predictions: Iterable[Prediction], staging: Path, folder: Path, output_format: Format, guard: InputGuard
-) -> None:
-    with (
-        closing(NameRegistry("~", ignore_case=True)) as stems,
-        open_named(staging / INDEX_NAME, "wb", folder) as index,
-    ):
+@contextmanager
+def _index(staging: Path, folder: Path) -> Iterator[BinaryIO]:
+    """The table of file names. The files of earlier runs stay in the folder, and so must their rows."""
+    old_index = folder / INDEX_NAME
+    with writing_to(old_index), suppress(FileNotFoundError), old_index.open("rb") as rows:
+        if rows.readline(len(_INDEX_HEADER)) != _INDEX_HEADER:
+            raise OutputError(f"{old_index}: not written by segmenter, and in the way; choose another folder")
+    with open_named(staging / INDEX_NAME, "wb", folder) as index:
         index.write(_INDEX_HEADER)
-        for prediction in predictions:
-            stem = stems.claim(_safe_stem(prediction.id))
-            name = stem + output_format.extension
-            _require_replaceable(folder / name, guard)
-            with open_named(staging / name, "xb", folder / name) as stream:
-                output_format.write([prediction], output_format.targets_of(prediction), stream)
-            if stem != prediction.id:
-                index.write(f"{name}\t{table_cell(prediction.id)}\n".encode())
-        has_old_index = (folder / INDEX_NAME).exists()
-        if has_old_index:
-            with writing_to(folder / INDEX_NAME):
-                _keep_old_rows(folder / INDEX_NAME, staging, index)
-        is_needed = has_old_index or index.tell() > len(_INDEX_HEADER)
+        yield index
+        with writing_to(old_index), suppress(FileNotFoundError), old_index.open("rb") as rows:
+            for row in islice(rows, 1, None):
+                if not (staging / os.fsdecode(row.partition(b"\t")[0])).exists():
+                    index.write(row)
+        is_needed = old_index.exists() or index.tell() > len(_INDEX_HEADER)
     if not is_needed:
         (staging / INDEX_NAME).unlink()
 
@@ -78,16 +96,6 @@ def _require_replaceable(path: Path, guard: InputGuard) -> None:
     guard.refuse_output(path)
     if path.is_dir():
         raise OutputError(f"{path}: cannot write: a folder has this name")
-
-
-def _keep_old_rows(old_index: Path, staging: Path, index: BinaryIO) -> None:
-    """The files of earlier runs stay in the folder, and so must their rows."""
-    with old_index.open("rb") as rows:
-        if rows.readline(len(_INDEX_HEADER)) != _INDEX_HEADER:
-            raise OutputError(f"{old_index}: not written by segmenter, and in the way; choose another folder")
-        for row in rows:
-            if not (staging / os.fsdecode(row.partition(b"\t")[0])).exists():
-                index.write(row)
 
 
 def _publish(staging: Path, folder: Path) -> None:

@@ -5,13 +5,16 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import PurePath
 
-from segmenter.writers import fas, gff3, jalview, jsonl, psipred, tables, viewers
+from segmenter.writers import fas, gff3, jalview, jsonl, membranes, psipred, summary, tables, viewers
 from segmenter.writers.kinds import (
     Format,
+    OneTargetFormat,
     ParquetFormat,
     PartedFormat,
     PictureFormat,
     ScriptFormat,
+    SegmentFormat,
+    SummaryFormat,
     TextFormat,
 )
 
@@ -24,6 +27,7 @@ def _residue_table(name: str, extensions: tuple[str, ...], separator: str) -> Te
 
 
 _three_states = partial(TextFormat, one_record=True, needs="ss3")
+_topology = partial(TextFormat, needs="topology")
 _picture = partial(PictureFormat, default_request="all")
 
 FORMATS: dict[str, Format] = {
@@ -32,12 +36,18 @@ FORMATS: dict[str, Format] = {
         TextFormat("fas", (".fas", ".fasta", ".fa", ".faa"), render=fas.fas),
         _residue_table("tsv", (".tsv", ".tab"), "\t"),
         _residue_table("csv", (".csv",), ","),
-        TextFormat("segments", (".segments",), header=tables.segments_header, render=tables.segments),
+        SummaryFormat("summary", (".summary",), header=summary.summary_header, render=summary.summary_row),
+        SegmentFormat("segments", (".segments",), header=tables.segments_header, render=tables.segments),
         TextFormat("jsonl", (".jsonl", ".ndjson", ".json"), render=jsonl.jsonl),
         ParquetFormat("parquet", (".parquet", ".pq"), binary=True),
-        TextFormat("gff3", (".gff3", ".gff"), header=lambda _: gff3.HEADER, render=gff3.gff3),
+        SegmentFormat("gff3", (".gff3", ".gff"), header=lambda _: gff3.HEADER, render=gff3.gff3),
         TextFormat("jalview", (".jalview", ".jva"), header=lambda _: jalview.HEADER, render=jalview.jalview),
         TextFormat("caid", (".caid",), needs="disorder", render=tables.caid),
+        _topology("tmhmm", (".tmhmm",), render=membranes.tmhmm),
+        _topology(
+            "phobius", (".phobius",), header=lambda _: membranes.PHOBIUS_HEADER, render=membranes.phobius
+        ),
+        OneTargetFormat("3line", (".3line",), made_for="topology", render=fas.three_lines),
         _three_states("ss2", (".ss2",), header=lambda _: psipred.SS2_HEADER, render=psipred.ss2),
         _three_states("horiz", (".horiz",), header=lambda _: psipred.HORIZ_HEADER, render=psipred.horiz),
         _three_states("a3m", (".a3m",), render=psipred.a3m),

@@ -6,25 +6,10 @@ from urllib.parse import quote
 
 from segmenter.records import Output, Prediction, Protein
 from segmenter.writers.layout import Layout
-from segmenter.writers.runs import run_ends, run_means
+from segmenter.writers.runs import listed_runs
 
 HEADER = b"##gff-version 3\n"
 
-_DSSP_TERMS = {
-    "H": ("alpha_helix", "SO:0001117"),
-    "G": ("three_ten_helix", "SO:0001119"),
-    "I": ("pi_helix", "SO:0001118"),
-    "E": ("beta_strand", "SO:0001111"),
-    "B": ("polypeptide_secondary_structure", "SO:0001078"),
-    "T": ("polypeptide_turn_motif", "SO:0001128"),
-    "S": ("polypeptide_secondary_structure", "SO:0001078"),
-    "C": ("peptide_coil", "SO:0100012"),
-}
-_TERMS = {
-    "ss3": _DSSP_TERMS | {"H": ("peptide_helix", "SO:0001114")},
-    "ss8": _DSSP_TERMS,
-    "disorder": {"D": ("intrinsically_unstructured_polypeptide_region", "SO:0100003")},
-}
 _ANY_REGION = ("polypeptide_region", "SO:0000839")
 _ATTRIBUTE_ESCAPES = {code: f"%{code:02X}" for code in (*range(32), 127, *b";=&,%")}
 _LINES_AT_ONCE = 64  # each holds the id twice
@@ -43,8 +28,7 @@ def _lines(prediction: Prediction, layout: Layout) -> Iterator[str]:
     for index, output in enumerate(layout.outputs(prediction)):
         name = _escaped(f"{prediction.id}:{output.target.name}" if index else prediction.id)
         kinds = _kinds(output, layout)
-        firsts, lasts = run_ends(output)
-        scores = run_means(output, firsts, lasts)
+        firsts, lasts, scores = listed_runs(output, layout)
         for first, last, score in zip(firsts.tolist(), lasts.tolist(), scores.tolist(), strict=True):
             term, attributes = kinds[output.states[first]]
             yield (
@@ -59,7 +43,7 @@ def _kinds(output: Output, layout: Layout) -> dict[str, tuple[str, str]]:
     target, kinds = output.target, {}
     named = f";target={_escaped(target.name)}" if layout.names_targets else ""
     for state in target.states:
-        term, accession = _TERMS.get(target.name, {}).get(state.letter, _ANY_REGION)
+        term, accession = map(_escaped, state.term or _ANY_REGION)
         shared = f"Name={_escaped(state.name)};Ontology_term={accession};state={_escaped(state.letter)}"
         kinds[state.letter] = term, shared + named
     return kinds

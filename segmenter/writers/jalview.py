@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from segmenter.alphabet import family_of
 from segmenter.records import Prediction
+from segmenter.targets import Target
+from segmenter.targets.secondary import EIGHT_STATES
 from segmenter.writers import columns
-from segmenter.writers.cells import one_word
+from segmenter.writers.cells import one_line, one_word
 from segmenter.writers.layout import Layout, is_secondary
 
 HEADER = b"JALVIEW_ANNOTATION\n"
@@ -24,19 +26,34 @@ def jalview(prediction: Prediction, layout: Layout) -> Iterator[bytes]:
         if output is drawn:
             shapes = ["" if family == "C" else family for family in family_of(output.states)]
             lines.append(_row("NO_GRAPH", "Structure", "Secondary structure predicted by segmenter", shapes))
-        # In upper case, Jalview would draw H, E and S as shapes instead of printing them.
-        if target.name == "ss8":
-            lines.append(_row("NO_GRAPH", "DSSP state", "Eight-state prediction", output.states.lower()))
+        signs = _signs(target)
+        if target.name == EIGHT_STATES.name:
+            lines.append(
+                _row(
+                    "NO_GRAPH", "DSSP state", "Eight-state prediction", map(signs.__getitem__, output.states)
+                )
+            )
         elif output is not drawn:
-            key = ", ".join(f"{state.letter.lower()} {state.name}" for state in target.states)
-            lines.append(_row("NO_GRAPH", target.title, key, output.states.lower()))
+            key = ", ".join(f"{signs[state.letter]} {state.name}" for state in target.states)
+            lines.append(_row("NO_GRAPH", target.title, key, map(signs.__getitem__, output.states)))
         label = "Confidence" if output is outputs[0] else f"{target.title} confidence"
         digits = columns.digits(output.confidence).tobytes().decode()
         lines.append(_row("BAR_GRAPH", label, "From 0 to 9", digits))
-        if target.quantity:
-            values = columns.join(columns.quantities(output.expected, 2, " ")).decode().split()
-            lines.append(_row("LINE_GRAPH", target.quantity, "Expected value", values))
+        for name, values in output.values.items():
+            readings = columns.join(columns.quantities(values, 2, " ")).decode().split()
+            lines.append(_row("LINE_GRAPH", name, "Expected value", readings))
     yield "".join(lines).encode()
+
+
+def _signs(target: Target) -> dict[str, str]:
+    """What Jalview prints for each class: its letter in lower case, or else its number.
+
+    It would draw an upper-case H, E or S as a shape, and it reads much punctuation as syntax.
+    """
+    lowered = "".join(target.classes).lower()
+    if lowered.isalnum() and len(set(lowered)) == len(lowered):
+        return dict(zip(target.classes, lowered, strict=True))
+    return {letter: str(number) for number, letter in enumerate(target.classes, 1)}
 
 
 def _reference(name: str) -> str:
@@ -49,5 +66,7 @@ def _reference(name: str) -> str:
 
 def _row(kind: str, label: str, description: str, values: Iterable[str]) -> str:
     joined = "|".join(values)
+    # Jalview shows these in menus and tooltips, which render HTML.
+    label, description = (one_line(text).replace("<", "&lt;") for text in (label, description))
     # Without a bar, Jalview takes a lone value for the row's score.
     return f"{kind}\t{label}\t{description}\t{joined}{'' if '|' in joined else '|'}\n"

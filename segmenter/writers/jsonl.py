@@ -24,9 +24,10 @@ def jsonl(prediction: Prediction, layout: Layout) -> Iterator[bytes]:
         objects = (b"%s:{%s}" % (_json(output.target.name), _output_members(output)) for output in further)
         members.append(b'"outputs":{%s}' % b",".join(objects))
     for output in outputs:
-        if output.target.quantity:
-            values = columns.join(columns.quantities(output.expected, PLACES, ","))[1:]
-            members.append(b"%s:[%s]" % (_json(output.target.quantity), values))
+        for name, values in output.values.items():
+            members.append(
+                b"%s:[%s]" % (_json(name), columns.join(columns.quantities(values, PLACES, ","))[1:])
+            )
     if protein.columns:
         members.append(_members(column=list(map(int, protein.columns))))
     if protein.numbers:
@@ -42,6 +43,10 @@ def _json(value: Any) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode()
 
 
+def _in_string(letter: str) -> str:
+    return json.dumps(letter)[1:-1]
+
+
 def _members(**values: Any) -> bytes:
     return _json(values)[1:-1]
 
@@ -50,7 +55,7 @@ def _output_members(output: Output) -> bytes:
     firsts, lasts = run_ends(output)
     positions = columns.positions(len(output.states))
     segments = columns.join(
-        *(b',{"state":"', columns.letters(output.states)[firsts]),
+        *(b',{"state":"', columns.spelled(output.states, output.classes, _in_string)[firsts]),
         *(b'","start":', positions[firsts], b',"end":', positions[lasts], b"}"),
     )
     return b'%s,"confidence":[%s],"probabilities":[%s],"segments":[%s]' % (

@@ -1,6 +1,7 @@
 """What every output format can do, and the kinds that they come in."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, BinaryIO, Protocol, Self
@@ -9,11 +10,17 @@ from segmenter.errors import OutputError
 from segmenter.records import Prediction
 from segmenter.targets import Target, get_target
 from segmenter.writers.layout import Layout
+from segmenter.writers.selection import choose_states
+from segmenter.writers.summary import fact_names, with_hiding_targets
 
 Targets = tuple[Target, ...]
+TargetRequest = str | Iterable[str] | None
+Append = Callable[[Prediction], None]
 
 
-class _Model(Protocol):
+class Predictor(Protocol):
+    """What a format needs of a model."""
+
     def choose_targets(self, targets: Any) -> Targets: ...
 
 
@@ -36,9 +43,12 @@ class Format:
         """A copy with keywords for whatever does the writing: a function of `segmenter.plot`, or Layout."""
         return replace(self, options={**self.options, **options})
 
-    def choose_targets(self, model: _Model, request: str | Iterable[str] | None = None) -> Targets:
-        """The targets to predict for this format, given a user's `request` or None."""
+    def choose_targets(self, model: Predictor, request: TargetRequest = None) -> Targets:
+        """The targets that this format writes, given a user's `request` or None."""
         return self.select(model.choose_targets(request or ("all" if self.needs else self.default_request)))
+
+    def targets_to_predict(self, model: Predictor, written: Targets) -> Targets:
+        return written
 
     def targets_of(self, prediction: Prediction) -> Targets:
         return self.select([output.target for output in prediction.outputs.values()])
@@ -53,8 +63,7 @@ class Format:
                 return (target,)
         what = "three states (H, E, C)" if needed.name == "ss3" else needed.title.lower()
         raise OutputError(
-            f"{self.name} holds only {what}, and what is predicted is "
-            f"{', '.join(target.name for target in targets)}; "
+            f"{self.name} holds only {what}, and what is predicted is {_names(targets)}; "
             f"choose a model with the target {needed.name} and ask for that, or a format such as tsv"
         )
 
@@ -62,22 +71,44 @@ class Format:
         """Write one whole file of `targets`, as `select` gave them."""
         raise NotImplementedError
 
+    @contextmanager
+    def appending(self, first: Prediction, targets: Targets, stream: BinaryIO) -> Iterator[Append]:
+        """As `write`, for predictions that are handed over one at a time, starting with `first`."""
+        kept: list[Prediction] = []
+        yield kept.append
+        self.write(kept, targets, stream)
+
+
+def _names(targets: Sequence[Target]) -> str:
+    return ", ".join(target.name for target in targets)
+
 
 class PartedFormat(Format):
     """A format whose file can be written in parts, by different processes, and then joined."""
 
     def write(self, predictions: Iterable[Prediction], targets: Targets, stream: BinaryIO) -> None:
         rest = iter(predictions)
-        first = next(rest, None)
-        layout = Layout(targets, **self.options)
-        if first is not None:
-            layout, rest = layout.with_room_for(first.protein), chain([first], rest)
-        self.write_whole(rest, layout, stream)
+        first = next(rest)
+        with self.appending(first, targets, stream) as append:
+            for prediction in chain([first], rest):
+                append(prediction)
 
-    def write_whole(self, predictions: Iterable[Prediction], layout: Layout, stream: BinaryIO) -> None:
-        raise NotImplementedError
+    @contextmanager
+    def appending(self, first: Prediction, targets: Targets, stream: BinaryIO) -> Iterator[Append]:
+        layout = Layout(targets, **self.options).with_room_for(first.protein)
+        self.write_header(layout, stream)
+        with self.appending_part(layout, stream) as append:
+            yield append
 
     def write_part(self, predictions: Iterable[Prediction], layout: Layout, stream: BinaryIO) -> None:
+        with self.appending_part(layout, stream) as append:
+            for prediction in predictions:
+                append(prediction)
+
+    def write_header(self, layout: Layout, stream: BinaryIO) -> None:
+        """Write what a whole file has before its one part."""
+
+    def appending_part(self, layout: Layout, stream: BinaryIO) -> AbstractContextManager[Append]:
         raise NotImplementedError
 
     def join_parts(self, parts: Iterable[Iterable[bytes]], layout: Layout, stream: BinaryIO) -> None:
@@ -92,25 +123,69 @@ class TextFormat(PartedFormat):
     render: Callable[[Prediction, Layout], Iterable[bytes]]
     header: Callable[[Layout], bytes] = lambda layout: b""
 
-    def write_whole(self, predictions: Iterable[Prediction], layout: Layout, stream: BinaryIO) -> None:
+    def write_header(self, layout: Layout, stream: BinaryIO) -> None:
         stream.write(self.header(layout))
-        self.write_part(predictions, layout, stream)
 
-    def write_part(self, predictions: Iterable[Prediction], layout: Layout, stream: BinaryIO) -> None:
-        for prediction in predictions:
-            stream.writelines(self.render(prediction, layout))
+    @contextmanager
+    def appending_part(self, layout: Layout, stream: BinaryIO) -> Iterator[Append]:
+        yield lambda prediction: stream.writelines(self.render(prediction, layout))
 
     def join_parts(self, parts: Iterable[Iterable[bytes]], layout: Layout, stream: BinaryIO) -> None:
         stream.writelines(chain([self.header(layout)], chain.from_iterable(parts)))
 
 
+class SegmentFormat(TextFormat):
+    """A list of segments, which the options `states` and `min_length` shorten."""
+
+    def choose_targets(self, model: Predictor, request: TargetRequest = None) -> Targets:
+        """Without a request, the targets are those of the chosen states."""
+        if request or not self.options.get("states"):
+            return super().choose_targets(model, request)
+        available = model.choose_targets("all")
+        chosen = choose_states(self.options["states"], available)
+        return tuple(target for target in available if target.name in chosen)
+
+    def select(self, targets: Sequence[Target]) -> Targets:
+        choose_states(self.options.get("states", ()), targets)  # so that a wrong one is refused at the start
+        return tuple(targets)
+
+
+class SummaryFormat(TextFormat):
+    """A row for each protein."""
+
+    def choose_targets(self, model: Predictor, request: TargetRequest = None) -> Targets:
+        """Without a request, the first target and those that say something about a whole protein."""
+        if request:
+            return model.choose_targets(request)
+        first, *others = model.choose_targets("all")
+        return (first, *filter(fact_names, others))
+
+    def targets_to_predict(self, model: Predictor, written: Targets) -> Targets:
+        return with_hiding_targets(written, model.choose_targets("all"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class OneTargetFormat(TextFormat):
+    """A format that was made for one target, and holds any other that is predicted alone."""
+
+    made_for: str
+    default_request: str | None = "all"
+
+    def select(self, targets: Sequence[Target]) -> Targets:
+        chosen = [target for target in targets if target.name == self.made_for] or targets
+        if len(chosen) > 1:
+            raise OutputError(
+                f"{self.name} holds {self.made_for} or one other target, and what is predicted is "
+                f"{_names(targets)}; ask for one of them, or choose a model with the target {self.made_for}"
+            )
+        return tuple(chosen)
+
+
 class ParquetFormat(PartedFormat):
-    def write_part(self, predictions: Iterable[Prediction], layout: Layout, stream: BinaryIO) -> None:
-        from segmenter.writers.parquet import write_parquet
+    def appending_part(self, layout: Layout, stream: BinaryIO) -> AbstractContextManager[Append]:
+        from segmenter.writers.parquet import appending_parquet
 
-        write_parquet(predictions, layout, stream)
-
-    write_whole = write_part
+        return appending_parquet(layout, stream)
 
     def join_parts(self, parts: Iterable[Iterable[bytes]], layout: Layout, stream: BinaryIO) -> None:
         from segmenter.writers.parquet import join_parquet

@@ -1,6 +1,7 @@
 """Predictions as Parquet, one row per protein. Importing this module imports pyarrow."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, BinaryIO
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from segmenter.records import Prediction
 from segmenter.records.table import value_names
-from segmenter.writers.layout import Layout
+from segmenter.writers.layout import Layout, require_distinct
 
 _GROUP_CHARACTERS = 500_000
 _GROUP_PROTEINS = 10_000
@@ -31,13 +32,37 @@ def schema(layout: Layout) -> pa.Schema:
         fields += [("chain", pa.string()), ("number", pa.list_(pa.string()))]
     if layout.profiled:
         fields.append(("depth", pa.int64()))
-    return pa.schema(fields + [("model", pa.string())] * layout.named)
+    fields += [("model", pa.string())] * layout.named
+    require_distinct([name for name, _ in fields])
+    return pa.schema(fields)
 
 
-def write_parquet(predictions: Iterable[Prediction], layout: Layout, stream: BinaryIO) -> None:
+@contextmanager
+def appending_parquet(layout: Layout, stream: BinaryIO) -> Iterator[Callable[[Prediction], None]]:
+    """Gives a function that takes each prediction. They are written a row group at a time."""
+    group: list[Prediction] = []
+    characters = 0
+
+    def write_group() -> None:
+        nonlocal characters
+        writer.write_batch(pa.record_batch(_arrays(group, layout), schema=writer.schema))
+        group.clear()
+        characters = 0
+
+    def append(prediction: Prediction) -> None:
+        nonlocal characters
+        protein = prediction.protein
+        if protein.alignment:  # a row group would keep thousands of them alive
+            prediction = replace(prediction, protein=replace(protein, alignment=()))
+        group.append(prediction)
+        characters += len(prediction) + len(protein.id) + len(protein.description)
+        if characters >= _GROUP_CHARACTERS or len(group) >= _GROUP_PROTEINS:
+            write_group()
+
     with _writer(layout, stream) as writer:
-        for group in _row_groups(predictions):
-            writer.write_batch(pa.record_batch(_arrays(group, layout), schema=writer.schema))
+        yield append
+        if group:
+            write_group()
 
 
 def join_parquet(parts: Iterable[Iterable[bytes]], layout: Layout, stream: BinaryIO) -> None:
@@ -83,8 +108,9 @@ def _arrays(predictions: Sequence[Prediction], layout: Layout) -> list[Any]:
             arrays.append(lists(np.concatenate([output.confidence for output in outputs])))
         probabilities = np.concatenate([output.probabilities for output in outputs], dtype=np.float32)
         arrays += map(lists, np.ascontiguousarray(probabilities.T))
-        if target.quantity:
-            arrays.append(lists(np.concatenate([output.expected for output in outputs], dtype=np.float32)))
+        for value in target.values:
+            readings = [output.values[value.name] for output in outputs]
+            arrays.append(lists(np.concatenate(readings, dtype=np.float32)))
     if layout.aligned:
         arrays.append([protein.columns or None for protein in proteins])
     if layout.numbered:
@@ -93,19 +119,3 @@ def _arrays(predictions: Sequence[Prediction], layout: Layout) -> list[Any]:
     if layout.profiled:
         arrays.append([protein.depth for protein in proteins])
     return arrays + [[prediction.model or None for prediction in predictions]] * layout.named
-
-
-def _row_groups(predictions: Iterable[Prediction]) -> Iterator[list[Prediction]]:
-    group: list[Prediction] = []
-    characters = 0
-    for prediction in predictions:
-        protein = prediction.protein
-        if protein.alignment:  # a row group would keep thousands of them alive
-            prediction = replace(prediction, protein=replace(protein, alignment=()))
-        group.append(prediction)
-        characters += len(prediction) + len(protein.id) + len(protein.description)
-        if characters >= _GROUP_CHARACTERS or len(group) >= _GROUP_PROTEINS:
-            yield group
-            group, characters = [], 0
-    if group:
-        yield group

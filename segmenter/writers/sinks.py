@@ -1,40 +1,30 @@
-"""Where predictions go: a stream, a pipe, one file, or a folder with a file per record."""
+"""Sending one stream of predictions to any number of files and folders."""
 
-import bz2
-import gzip
-import lzma
-import os
-import re
-import stat
-import sys
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from itertools import chain
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-from segmenter._util.files import atomic_write, named, open_named, writing_to
 from segmenter.errors import OutputError, SegmenterError
 from segmenter.records import Prediction
-from segmenter.writers.folders import write_folder
-from segmenter.writers.formats import DEFAULT_FORMAT, FORMATS, format_for_path
+from segmenter.writers.destinations import Destination, identity, is_folder, open_destination
+from segmenter.writers.folders import StagedFolder, open_folder
 from segmenter.writers.guard import InputGuard
-from segmenter.writers.kinds import Format, PartedFormat
-
-Destination = str | os.PathLike[str] | BinaryIO
-
-_DESCRIPTOR = re.compile(r"/dev/(stdout)|/dev/(stderr)|/(?:dev|proc/self)/fd/(\d{1,9})")
-_COMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
-    ".gz": lambda stream: gzip.GzipFile("", "wb", 3, stream, mtime=0),
-    ".bz2": lambda stream: bz2.BZ2File(stream, "wb"),
-    ".xz": lambda stream: lzma.LZMAFile(stream, "wb", preset=1),  # noqa: SIM115 - the caller closes it
-}
-_OTHER_COMPRESSIONS = (".bgz", ".zst", ".zip", ".7z", ".lz4", ".tar", ".tgz")
+from segmenter.writers.kinds import Append, Format, PartedFormat
+from segmenter.writers.orders import Order, pair_formats, with_options, with_segment_choice
 
 
 def write_predictions(
-    predictions: Iterable[Prediction], destination: Destination, format: str | None = None
+    predictions: Iterable[Prediction],
+    destination: Destination | list[Destination] | tuple[Destination, ...],
+    format: str | Sequence[str] | None = None,
+    *,
+    states: str | Iterable[str] = (),
+    min_length: int = 1,
 ) -> None:
     """Stream predictions in any output format, with as many of their targets as it holds.
 
@@ -43,57 +33,112 @@ def write_predictions(
     Parameters
     ----------
     predictions : iterable of Prediction
-        All with the same targets.
-    destination : path or binary stream
+        All with the same targets. They are read once, however many destinations there are.
+    destination : path or binary stream, or a list of them
         A file, "-" for standard output, or a folder (existing, or ending in a slash) for a file each.
-    format : str, optional
-        Such as "tsv", "html" or "svg". By default a file's extension chooses it, and otherwise it is
+    format : str, or a list with one for each destination, optional
+        Such as "tsv", "summary" or "svg". By default a file's extension chooses it, and otherwise it is
         "fas", with a warning if the extension is not known.
+    states : str or iterable of str, optional
+        For "gff3" and "segments": list only these states, as in "H,E" or "topology:SM".
+    min_length : int
+        For "gff3" and "segments": leave out shorter segments.
 
     Raises
     ------
     OutputError
         If the write fails, the format cannot hold the predictions, or there are none.
+
+    Examples
+    --------
+    >>> write_predictions(model.predict_many(proteins, targets="all"), ["out.summary", "out.tsv.gz"])
     """
-    if format is not None:
-        if format not in FORMATS:
-            raise OutputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
-        chosen = FORMATS[format]
-    elif isinstance(destination, str | os.PathLike) and not is_folder(destination):
-        chosen = format_for_path(destination, lambda message: warnings.warn(message, stacklevel=4))
-    else:
-        chosen = DEFAULT_FORMAT
-    if isinstance(chosen, PartedFormat) and isinstance(predictions, Collection):
-        chosen = chosen.with_options(
-            aligned=any(prediction.protein.columns for prediction in predictions),
-            numbered=any(prediction.protein.numbers for prediction in predictions),
-            profiled=any(prediction.protein.depth is not None for prediction in predictions),
+    destinations = destination if isinstance(destination, list | tuple) else [destination]
+    names = [] if format is None else [format] if isinstance(format, str) else format
+    remarks: list[str] = []
+    orders = with_segment_choice(pair_formats(destinations, names, remarks.append), states, min_length)
+    for remark in remarks:
+        warnings.warn(remark, stacklevel=2)
+    if isinstance(predictions, Collection):
+        proteins = [prediction.protein for prediction in predictions]
+        orders = with_options(
+            orders,
+            PartedFormat,
+            aligned=any(protein.columns for protein in proteins),
+            numbered=any(protein.numbers for protein in proteins),
+            profiled=any(protein.depth is not None for protein in proteins),
         )
-    write_output(predictions, destination, chosen, InputGuard([]))
-
-
-def is_folder(path: str | os.PathLike[str]) -> bool:
-    return path != "-" and (os.fspath(path).endswith(("/", os.sep)) or os.path.isdir(path))  # noqa: PTH112
+    write_orders(predictions, orders, InputGuard([]))
 
 
 def write_output(
     predictions: Iterable[Prediction], destination: Destination, output_format: Format, guard: InputGuard
 ) -> None:
-    """Opens the destination before asking for a prediction, so that a bad path costs no work."""
-    checked = _checked(predictions)
-    if isinstance(destination, str | os.PathLike) and is_folder(destination):
-        write_folder(checked, Path(destination), output_format, guard)
-        return
-    with _open(destination, guard) as stream:
-        first = next(checked)
-        targets = output_format.targets_of(first)
-        if output_format.one_record and next(checked, None) is not None:
-            raise OutputError(
-                f"{output_format.name} holds one chain, and there are several; "
-                "write to a folder, as in -o results/, to get a file for each"
-            )
-        output_format.write(chain([first], checked), targets, stream)
-        stream.flush()
+    write_orders(predictions, [Order(destination, output_format)], guard)
+
+
+def write_orders(predictions: Iterable[Prediction], orders: Sequence[Order], guard: InputGuard) -> None:
+    """Carry out every order in one pass over the predictions.
+
+    Each destination is opened before a prediction is asked for, so that a bad path costs no work. No file
+    takes its place until all are written.
+    """
+    with ExitStack() as opened:
+        folders: dict[str | int, StagedFolder] = {}
+        files: list[tuple[Order, BinaryIO]] = []
+        for order in orders:
+            if not is_folder(order.destination):
+                files.append((order, opened.enter_context(open_destination(order.destination, guard))))
+                continue
+            if (key := identity(order.destination)) not in folders:
+                folders[key] = opened.enter_context(open_folder(Path(order.destination), guard))
+            folders[key].orders.append(order)
+        try:
+            _deliver(_checked(predictions), files, [folder.append for folder in folders.values()])
+            for _, stream in files:
+                stream.flush()
+        except BrokenPipeError as error:
+            if len(orders) == 1:
+                raise  # its reader has had enough, and nothing is lost
+            raise OutputError("the reader of one output closed its pipe, so no other was finished") from error
+
+
+def _deliver(
+    predictions: Iterator[Prediction], files: list[tuple[Order, BinaryIO]], folders: list[Append]
+) -> None:
+    single = next((order.format for order, _ in files if order.format.one_record), None)
+    first, *second = islice(predictions, 2 if single else 1)
+    jobs = [(order, order.targets_of(first), stream) for order, stream in files]
+    if single and second:
+        raise OutputError(
+            f"{single.name} holds one chain, and there are several; "
+            "write to a folder, as in -o results/, to get a file for each"
+        )
+    # Pictures and scripts ask for their predictions, and only one can do so: the others must keep theirs
+    # until the end. The report is the last choice, as the rest refuse a large input before memory fills.
+    askers = [job for job in jobs if not isinstance(job[0].format, PartedFormat)]
+    asker = min(askers, key=lambda job: job[0].format.name == "html", default=None)
+    with ExitStack() as writing:
+        appends = [*folders]
+        for order, targets, stream in (job for job in jobs if job is not asker):
+            append = writing.enter_context(order.format.appending(first, targets, stream))
+            appends.append(partial(_append_view, order, append))
+        passing = _passing(chain([first], predictions), appends)
+        if asker:
+            order, targets, stream = asker
+            order.format.write(map(order.view, passing), targets, stream)
+        deque(passing, maxlen=0)
+
+
+def _append_view(order: Order, append: Append, prediction: Prediction) -> None:
+    append(order.view(prediction))
+
+
+def _passing(predictions: Iterable[Prediction], appends: Sequence[Append]) -> Iterator[Prediction]:
+    for prediction in predictions:
+        for append in appends:
+            append(prediction)
+        yield prediction
 
 
 def _checked(predictions: Iterable[Prediction]) -> Iterator[Prediction]:
@@ -112,34 +157,3 @@ def _checked(predictions: Iterable[Prediction]) -> Iterator[Prediction]:
         raise SegmenterError(f"a pipe broke while predicting, and not the output's: {error}") from error
     if expected is None:
         raise OutputError("there are no predictions to write")
-
-
-def _open(destination: Destination, guard: InputGuard) -> AbstractContextManager[BinaryIO]:
-    if not isinstance(destination, str | os.PathLike):
-        return nullcontext(named(destination, "the stream"))
-    path = os.fspath(destination)
-    guard.refuse_output(path)
-    if path == "-":
-        if sys.stdout is None:
-            raise OutputError("standard output is closed")
-        with writing_to("standard output"):
-            sys.stdout.flush()
-        return nullcontext(named(sys.stdout.buffer, "standard output"))
-    if descriptor := _DESCRIPTOR.fullmatch(path):
-        # Opening it by name would start again at the top of a file that the shell opened to append to.
-        return open_named(1 if descriptor[1] else 2 if descriptor[2] else int(descriptor[3]), "wb", path)
-    return _open_path(Path(path))
-
-
-@contextmanager
-def _open_path(path: Path) -> Iterator[BinaryIO]:
-    suffix = path.suffix.lower()
-    if suffix in _OTHER_COMPRESSIONS:
-        raise OutputError(f"{path}: cannot compress as {suffix}; choose from {', '.join(_COMPRESSORS)}")
-    with writing_to(path):
-        is_special = path.exists() and not stat.S_ISREG(path.stat().st_mode)
-    with (
-        open_named(path, "wb", path) if is_special else atomic_write(path) as stream,
-        _COMPRESSORS.get(suffix, nullcontext)(stream) as outer,
-    ):
-        yield outer

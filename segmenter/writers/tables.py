@@ -1,56 +1,72 @@
 """Tables: a row for each residue (tsv, csv, caid), or for each segment."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
-from segmenter.records import Prediction, Protein
-from segmenter.records.table import column_names
+from segmenter.records import Output, Prediction, Protein
+from segmenter.records.table import TARGETS_BEFORE_PLACES, column_names
 from segmenter.writers import columns
-from segmenter.writers.cells import number_cell, one_word, table_cell
+from segmenter.writers.cells import header_row, number_cell, one_word, quoted, table_cell
 from segmenter.writers.columns import Column
-from segmenter.writers.layout import Layout
-from segmenter.writers.runs import Indices, run_ends, run_means
+from segmenter.writers.layout import Layout, require_distinct
+from segmenter.writers.runs import Indices, listed_runs
 
 PLACES = 4
+
+_QUOTING = {separator: partial(quoted, separator=separator) for separator in "\t,"}
 
 
 def residues_header(layout: Layout, separator: str) -> bytes:
     names = column_names(layout.targets, aligned=layout.aligned, numbered=layout.numbered)
-    return f"{separator.join(names)}\n".encode()
+    require_distinct(names)
+    return header_row(names, separator)
 
 
 def residues(prediction: Prediction, layout: Layout, separator: str) -> Iterator[bytes]:
     gap = separator.encode()
-    parts: list[Column | bytes] = [columns.positions(len(prediction))]
-    parts += [gap, columns.letters(prediction.sequence)]
+    blocks = []
     for index, output in enumerate(layout.outputs(prediction)):
-        parts += [gap, columns.letters(output.states)]
+        block: list[Column | bytes] = [gap, _state_cells(output, separator)]
         if index == 0:
-            parts += [gap, columns.digits(output.confidence)]
-        parts.append(columns.decimals(output.probabilities, PLACES, separator))
-        if output.target.quantity:
-            parts.append(columns.quantities(output.expected, PLACES, separator))
-    parts += _places(prediction.protein, layout, separator, slice(None))
-    return columns.lines(table_cell(prediction.id, separator).encode() + gap, *parts)
+            block += [gap, columns.digits(output.confidence)]
+        block.append(columns.decimals(output.probabilities, PLACES, separator))
+        block += [
+            columns.quantities(output.values[each.name], PLACES, separator) for each in output.target.values
+        ]
+        blocks.append(block)
+    blocks.insert(TARGETS_BEFORE_PLACES, _places(prediction.protein, layout, separator, slice(None)))
+    return columns.lines(
+        table_cell(prediction.id, separator).encode() + gap,
+        *(columns.positions(len(prediction)), gap, columns.letters(prediction.sequence)),
+        *chain.from_iterable(blocks),
+    )
+
+
+def _state_cells(output: Output, separator: str) -> Column:
+    return columns.spelled(output.states, output.classes, _QUOTING[separator])
 
 
 def segments_header(layout: Layout) -> bytes:
     names = ["id", "target", "state", "start", "end", "length", "mean_probability"]
     names += ["start_column", "end_column"] * layout.aligned
     names += ["chain", "start_number", "end_number"] * layout.numbered
-    return ("\t".join(names) + "\n").encode()
+    return header_row(names)
 
 
 def segments(prediction: Prediction, layout: Layout) -> Iterator[bytes]:
     positions = columns.positions(len(prediction))
     for output in layout.outputs(prediction):
-        firsts, lasts = run_ends(output)
+        firsts, lasts, means = listed_runs(output, layout)
+        if not len(firsts):
+            continue
         yield from columns.lines(
-            f"{table_cell(prediction.id)}\t{output.target.name}\t".encode(),
-            columns.letters(output.states)[firsts],
+            f"{table_cell(prediction.id)}\t{table_cell(output.target.name)}\t".encode(),
+            _state_cells(output, "\t")[firsts],
             *(b"\t", positions[firsts], b"\t", positions[lasts], b"\t", positions[lasts - firsts]),
-            columns.decimals(run_means(output, firsts, lasts)[:, None], PLACES, "\t"),
+            columns.decimals(means[:, None], PLACES, "\t"),
             *_places(prediction.protein, layout, "\t", firsts, lasts),
         )
 

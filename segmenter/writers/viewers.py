@@ -11,6 +11,7 @@ from segmenter.targets import Target
 from segmenter.writers.cells import RESIDUE_NUMBER
 
 _NUMBERS_A_LINE = 16
+_COLOUR = re.compile(r"#[0-9A-Fa-f]{6}")
 
 # Residues are looked up in Python, since PyMOL's selections would read some names as patterns or commands.
 _PYMOL_ENDING = """]
@@ -122,6 +123,8 @@ def _in_lines(numbers: list[str]) -> Iterator[list[str]]:
 def _key(target: Target) -> Iterator[str]:
     yield _comment(f"{target.title}, predicted by segmenter. Open the structure, then run this script.")
     for state in target.states:
+        if not _COLOUR.fullmatch(state.colour):  # it comes from a model file, and goes into a command
+            raise OutputError(f"a script cannot use the colour {state.colour!r}; it must be like #1A2B3C")
         yield _comment(f"  {state.colour}  {state.name}")
 
 

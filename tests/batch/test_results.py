@@ -8,16 +8,19 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from segmenter import InputError, InputWarning, ModelError, Prediction, Protein, SegmenterError
-from segmenter.alphabet import DSSP_STATES
+from segmenter import InputError, InputWarning, ModelError, SegmenterError
 from segmenter.batch import BatchError, BatchResult
-from segmenter.batch.summary import summary_row
+from segmenter.io import read_proteins
 from segmenter.runtime import Runtime
 from segmenter.writers.formats import JOINABLE_FORMATS
 from tests.batch.helpers import FOUR_TARGETS, PROFILE_MODEL, SHARDS, random_fasta, results, table
+from tests.io.predictions import written
+from tests.writers.membranes import MEMBRANE_FASTA, MembraneModel
 
 
-@pytest.mark.parametrize("format_name", sorted(JOINABLE_FORMATS.keys() - {"parquet"}))
+@pytest.mark.parametrize(
+    "format_name", sorted(JOINABLE_FORMATS.keys() - {"parquet", "tmhmm", "phobius", "3line"})
+)
 def test_text_is_that_of_predict_for_every_target(batch, predicted, proteome, format_name):
     result = batch(format=format_name, model=FOUR_TARGETS, targets="all", shard_size=777)
     assert result.predictions.name == f"predictions.{format_name}"
@@ -52,7 +55,7 @@ def test_the_summary_agrees_with_the_predictions(batch, folder):
             "burial_mean_confidence": np.mean(burial["confidence"]),
             "mean_rsa": np.mean(protein["rsa"]),
         }
-        assert row.pop("id") == protein["id"]
+        assert (row.pop("id"), row.pop("description")) == (protein["id"], protein["description"])
         assert list(row) == list(expected)
         assert list(map(float, row.values())) == pytest.approx(list(expected.values()), abs=0.0051)
 
@@ -60,12 +63,27 @@ def test_the_summary_agrees_with_the_predictions(batch, folder):
 def test_the_summary_keeps_its_columns_by_default_and_names_any_other_target(batch, tmp_path):
     for targets, columns in [(None, "helix strand coil"), ("disorder", "disorder_D disorder_O")]:
         folder = batch(folder=tmp_path / columns, model=FOUR_TARGETS, targets=targets).predictions.parent
-        assert " ".join(table(folder / "summary.tsv")[0]) == f"id length {columns} mean_confidence"
+        header = " ".join(table(folder / "summary.tsv")[0])
+        assert header.startswith(f"id length {columns} mean_confidence description")
 
 
-def test_eight_states_are_summarised_by_family():
-    prediction = Prediction(Protein("=1+1", "A" * 8), DSSP_STATES, tuple(DSSP_STATES), np.eye(8))
-    assert summary_row(prediction, with_depth=False) == b"'=1+1\t8\t0.3750\t0.2500\t0.3750\t9.00\n"
+@pytest.mark.parametrize("format_name", ["tmhmm", "phobius", "3line", "summary"])
+def test_topology_is_written_as_predict_writes_it(batch, tmp_path, monkeypatch, format_name):
+    monkeypatch.setattr("segmenter.batch.worker._model", lambda request: MembraneModel())
+    (tmp_path / "in.fa").write_text(MEMBRANE_FASTA)
+    result = batch(tmp_path / "in.fa", format=format_name, shard_size=60)
+    targets = "ss3,disorder,topology" if format_name == "summary" else "topology"
+    expected = MembraneModel().predict_many(read_proteins(tmp_path / "in.fa"), targets=targets)
+    assert result.shards > 1
+    assert result.predictions.read_text() == written(format_name, *expected)
+
+
+def test_the_summary_tells_a_signal_from_disorder_in_any_format(batch, folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("segmenter.batch.worker._model", lambda request: MembraneModel())
+    (tmp_path / "in.fa").write_text(MEMBRANE_FASTA)
+    batch(tmp_path / "in.fa", format="caid")
+    regions = {row["id"]: row["disordered_regions"] for row in table(folder / "summary.tsv")}
+    assert (regions["soluble"], regions["secreted"]) == ("1-25", "22-25")
 
 
 def test_every_record_is_in_exactly_one_table(batch, folder, inputs, predicted):

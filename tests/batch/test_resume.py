@@ -82,7 +82,7 @@ def test_a_damaged_shard_input_is_split_again(batch, folder, predicted):
 @pytest.fixture
 def one_shard(tmp_path, tiny_model_path):
     request = ModelRequest(str(tiny_model_path), Runtime())
-    facts = describe_model(request, "fas", None)
+    facts = describe_model(request, "fas", None, {})
     job = Job(Folder(tmp_path), request, facts.checksum, facts.label, "fas", Layout(facts.targets))
     shard, content = shards.make_shard(0, "run", [shards.encode_protein(Protein("a", "MKTAYIAKQR"), 2)], 10)
     job.folder.shards.mkdir()
@@ -289,6 +289,23 @@ def test_a_half_finished_folder_of_version_2_resumes(batch, folder, predicted):
     assert (result.shards, result.computed) == (2, 1)
     expected = predicted("segments", family, "--aligned", "--targets=ss3,burial", model=FOUR_TARGETS)
     assert result.predictions.read_bytes() == expected
+    today = predicted("summary", family, "--aligned", "--targets=ss3,burial", model=FOUR_TARGETS)
+    without_descriptions = [line.rpartition(b"\t")[0] for line in today.splitlines()]
+    assert (folder / "summary.tsv").read_bytes().splitlines() == without_descriptions
+
+
+def test_a_half_finished_folder_of_version_3_resumes_with_its_choice_of_segments(batch, folder, predicted):
+    proteins = FIXTURES / "batch-v1" / "proteins.fa"
+    shutil.copytree(FIXTURES / "batch-v3" / "folder", folder)
+    options = {"model": FOUR_TARGETS, "format": "gff3", "shard_size": None}
+    with pytest.raises(BatchError, match="--states was H,D and is now H D; --min-length was 3 and is now 1"):
+        batch(proteins, states=["H", "D"], **options)
+    result = batch(proteins, states="H,D", min_length=3, **options)
+    assert (result.shards, result.computed) == (2, 1)
+    expected = predicted("gff3", proteins, "--states=H,D", "--min-length=3", model=FOUR_TARGETS)
+    assert result.predictions.read_bytes() == expected
+    summary = predicted("summary", proteins, "--targets=ss3,disorder", model=FOUR_TARGETS)
+    assert (folder / "summary.tsv").read_bytes() == summary
 
 
 @pytest.mark.parametrize("successes", [0, 3, 20, 26, 28])

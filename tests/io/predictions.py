@@ -6,7 +6,7 @@ import numpy as np
 
 from segmenter.io import write_predictions
 from segmenter.records import Output, Prediction, Protein
-from segmenter.targets import State, Target, get_target
+from segmenter.targets import State, Target, Value, get_target
 
 CHAIN = "MSEELLKKALELAEKLGDPNGKTVVVTIEGDKVTYEVNGSPEEAREILRKWAEEHGAQPS"
 EIGHT = tuple("HGIEBTSC")
@@ -18,6 +18,21 @@ TOY = Target(
     (State("U", "up", "#102030", value=20.0), State("L", "low", "#F0E0D0", value=-20.0)),
     quantity="z",
 )
+TURNS = Target(
+    "turns",
+    "Turns",
+    (State("a", "alpha", "#102030"), State("b", "beta", "#405060"), State("l", "left", "#708090")),
+    values=(
+        Value("phi", "Phi", (-63.0, -120.0, 60.0), (-180, 180), circular=True),
+        Value("psi", "Psi", (-100.0, 135.0, 40.0), (-180, 180), circular=True),
+    ),
+)
+
+
+def own_target(letters, name="own", title="Own", state_name="class"):
+    return Target(
+        name, title, tuple(State(letter, f"{state_name} {letter}", "#808080") for letter in letters)
+    )
 
 
 def invent(name="a", length=60, classes=("H", "E", "C"), description="", protein=None):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from segmenter.io import read_proteins, write_predictions
-from tests.io.predictions import CHAIN, FOUR, TOY, invent_outputs, written
+from tests.io.predictions import CHAIN, FOUR, TOY, invent_outputs, own_target, written
 
 JAR = Path("/usr/share/java/jalview.jar")
 MORE = {
@@ -26,7 +26,34 @@ def test_a_range_in_an_id_becomes_the_first_residues_number(name, reference):
     assert written("jalview", invent_outputs(id=name)).splitlines()[1] == f"SEQUENCE_REF\t{reference}"
 
 
-@pytest.mark.skipif(not (JAR.exists() and shutil.which("javac")), reason="needs Debian's jalview and a JDK")
+needs_jalview = pytest.mark.skipif(
+    not (JAR.exists() and shutil.which("javac")), reason="needs Debian's jalview and a JDK"
+)
+
+
+def loaded_rows(fasta, predictions, folder):
+    write_predictions(predictions, folder / "out.jva")
+    options = ["-Djava.awt.headless=true", f"-Duser.home={folder}", "-XX:TieredStopAtLevel=1", "-cp", JAR]
+    command = ["java", *options, Path(__file__).with_name("JalviewRows.java"), fasta, folder / "out.jva"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return [line.split("\t")[1:] for line in done.stdout.splitlines() if line.startswith("row\t")]
+
+
+@pytest.mark.slow
+@needs_jalview
+def test_jalview_prints_a_sign_for_any_class_letter(tmp_path):
+    (tmp_path / "in.fa").write_text(f">a\n{CHAIN}\n")
+    targets = [own_target("|,[H(h", "odd", "<html>Odd\tones"), own_target("01xE", "plain", "Plain")]
+    rows = {
+        label: cells
+        for _, label, *cells in loaded_rows(tmp_path / "in.fa", [invent_outputs(targets)], tmp_path)
+    }
+    assert "".join(rows["&lt;html>Odd ones"]) == ("111122223333444455556666" * 3)[:60]
+    assert "".join(rows["Plain"]) == ("00001111xxxxeeee" * 4)[:60]
+
+
+@pytest.mark.slow
+@needs_jalview
 def test_jalview_attaches_every_row_to_its_residues(inputs, tmp_path):
     fasta = tmp_path / "in.fa"
     extra = "".join(f">{name}\n{row}\n" for name, row in MORE.items())
@@ -36,11 +63,7 @@ def test_jalview_attaches_every_row_to_its_residues(inputs, tmp_path):
         invent_outputs((*FOUR, TOY), each) for each in read_proteins(fasta, on_note=lambda _: None)
     ]
     predictions[-1] = replace(predictions[-1], states="C")
-    write_predictions(predictions, tmp_path / "out.jva")
-    options = ["-Djava.awt.headless=true", f"-Duser.home={tmp_path}", "-XX:TieredStopAtLevel=1", "-cp", JAR]
-    command = ["java", *options, Path(__file__).with_name("JalviewRows.java"), fasta, tmp_path / "out.jva"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    rows = [line.split("\t")[1:] for line in done.stdout.splitlines() if line.startswith("row\t")]
+    rows = loaded_rows(fasta, predictions, tmp_path)
     assert all(owner != "-1" for owner, *_ in rows)
 
     for index, (each, letters) in enumerate(zip(predictions, aligned, strict=True)):

@@ -18,7 +18,7 @@ from segmenter.io import write_predictions
 from segmenter.writers import columns
 from segmenter.writers.formats import FORMATS, JOINABLE_FORMATS
 from segmenter.writers.layout import Layout
-from tests.io.predictions import CHAIN, FOUR, TOY, invent, invent_outputs, written
+from tests.io.predictions import CHAIN, FOUR, TOY, TURNS, invent, invent_outputs, written
 
 FIVE = (*FOUR, TOY)
 NUMBERS = ("-2", "-1", "0", "1", "1A", "", *map(str, range(100, 154)))
@@ -65,6 +65,41 @@ def test_a_frame_is_the_tsv(targets, fields):
     text = io.StringIO(written("tsv", each))
     expected = pandas.read_csv(text, sep="\t", dtype={"number": str}, keep_default_na=False)
     pandas.testing.assert_frame_equal(each.to_frame(), expected, atol=6e-5)
+
+
+@pytest.mark.parametrize("name", ["tsv", "summary"])
+def test_the_columns_of_newer_targets_follow_all_the_released_ones(name):
+    released, present = (
+        rows_of(name, invent_outputs(targets, depth=3, **PLACED))[0]
+        for targets in (FOUR, (*FOUR, "topology", TURNS))
+    )
+    kept = list(released)[: list(released).index("number" if name == "tsv" else "depth") + 1]
+    assert list(present)[: len(kept)] == kept
+    assert [present[key] for key in kept if "disorder" not in key] == [
+        released[key] for key in kept if "disorder" not in key
+    ]
+
+
+def test_every_value_of_a_target_is_written():
+    each = invent_outputs(("ss3", TURNS))
+    rows, record = rows_of("tsv", each), json.loads(written("jsonl", each))
+    (parquet_row,) = pq.read_table(io.BytesIO(written("parquet", each))).to_pylist()
+    lines = [line.split("\t") for line in written("jalview", each).splitlines()]
+    graphs = {cells[1]: cells[3].split("|") for cells in lines if cells[0] == "LINE_GRAPH"}
+    assert list(rows[0])[-2:] == ["phi", "psi"]
+    for name in ("phi", "psi"):
+        expected = each.values[name]
+        assert expected.min() < -60
+        for found in ([row[name] for row in rows], record[name], parquet_row[name]):
+            assert list(map(float, found)) == pytest.approx(expected, abs=6e-5)
+        assert list(map(float, graphs[name])) == pytest.approx(expected, abs=0.006)
+
+
+@pytest.mark.parametrize("scale", [0.01, 1, 180, 1e6, 1e20])
+def test_values_are_printed_as_python_prints_them(scale):
+    values = np.append(np.random.default_rng(0).normal(0, scale, 500), [0, -1, 9.99996, -10])
+    found = columns.join(columns.quantities(values, 4, " ")).decode().split()
+    assert found == [f"{value:{'z' if scale < 1e20 else ''}.4f}" for value in values]
 
 
 def test_a_frame_without_pandas_says_what_to_install(monkeypatch):
@@ -162,7 +197,7 @@ def test_parquet_has_the_tables_columns_and_names_the_model():
     facts = ("model", "depth", "chain", "number", "column")
     assert [first[key] for key in facts] == ["toy@2", None, None, None, None]
     assert [second[key] for key in facts] == ["toy@2", 12, "B", list(NUMBERS), list(COLUMNS)]
-    for name, values in placed.to_frame().loc[:, "confidence":"z"].items():
+    for name, values in placed.to_frame().loc[:, "confidence":"z"].drop(columns="chain").items():
         assert list(second[name]) == pytest.approx(list(values), abs=1e-5)
 
 
@@ -187,9 +222,9 @@ def test_gff3_tells_targets_apart_and_names_the_model():
 
 @pytest.mark.parametrize("name", [name for name, entry in FORMATS.items() if not entry.binary])
 def test_a_new_target_can_come_first_in_any_format(name):
-    text = written(name, invent_outputs((TOY, *FOUR)))
-    if FORMATS[name].needs:
-        assert text == written(name, invent_outputs())
+    text = written(name, invent_outputs((TOY, *FOUR, "topology")))
+    if FORMATS[name].needs or name == "3line":
+        assert text == written(name, invent_outputs((*FOUR, "topology")))
     else:
         assert any(sign in text for sign in ("height", "Height", "UUUULLLL", "p_U"))
 
@@ -197,7 +232,8 @@ def test_a_new_target_can_come_first_in_any_format(name):
 @pytest.mark.parametrize("name", JOINABLE_FORMATS)
 def test_parts_join_into_the_file_that_one_writer_gives(name):
     entry = JOINABLE_FORMATS[name]
-    predictions = [invent_outputs(id="a"), invent_outputs(id="b", depth=3, **PLACED), invent_outputs(id="c")]
+    fields = [{"id": "a"}, {"id": "b", "depth": 3, **PLACED}, {"id": "c"}]
+    predictions = [invent_outputs((*FOUR, "topology"), **each) for each in fields]
     layout = Layout(entry.targets_of(predictions[0]), aligned=True, numbered=True, profiled=True)
     parts, joined = [io.BytesIO() for _ in predictions], io.BytesIO()
     for each, part in zip(predictions, parts, strict=True):
@@ -240,7 +276,7 @@ def test_predictions_of_different_targets_are_not_mixed():
 
 
 def test_whole_numbers_are_printed_as_python_prints_them():
-    values = np.array([1, 9, 10, 11, 99, 100, 101, 1000, 90_009, 1_000_000])
+    values = np.array([0, 1, 9, 10, 11, 99, 100, 101, 1000, 90_009, 1_000_000])
     assert columns.join(columns.integers(values), b" ").decode().split() == list(map(str, values))
 
 

@@ -1,0 +1,99 @@
+"""Choosing states and a shortest length for the formats that list segments."""
+
+import io
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from segmenter import Prediction, Protein
+from segmenter.errors import OutputError
+from segmenter.io import write_predictions
+from segmenter.targets import get_target, known_targets
+from segmenter.writers.selection import choose_states
+from tests.io.predictions import CHAIN, FOUR, invent_outputs, own_target
+from tests.writers.membranes import output_of
+
+TARGETS = [get_target(name) for name in (*FOUR, "topology")]
+
+
+def lines_of(name, prediction, **options):
+    stream = io.BytesIO()
+    write_predictions([prediction], stream, name, **options)
+    return stream.getvalue().decode().splitlines()
+
+
+@pytest.mark.parametrize(
+    ("requests", "expected"),
+    [
+        (["H,E"], {"ss3": "EH"}),
+        (["HE"], {"ss3": "EH"}),
+        (["helix, Strand,"], {"ss3": "EH"}),
+        (["E", "D"], {"ss3": "E", "disorder": "D"}),
+        (["topology:S,M,disordered"], {"topology": "MS", "disorder": "D"}),
+        (["SS8:E,burial:E"], {"ss8": "E", "burial": "E"}),
+        (["signal_peptide,membrane helix"], {"topology": "MS"}),
+    ],
+)
+def test_states_are_given_by_letter_or_name(requests, expected):
+    assert choose_states(requests, TARGETS) == {name: set(letters) for name, letters in expected.items()}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("M", "write burial:M or topology:M"),
+        ("helics", "'helics' is not among the predicted states, which are ss3:HEC, ss8:"),
+        ("ss3:D", "which are ss3:HEC$"),
+        ("ss3:", "not among"),
+        ("", "not among"),
+    ],
+)
+def test_an_unknown_or_ambiguous_state_is_refused(text, message):
+    with pytest.raises(OutputError, match=message):
+        choose_states([text], TARGETS)
+
+
+def test_a_comma_or_a_colon_can_be_a_class():
+    assert choose_states([",", "own::"], [own_target(",:x")]) == {"own": {",", ":"}}
+
+
+@pytest.mark.parametrize(("name", "heading_lines"), [("segments", 1), ("gff3", 2)])
+def test_the_chosen_lines_are_those_of_the_whole_file(name, heading_lines):
+    random = np.random.default_rng(0)
+    for min_length in [*range(1, 12), 1000]:
+        outputs = [
+            output_of(
+                each.name, "".join(np.repeat(random.choice(each.classes, 60), random.integers(1, 9, 60))[:60])
+            )
+            for each in TARGETS
+        ]
+        each = Prediction.of(Protein("a", CHAIN, chain="A", numbers=tuple(map(str, range(60)))), outputs)
+        whole = lines_of(name, each)
+        segments = [(output.target.name, *segment) for output in outputs for segment in output.segments]
+        expected = [
+            line
+            for line, (target, state, start, end) in zip(whole[heading_lines:], segments, strict=True)
+            if (target, state) in {("ss3", "H"), ("topology", "M"), ("topology", "S")}
+            and end - start + 1 >= min_length
+        ]
+        found = lines_of(name, each, states="H,topology:MS", min_length=min_length)
+        assert found == whole[:heading_lines] + expected
+
+
+@pytest.mark.parametrize("options", [{"states": "H"}, {"min_length": 5}])
+def test_a_choice_that_the_format_would_ignore_is_refused(options):
+    with pytest.raises(OutputError, match="only for the formats segments and gff3"):
+        lines_of("tsv", invent_outputs(), **options)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("gt"), reason="needs GenomeTools")
+def test_genometools_accepts_the_gff3_and_knows_every_term(tmp_path):
+    odd = own_target(',;="%&', "my; own=", state_name="a,b")
+    write_predictions([invent_outputs([*known_targets(), odd], id="sp|P1;x")], tmp_path / "a.gff3")
+    done = subprocess.run(
+        ["gt", "gff3validator", "-typecheck", "so", tmp_path / "a.gff3"], capture_output=True
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
