@@ -10,16 +10,26 @@ import sys
 from functools import cached_property
 from pathlib import Path
 
-from preparation import mmseqs, pool, promod, readers, swissprot
-from preparation.chains import LABEL_COLUMNS, STATE_COLUMNS, Chain, distinct, write_fasta, write_table
+from preparation import mmseqs, pool, promod, readers, swissprot, tmbed
+from preparation.chains import (
+    LABEL_COLUMNS,
+    STATE_COLUMNS,
+    TOPOLOGY_COLUMNS,
+    Chain,
+    distinct,
+    shuffled,
+    write_fasta,
+    write_table,
+)
 from preparation.sources import DATA, MANIFEST, Sources, checksum
 
 HOMOLOGUES = DATA / "homologues.txt"
 POOL_HOMOLOGUES = DATA / "pool-homologues.txt.xz"
 POOL_CLUSTERS = DATA / "pool-clusters.txt.xz"
+TOPOLOGY_HOMOLOGUES = DATA / "topology-homologues.txt"
 CHECKSUMS = DATA / "prepared.sha256"
 TEST_FILES = {"cb513": "CB513_HHblits.csv", "ts115": "TS115_HHblits.csv", "casp12": "CASP12.csv"}
-PARTS = ("version-1", "pool", "swissprot", "unlabelled", "proteome")
+PARTS = ("version-1", "pool", "topology", "swissprot", "unlabelled", "proteome")
 
 
 class Preparation:
@@ -64,6 +74,19 @@ class Preparation:
         ids = [chain.id for chain in _joined(self.pooled | copies) if chain.id.startswith("promod-")]
         self.promod.write_profiles(self.out / "promod-profiles.npz", list(dict.fromkeys(ids)))
 
+    def topology(self) -> None:
+        """TMbed's fold 0 to test, its fold 1 to validate, the rest to train, and its own predictions."""
+        test, validation, *others = (self.tmbed[f"cv_0{fold}_a.fasta"] for fold in tmbed.FOLDS)
+        sets = {"topology-validation": validation, "topology-train": [c for fold in others for c in fold]}
+        if self.search:
+            TOPOLOGY_HOMOLOGUES.write_text(_lines(pool.find_homologues(_joined(sets), test)))
+        dropped = set(TOPOLOGY_HOMOLOGUES.read_text().split())
+        sets = {name: [chain for chain in part if chain.id not in dropped] for name, part in sets.items()}
+        for name, chains in (
+            sets | {"tmbed-test": test, "tmbed-predicted": self.tmbed["cv_00.pred"]}
+        ).items():
+            self.write(name, shuffled(chains), TOPOLOGY_COLUMNS)
+
     def swissprot(self) -> None:
         write_fasta(self.out / "swissprot.fasta", self.proteins)
         self.written.append(self.out / "swissprot.fasta")
@@ -87,7 +110,7 @@ class Preparation:
         trizod_validation = readers.read_trizod(self.file("trizod-valid.jsonl.xz"))
         netsurfp = readers.read_netsurfp(self.file("netsurfp-train.zip"))
         sources = (
-            promod.lend_rsa(self.promod_chains, netsurfp),
+            promod.lend_values(self.promod_chains, netsurfp),
             self.promod_chains,
             trizod_validation + readers.read_trizod(self.file("trizod-train.jsonl.xz")),
             self.chezod[0],
@@ -137,6 +160,10 @@ class Preparation:
     @cached_property
     def jpred(self) -> dict[str, dict[str, bytes]]:
         return readers.read_jpred(self.file("jpred4.tar.xz"), MANIFEST["files"]["jpred4.tar.xz"]["folder"])
+
+    @cached_property
+    def tmbed(self) -> dict[str, list[Chain]]:
+        return tmbed.read(self.file("tmbed.tar.xz"))
 
     @cached_property
     def promod(self) -> promod.StructureDatabase:

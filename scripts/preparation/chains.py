@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 STATE_COLUMNS = ("id", "sequence", "states", "mask")
-LABEL_COLUMNS = (*STATE_COLUMNS, "rsa", "disorder")
+LABEL_COLUMNS = (*STATE_COLUMNS, "rsa", "disorder", "phi", "psi")
+TOPOLOGY_COLUMNS = ("id", "sequence", "topology")
 _SEED_LENGTH = 12
 
 
@@ -21,6 +22,9 @@ class Chain(NamedTuple):
     rsa: str = ""
     disorder: str = ""
     cluster: str = ""
+    phi: str = ""
+    psi: str = ""
+    topology: str = ""
 
 
 def digest(text: str) -> str:

@@ -1,4 +1,4 @@
-"""ProMod3's structure database: states, accessible areas and sequence profiles."""
+"""ProMod3's structure database: states, accessible areas, angles and sequence profiles."""
 
 import mmap
 import struct
@@ -70,8 +70,20 @@ class StructureDatabase:
         rsa = np.minimum(self._arrays["area"] / maxima[self._arrays["letter"]], 1).ravel()
         texts = np.array([f"{number / 1000:.3f}" for number in range(1001)] + ["nan"], dtype=object)
         cells = texts[np.nan_to_num(np.rint(rsa * 1000), nan=1001).astype(int)]
+        degrees = np.rint(np.degrees(self._arrays["angles"] / 1000)).clip(-180, 180).astype(int)
+        phi, psi = np.array([str(number) for number in range(-180, 181)], dtype=object)[degrees.T + 180]
+        for span in self._spans.values():
+            phi[span.start] = psi[span.stop - 1] = "nan"  # undefined, though the file has a number there
         return [
-            Chain(name, letters[span], states[span], "1" * (span.stop - span.start), ",".join(cells[span]))
+            Chain(
+                name,
+                letters[span],
+                states[span],
+                "1" * (span.stop - span.start),
+                rsa=",".join(cells[span]),
+                phi=",".join(phi[span]),
+                psi=",".join(psi[span]),
+            )
             for name, span in self._spans.items()
         ]
 
@@ -101,13 +113,16 @@ class StructureDatabase:
         return array
 
 
-def lend_rsa(donors: Sequence[Chain], chains: Sequence[Chain]) -> list[Chain]:
-    """Give each chain the RSA of the donors that it holds verbatim. Where they overlap, the longest wins."""
-    lent: dict[str, list[str]] = {}
-    for donor, chain, start in sorted(find_substrings(donors, chains), key=lambda hit: len(hit[0].sequence)):
-        cells = lent.setdefault(chain.id, ["nan"] * len(chain.sequence))
-        cells[start : start + len(donor.sequence)] = donor.rsa.split(",")
-    return [chain._replace(rsa=",".join(lent.get(chain.id, ()))) for chain in chains]
+def lend_values(donors: Sequence[Chain], chains: Sequence[Chain]) -> list[Chain]:
+    """Give each chain the RSA and angles of the donors that it holds verbatim. The longest donor wins."""
+    hits = sorted(find_substrings(donors, chains), key=lambda hit: len(hit[0].sequence))
+    for column in ("rsa", "phi", "psi"):
+        lent: dict[str, list[str]] = {}
+        for donor, chain, start in hits:
+            cells = lent.setdefault(chain.id, ["nan"] * len(chain.sequence))
+            cells[start : start + len(donor.sequence)] = getattr(donor, column).split(",")
+        chains = [chain._replace(**{column: ",".join(lent.get(chain.id, ()))}) for chain in chains]
+    return list(chains)
 
 
 def copies(chains: Sequence[Chain], tests: Sequence[Chain]) -> list[Chain]:
