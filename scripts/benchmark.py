@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from segmenter import Model, load_model
-from segmenter.cascade.stages import Combiner, Level
+from segmenter.cascade.stages import Lem, Level
 from segmenter.hmm.decoder import Decoder
 from segmenter.io import read_proteins, write_predictions
 from segmenter.model.fitted import Fitted
@@ -32,7 +32,7 @@ ESM_SAMPLES = {"esm-35m": (16, 3), "esm-150m": (8, 2), "esm-650m": (4, 2)}  # pr
 STAGES = {
     "encoders": Fitted.tracks,
     "M-SVMs": Level.probabilities,
-    "LEM": Combiner.posteriors,
+    "LEM": Lem.posteriors,
     "HMM": Decoder.decode,
 }
 

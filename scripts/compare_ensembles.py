@@ -54,7 +54,7 @@ def main() -> None:
     )
     model = train(training, RECIPE)
     cascade = model._fitted.cascades["ss3"]
-    priors = cascade.combiner.priors
+    priors = cascade.lem.priors
     fitting_outputs, test_outputs = machine_outputs(model, fitting), machine_outputs(model, test)
     mask = np.concatenate([chain.mask for chain in fitting])
     labels = scheme.encode("".join(chain.states for chain in fitting))[mask]

@@ -40,8 +40,8 @@ def _cascade(cascade: Cascade) -> Description:
     levels = [_level(cascade, *pair) for pair in zip(plan.levels, cascade.levels, strict=True)]
     return {
         "target": plan.target.name,
-        "classes": list(plan.target.classes),
-        "priors": cascade.combiner.priors.tolist(),
+        "classes": list(plan.learned.classes),
+        "priors": cascade.lem.priors.tolist(),
         "levels": levels,
         "ensemble": _ensemble(cascade),
         "hmm": _hmm(cascade),
@@ -50,18 +50,18 @@ def _cascade(cascade: Cascade) -> Description:
 
 
 def _level(cascade: Cascade, settings: LevelRecipe, level: Level) -> Description:
-    classes = cascade.plan.target.classes
+    classes = cascade.plan.learned.classes
     # (folds, machines, Q, Q): the inner products of the classes' weight vectors.
     grams = np.array(
         [
             np.einsum(
                 "amk,ab,bml->mkl",
-                member.coefficients,
-                landmark_gram(member.kernel),
-                member.coefficients,
+                fold_model.coefficients,
+                landmark_gram(fold_model.kernel),
+                fold_model.coefficients,
                 optimize=True,
             )
-            for member in level.members
+            for fold_model in level.fold_models
         ]
     )
     machines = [
@@ -75,7 +75,7 @@ def _level(cascade: Cascade, settings: LevelRecipe, level: Level) -> Description
         }
         for index, (machine, penalty) in enumerate(settings.machines.items())
     ]
-    kernels = [member.kernel for member in level.members]
+    kernels = [fold_model.kernel for fold_model in level.fold_models]
     weights = [np.abs(kernel.weights) for kernel in kernels if isinstance(kernel, PositionKernel)]
     return {
         "name": settings.name,
@@ -105,11 +105,11 @@ def _geometry(grams: NDArray[np.float64], classes: tuple[str, ...]) -> Descripti
 
 def _ensemble(cascade: Cascade) -> Description:
     settings = cascade.plan.ensemble
-    weights = cascade.combiner.beta.sum(axis=3).mean(axis=2)
+    weights = cascade.lem.beta.sum(axis=3).mean(axis=2)
     return {
         "loss": settings.loss,
         "convex": settings.convex,
-        "calibration": list(cascade.combiner.calibration),
+        "calibration": list(cascade.lem.calibration),
         "offsets": [offset - settings.window // 2 for offset in range(settings.window)],
         "Theta": dict(zip(cascade.plan.machine_names, weights.T.tolist(), strict=True)),
         "held_out": cascade.record["stages"]["lem"],
@@ -117,21 +117,23 @@ def _ensemble(cascade: Cascade) -> Description:
 
 
 def _hmm(cascade: Cascade) -> Description:
-    decoder, classes = cascade.decoder, cascade.plan.target.classes
+    decoder, states = cascade.decoder, cascade.decoder.durations.structure.names
     segments = {}
     for state, hazards, successors in zip(
-        classes, decoder.durations.hazards, decoder.durations.successors, strict=True
+        states, decoder.durations.hazards, decoder.durations.successors, strict=True
     ):
         ending = hazards[np.minimum(np.arange(max(_LONGEST_LISTED, len(hazards))), len(hazards) - 1)]
         reaching = np.cumprod(np.r_[1, 1 - ending[:-1]])
         segments[state] = {
+            "emits": cascade.plan.learned.full_grammar.states[state].emits,
+            "longest": cascade.plan.learned.full_grammar.states[state].longest,
             "shortest": int(np.argmax(hazards > 0)) + 1,
             "mean_length": float(reaching[:-1].sum() + reaching[-1] / ending[-1]),
             "length_probabilities": (reaching * ending).tolist(),
-            "followed_by": dict(zip(classes, successors.tolist(), strict=True)),
+            "followed_by": dict(zip(states, successors.tolist(), strict=True)),
         }
     return {
-        "states": decoder.durations.hazards.size,
+        "states": len(decoder.durations.emits),
         "posterior_exponent": decoder.posterior_exponent,
         "prior_exponent": decoder.prior_exponent,
         "segments": segments,
@@ -141,7 +143,7 @@ def _hmm(cascade: Cascade) -> Description:
 
 def _capacity(cascade: Cascade, levels: list[Description]) -> list[Description]:
     plan, examples = cascade.plan, cascade.record["residues"]
-    classes, classifiers = len(plan.target.classes), plan.ensemble.window * len(plan.machine_names)
+    classes, classifiers = len(plan.learned.classes), plan.ensemble.window * len(plan.machine_names)
     found = [("lem", bounds.natarajan_dimension_bound(classes, classifiers, _MARGIN, examples))]
     for level in levels:
         for machine in level["machines"]:

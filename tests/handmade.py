@@ -1,5 +1,7 @@
 """Predictions and labels made by hand, for tests that need no model."""
 
+import re
+
 import numpy as np
 
 from segmenter.alphabet import AMINO_ACIDS, DSSP_STATES
@@ -24,3 +26,9 @@ def labelled(states, mask=None, source=""):
     """`mask` is a string of 1 and 0."""
     scored = np.array([digit == "1" for digit in mask or "1" * len(states)])
     return LabelledProtein(protein(len(states), source=source), states, scored)
+
+
+_OUT, _IN = "M{9,35}O+", "M{9,35}I+"
+_HELICAL = f"I+({_OUT}{_IN})*({_OUT})?|(S{{11,80}}O+|O+(?=M))({_IN}{_OUT})*({_IN})?"
+_BARREL = "(S{11,80})?I+B{5,16}O+(B{5,16}I+B{5,16}O+)*(B{5,16}I+)?"
+LEGAL_TOPOLOGY = re.compile(f"{_HELICAL}|{_BARREL}")

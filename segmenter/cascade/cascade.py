@@ -1,4 +1,7 @@
-"""One target's fitted stages, joined."""
+"""One target's fitted stages, joined: tracks -> levels of M-SVMs -> LEM -> posteriors, which the HMM decodes.
+
+Each level may read the probabilities of the levels before it. The LEM reads every machine of every level.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.cascade.recipe import Plan
-from segmenter.cascade.stages import Combiner, Level
+from segmenter.cascade.stages import Lem, Level
 from segmenter.cascade.surroundings import context_tracks
 from segmenter.cascade.windows import Layout, Tracks
 from segmenter.hmm.decoder import Decoder
@@ -19,7 +22,7 @@ _UNKNOWN_WINDOW = 9
 class Cascade:
     plan: Plan
     levels: tuple[Level, ...]
-    combiner: Combiner
+    lem: Lem
     decoder: Decoder
     record: dict[str, Any]  # the labelled residues and each stage's held-out figures, as JSON values
 
@@ -30,13 +33,13 @@ class Cascade:
 
         `unknown`, (n,), marks the residues that are not one of the twenty.
         """
-        priors, outputs = self.combiner.priors, []
+        priors, outputs = self.lem.priors, []
         for settings, level in zip(self.plan.levels, self.levels, strict=True):
             outputs.append(level.probabilities(tracks, layout.rows))
             consensus = level.consensus(outputs[-1])
             tracks = tracks | context_tracks(settings.name, consensus, priors, self.plan.tracks, layout)
         machines = np.concatenate(outputs, axis=1)
-        posteriors = self.combiner.posteriors(machines, layout)
+        posteriors = self.lem.posteriors(machines, layout)
         if unknown.any():
             for chain, places in zip(layout.split(posteriors), layout.split(unknown), strict=True):
                 _fade_unknown(chain, places, priors)

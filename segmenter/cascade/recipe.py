@@ -15,9 +15,11 @@ from segmenter.cascade.windows import RESIDUE_TRACK, WIDEST_WINDOW
 from segmenter.encoders import Encoder, known_encoders
 from segmenter.errors import InputError
 from segmenter.machines import MACHINES
-from segmenter.targets import Target, get_target
+from segmenter.targets import Target, get_target, known_annotations, known_targets
+from segmenter.targets.custom import LabelRecipe
 
 _PLAIN_TRACKS = (RESIDUE_TRACK, "composition", "profile")  # these need no table of their own
+_RESERVED_NAMES = ("all", "id", "sequence", "mask", "cluster")  # a request for targets, and columns of data
 
 
 def _require(condition: object, problem: str) -> None:
@@ -81,19 +83,21 @@ class EnsembleRecipe(_Table, frozen=True):
 
 
 class HmmRecipe(_Table, frozen=True):
-    durations: int = 6  # states per class
+    durations: int = 6  # residues that are counted of a segment with no longest length
     accuracy_cost: float = 0.05  # percentage points that decoding may give up for segment overlap
 
     def __post_init__(self) -> None:
-        _require(3 <= self.durations <= 30, "durations must be from 3 to 30")
+        _require(1 <= self.durations <= 30, "durations must be from 1 to 30")
         _require(0 <= self.accuracy_cost < math.inf, "accuracy_cost cannot be negative")
 
 
 class Exceptions(_Table, frozen=True):
-    """Tables that one target has instead of the recipe's."""
+    """What one target has instead of the recipe's tables, or beside them."""
 
     ensemble: EnsembleRecipe | None = None
     hmm: HmmRecipe | None = None
+    subclasses: bool = False  # whether the cascade learns the target's finer classes
+    within: str = ""  # a coarser target that this one's states must reduce to
 
 
 class Recipe(_Table, frozen=True, dict=True):
@@ -106,6 +110,7 @@ class Recipe(_Table, frozen=True, dict=True):
     ensemble: EnsembleRecipe = EnsembleRecipe()
     hmm: HmmRecipe = HmmRecipe()
     only: dict[str, Exceptions] = {}  # by target
+    labels: dict[str, LabelRecipe] = {}  # the targets that are not built in
 
     def __post_init__(self) -> None:
         get_scheme(self.reduction)
@@ -116,17 +121,27 @@ class Recipe(_Table, frozen=True, dict=True):
             _require_name(name)
             _require(name in self.tracks, f"no level reads the track {name}: remove its table")
             _require(name not in _PLAIN_TRACKS, f"the name {name!r} is taken")
-        for name in (*self.only, *(name for level in self.levels for name in level.targets)):
+        for name in self.labels:
+            check_label_name(name)
+        for name in (*self.only, *self.labels, *(name for level in self.levels for name in level.targets)):
             _require(name in self.targets, f"{name!r} is not among the recipe's targets")
         self.blank_encoders  # noqa: B018 - checks their settings
         for name in self.targets:
-            self._check_cascade(get_target(name, self.reduction))
+            self._check_cascade(self.target(name))
+
+    def target(self, name: str) -> Target:
+        return self.labels[name].target(name) if name in self.labels else get_target(name, self.reduction)
 
     def _check_cascade(self, target: Target) -> None:
-        levels = self._levels_of(target.name)
+        levels, own = self.levels_of(target.name), self._exceptions_of(target.name)
         _require(levels, f"the target {target.name} needs at least one [[levels]] table")
-        shortest = max(state.shortest for state in target.states)
-        _require(self._hmm_of(target.name).durations >= shortest, f"durations must be at least {shortest}")
+        target.full_grammar  # noqa: B018 - checks it
+        _require(target.subclasses or not own.subclasses, f"the target {target.name} has no subclasses")
+        if own.within:
+            _require(own.within in self.targets, f"{own.within!r} is not among the recipe's targets")
+            coarse = self.target(own.within)
+            is_finer = coarse.annotations == target.annotations and len(coarse.states) < len(target.states)
+            _require(is_finer, f"the classes of {target.name} do not lie within those of {own.within}")
         known = [*_PLAIN_TRACKS, *self.encoders]
         for level in levels:
             for track in level.windows:
@@ -136,11 +151,11 @@ class Recipe(_Table, frozen=True, dict=True):
             _require(level.name not in known, f"the level name {level.name!r} is taken")
             known += [level.name, level.name + SURROUNDINGS]
 
-    def _levels_of(self, target: str) -> tuple[LevelRecipe, ...]:
+    def levels_of(self, target: str) -> tuple[LevelRecipe, ...]:
         return tuple(level for level in self.levels if target in (level.targets or self.targets))
 
-    def _hmm_of(self, target: str) -> HmmRecipe:
-        return self.only.get(target, Exceptions()).hmm or self.hmm
+    def _exceptions_of(self, target: str) -> Exceptions:
+        return self.only.get(target, Exceptions())
 
     @cached_property
     def tracks(self) -> frozenset[str]:
@@ -166,8 +181,13 @@ class Recipe(_Table, frozen=True, dict=True):
         levels = tuple(replace(level, targets=left) for level, left in kept if left or not level.targets)
         tracks = {track for level in levels for track in level.windows}
         encoders = {name: table for name, table in self.encoders.items() if name in tracks}
-        only = {name: tables for name, tables in self.only.items() if name in names}
-        return replace(self, targets=names, levels=levels, encoders=encoders, only=only)
+        only = {
+            name: own if own.within in names else replace(own, within="")
+            for name, own in self.only.items()
+            if name in names
+        }
+        labels = {name: table for name, table in self.labels.items() if name in names}
+        return replace(self, targets=names, levels=levels, encoders=encoders, only=only, labels=labels)
 
     def with_reduction(self, reduction: str) -> "Recipe":
         """The reduction "none" stands for the target ss8 in the place of ss3."""
@@ -187,13 +207,14 @@ class Recipe(_Table, frozen=True, dict=True):
         return replace(self, targets=swap(self.targets), levels=levels, only=only)
 
     def plan(self, name: str) -> "Plan":
-        target, levels = get_target(name, self.reduction), self._levels_of(name)
+        target, levels, own = self.target(name), self.levels_of(name), self._exceptions_of(name)
+        learned = (own.subclasses and target.subclasses) or target
         widths = {track: encoder.width for track, encoder in self.blank_encoders.items()}
         for level in levels:
-            widths[level.name] = len(target.classes)
-            widths[level.name + SURROUNDINGS] = SURROUNDINGS_PER_CLASS * len(target.classes)
-        ensemble = self.only.get(name, Exceptions()).ensemble or self.ensemble
-        return Plan(target, levels, self.folds, ensemble, self._hmm_of(name), widths)
+            widths[level.name] = len(learned.classes)
+            widths[level.name + SURROUNDINGS] = SURROUNDINGS_PER_CLASS * len(learned.classes)
+        ensemble, hmm = own.ensemble or self.ensemble, own.hmm or self.hmm
+        return Plan(target, learned, own.within, levels, self.folds, ensemble, hmm, widths)
 
     @property
     def scheme(self) -> Scheme:
@@ -204,7 +225,9 @@ class Recipe(_Table, frozen=True, dict=True):
 class Plan(msgspec.Struct, frozen=True, dict=True):
     """The part of a recipe that describes one target's cascade."""
 
-    target: Target
+    target: Target  # what it reports
+    learned: Target  # what its stages classify: the target, or its subclasses
+    within: str
     levels: tuple[LevelRecipe, ...]
     folds: int
     ensemble: EnsembleRecipe
@@ -220,12 +243,18 @@ class Plan(msgspec.Struct, frozen=True, dict=True):
         return [f"{level.name}/{machine}" for level in self.levels for machine in level.machines]
 
 
+def check_label_name(name: str) -> None:
+    _require_name(name)
+    is_taken = name.lower() in (*_RESERVED_NAMES, *known_targets(), *known_annotations())
+    _require(not is_taken, f"the name {name!r} is taken: give your labels another")
+
+
 def parse_recipe(table: Any) -> Recipe:
     """From TOML's or JSON's values, in today's form or in that of model format 1."""
     if isinstance(table, dict) and "esm" in table and "encoders" not in table:
         table = dict(table)
         table["encoders"] = {} if (esm := table.pop("esm")) is None else {"esm": esm}
-    recipe = _convert(table, Recipe, "")
+    recipe = convert_table(table, Recipe, "")
     recipe = recipe.with_encoders(recipe.blank_encoders)
     return recipe.with_reduction("none") if recipe.reduction == "none" else recipe
 
@@ -235,10 +264,10 @@ def _encoder(track: str, table: dict[str, Any]) -> Encoder:
     kind = str(settings.pop("kind", track))
     _require(kind in kinds, f"encoders.{track}: unknown kind {kind!r}; choose from {', '.join(kinds)}")
     _require(kind != RESIDUE_TRACK or track == kind, f"encoders.{track}: read the track {kind} instead")
-    return kinds[kind](_convert(settings, kinds[kind].settings_type, f"encoders.{track}: "))
+    return kinds[kind](convert_table(settings, kinds[kind].settings_type, f"encoders.{track}: "))
 
 
-def _convert(table: Any, kind: type, place: str) -> Any:
+def convert_table(table: Any, kind: type, place: str) -> Any:
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:

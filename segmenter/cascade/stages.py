@@ -1,4 +1,15 @@
-"""The fitted supervised stages: levels of calibrated M-SVMs, and the linear ensemble over them."""
+"""The fitted supervised stages: levels of calibrated M-SVMs, and the linear ensemble method (LEM) over them.
+
+For n residues, Q classes and a level's M machines, with the equations of Guermeur (2013):
+
+    scores          h_k(x) = sum_a coefficient_ak kernel(x, landmark_a) + b_k       (n, M, Q)
+    calibration     v_k(x) = softmax_k(slope_k h_k(x) + offset_k)                   (n, M, Q)
+    LEM             g_k(x) = sum_jl beta_kjl v_jl(x), j = (offset, machine)         (n, Q)
+
+The estimators `PolytomousCalibrator` and `LinearEnsemble` fit the last two, and a model keeps only their
+numbers. Every cascade applies those here, in compiled loops whose sums have a fixed order, and never through
+the estimators. tests/cascade/test_stages.py holds the two forms equal.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,7 +40,7 @@ class Standardiser:
 
 
 @dataclass(frozen=True)
-class Member:
+class FoldModel:
     """The machines of one level that were trained without one fold. They share a kernel."""
 
     kernel: WindowKernel
@@ -47,17 +58,17 @@ class Member:
 
 @dataclass(frozen=True)
 class Level:
-    members: tuple[Member, ...]
+    fold_models: tuple[FoldModel, ...]
     slopes: Floats  # (machines, Q), of the calibrators
     offsets: Floats  # (machines, Q)
     shares: Floats  # (machines,), the convex combination that later levels read
 
     def probabilities(self, tracks: Tracks, rows: NDArray[np.int64]) -> Floats:
-        """Each machine's calibrated output, from its scores averaged over members: (rows, machines, Q)."""
-        scores = self.members[0].scores(tracks, rows)
-        for member in self.members[1:]:
-            scores += member.scores(tracks, rows)
-        scores /= len(self.members)
+        """Each machine's calibrated output, from its scores averaged over the folds: (rows, machines, Q)."""
+        scores = self.fold_models[0].scores(tracks, rows)
+        for fold_model in self.fold_models[1:]:
+            scores += fold_model.scores(tracks, rows)
+        scores /= len(self.fold_models)
         return calibrated(scores, self.slopes, self.offsets)
 
     def consensus(self, probabilities: Floats) -> Floats:
@@ -72,7 +83,7 @@ def calibrated(scores: Floats, slopes: Floats, offsets: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Combiner:
+class Lem:
     """The linear ensemble. Its classifiers are every machine at every window offset."""
 
     beta: Floats  # (offsets, machines, Q read, Q written)
@@ -91,17 +102,17 @@ class Combiner:
         return recalibrated(out[: len(outputs), : len(self.priors)], *self.calibration)
 
 
-# Of a power and a bend. Below a bend of 2, the classes keep their order.
+# Of the two recalibration parameters. While the damping is under 2, the classes keep their order.
 CALIBRATION_BOUNDS = ((0.25, 4.0), (-1.9, 1.9))
 
 
-def recalibrated(probabilities: NDArray, power: float, bend: float) -> NDArray[np.float64]:
-    """In proportion to (p * exp(-bend * p)) ** power.
+def recalibrated(probabilities: NDArray, exponent: float, damping: float) -> NDArray[np.float64]:
+    """In proportion to (p * exp(-damping * p)) ** exponent.
 
     An SVM's scores level off at its margin, so the LEM is too sure of middling residues and not sure
     enough of clear ones. No exponent alone can mend both.
     """
     weights = np.maximum(probabilities, _SMALLEST_PROBABILITY, dtype=np.float64)
-    if (power, bend) != (1, 0):
-        weights = np.exp(power * (np.log(weights) - bend * weights))
+    if (exponent, damping) != (1, 0):
+        weights = np.exp(exponent * (np.log(weights) - damping * weights))
     return weights / np.einsum("iq->i", weights)[:, None]

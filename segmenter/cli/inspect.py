@@ -104,11 +104,12 @@ def _ensemble(ensemble: dict[str, Any]) -> str:
 
 
 def _hmm(hmm: dict[str, Any]) -> str:
-    rows = [["Class", "Shortest", "Mean length", "Probability of lengths 1 to 8"]]
+    rows = [["State", "Shortest", "Longest", "Mean length", "Probability of lengths 1 to 8"]]
     rows += [
         [
             state,
             str(row["shortest"]),
+            str(row["longest"] or "any"),
             f"{row['mean_length']:.1f}",
             _listed(row["length_probabilities"][:8], ".2f"),
         ]

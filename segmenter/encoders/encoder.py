@@ -46,6 +46,15 @@ class Encoder(ABC, Generic[Chosen]):
     def encode(self, proteins: Sequence[Protein], runtime: Runtime) -> list[NDArray]:
         """An array of shape (L, width) for each protein, which must not depend on the other proteins."""
 
+    @property
+    def base(self) -> "Encoder | None":
+        """A costly encoder that this one builds on, and that a model's other encoders may share."""
+        return None
+
+    def encode_on(self, proteins: Sequence[Protein], rows: list[NDArray], runtime: Runtime) -> list[NDArray]:
+        """`encode`, given the `rows` that its base made."""
+        return rows
+
     def array_shapes(self) -> dict[str, tuple[int, ...]]:
         """The learned arrays that a model file must hold for it."""
         return {}

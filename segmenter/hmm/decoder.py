@@ -1,41 +1,92 @@
-"""Decoding posteriors into a legal path of states. The one place that imports hmmlearn."""
+"""Decoding posteriors into a legal path of classes. The one place that imports hmmlearn.
+
+A hybrid HMM takes a classifier's posteriors, divided by the priors, in the place of emission probabilities:
+
+    log emission(k) = a * (log p(k | residue) - b * log prior(k))
+
+Bayes' rule asks for a = b = 1. But the posteriors already reflect their neighbours, so that the transitions
+would count the same evidence twice. Training therefore chooses a and b.
+"""
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.hmm.durations import DurationModel
+from segmenter.hmm.sparse import viterbi
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+MOST_DENSE_STATES = 32  # hmmlearn's time grows with their square
 
 
 @dataclass(frozen=True)
 class Decoder:
-    """Viterbi decoding with emissions (posterior / prior^prior_exponent)^posterior_exponent.
-
-    Bayes' rule asks for exponents of 1. But the posteriors already reflect their neighbours, so the
-    transitions would count that evidence twice; larger emissions make up for it.
-    """
-
     durations: DurationModel
-    priors: Floats
-    posterior_exponent: float
-    prior_exponent: float
+    priors: Floats  # (Q,)
+    posterior_exponent: float  # a
+    prior_exponent: float  # b
+    # Every residue of a loop repeats the same evidence for one side of the membrane, and the sum would
+    # overrule the helices. So the log ratio of these two classes counts with this weight.
+    sides: tuple[int, ...] = ()
+    side_weight: float = 1.0
 
-    def decode(self, posteriors: Floats, lengths: NDArray[np.int64] | None = None) -> NDArray[np.int64]:
+    def decode(
+        self, posteriors: Floats, lengths: Indices | None = None, allowed: NDArray[np.bool_] | None = None
+    ) -> Indices:
         """From positive posteriors, (n, Q), to class indices, (n,), for one chain or several of `lengths`.
 
-        hmmlearn checks its model on every call, which costs as much as decoding a short chain.
+        Each length must have a path. `allowed`, (n, Q), may rule out classes at single residues.
         """
-        hazards = self.durations.hazards
-        emissions = self.posterior_exponent * (np.log(posteriors) - self.prior_exponent * np.log(self.priors))
-        hmm = _scored_hmm()(n_components=hazards.size)
-        hmm.startprob_, hmm.transmat_ = self.durations.initial, self.durations.transitions
-        hmm.cannot_end = hazards.ravel() == 0
-        return hmm.decode(emissions, lengths)[1] // hazards.shape[1]
+        emissions = self._logarithms(posteriors) - self.prior_exponent * self._logarithms(self.priors)
+        emissions *= self.posterior_exponent
+        if allowed is not None:
+            emissions[~allowed] = -np.inf
+        return self.durations.emits[best_states(self.durations, emissions, lengths)]
+
+    def _logarithms(self, probabilities: Floats) -> Floats:
+        logarithms = np.log(probabilities)
+        if sides := list(self.sides):
+            either = np.log(probabilities[..., sides].sum(axis=-1, keepdims=True))
+            logarithms[..., sides] = either + self.side_weight * (logarithms[..., sides] - either)
+        return logarithms
+
+
+def best_states(durations: DurationModel, emissions: Floats, lengths: Indices | None = None) -> Indices:
+    """The Viterbi path through the HMM's states, (n,), for log emissions by class, (n, Q)."""
+    search = dense_search if len(durations.emits) <= MOST_DENSE_STATES else sparse_search
+    return search(durations, emissions, np.array([len(emissions)]) if lengths is None else lengths)
+
+
+def dense_search(durations: DurationModel, emissions: Floats, lengths: Indices) -> Indices:
+    """All chains go in one call, since hmmlearn's check of its model costs as much as a short chain."""
+    initial, transitions = durations.initial, durations.transitions
+    emits, is_final = durations.emits, durations.is_final
+    if (lost := 1 - transitions.sum(axis=1)).max() > 1e-9:
+        # hmmlearn wants rows that sum to one, so the rest goes to a state that no path can leave or end in.
+        initial, emits, is_final = (np.pad(array, (0, 1)) for array in (initial, emits, is_final))
+        transitions = np.pad(transitions, (0, 1))
+        transitions[:, -1] = np.r_[lost.clip(0), 1]
+    hmm = _scored_hmm()(n_components=len(emits))
+    hmm.startprob_, hmm.transmat_, hmm.emits, hmm.cannot_end = initial, transitions, emits, ~is_final
+    return hmm.decode(emissions, lengths)[1]
+
+
+def sparse_search(durations: DurationModel, emissions: Floats, lengths: Indices) -> Indices:
+    edges, emits = durations.edges, durations.emits
+    firsts = np.searchsorted(edges.destinations, np.arange(len(emits) + 1))
+    with np.errstate(divide="ignore"):
+        initial, weights = np.log(durations.initial), np.log(edges.probabilities)
+    path, emissions = np.empty(len(emissions), dtype=np.int64), np.ascontiguousarray(emissions)
+    for start, end in pairwise([0, *np.cumsum(lengths).tolist()]):
+        chain = path[start:end], emissions[start:end]
+        viterbi(*chain, emits, initial, durations.is_final, firsts, edges.sources, weights)
+    return path
 
 
 @cache
@@ -47,9 +98,8 @@ def _scored_hmm() -> Any:
 
         # The method that hmmlearn documents for subclasses to give their emissions.
         def _compute_log_likelihood(self, emissions: Floats) -> Floats:
-            scores = np.repeat(emissions, self.n_components // emissions.shape[1], axis=1)
-            # hmmlearn has no end probabilities, so the last row forbids ending inside a too-short segment.
-            scores[-1, self.cannot_end] = -np.inf
+            scores = emissions.take(self.emits, axis=1)
+            scores[-1, self.cannot_end] = -np.inf  # hmmlearn has no end probabilities
             return scores
 
     return ScoredHMM

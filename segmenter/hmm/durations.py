@@ -1,58 +1,132 @@
-"""The segment-length model: how long each class runs, and which class follows."""
+"""The segment-length model: how long each of a grammar's K states lasts, and which follows.
 
-from collections.abc import Iterable, Sequence
+The HMM has a chain of states for each of the grammar's, and its d-th state is the d-th residue of a segment.
+From there a segment ends with the probability hazard[d], so that
+
+    P(length = n) = hazard[n] * (1 - hazard[1]) * ... * (1 - hazard[n - 1])
+
+Where the grammar sets no longest length, the last state repeats, which gives a geometric tail.
+"""
+
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from segmenter.errors import InputError
+from segmenter.targets import Target
+
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.int64]
+
+_LONGEST_PERIOD = 50_000
+
+
+class Structure:
+    """What a target's grammar allows, as arrays. D is the largest number of residues that a state counts."""
+
+    def __init__(self, target: Target, durations: int) -> None:
+        grammar = target.full_grammar
+        self.names, rules = tuple(grammar.states), grammar.states.values()
+        self.emits = np.array([target.classes.index(rule.emits) for rule in rules])  # (K,)
+        self.depths = np.array([rule.depth(durations) for rule in rules])  # (K,)
+        lengths = np.arange(1, self.depths.max() + 1)
+        self.may_stop: Flags = lengths >= np.array([[rule.shortest] for rule in rules])  # (K, D)
+        self.may_continue: Flags = lengths < np.array([[rule.longest or np.inf] for rule in rules])  # (K, D)
+        self.may_follow = np.array([np.isin(self.names, rule.next or ()) for rule in rules])  # (K, K)
+        self.may_start = np.isin(self.names, grammar.start or ())
+        self.may_end = np.isin(self.names, grammar.end or ())
+
+
+class Edges(NamedTuple):
+    """The HMM's transitions of nonzero probability, in the order of their destinations."""
+
+    sources: Indices
+    destinations: Indices
+    probabilities: Floats
 
 
 @dataclass(frozen=True)
 class DurationModel:
-    """State (class, d) is the d-th residue of a segment. The last d repeats, giving a geometric tail."""
+    """Whatever the structure forbids has a probability of exactly zero."""
 
-    hazards: Floats  # (Q, D): the chance that a segment ends at its d-th residue; 0 below the shortest length
-    successors: Floats  # (Q, Q), zero on the diagonal
-    starts: Floats  # (Q,)
+    structure: Structure
+    hazards: Floats  # (K, D)
+    successors: Floats  # (K, K); a row of zeros for a state that nothing may follow
+    starts: Floats  # (K,)
+
+    def check(self) -> None:
+        """Raises ValueError unless its probabilities are zero just where the structure forbids."""
+        structure, outcomes = self.structure, np.dstack([self.hazards, 1 - self.hazards])
+        for name, probabilities, allowed in (
+            ("hazards", outcomes, np.dstack([structure.may_stop, structure.may_continue])),
+            ("successors", self.successors, structure.may_follow),
+            ("starts", self.starts, structure.may_start),
+        ):
+            totals = probabilities.sum(axis=-1) - allowed.any(axis=-1)
+            if (np.sign(probabilities) != allowed).any() or np.abs(totals).max() > 1e-4:
+                raise ValueError(f"hmm/{name} does not follow the target's grammar")
 
     @cached_property
-    def transitions(self) -> Floats:
-        """Shape (Q * D, Q * D); state (class, d) has index class * D + d."""
-        classes, depth = self.hazards.shape
-        matrix = np.zeros((classes, depth, classes, depth))
-        matrix[:, :, :, 0] = self.hazards[:, :, None] * self.successors[:, None, :]
-        for label, step in np.ndindex(classes, depth):
-            matrix[label, step, label, min(step + 1, depth - 1)] = 1 - self.hazards[label, step]
-        return matrix.reshape(classes * depth, -1)
+    def owners(self) -> Indices:
+        """For each of the S states of the HMM, the grammar's state that it belongs to."""
+        return np.repeat(np.arange(len(self.starts)), self.structure.depths)
+
+    @cached_property
+    def emits(self) -> Indices:
+        """The class of each of the HMM's states."""
+        return self.structure.emits[self.owners]
+
+    @cached_property
+    def _steps(self) -> Indices:
+        return np.concatenate([np.arange(depth) for depth in self.structure.depths])
 
     @cached_property
     def initial(self) -> Floats:
-        initial = np.zeros(self.hazards.shape)
-        initial[:, 0] = self.starts
-        return initial.ravel()
+        """Shape (S,)."""
+        return self.starts[self.owners] * (self._steps == 0)
 
+    @cached_property
+    def is_final(self) -> Flags:
+        """Whether a chain may end in each of the HMM's states."""
+        return self.structure.may_end[self.owners] & self.structure.may_stop[self.owners, self._steps]
 
-def estimate_durations(
-    runs: Iterable[NDArray[np.int64]], shortest: Sequence[int], depth: int
-) -> DurationModel:
-    """Count segments in unbroken stretches of labels, with one pseudocount for every legal event."""
-    classes = len(shortest)
-    ended, continued = np.ones((2, classes, depth))
-    successors = 1 - np.eye(classes)
-    starts = np.ones(classes)
-    for labels in runs:
-        changes = labels[1:] != labels[:-1]
-        places = np.arange(len(labels))
-        segment_starts = np.maximum.accumulate(places * np.r_[True, changes])
-        steps = np.minimum(places - segment_starts, depth - 1)[:-1]
-        np.add.at(ended, (labels[:-1], steps), changes)
-        np.add.at(continued, (labels[:-1], steps), ~changes)
-        np.add.at(successors, (labels[:-1], labels[1:]), changes)
-        starts[labels[0]] += 1
-    ended[np.arange(1, depth + 1) < np.array(shortest)[:, None]] = 0
-    return DurationModel(
-        ended / (ended + continued), successors / successors.sum(axis=1, keepdims=True), starts / starts.sum()
-    )
+    @cached_property
+    def transitions(self) -> Floats:
+        """Shape (S, S). A state that nothing may follow loses the probability of its ending."""
+        owners, steps, states = self.owners, self._steps, np.arange(len(self.owners))
+        hazards = self.hazards[owners, steps]
+        matrix = np.zeros((len(states), len(states)))
+        matrix[:, steps == 0] = hazards[:, None] * self.successors[owners]
+        matrix[states, states + (steps + 1 < self.structure.depths[owners])] += 1 - hazards
+        return matrix
+
+    @cached_property
+    def edges(self) -> Edges:
+        destinations, sources = map(np.ascontiguousarray, np.nonzero(self.transitions.T))
+        return Edges(sources, destinations, self.transitions[sources, destinations])
+
+    def has_path(self, length: int) -> bool:
+        """Whether the grammar allows any path of this many residues."""
+        endings, period = self._endings
+        if length > len(endings):
+            length -= -(-(length - len(endings)) // period) * period
+        return endings[length - 1]
+
+    @cached_property
+    def _endings(self) -> tuple[list[bool], int]:
+        """Whether a path can end after 1, 2, ... residues, until that repeats, and its period."""
+        reached = self.initial > 0
+        seen: dict[bytes, int] = {}
+        endings: list[bool] = []
+        while (key := np.packbits(reached).tobytes()) not in seen:
+            if len(endings) == _LONGEST_PERIOD:
+                raise InputError("the grammar's fixed lengths allow too irregular a set of chain lengths")
+            seen[key] = len(endings)
+            endings.append(bool((reached & self.is_final).any()))
+            arrivals = self.edges.destinations[reached[self.edges.sources]]
+            reached = np.bincount(arrivals, minlength=len(reached)) > 0
+        return endings, len(endings) - seen[key]

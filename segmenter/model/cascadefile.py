@@ -1,7 +1,6 @@
 """One target's cascade as named arrays, and back."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,10 @@ from numpy.typing import NDArray
 from segmenter.cascade.cascade import Cascade
 from segmenter.cascade.kernels import PositionKernel, ProjectionKernel, WindowKernel
 from segmenter.cascade.recipe import LevelRecipe, Plan
-from segmenter.cascade.stages import CALIBRATION_BOUNDS, Combiner, Level, Member
+from segmenter.cascade.stages import CALIBRATION_BOUNDS, FoldModel, Lem, Level
 from segmenter.cascade.windows import ONE_HOT, RESIDUE_TRACK
 from segmenter.hmm.decoder import Decoder
-from segmenter.hmm.durations import DurationModel
+from segmenter.hmm.durations import DurationModel, Structure
 from segmenter.model.archive import Archive
 
 Arrays = dict[str, NDArray]
@@ -23,49 +22,55 @@ def in_folder(folder: str, arrays: Mapping[str, NDArray]) -> Arrays:
     return {f"{folder}/{name}": array for name, array in arrays.items()}
 
 
-def member_arrays(member: Member) -> Arrays:
-    return member.kernel.arrays() | {"coefficients": member.coefficients, "biases": member.biases}
+def fold_model_arrays(fold_model: FoldModel) -> Arrays:
+    return fold_model.kernel.arrays() | {"coefficients": fold_model.coefficients, "biases": fold_model.biases}
 
 
 def cascade_arrays(cascade: Cascade) -> Arrays:
-    combiner, decoder = cascade.combiner, cascade.decoder
+    lem, decoder = cascade.lem, cascade.decoder
     arrays: Arrays = {
-        "priors": combiner.priors,
-        "ensemble/beta": combiner.beta,
+        "priors": lem.priors,
+        "ensemble/beta": lem.beta,
         "hmm/exponents": np.array([decoder.posterior_exponent, decoder.prior_exponent]),
-        **in_folder("hmm", asdict(decoder.durations)),
+        "hmm/hazards": decoder.durations.hazards,
+        "hmm/successors": decoder.durations.successors,
+        "hmm/starts": decoder.durations.starts,
     }
+    if decoder.sides:
+        arrays["hmm/side_weight"] = np.array([decoder.side_weight])
     if cascade.plan.ensemble.recalibrate:
-        arrays["ensemble/calibration"] = np.array(combiner.calibration)
+        arrays["ensemble/calibration"] = np.array(lem.calibration)
     for settings, level in zip(cascade.plan.levels, cascade.levels, strict=True):
         folder = f"levels/{settings.name}"
         arrays |= in_folder(
             folder, {"slopes": level.slopes, "offsets": level.offsets, "shares": level.shares}
         )
-        for fold, member in enumerate(level.members):
-            arrays |= in_folder(f"{folder}/{fold}", member_arrays(member))
+        for fold, fold_model in enumerate(level.fold_models):
+            arrays |= in_folder(f"{folder}/{fold}", fold_model_arrays(fold_model))
     return arrays
 
 
 def read_cascade(archive: Archive, plan: Plan, record: dict[str, Any]) -> Cascade:
-    priors = archive.distributions("priors", len(plan.target.classes))
+    priors = archive.distributions("priors", len(plan.learned.classes))
     if priors.min() <= 0:
         raise ValueError("a class has a prior of zero")
     levels = tuple(_level(archive.within(f"levels/{level.name}"), plan, level) for level in plan.levels)
-    return Cascade(plan, levels, _combiner(archive, plan, priors), _decoder(archive, plan, priors), record)
+    return Cascade(plan, levels, _lem(archive, plan, priors), _decoder(archive, plan, priors), record)
 
 
-def read_member(archive: Archive, plan: Plan, settings: LevelRecipe) -> Member:
-    outputs = (len(settings.machines), len(plan.target.classes))
+def read_fold_model(archive: Archive, plan: Plan, settings: LevelRecipe) -> FoldModel:
+    outputs = (len(settings.machines), len(plan.learned.classes))
     coefficients = archive.take("coefficients", settings.landmarks, *outputs)
-    return Member(_kernel(archive, plan, settings), coefficients, archive.take("biases", *outputs))
+    return FoldModel(_kernel(archive, plan, settings), coefficients, archive.take("biases", *outputs))
 
 
 def _level(archive: Archive, plan: Plan, settings: LevelRecipe) -> Level:
-    outputs = (len(settings.machines), len(plan.target.classes))
-    members = tuple(read_member(archive.within(str(fold)), plan, settings) for fold in range(plan.folds))
+    outputs = (len(settings.machines), len(plan.learned.classes))
+    fold_models = tuple(
+        read_fold_model(archive.within(str(fold)), plan, settings) for fold in range(plan.folds)
+    )
     slopes, offsets = (archive.take(part, *outputs) for part in ("slopes", "offsets"))
-    return Level(members, slopes, offsets, archive.distributions("shares", outputs[0], dtype=np.float32))
+    return Level(fold_models, slopes, offsets, archive.distributions("shares", outputs[0], dtype=np.float32))
 
 
 def _kernel(archive: Archive, plan: Plan, settings: LevelRecipe) -> WindowKernel:
@@ -84,30 +89,34 @@ def _kernel(archive: Archive, plan: Plan, settings: LevelRecipe) -> WindowKernel
     )
 
 
-def _combiner(archive: Archive, plan: Plan, priors: NDArray) -> Combiner:
+def _lem(archive: Archive, plan: Plan, priors: NDArray) -> Lem:
     classes = len(priors)
     beta = archive.take("ensemble/beta", plan.ensemble.window, len(plan.machine_names), classes, classes)
     weights = beta.sum(axis=3)
     if beta.min() < 0 or np.ptp(weights, axis=2).max() > 1e-4 or abs(weights[:, :, 0].sum() - 1) > 1e-3:
         raise ValueError("ensemble/beta does not map probabilities to probabilities")
     if not plan.ensemble.recalibrate:
-        return Combiner(beta, priors)
-    power, bend = archive.take("ensemble/calibration", 2, dtype=np.float64).tolist()
+        return Lem(beta, priors)
+    exponent, damping = archive.take("ensemble/calibration", 2, dtype=np.float64).tolist()
     if not all(
-        low <= value <= high for value, (low, high) in zip((power, bend), CALIBRATION_BOUNDS, strict=True)
+        low <= value <= high
+        for value, (low, high) in zip((exponent, damping), CALIBRATION_BOUNDS, strict=True)
     ):
         raise ValueError("ensemble/calibration is out of range")
-    return Combiner(beta, priors, (power, bend))
+    return Lem(beta, priors, (exponent, damping))
 
 
 def _decoder(archive: Archive, plan: Plan, priors: NDArray) -> Decoder:
-    classes, depth = len(priors), plan.hmm.durations
-    hazards = archive.take("hmm/hazards", classes, depth, dtype=np.float64)
-    too_short = np.arange(1, depth + 1) < [[state.shortest] for state in plan.target.states]
-    if not np.where(too_short, hazards == 0, (hazards > 0) & (hazards < 1)).all():
-        raise ValueError("hmm/hazards does not describe legal segment lengths")
-    starts = archive.distributions("hmm/starts", classes)
-    if starts.min() <= 0:
-        raise ValueError("hmm/starts forbids a class")
-    durations = DurationModel(hazards, archive.distributions("hmm/successors", classes, classes), starts)
-    return Decoder(durations, priors, *archive.take("hmm/exponents", 2, dtype=np.float64).tolist())
+    def take(name: str, *shape: int) -> NDArray[np.float64]:
+        return archive.take(f"hmm/{name}", *shape, dtype=np.float64)
+
+    structure = Structure(plan.learned, plan.hmm.durations)
+    states, depth = structure.may_stop.shape
+    durations = DurationModel(
+        structure, take("hazards", states, depth), take("successors", states, states), take("starts", states)
+    )
+    durations.check()
+    sides = tuple(map(plan.learned.classes.index, plan.learned.sides))
+    side_weight = take("side_weight", 1).item() if sides else 1.0
+    posterior_exponent, prior_exponent = take("exponents", 2).tolist()
+    return Decoder(durations, priors, posterior_exponent, prior_exponent, sides, side_weight)

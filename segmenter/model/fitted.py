@@ -31,17 +31,32 @@ class Fitted:
     ) -> Tracks:
         """Each wanted encoder's output, computed once for all targets."""
         tracks = {}
+        bases: dict[Encoder, list[NDArray]] = {}
         for name in self.encoders.keys() & wanted:
-            rows = encoded_rows(self.encoders[name], proteins, runtime)
+            rows = encoded_rows(self.encoders[name], proteins, runtime, bases)
             if name in self.standardisers:
                 self.standardisers[name].apply(rows)
             tracks[name] = layout.track(rows)
         return tracks
 
 
-def encoded_rows(encoder: Encoder, proteins: Sequence[Protein], runtime: Runtime) -> NDArray:
-    """The proteins' rows end to end, in a new array, of a shape that compiled loops can trust."""
-    chains = encode(encoder, proteins, runtime)
+def encoded_rows(
+    encoder: Encoder,
+    proteins: Sequence[Protein],
+    runtime: Runtime,
+    bases: dict[Encoder, list[NDArray]] | None = None,
+) -> NDArray:
+    """The proteins' rows end to end, in a new array, of a shape that compiled loops can trust.
+
+    `bases` keeps what a costly network made of these proteins, for the next encoder that reads it.
+    """
+    if base := encoder.base:
+        bases = {} if bases is None else bases
+        if base not in bases:
+            bases[base] = encode(base, proteins, runtime)
+        chains = encoder.encode_on(proteins, bases[base], runtime)
+    else:
+        chains = encode(encoder, proteins, runtime)
     if encoder.gives_codes:
         return np.concatenate(chains)
     if [rows.shape for rows in chains] != [(len(protein.sequence), encoder.width) for protein in proteins]:

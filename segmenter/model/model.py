@@ -8,11 +8,11 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from segmenter._util.files import atomic_write
 from segmenter.alphabet import UNKNOWN, Scheme, encode_residues
 from segmenter.cascade.cascade import Cascade
+from segmenter.cascade.decisions import Decision, decide, most_probable
 from segmenter.cascade.windows import Layout
 from segmenter.encoders.profile import checked_profile
 from segmenter.errors import InputError, InputWarning, ModelError
@@ -226,29 +226,37 @@ class Model:
             proteins = source.attach_many(proteins)
         is_slow = any(encoder.is_pretrained for encoder in self._fitted.encoders.values())
         residues, queued = _SLOW_TASKS if is_slow else _QUICK_TASKS
-        groups = in_groups(map(self._checked, proteins), residues)
+        groups = in_groups(map(partial(self._checked, cascades), proteins), residues)
         return ordered_map(partial(finish, cascades), groups, threads, queued)
 
-    def _checked(self, protein: Protein) -> Protein:
+    def _checked(self, cascades: list[Cascade], protein: Protein) -> Protein:
         if self.needs_profile:
             checked_profile(protein)
+        for cascade in cascades:
+            if not cascade.decoder.durations.has_path(length := len(protein.sequence)):
+                problem = f"the grammar of {cascade.plan.target.name} allows no chain of {length} residues"
+                raise InputError(f"{protein.id}: {problem}", protein.source, protein.line)
         return protein
 
     def _run(self, cascades: list[Cascade], proteins: list[Protein], traced: bool) -> Iterator[Stages]:
+        # A coarser target runs first, asked for or not, so that no result depends on the request.
+        coarser = [self._fitted.cascades[each.plan.within] for each in cascades if each.plan.within]
+        needed = {each.plan.target.name: each for each in coarser + cascades}
         layout = Layout([len(protein.sequence) for protein in proteins])
-        wanted = frozenset().union(*(cascade.plan.tracks for cascade in cascades))
+        wanted = frozenset().union(*(cascade.plan.tracks for cascade in needed.values()))
         tracks = self._fitted.tracks(wanted, proteins, layout, self.runtime)
         unknown = encode_residues("".join(protein.sequence for protein in proteins)) == UNKNOWN
-        for cascade in cascades:
+        decisions: dict[str, Decision] = {}
+        stages: dict[str, Stages] = {name: {} for name in needed}
+        for name, cascade in needed.items():
             machines, posteriors = cascade.run(tracks, layout, unknown)
-            outputs, stages = partial(_outputs, cascade.plan.target, layout), {}
             if traced:
-                names = cascade.plan.machine_names
-                named = dict(zip(names, machines.swapaxes(0, 1).astype(float), strict=True)) | {
-                    "lem": posteriors
-                }
-                stages = {name: outputs(values.argmax(axis=1), values) for name, values in named.items()}
-            yield stages | {"hmm": outputs(cascade.decoder.decode(posteriors, layout.lengths), posteriors)}
+                named = zip(cascade.plan.machine_names, machines.swapaxes(0, 1).astype(float), strict=True)
+                for stage, values in (*named, ("lem", posteriors)):
+                    stages[name][stage] = most_probable(cascade.plan, values).outputs(layout)
+            decisions[name] = decide(cascade, posteriors, layout, decisions.get(cascade.plan.within))
+        for name in (cascade.plan.target.name for cascade in cascades):
+            yield stages[name] | {"hmm": decisions[name].outputs(layout)}
 
     def _predictions(self, cascades: list[Cascade], proteins: list[Protein]) -> list[Prediction]:
         columns = [stages["hmm"] for stages in self._run(cascades, proteins, traced=False)]
@@ -273,11 +281,3 @@ def _alignment_types() -> tuple[type, ...]:
     from Bio.Align import Alignment, MultipleSeqAlignment
 
     return Alignment, MultipleSeqAlignment
-
-
-def _outputs(target: Target, layout: Layout, labels: NDArray[np.integer], values: NDArray) -> list[Output]:
-    # Copied, or a caller who keeps one result would keep its neighbours' too.
-    return [
-        Output(target, target.decode(path), rows.copy())
-        for path, rows in zip(layout.split(labels), layout.split(values), strict=True)
-    ]

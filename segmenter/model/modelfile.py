@@ -23,7 +23,7 @@ from segmenter.model.cascadefile import cascade_arrays, in_folder, read_cascade
 from segmenter.model.fitted import Fitted
 
 FORMAT = "segmenter model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _LONGEST_MANIFEST = 8_000_000
 
@@ -51,7 +51,9 @@ class _ManifestV1(msgspec.Struct):
 
 
 def write_model(fitted: Fitted, stream: BinaryIO) -> None:
-    targets = {name: _Target(each.plan.target.classes, each.record) for name, each in fitted.cascades.items()}
+    targets = {
+        name: _Target(each.plan.learned.classes, each.record) for name, each in fitted.cascades.items()
+    }
     manifest = {
         **msgspec.to_builtins(_Header(FORMAT, FORMAT_VERSION)),
         "written_by": __version__,
@@ -109,7 +111,7 @@ def _build(archive: Archive) -> Fitted:
         )
     if version == 1:
         manifest, archive = _from_format_1(msgspec.convert(fields, _ManifestV1), archive)
-    else:
+    else:  # format 2 is format 3 without own labels, grammars and subclasses
         manifest = msgspec.convert(fields, _Manifest)
     recipe = parse_recipe(manifest.recipe)
     encoders, standardisers, cascades = {}, {}, {}
@@ -120,7 +122,7 @@ def _build(archive: Archive) -> Fitted:
             standardisers[name] = Standardiser(*parts)
     for name in recipe.targets:
         plan, stored = recipe.plan(name), manifest.targets.get(name)
-        if stored is None or stored.classes != plan.target.classes:
+        if stored is None or stored.classes != plan.learned.classes:
             raise ValueError(f"the classes are not those of the target {name}")
         cascades[name] = read_cascade(archive.within(f"targets/{name}"), plan, stored.record)
     return Fitted(recipe, encoders, standardisers, cascades, manifest.provenance)

@@ -26,8 +26,9 @@ from segmenter.targets.target import UNLABELLED
 from segmenter.training.checkpoints import Checkpoints, generator, key_of
 from segmenter.training.corpus import Corpus, Progress
 from segmenter.training.folds import deal_folds
+from segmenter.training.hmm import fit_decoder
+from segmenter.training.lem import fit_lem
 from segmenter.training.levels import fit_level
-from segmenter.training.structure import fit_combiner, fit_decoder
 from segmenter.training.task import Task
 
 
@@ -100,11 +101,20 @@ def _tasks(
 
 def _cascade(task: Task, seed: int, progress: Progress) -> Cascade:
     plan = task.plan
-    keys = [key_of(seed, plan.target.name, plan.folds, task.labels.tobytes(), task.folds.tobytes())]
+    keys = [
+        key_of(
+            seed,
+            plan.target.name,
+            plan.learned.classes,
+            plan.folds,
+            task.labels.tobytes(),
+            task.folds.tobytes(),
+        )
+    ]
     for level in plan.levels:
         keys.append(key_of(keys[-1], level, [task.corpus.keys.get(track) for track in level.windows]))
     return task.corpus.checkpoints.step(
-        key_of(keys[-1], plan.ensemble, plan.hmm),
+        key_of(keys[-1], plan.ensemble, plan.hmm, plan.learned.full_grammar),
         partial(_fit_cascade, task, keys[1:], seed, progress),
         lambda stored, record: read_cascade(stored, plan, record),
     )
@@ -118,7 +128,11 @@ def _fit_cascade(
     def note(stage: str, figures: dict[str, Any]) -> None:
         stages[stage] = figures
         second = f"SOV {figures['sov']:.2f}" if "sov" in figures else f"log loss {figures['log_loss']:.4f}"
-        progress(f"{plan.target.name}, {stage}: held-out accuracy {figures['accuracy']:.2f}%, {second}")
+        line = f"{plan.target.name}, {stage}: held-out accuracy {figures['accuracy']:.2f}%, {second}"
+        if task.has_rare_classes:
+            guess = f"always guessing {plan.learned.classes[task.priors.argmax()]}"
+            line += f", MCC {figures['mcc']:.2f} ({guess} gives {100 * task.priors.max():.2f}% and MCC 0)"
+        progress(line)
 
     for settings, key in zip(plan.levels, keys, strict=True):
         level, probabilities, figures = fit_level(task, settings, key, seed, progress)
@@ -129,9 +143,9 @@ def _fit_cascade(
         by_level.append(probabilities)
     outputs = np.concatenate(by_level, axis=1)
     by_level.clear()
-    combiner, figures = fit_combiner(task, outputs, generator(seed, plan.target.name, "/lem"))
+    lem, figures = fit_lem(task, outputs, generator(seed, plan.target.name, "/lem"))
     note("lem", figures)
-    decoder, figures = fit_decoder(task, combiner, outputs)
+    decoder, figures = fit_decoder(task, lem, outputs, progress)
     note("hmm", figures)
     record = {"residues": int(task.scored.sum()), "stages": stages}
-    return cascade_arrays(Cascade(plan, tuple(levels), combiner, decoder, record)), record
+    return cascade_arrays(Cascade(plan, tuple(levels), lem, decoder, record)), record

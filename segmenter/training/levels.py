@@ -12,10 +12,10 @@ from segmenter.calibration import PolytomousCalibrator
 from segmenter.cascade.recipe import LevelRecipe
 from segmenter.cascade.stages import Level, calibrated
 from segmenter.ensemble import LinearEnsemble
-from segmenter.model.cascadefile import read_member
+from segmenter.model.cascadefile import read_fold_model
 from segmenter.training.checkpoints import generator, key_of
 from segmenter.training.corpus import Progress
-from segmenter.training.members import fit_member
+from segmenter.training.fold_models import fit_fold_model
 from segmenter.training.task import Task
 
 Floats = NDArray[np.float32]
@@ -30,20 +30,20 @@ def fit_level(
     """The level, its held-out probabilities (residues, machines, Q), and figures for each machine."""
     plan, shape = task.plan, (len(settings.machines), len(task.priors))
     scores = np.zeros((len(task.labels), shape[0] * shape[1]), dtype=np.float32)
-    members = []
+    fold_models = []
     figures: dict[str, Any] = {machine: {"folds": []} for machine in settings.machines}
     for fold in range(plan.folds):
         rng = generator(seed, plan.target.name, settings.name, fold)
-        member, solutions = task.corpus.checkpoints.step(
+        fold_model, solutions = task.corpus.checkpoints.step(
             key_of(key, fold),
-            partial(fit_member, task, settings, fold, rng, progress),
-            lambda stored, record: (read_member(stored, plan, settings), record),
+            partial(fit_fold_model, task, settings, fold, rng, progress),
+            lambda stored, record: (read_fold_model(stored, plan, settings), record),
         )
         for machine, solution in solutions.items():
             figures[machine]["folds"].append(solution)
         for block in task.blocks(settings.windows, task.folds == fold):
-            scores[block.residues] = member.scores(block.tracks, block.layout.rows)
-        members.append(member)
+            scores[block.residues] = fold_model.scores(block.tracks, block.layout.rows)
+        fold_models.append(fold_model)
 
     rng = generator(seed, plan.target.name, settings.name)
     sample = rng.permutation(np.flatnonzero(task.scored))[:_CALIBRATION_SAMPLE]
@@ -62,11 +62,15 @@ def fit_level(
         figures[machine] |= held_out_figures(task.labels[task.scored], probabilities[task.scored, index])
         risks = {str(gamma): margin_risk(by_machine[index], labels, gamma) for gamma in _MARGINS}
         figures[machine]["margin_risk"] = risks
-    return Level(tuple(members), slopes, offsets, shares.astype(np.float32)), probabilities, figures
+    return Level(tuple(fold_models), slopes, offsets, shares.astype(np.float32)), probabilities, figures
 
 
 def held_out_figures(labels: NDArray[np.integer], probabilities: NDArray) -> dict[str, float]:
-    return {
-        "accuracy": float(100 * np.mean(probabilities.argmax(axis=1) == labels)),
-        "log_loss": metrics.log_loss(labels.astype(np.int64), probabilities),
-    }
+    figures = class_figures(labels, probabilities.argmax(axis=1), probabilities.shape[1])
+    return figures | {"log_loss": metrics.log_loss(labels.astype(np.int64), probabilities)}
+
+
+def class_figures(labels: NDArray, predicted: NDArray, classes: int) -> dict[str, float]:
+    confusion = metrics.confusion_matrix(labels, predicted, classes)
+    mcc = np.nan_to_num(metrics.overall_mcc(confusion))  # undefined where only one class is predicted
+    return {"accuracy": float(metrics.accuracy(confusion)), "mcc": float(mcc)}

@@ -16,6 +16,7 @@ from segmenter.targets.target import UNLABELLED
 from segmenter.training.corpus import SHARD_RESIDUES, Corpus
 
 BLOCK_BYTES = 300_000_000
+_DOMINANT_SHARE = 0.75
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Task:
 
     def __init__(self, corpus: Corpus, plan: Plan, folds: NDArray[np.int64]) -> None:
         self.corpus, self.plan = corpus, plan
-        observed = [plan.target.observe(chain) for chain in corpus.chains]
+        observed = [plan.learned.observe(chain) for chain in corpus.chains]
         is_used = np.array([(labels != UNLABELLED).any() for labels in observed])
         if not is_used.any():
             raise InputError(f"the data has no labels for the target {plan.target.name}")
@@ -40,10 +41,11 @@ class Task:
         self._lengths = np.array([len(labels) for labels in observed]) * is_used
         self._starts = np.cumsum(self._lengths) - self._lengths
         self.residue_folds = np.repeat(self.folds.astype(np.int16), self._lengths)
-        counts = np.bincount(self.labels[self.scored], minlength=len(plan.target.classes))
+        counts = np.bincount(self.labels[self.scored], minlength=len(plan.learned.classes))
         self.priors = (counts + 1) / (counts + 1).sum()
+        self.has_rare_classes = self.priors.max() > _DOMINANT_SHARE  # so that accuracy says little
         self.consensus: dict[str, NDArray[np.float32]] = {}  # each fitted level's held-out probabilities
-        self._check([letter for letter, count in zip(plan.target.classes, counts, strict=True) if count])
+        self._check([letter for letter, count in zip(plan.learned.classes, counts, strict=True) if count])
 
     def _check(self, present: list[str]) -> None:
         name, landmarks = self.plan.target.name, max(level.landmarks for level in self.plan.levels)

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import softmax
 
 from segmenter.calibration import PolytomousCalibrator
-from segmenter.cascade.stages import CALIBRATION_BOUNDS, Combiner, calibrated, recalibrated
+from segmenter.cascade.stages import CALIBRATION_BOUNDS, Lem, calibrated, recalibrated
 from segmenter.cascade.windows import Layout
 from segmenter.ensemble import LinearEnsemble
 
@@ -35,7 +35,7 @@ def test_compiled_ensemble_matches_the_estimator_with_priors_beyond_the_ends(len
     ]
     beta = ensemble.coef_.transpose(1, 2, 0).reshape(5, 2, 3, 3).astype(np.float32)
     np.testing.assert_allclose(
-        Combiner(beta, priors).posteriors(outputs, Layout([length])),
+        Lem(beta, priors).posteriors(outputs, Layout([length])),
         ensemble.predict_proba(inputs),
         atol=1e-5,
     )

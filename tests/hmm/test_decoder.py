@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 
 from segmenter.hmm.decoder import Decoder
-from segmenter.hmm.durations import estimate_durations
+from segmenter.hmm.durations import Structure
+from segmenter.hmm.estimation import estimate_durations
+from segmenter.targets import get_target
 
 SHORTEST = [3, 1, 1]
 
 
 def random_decoder(rng, depth):
     runs = [np.repeat(rng.integers(0, 3, 10), rng.integers(1, 6, 10)) for _ in range(3)]
-    durations = estimate_durations(runs, SHORTEST, depth)
+    durations, _ = estimate_durations(Structure(get_target("ss3"), depth), runs)
     return Decoder(durations, rng.dirichlet([5, 5, 5]), rng.uniform(0.5, 4), rng.uniform(0, 1))
 
 
@@ -53,7 +55,8 @@ def test_no_helix_is_shorter_than_three_even_at_the_ends(length):
 
 
 def test_durations_of_a_worked_example():
-    model = estimate_durations([np.array([2, 0, 0, 0, 0, 1, 1, 2])], SHORTEST, 3)
+    model, broken = estimate_durations(Structure(get_target("ss3"), 3), [np.array([2, 0, 0, 0, 0, 1, 1, 2])])
+    assert broken == 0
     # With pseudocounts: the helix passes its third step once and ends there once.
     np.testing.assert_allclose(model.hazards, [[0, 0, 1 / 2], [1 / 3, 2 / 3, 1 / 2], [2 / 3, 1 / 2, 1 / 2]])
     np.testing.assert_allclose(model.successors, [[0, 2 / 3, 1 / 3], [1 / 3, 0, 2 / 3], [2 / 3, 1 / 3, 0]])

@@ -44,7 +44,7 @@ class Esm(Encoder[EsmSettings]):
         return self.settings.width * len(self.settings.layers)
 
     @cached_property
-    def bare(self) -> "Esm":
+    def base(self) -> "Esm":
         """The embeddings without the window."""
         return Esm(msgspec.structs.replace(self.settings, window=None, source=""))
 
@@ -63,16 +63,22 @@ class Esm(Encoder[EsmSettings]):
         return type(self)(msgspec.structs.replace(self.settings, **decided), self.arrays)
 
     def encode(self, proteins: Sequence[Protein], runtime: Runtime) -> list[NDArray]:
-        if window := self._window:
-            embeddings = (cache.encode(self.bare, [protein], runtime)[0] for protein in proteins)
-            return [
-                window.run(protein.sequence, {"esm": rows}, self.precision(runtime))
-                for protein, rows in zip(proteins, embeddings, strict=True)
-            ]
+        if self._window:
+            return self.encode_on(proteins, cache.encode(self.base, proteins, runtime), runtime)
         with _LOADING:
             engine = _open(self.settings, replace(runtime, precision=self.precision(runtime), threads=None))
         # One chain a call: int8 scales by the largest value in a call, and a GPU's sums depend on the batch.
         return [self._embed(engine, protein.sequence) for protein in proteins]
+
+    def encode_on(self, proteins: Sequence[Protein], rows: list[NDArray], runtime: Runtime) -> list[NDArray]:
+        if not self._window:
+            return rows
+        return [
+            self._window.run(protein.sequence, {"esm": embeddings}, self.precision(runtime)).astype(
+                np.float16
+            )
+            for protein, embeddings in zip(proteins, rows, strict=True)
+        ]
 
     def _embed(self, engine: Engine, sequence: str) -> NDArray[np.float32]:
         tokens = TOKEN_OF_CODE[encode_residues(sequence)]
@@ -83,7 +89,7 @@ class Esm(Encoder[EsmSettings]):
     @cached_property
     def _window(self) -> Convolutions | None:
         shape = self.settings.window
-        return Convolutions(shape, {"esm": self.bare.width}, self.arrays) if shape else None
+        return Convolutions(shape, {"esm": self.base.width}, self.arrays) if shape else None
 
     def _identity(self, runtime: Runtime) -> Any:
         engine = f"{'onnx' if runtime.device == 'cpu' else 'torch'} {GRAPH_VERSION}"

@@ -20,9 +20,9 @@ from segmenter.cascade.kernels import (
 )
 from segmenter.cascade.learning import BATCH, PositionWeights, Projection, Schedule, learn_kernel
 from segmenter.cascade.recipe import LevelRecipe
-from segmenter.cascade.stages import Member
+from segmenter.cascade.stages import FoldModel
 from segmenter.cascade.windows import ONE_HOT, RESIDUE_TRACK, gather_windows
-from segmenter.model.cascadefile import member_arrays
+from segmenter.model.cascadefile import fold_model_arrays
 from segmenter.svm.blocks import FeatureBlocks
 from segmenter.svm.nystrom import whitening
 from segmenter.svm.problem import Problem
@@ -36,10 +36,10 @@ _SCALE_SAMPLE = 2_000
 _ROWS_AT_ONCE = 100_000
 
 
-def fit_member(
+def fit_fold_model(
     task: Task, settings: LevelRecipe, fold: int, rng: np.random.Generator, progress: Progress
 ) -> tuple[dict[str, NDArray], dict[str, Any]]:
-    """The member's arrays, and what the solver reached for each machine."""
+    """The fold_model's arrays, and what the solver reached for each machine."""
     chosen = (task.folds >= 0) & (task.folds != fold)
     labels = task.labels[task.scored & (task.residue_folds != fold)]
     place = f"{task.plan.target.name}, {settings.name}, fold {fold + 1} of {task.plan.folds}"
@@ -73,7 +73,9 @@ def fit_member(
         }
         for machine, found in solutions.items()
     }
-    return member_arrays(Member(kernel, coefficients.astype(np.float32), biases.astype(np.float32))), figures
+    return fold_model_arrays(
+        FoldModel(kernel, coefficients.astype(np.float32), biases.astype(np.float32))
+    ), figures
 
 
 def _learn_kernel(

@@ -1,0 +1,77 @@
+"""From a cascade's posteriors to what it reports: states, probabilities and continuous values.
+
+A cascade may learn finer classes than its target reports, and then their probabilities are summed. It may
+also lie within a coarser target, which then decides how much probability each group of its classes has.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segmenter.cascade.cascade import Cascade
+from segmenter.cascade.recipe import Plan
+from segmenter.cascade.windows import Layout
+from segmenter.records import Output
+from segmenter.targets import Target
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+_PLACES = 3  # a value that is rounded before it is put in a range stays in that range when it is printed
+
+
+@dataclass(frozen=True)
+class Decision:
+    """One target's result for the n residues of a layout."""
+
+    target: Target
+    labels: Indices  # (n,)
+    probabilities: Floats  # (n, Q)
+    values: dict[str, Floats]  # those read from finer classes, each (n,)
+
+    def outputs(self, layout: Layout) -> list[Output]:
+        """One for each chain. They are copies, or a caller who keeps one would keep its neighbours' too."""
+        states, outputs, start = self.target.decode(self.labels), [], 0
+        for length in layout.lengths.tolist():
+            span = slice(start, start := start + length)
+            values = {name: column[span].copy() for name, column in self.values.items()}
+            outputs.append(Output(self.target, states[span], self.probabilities[span].copy(), values or None))
+        return outputs
+
+
+def decide(cascade: Cascade, posteriors: Floats, layout: Layout, coarse: Decision | None) -> Decision:
+    """`coarse` is the decision of the target that this one lies within, if there is one."""
+    plan, allowed = cascade.plan, None
+    if coarse:
+        parents = coarse.target.parents_of(plan.learned)
+        posteriors = posteriors * (coarse.probabilities / _summed(posteriors, parents))[:, parents]
+        allowed = parents == coarse.labels[:, None]
+    probabilities, values = _reported(plan, posteriors)
+    if ranges := next((each for each in plan.target.values if each.cuts and each.name in values), None):
+        labels = np.digitize(values[ranges.name], ranges.cuts)
+    else:
+        labels = cascade.decoder.decode(posteriors, layout.lengths, allowed)
+        if plan.learned is not plan.target:
+            labels = plan.target.parents_of(plan.learned)[labels]
+    return Decision(plan.target, labels, probabilities, values)
+
+
+def most_probable(plan: Plan, posteriors: Floats) -> Decision:
+    """What a stage before the HMM would report."""
+    probabilities, values = _reported(plan, posteriors)
+    return Decision(plan.target, probabilities.argmax(axis=1), probabilities, values)
+
+
+def _reported(plan: Plan, posteriors: Floats) -> tuple[Floats, dict[str, Floats]]:
+    if plan.learned is plan.target:
+        return posteriors, {}
+    values = {value.name: value.expected(posteriors).round(_PLACES) for value in plan.learned.values}
+    return _summed(posteriors, plan.target.parents_of(plan.learned)), values
+
+
+def _summed(posteriors: Floats, parents: Indices) -> Floats:
+    sums = np.zeros((len(posteriors), parents.max() + 1))
+    for column, parent in enumerate(parents):  # not a matrix product, whose rounding depends on the row count
+        sums[:, parent] += posteriors[:, column]
+    return sums
