@@ -83,3 +83,21 @@ def for_an_encoder(chains: Sequence[LabelledProtein]) -> list[LabelledProtein]:
 
 def for_a_cascade(chains: Sequence[LabelledProtein]) -> list[LabelledProtein]:
     return informative_pieces(chains, 0.45) + receptors(chains, 25)
+
+
+def for_an_encoder_of_letters(chains: Sequence[LabelledProtein]) -> list[LabelledProtein]:
+    """Letters cost nothing to embed, so every protein is used."""
+    later = [
+        piece(chain, 250, 550)
+        for chain in chains
+        if re.fullmatch("[IO]{100,}", labels_of(chain)[250:])
+        and "M" not in labels_of(chain)
+        and "B" not in labels_of(chain)
+    ]
+    return informative_pieces(chains, 0.7) + later + receptors(chains, 400)
+
+
+def chance_of(chain: LabelledProtein) -> float:
+    """Of being drawn in one pass, so that the rarer kinds of protein are seen more often."""
+    classes = set(labels_of(chain))
+    return 1.0 if "B" in classes else 0.7 if "M" in classes else 0.6 if "S" in classes else 0.35

@@ -12,6 +12,10 @@ from segmenter.cli.messages import say
 from segmenter.errors import OutputError
 
 _DATA_HELP = "Labelled tables, paired FASTA, DSSP files, structures, or folders of them."
+_LABELS_HELP = (
+    "The labels are your own, and become a new target of this name. They are the table's column NAME, or the "
+    "line under each sequence. Each character is a class, and ? means unknown."
+)
 _RECIPE_HELP = "A TOML recipe, or the name of a bundled model to use its recipe."
 _REDUCTION_HELP = "DSSP's states to classes: standard, jpred, strict or none.  [default: the recipe's]"
 _TARGETS_HELP = "Targets to train, joined by commas.  [default: the recipe's that the data has labels for]"
@@ -21,6 +25,7 @@ _CHECKPOINTS_HELP = "Keep features and finished steps here.  [default: MODEL.che
 def command(
     data: Annotated[list[str], typer.Argument(metavar="DATA...", help=_DATA_HELP, show_default=False)],
     output: Annotated[str, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
+    labels: Annotated[str | None, typer.Option(metavar="NAME", help=_LABELS_HELP)] = None,
     recipe: Annotated[str, typer.Option(metavar="TOML", help=_RECIPE_HELP)] = options.DEFAULT_MODEL,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Seed of every random choice.")] = 0,
     reduction: Annotated[str | None, typer.Option(metavar="NAME", help=_REDUCTION_HELP)] = None,
@@ -30,7 +35,13 @@ def command(
     profiles: options.Profiles,
     running: options.Running,
 ) -> None:
-    """Train a model on proteins of known structure. Run it again to resume."""
+    """Train a model on labelled proteins. If it is stopped, run it again to resume.
+
+    \b
+    Examples:
+      segmenter train structures/ -o own.npz
+      segmenter train sites.3line --labels site -o sites.npz
+    """
     from segmenter.alphabet import SCHEMES
     from segmenter.training import train
     from segmenter.training.checkpoints import Checkpoints
@@ -57,6 +68,7 @@ def command(
         data,
         recipe,
         seed,
+        labels=labels,
         targets=targets,
         reduction=reduction,
         profile=profiles.profile,

@@ -18,16 +18,17 @@ from segmenter.model.modelfile import write_model
 from segmenter.runtime import Runtime
 from segmenter.training.checkpoints import Checkpoints
 from segmenter.training.fit import fit
-from segmenter.training.sources import RecipeLike, learned_encoders, open_recipe
+from segmenter.training.sources import DEFAULT_RECIPE, RecipeLike, RecipeSource, learned_encoders
 
 PathLike = str | os.PathLike[str]
 
 
 def train(
     data: Data,
-    recipe: RecipeLike = "fast",
+    recipe: RecipeLike = DEFAULT_RECIPE,
     seed: int = 0,
     *,
+    labels: str | None = None,
     targets: str | Iterable[str] | None = None,
     reduction: str | None = None,
     profile: PathLike | None = None,
@@ -47,6 +48,9 @@ def train(
         A bundled model's name, a TOML file, or the same settings as a mapping.
     seed : int
         Seeds every random choice.
+    labels : str, optional
+        The data's labels are a new target of this name: a table's column, the line under each sequence, or
+        an annotation. Its classes are the characters found, and ? is unknown.
     targets : str or iterable of str, optional
         By default, those of the recipe that the data has labels for.
     reduction : str, optional
@@ -69,10 +73,10 @@ def train(
     runtime, progress = runtime or Runtime(), progress or (lambda line: None)
     if seed < 0:
         raise InputError(f"the seed cannot be negative, and is {seed}")
-    settings = open_recipe(recipe, reduction, targets)
-    name = (
-        Path(recipe).name.removesuffix(".toml") if isinstance(recipe, str | os.PathLike) else "of this recipe"
-    )
+    given = RecipeSource(recipe, labels)
+    # Own labels decide the classes, so they are read first. Otherwise a bad option is refused first.
+    chains = as_chains(data, labels=given.labels, progress=progress) if given.labels else []
+    settings, name = given.complete(chains, reduction, targets), given.name
     encoders = learned_encoders(settings)
     check_runtime(name, encoders.values(), runtime)
     needs_profile = any(encoder.needs_profile for encoder in encoders.values())
@@ -85,7 +89,7 @@ def train(
         runtime=runtime,
         progress=progress,
     )
-    chains = as_chains(data)
+    chains = chains or as_chains(data, progress=progress)
     if source:
         proteins = source.attach_many(chain.protein for chain in chains)
         chains = [replace(chain, protein=protein) for chain, protein in zip(chains, proteins, strict=True)]

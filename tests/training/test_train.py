@@ -8,7 +8,7 @@ import pytest
 from segmenter import InputError, train
 from segmenter.model.modelfile import read_model
 from segmenter.svm import blocks
-from segmenter.training import corpus, members, task
+from segmenter.training import corpus, fold_models, task
 from segmenter.training.folds import deal_folds
 from tests.synthetic import labelled_chains, random_sequence, small_recipe, write_table
 
@@ -85,7 +85,7 @@ def test_many_shards_and_blocks_on_disk_learn_as_well_as_one(monkeypatch):
     whole = accuracy(train(chains, small_recipe()), unseen)
     monkeypatch.setattr(corpus, "SHARD_RESIDUES", 700)
     monkeypatch.setattr(task, "BLOCK_BYTES", 4_000_000)
-    monkeypatch.setattr(members, "_ROWS_AT_ONCE", 500)
+    monkeypatch.setattr(fold_models, "_ROWS_AT_ONCE", 500)
     monkeypatch.setattr(blocks, "HELD_BYTES", 0)
     assert accuracy(train(chains, small_recipe()), unseen) == pytest.approx(whole, abs=3)
 

@@ -5,21 +5,22 @@ from functools import cache
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional
 
 from segmenter.alphabet import UNKNOWN
 from segmenter.profiles import scoring
 
 
-def one_hot(codes):
+def one_hot(codes: Tensor) -> Tensor:
     return (codes[..., None] == torch.arange(UNKNOWN, device=codes.device)).float()
 
 
-def _for_each_chain(codes):
+def _for_each_chain(codes: Tensor) -> Tensor:
     return torch.rand(len(codes), 1, 1, device=codes.device)
 
 
-def mutated(codes, frequencies, most: float):
+def mutated(codes: Tensor, frequencies: Tensor, most: float) -> Tensor:
     """A random share of the letters redrawn where the frequencies are known, and a rare unknown."""
     draws = torch.rand(3, *codes.shape, device=codes.device)
     redrawn = (frequencies.cumsum(-1) < draws[0, ..., None]).sum(-1)
@@ -27,11 +28,16 @@ def mutated(codes, frequencies, most: float):
     return torch.where(is_redrawn, redrawn, codes).masked_fill(draws[2] < 0.002, UNKNOWN)
 
 
-def whole_profile(codes, frequencies):
+def substitutions(codes: Tensor) -> Tensor:
+    """BLOSUM62's frequencies, in the place of a family's. An unknown letter has none."""
+    return one_hot(codes) @ _tables(codes.device)[2]
+
+
+def whole_profile(codes: Tensor, frequencies: Tensor) -> Tensor:
     return scores_of_frequencies(frequencies + one_hot(codes) * (frequencies.sum(-1, keepdim=True) == 0))
 
 
-def sampled_profile(codes, frequencies, shallow: float):
+def sampled_profile(codes: Tensor, frequencies: Tensor, shallow: float) -> Tensor:
     """Scores of the whole family or, for a share of the chains, of 1 to 1,000 rows drawn from it."""
     query, draw = one_hot(codes), lambda: _for_each_chain(codes)
     rows = torch.exp(draw() * torch.where(draw() < 0.35, math.log(1000), math.log(30))) * (draw() > 0.15)
@@ -46,7 +52,7 @@ def sampled_profile(codes, frequencies, shallow: float):
 
 
 @cache
-def _tables(device):
+def _tables(device: torch.device) -> list[Tensor]:
     draws = np.arange(1, scoring._MOST_OBSERVATIONS + 1)
     variety = (1 - (1 - scoring.BACKGROUND) ** draws[:, None]).sum(axis=1)
     count = scoring._NEIGHBOURS + 1
@@ -55,9 +61,9 @@ def _tables(device):
     return [torch.tensor(table, dtype=torch.float32, device=device) for table in tables]
 
 
-def scores_of_frequencies(frequencies):
+def scores_of_frequencies(frequencies: Tensor) -> Tensor:
     """The package's function of this name, for a batch of chains longer than ten residues."""
-    observations, background, substitutions = _tables(frequencies.device)
+    observations, background, blosum = _tables(frequencies.device)
     reach = scoring._NEIGHBOURS
     distinct = functional.pad((frequencies > 0).sum(-1).float(), (reach, reach), mode="reflect")
     variety = distinct.unfold(1, 2 * reach + 1, 1).topk(reach + 1).values.sum(-1, keepdim=True)
@@ -67,9 +73,9 @@ def scores_of_frequencies(frequencies):
     smoothed = (evidence * observed + 5.5 * background) / (evidence + 5.5)
     entropy = (smoothed * (smoothed / background).log()).sum(-1, keepdim=True).clamp(min=1e-9)
     share = (0.0457 / entropy**0.8).clamp(max=1 - 1e-6)
-    blend = torch.lerp(observed @ substitutions, observed, evidence / (evidence + 500 * share / (1 - share)))
+    blend = torch.lerp(observed @ blosum, observed, evidence / (evidence + 500 * share / (1 - share)))
     return ((blend / background).log() / scoring.LAMBDA).clamp(min=scoring.LOWEST_SCORE)
 
 
-def split_scores(scores):
+def split_scores(scores: Tensor) -> Tensor:
     return torch.cat([scores.clamp(-8, 0), (scores.clamp(min=0) / 4).tanh()], dim=-1)

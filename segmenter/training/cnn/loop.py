@@ -1,0 +1,148 @@
+"""The training loop of a CNN encoder: weighted cross-entropy, Muon for its matrices and AdamW for the rest."""
+
+import itertools
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from segmenter._util.files import atomic_write
+from segmenter.encoders import Encoder
+from segmenter.encoders.profile import Profile
+from segmenter.training.cnn import augmentation
+from segmenter.training.cnn.datasets import Dataset, Head
+from segmenter.training.cnn.muon import Muon
+from segmenter.training.cnn.network import Network
+
+_WARM_UP_STEPS, _CHECKPOINT_STEPS = 60, 250
+_VALIDATION_BATCH = 4000
+
+
+@dataclass(frozen=True)
+class Schedule:
+    heads: tuple[Head, ...]
+    steps: int
+    labelled: int  # residues in a step
+    teacher: int = 0  # residues in a step that a teacher labelled
+    rate: float = 0.003
+    decay: float = 0.05
+    dropout: float = 0.0
+    input_dropout: float = 0.0
+    mutated: float = 0.0  # the largest share of a chain's letters
+    shallow: float = 0.0  # the share of labelled chains whose profile is a sample
+    keep_starts: bool = False  # for targets that depend on the N terminus
+    bfloat16: bool = False  # faster on a GPU or with AMX, and far slower on other CPUs
+
+
+@dataclass
+class Datasets:
+    labelled: Dataset
+    validation: Dataset
+    teacher: Dataset | None = None
+
+
+def train_cnn(
+    encoder: Encoder,
+    schedule: Schedule,
+    datasets: Datasets,
+    checkpoint: Path,
+    progress: Callable[[str], None],
+) -> dict[str, NDArray]:
+    """The weights of the encoder's CNN and of its heads. It starts from the encoder's own, if it has any."""
+    torch.manual_seed(0)
+    device = datasets.labelled.codes.device
+    network = _new_network(encoder, schedule).to(device)
+    named = dict(network.named_parameters())
+    matrices = [
+        named.pop(key) for key in list(named) if key.endswith(("up.weight", "down.weight", "esm.weight"))
+    ]
+    optimisers = [
+        Muon(matrices, schedule.rate, schedule.decay, schedule.bfloat16),
+        torch.optim.AdamW(named.values(), schedule.rate, (0.9, 0.98), weight_decay=0.01, fused=True),
+    ]
+    done, began = 0, time.monotonic()
+    if checkpoint.exists():
+        done, *states = torch.load(checkpoint, device)
+        for part, state in zip([network, *optimisers], states, strict=True):
+            part.load_state_dict(state)
+    elif datasets.labelled.embeddings is not None:
+        network.beside["esm"].measure(datasets.labelled.embeddings[:100_000])
+
+    sources = [(datasets.labelled, schedule.labelled)]
+    sources += [(datasets.teacher, schedule.teacher)] if datasets.teacher and schedule.teacher else []
+    streams = [
+        dataset.random_batches(residues, schedule.keep_starts, np.random.default_rng(seed))
+        for seed, (dataset, residues) in enumerate(sources, 1)
+    ]
+    weights = torch.tensor([weight for head in schedule.heads for weight in head.weights], device=device)
+    for step, batches in itertools.islice(enumerate(zip(*streams, strict=True), 1), done, schedule.steps):
+        for (dataset, _), places in zip(sources, batches, strict=True):
+            predicted = network(*_augmented(network, schedule, dataset, places), schedule.bfloat16)
+            loss = -(predicted * dataset.soft_labels[places] * weights).sum()
+            (loss / (schedule.labelled + schedule.teacher)).backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+        for optimiser in optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = schedule.rate * min(step / _WARM_UP_STEPS, 1 - (step - 1) / schedule.steps)
+            optimiser.step()
+        network.zero_grad()
+        if step % _CHECKPOINT_STEPS == 0 or step == schedule.steps:
+            with atomic_write(checkpoint) as stream:
+                torch.save([step, *(part.state_dict() for part in [network, *optimisers])], stream)
+            progress(f"step {step:,} after {time.monotonic() - began:.0f} s")
+    progress(_validate(network.eval(), schedule.heads, datasets.validation))
+    return network.arrays()
+
+
+def _new_network(encoder: Encoder, schedule: Schedule) -> Network:
+    if encoder.base:
+        shape, beside = encoder.settings.window, {"esm": encoder.base.width}
+    else:
+        shape, beside = encoder.settings, {"profile": Profile.width} if encoder.needs_profile else {}
+    sizes = [len(head.target.classes) for head in schedule.heads]
+    network = Network(shape, beside, sizes, schedule.dropout, schedule.input_dropout)
+    if encoder.arrays:
+        network.start_from(encoder.arrays)
+    return network
+
+
+def _augmented(
+    network: Network, schedule: Schedule, dataset: Dataset, places: Tensor
+) -> tuple[Tensor, Mapping[str, Tensor]]:
+    codes = dataset.codes[places].long()
+    if dataset.embeddings is not None:
+        return codes, {"esm": dataset.embeddings[places]}
+    if dataset.frequencies is None:
+        return codes, {}
+    codes = augmentation.mutated(codes, dataset.frequencies[places], schedule.mutated)
+    if "profile" not in network.beside:
+        return codes, {}
+    scores = augmentation.sampled_profile(codes, dataset.frequencies[places], schedule.shallow)
+    return codes, {"profile": augmentation.split_scores(scores)}
+
+
+@torch.no_grad()
+def _validate(network: Network, heads: tuple[Head, ...], dataset: Dataset) -> str:
+    """Accuracy and log loss of the network's own softmax."""
+    outputs = torch.empty_like(dataset.soft_labels)
+    for places in dataset.whole_batches(_VALIDATION_BATCH):
+        codes, beside = dataset.codes[places].long(), {}
+        if dataset.embeddings is not None:
+            beside["esm"] = dataset.embeddings[places]
+        if dataset.frequencies is not None and "profile" in network.beside:
+            scores = augmentation.whole_profile(codes, dataset.frequencies[places])
+            beside["profile"] = augmentation.split_scores(scores)
+        outputs[places] = network(codes, beside)
+    columns = (each.split(network.head_sizes, dim=-1) for each in (outputs, dataset.soft_labels))
+    figures = []
+    for head, predicted, labels in zip(heads, *columns, strict=True):
+        if total := labels.sum():
+            right = labels.gather(-1, predicted.argmax(-1, keepdim=True)).sum()
+            loss = -(labels * predicted).sum()
+            figures.append(f"{head.target.name} {100 * right / total:.2f}% {loss / total:.4f}")
+    return ", ".join(figures)

@@ -1,0 +1,118 @@
+"""The CNN encoder in torch. segmenter.encoders runs the same network without torch."""
+
+from collections.abc import Mapping
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from segmenter.alphabet import RESIDUES
+from segmenter.encoders.convolutions import TAPS, Shape, sees_the_chain
+from segmenter.training.cnn.depthwise import convolve
+
+_STORED_NAMES = {"up": "widen", "down": "narrow"}  # of the feed-forward layers, in model files
+
+
+class ChainDropout(nn.Dropout):
+    """Drops a column along a whole chain, so that neighbours cannot stand in for it."""
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return rows * super().forward(torch.ones_like(rows[:, :1])) if self.training and self.p else rows
+
+
+class Block(nn.Module):
+    def __init__(self, shape: Shape, number: int, dropout: float) -> None:
+        super().__init__()
+        self.dilation, self.dropout = shape.dilations[number], ChainDropout(dropout)
+        taps = 0.2 * torch.randn(TAPS, shape.channels)
+        taps[TAPS // 2] += 0.3
+        self.taps = nn.Parameter(taps)
+        self.up = nn.Linear(shape.channels, shape.hidden)
+        self.down = nn.Linear(shape.hidden, shape.channels)
+        self.chain = nn.Linear(shape.channels, shape.channels) if sees_the_chain(number) else None
+
+    def forward(self, rows: Tensor) -> Tensor:
+        if self.chain:
+            rows = rows + self.chain(rows.mean(dim=1, keepdim=True))
+        convolved = convolve(rows, self.taps, self.dilation)
+        hidden = self.up(functional.layer_norm(convolved, rows.shape[-1:])).relu_()
+        return rows + self.down(self.dropout(hidden))
+
+
+class Standardised(nn.Linear):
+    """A layer on columns that it first standardises, as a few of ESM-2's dwarf the rest."""
+
+    def __init__(self, inputs: int, outputs: int, dropout: float) -> None:
+        super().__init__(inputs, outputs)
+        self.dropout = ChainDropout(dropout)
+        self.register_buffer("mean", torch.zeros(inputs))
+        self.register_buffer("scale", torch.ones(inputs))
+
+    def measure(self, sample: Tensor) -> None:
+        self.mean, self.scale = sample.float().mean(dim=0), 1 / sample.float().std(dim=0).clamp(min=1e-2)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        scale = self.dropout(self.scale.expand(len(rows), 1, -1))
+        return super().forward(rows.to(scale.dtype, copy=True).sub_(self.mean).mul_(scale))
+
+    def folded(self) -> dict[str, Tensor]:
+        weight = (self.weight * self.scale).half().float()
+        return {"weight": weight, "bias": self.bias - (weight * self.mean).sum(dim=1)}
+
+
+class Network(nn.Module):
+    """`beside` has the width of each track that it reads beside the letters, and `heads` each head's classes."""
+
+    def __init__(
+        self,
+        shape: Shape,
+        beside: Mapping[str, int],
+        heads: list[int],
+        dropout: float = 0,
+        input_dropout: float = 0,
+    ) -> None:
+        super().__init__()
+        self.letters = nn.Parameter(0.5 * torch.randn(len(RESIDUES), shape.channels))
+        self.beside = nn.ModuleDict(
+            {name: Standardised(width, shape.channels, input_dropout) for name, width in beside.items()}
+        )
+        self.blocks = nn.Sequential(
+            *(Block(shape, number, dropout) for number in range(len(shape.dilations)))
+        )
+        self.features = nn.Linear(shape.channels, shape.width)
+        self.heads, self.head_sizes = nn.Linear(shape.width, sum(heads)), heads
+
+    def forward(self, codes: Tensor, beside: Mapping[str, Tensor], bfloat16: bool = False) -> Tensor:
+        """From codes, (chains, L), to the log-probabilities of the heads, side by side."""
+        with torch.autocast(codes.device.type, torch.bfloat16, enabled=bfloat16):
+            rows = functional.embedding(codes.long(), self.letters)
+            for name, layer in self.beside.items():
+                rows = rows + layer(beside[name])
+            rows = functional.layer_norm(self.blocks(rows), rows.shape[-1:])
+        logits = self.heads(self.features(rows)).split(self.head_sizes, dim=-1)
+        return torch.cat([part.log_softmax(-1) for part in logits], dim=-1)
+
+    @torch.no_grad()
+    def arrays(self) -> dict[str, NDArray]:
+        """The weights as the encoder names them."""
+        named = {name: value for name, value in self.named_parameters() if not name.startswith("beside")}
+        for name, layer in self.beside.items():
+            named |= {f"{name}.{part}": value for part, value in layer.folded().items()}
+        return {_stored(name): _oriented(name, value).half().cpu().numpy() for name, value in named.items()}
+
+    @torch.no_grad()
+    def start_from(self, arrays: Mapping[str, NDArray]) -> None:
+        """Take the letters and the blocks of an encoder of the same shape."""
+        for name, value in self.named_parameters():
+            if name.startswith(("letters", "blocks")):
+                _oriented(name, value).copy_(torch.tensor(arrays[_stored(name)]))
+
+
+def _stored(name: str) -> str:
+    return "/".join(_STORED_NAMES.get(part, part) for part in name.split("."))
+
+
+def _oriented(name: str, value: Tensor) -> Tensor:
+    """The encoder's matrices are (inputs, outputs)."""
+    return value.T if name.endswith("weight") else value
