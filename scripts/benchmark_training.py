@@ -18,7 +18,7 @@ from segmenter import Protein, Runtime, train
 from segmenter.encoders.esm import Esm
 from segmenter.io import read_labelled
 from segmenter.model.parallel import in_groups
-from segmenter.training.sources import learned_encoders, open_recipe, recipe_path
+from segmenter.training.sources import RecipeSource, learned_encoders, recipe_path
 
 
 def main() -> None:
@@ -34,7 +34,7 @@ def main() -> None:
     recipe = tomllib.loads(recipe_path(options.recipe).read_text()) | {"max_proteins": None}
     for level in recipe["levels"]:
         level |= {"kernel_epochs": 0.1, "solver_epochs": 1}
-    encoder = learned_encoders(open_recipe(recipe, None, None))["esm"]
+    encoder = learned_encoders(RecipeSource(recipe, None).complete([], None, None))["esm"]
     (rows,) = encoder.encode(
         [Protein("", "".join(chain.protein.sequence for chain in chains[:9]))], Runtime()
     )

@@ -4,11 +4,10 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from Bio.SeqUtils.ProtParamData import kd
+from preparation.candidates import hydropathy
 
 from segmenter import LabelledProtein, Protein
 
-_HELIX = 19  # residues over which hydropathy is averaged
 _LONGEST_MEMBRANE_PROTEIN = 1000
 
 
@@ -25,11 +24,6 @@ def piece(chain: LabelledProtein, start: int, end: int) -> LabelledProtein:
     return labelled(
         f"{name}:{start}", sequence[start:end], labels_of(chain)[start:end], chain.cluster or name
     )
-
-
-def hydropathy(sequence: str) -> np.ndarray:
-    """Kyte and Doolittle's, over the helix-long window that starts at each residue."""
-    return np.convolve([kd.get(letter, 0) for letter in sequence], np.ones(_HELIX) / _HELIX, "valid")
 
 
 def informative_pieces(chains: Sequence[LabelledProtein], soluble_share: float) -> list[LabelledProtein]:
@@ -87,13 +81,8 @@ def for_a_cascade(chains: Sequence[LabelledProtein]) -> list[LabelledProtein]:
 
 def for_an_encoder_of_letters(chains: Sequence[LabelledProtein]) -> list[LabelledProtein]:
     """Letters cost nothing to embed, so every protein is used."""
-    later = [
-        piece(chain, 250, 550)
-        for chain in chains
-        if re.fullmatch("[IO]{100,}", labels_of(chain)[250:])
-        and "M" not in labels_of(chain)
-        and "B" not in labels_of(chain)
-    ]
+    soluble = [chain for chain in chains if re.fullmatch("[SIO]{350,}", labels_of(chain))]
+    later = [piece(chain, 250, 550) for chain in soluble]
     return informative_pieces(chains, 0.7) + later + receptors(chains, 400)
 
 

@@ -10,7 +10,7 @@ import sys
 from functools import cached_property
 from pathlib import Path
 
-from preparation import mmseqs, pool, promod, readers, swissprot, tmbed
+from preparation import candidates, mmseqs, pool, promod, readers, swissprot, tmbed
 from preparation.chains import (
     LABEL_COLUMNS,
     STATE_COLUMNS,
@@ -29,7 +29,7 @@ POOL_CLUSTERS = DATA / "pool-clusters.txt.xz"
 TOPOLOGY_HOMOLOGUES = DATA / "topology-homologues.txt"
 CHECKSUMS = DATA / "prepared.sha256"
 TEST_FILES = {"cb513": "CB513_HHblits.csv", "ts115": "TS115_HHblits.csv", "casp12": "CASP12.csv"}
-PARTS = ("version-1", "pool", "topology", "swissprot", "unlabelled", "proteome")
+PARTS = ("version-1", "pool", "topology", "swissprot", "unlabelled", "candidates", "proteome")
 
 
 class Preparation:
@@ -100,6 +100,15 @@ class Preparation:
         kept = [protein for protein in varied if protein.id not in dropped]
         write_fasta(self.out / "unlabelled.fasta", kept)
         print(f"unlabelled.fasta: {len(kept)} proteins, {sum(len(each.sequence) for each in kept)} residues")
+
+    def candidates(self) -> None:
+        """Proteins for a model to label with topology, none related to TMbed's test or validation fold."""
+        chosen = candidates.for_topology(self.proteins)
+        unseen = self.tmbed["cv_00_a.fasta"] + self.tmbed["cv_01_a.fasta"]
+        dropped = pool.find_homologues(chosen, unseen, both_ways=False)
+        kept = [protein for protein in chosen if protein.id not in dropped]
+        write_fasta(self.out / "candidates.fasta", kept)
+        print(f"candidates.fasta: {len(kept)} proteins, {sum(len(each.sequence) for each in kept)} residues")
 
     def proteome(self) -> None:
         """A proteome's worth of sequences, for timings."""

@@ -39,7 +39,7 @@ def test_a_failed_training_gives_one_line_and_keeps_the_old_model(tmp_path, caps
     (tmp_path / "bad.tsv").write_text(table)
     (tmp_path / "old.npz").write_text("kept")
     assert main(["train", str(tmp_path / "bad.tsv"), "-o", str(tmp_path / "old.npz"), *options]) == 1
-    (line,) = capsys.readouterr().err.splitlines()
+    (line,) = (line for line in capsys.readouterr().err.splitlines() if "] read the labels" not in line)
     assert cause in line
     assert (tmp_path / "old.npz").read_text() == "kept"
     assert len(list(tmp_path.iterdir())) == 2
@@ -67,7 +67,7 @@ def test_inspect_json_agrees_with_the_arrays(tiny_model_path, capsys):
         difference = member.coefficients[:, 0, 0] - member.coefficients[:, 0, 1]
         return np.sqrt(difference @ landmark_gram(member.kernel) @ difference)
 
-    widest = max(map(helix_strand_distance, cascade.levels[0].members))
+    widest = max(map(helix_strand_distance, cascade.levels[0].fold_models))
     assert found["levels"][0]["machines"][0]["margins"]["H-E"] == pytest.approx(1 / widest, rel=1e-4)
     # The expected time in a class's states, from the transition matrix.
     helix = cascade.decoder.durations.transitions[:6, :6]

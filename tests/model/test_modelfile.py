@@ -96,7 +96,7 @@ def test_a_manifest_nested_deeply_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda file: file["manifest"].update(format_version=3), "newer .* upgrade segmenter"),
+        (lambda file: file["manifest"].update(format_version=99), "newer .* upgrade segmenter"),
         (lambda file: file["manifest"].update(format="other"), "not a segmenter model"),
         (lambda file: file["manifest"].update(classes=["C", "H", "E"]), "classes"),
         (lambda file: file["manifest"]["recipe"]["levels"][0]["windows"].update(residues=99), "from 1 to 41"),
@@ -104,7 +104,7 @@ def test_a_manifest_nested_deeply_is_refused(tmp_path):
         (lambda file: file.pop("levels/level1/1/biases"), "biases is missing"),
         (lambda file: file["levels/level2/0/landmarks"].fill(np.nan), "landmarks holds NaN"),
         (lambda file: file["ensemble/beta"].fill(1), "beta does not map"),
-        (lambda file: file["hmm/hazards"].fill(1), "legal segment lengths"),
+        (lambda file: file["hmm/hazards"].fill(1), "hazards does not follow"),
         (lambda file: file["priors"].fill(1), "priors does not hold probabilities"),
         (lambda file: file.update(priors=np.array([{}], dtype=object)), "damaged"),
     ],
