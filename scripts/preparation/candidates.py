@@ -28,7 +28,9 @@ _HYDROPATHY = np.array([kd.get(chr(code), 0) for code in range(128)])
 
 def hydropathy(sequence: str, window: int = 19) -> np.ndarray:
     """Kyte and Doolittle's, over the window that starts at each residue. A helix needs 19 to cross."""
-    return np.convolve(_HYDROPATHY[np.frombuffer(sequence.encode(), np.uint8)], np.ones(window) / window, "valid")
+    return np.convolve(
+        _HYDROPATHY[np.frombuffer(sequence.encode(), np.uint8)], np.ones(window) / window, "valid"
+    )
 
 
 def _kind(sequence: str) -> str:
@@ -38,14 +40,21 @@ def _kind(sequence: str) -> str:
     if hydropathy(sequence[20:250]).max() > 1.6:
         return "helical"
     is_barrel_like = sum(map(sequence.count, "GYN")) > 0.175 * len(sequence) and sequence.count("C") <= 4
-    if has_core and is_barrel_like and len(sequence) > 150 and re.search("[FWY].{0,1}$|[FY].[FWY].{0,12}$", sequence):
+    if (
+        has_core
+        and is_barrel_like
+        and len(sequence) > 150
+        and re.search("[FWY].{0,1}$|[FY].[FWY].{0,12}$", sequence)
+    ):
         return "barrel"
     return "signal" if has_core else "other"
 
 
 def for_topology(proteins: Sequence[Chain]) -> list[Chain]:
     found: dict[str, list[Chain]] = {kind: [] for kind in _KINDS}
-    for protein in shuffled(each for each in proteins if len(each.sequence) >= 45 and each.sequence[0] == "M"):
+    for protein in shuffled(
+        each for each in proteins if len(each.sequence) >= 45 and each.sequence[0] == "M"
+    ):
         count, shortest, longest = _KINDS[kind := _kind(protein.sequence)]
         if len(found[kind]) < _SURPLUS * count:
             end = shortest + int(digest(protein.id), 16) % (longest - shortest + 1)

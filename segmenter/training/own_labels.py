@@ -43,7 +43,7 @@ def with_classes(name: str, declared: LabelRecipe, chains: Sequence[LabelledProt
             counts.update(chain.annotations[name].tolist())
     del counts[UNKNOWN_LABEL]
     if not counts:
-        raise InputError(f"the data has no labels named {name}")
+        raise InputError(f"the data has no labels named {name!r}")
     return declared.with_counts(counts)
 
 

@@ -91,7 +91,9 @@ def test_no_prediction_breaks_the_grammar_and_the_file_forbids_the_same(folder):
     model = segmenter.load_model(folder / "own.npz")
     assert model.classes == ("m", "1", "2")
     hostile = ["L" * 50, "D" * 30, "KLD" * 20, "KKKKLLLLLKKKK", "KKL", "L", random_sequence(300)]
-    assert all(LEGAL.fullmatch(each.states) for each in model.predict_many([Protein("x", s) for s in hostile]))
+    assert all(
+        LEGAL.fullmatch(each.states) for each in model.predict_many([Protein("x", s) for s in hostile])
+    )
     with np.load(folder / "own.npz") as stored:
         np.testing.assert_array_equal(stored["targets/span/hmm/successors"], np.roll(np.eye(4), 1, axis=1))
         assert stored["targets/span/hmm/hazards"][1, [0, 1, 2, 7]].tolist() == [0, 0, 0, 1]
@@ -136,7 +138,7 @@ def test_the_default_recipe_learns_a_motif_from_300_proteins():
         ("", "all", "the name 'all' is taken"),
         ("", "burial", "the name 'burial' is taken"),
         ("", "two words", "only letters, digits"),
-        ("", "absent", "no labels named absent"),
+        ("", "absent", "no labels named 'absent'"),
         ("[labels.span]", "other", "not both span and other"),
         ('[labels.span]\nclasses.m.colour = "red"', None, r"r\.toml: .*colour 'red'"),
         ('[labels.span]\nbackground = "z"', None, r"r\.toml: .*background 'z' is not one of"),
