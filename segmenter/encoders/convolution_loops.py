@@ -30,7 +30,6 @@ from segmenter._util.jit.vectors import (
 Floats = NDArray[np.float32]
 
 TAPS = 9
-_STRIP = ROWS * LANES
 _EPSILON = np.float32(1e-5)
 
 
@@ -65,11 +64,11 @@ def run_network(weights: Weights, chains: Sequence[tuple[NDArray[np.uint8], NDAr
     codes = np.concatenate([codes for codes, _ in chains])
     tracks = np.zeros((len(codes) + ROWS, weights.tracks.shape[1]), np.float32)
     np.concatenate([rows for _, rows in chains], out=tracks[: len(codes), : chains[0][1].shape[1]])
-    stride = weights.letters.shape[1]
+    channels = weights.letters.shape[1]
     margin = TAPS // 2 * int(weights.dilations.max(initial=0))
-    rows, spare = aligned_empty((2, margin + max(lengths) + ROWS + margin, stride))
-    rows[:margin] = spare[:margin] = 0
-    widest = max(stride, tracks.shape[1], weights.up_terms.shape[2], len(weights.feature_bias))
+    rows, spare = aligned_empty((2, channels // LANES, margin + max(lengths) + ROWS + margin, LANES))
+    rows[:, :margin] = spare[:, :margin] = 0
+    widest = max(channels, tracks.shape[1], weights.up_terms.shape[2], len(weights.feature_bias))
     sums, floats, inputs = aligned_empty((3, widest // LANES, ROWS, LANES))
     inputs = inputs.view(np.uint8 if weights.up.dtype == np.int8 else np.float32)
     features = np.empty((len(codes), len(weights.feature_bias)), np.float32)
@@ -93,27 +92,35 @@ def _run_chains(
 ) -> None:
     """A chain lies in `rows` between margins of zeros. Each block writes it to `spare`, and the two swap.
 
-    `sums`, `floats` and `inputs` are tiles to work in.
+    Like a tile, they hold strips of LANES channels: (C / LANES, height, LANES). `sums`, `floats` and `inputs`
+    are tiles to work in.
     """
-    stride = rows.shape[1]
     for chain in range(len(bounds) - 1):
-        start, length = bounds[chain], bounds[chain + 1] - bounds[chain]
-        end = margin + length
-        for place in range(end * stride, (end + ROWS + margin) * stride, LANES):
-            store(rows, place, splat(0))
-            store(spare, place, splat(0))
-        _embed(rows[margin:end], codes[start:], tracks[start:], weights.letters, weights.tracks, sums, floats)
+        first, last = bounds[chain], bounds[chain + 1]
+        end = margin + last - first
+        _embed(rows, margin, codes[first:last], tracks[first:], weights.letters, weights.tracks, sums, floats)
         for block in range(len(weights.dilations)):
             if weights.sees_chain[block]:
-                _add_chain_mean(rows[margin:end], weights.chain[block], sums)
+                _add_chain_mean(rows, margin, end, weights.chain[block], sums)
+            _clear(rows, end, end + ROWS + TAPS // 2 * weights.dilations[block])
             _run_block(spare, rows, margin, end, weights, block, sums, floats, inputs)
             rows, spare = spare, rows
-        _read_out(features[start : start + length], rows[margin:], weights, sums, floats)
+        _read_out(
+            features[first:last],
+            rows,
+            margin,
+            weights.features,
+            weights.feature_bias,
+            weights.channels,
+            sums,
+            floats,
+        )
 
 
 @jit_helper
 def _embed(
     rows: Floats,
+    start: int,
     codes: NDArray[np.uint8],
     tracks: Floats,
     letters: Floats,
@@ -121,47 +128,46 @@ def _embed(
     sums: Floats,
     tile: Floats,
 ) -> None:
-    """rows = letters[codes] + tracks @ panels."""
-    stride = rows.shape[1]
-    for first in range(0, len(rows), ROWS):
-        _copy_to_tile(tile, tracks, first)
-        multiply_tile(sums, tile, panels)
-        for row in range(min(ROWS, len(rows) - first)):
-            for column in range(0, stride, LANES):
-                letter = load(letters, codes[first + row] * stride + column)
-                projected = load(sums, column * ROWS + row * LANES)
-                store(rows, (first + row) * stride + column, add(letter, projected))
-
-
-@jit_helper
-def _copy_to_tile(tile: Floats, rows: Floats, first: int) -> None:
-    stride = rows.shape[1]
-    for column in range(0, stride, LANES):
+    """rows = letters[codes] + tracks @ panels, from row `start`."""
+    height, width = rows.shape[1], tracks.shape[1]
+    for first in range(0, len(codes), ROWS):
         for row in range(ROWS):
-            store(tile, column * ROWS + row * LANES, load(rows, (first + row) * stride + column))
+            for column in range(0, width, LANES):
+                store(tile, column * ROWS + row * LANES, load(tracks, (first + row) * width + column))
+        multiply_tile(sums, tile, panels)
+        for row in range(min(ROWS, len(codes) - first)):
+            for strip in range(len(rows)):
+                letter = load(letters, (codes[first + row] * len(rows) + strip) * LANES)
+                projected = load(sums, (strip * ROWS + row) * LANES)
+                store(rows, (strip * height + start + first + row) * LANES, add(letter, projected))
 
 
 @jit_helper
-def _add_chain_mean(rows: Floats, layer: Floats, scratch: Floats) -> None:
-    """rows += mean(rows) @ layer[:-1] + layer[-1]."""
-    length, stride = rows.shape
-    channels = len(layer) - 1
-    for column in range(0, stride, LANES):
-        store(scratch, column, splat(0))
-    for row in range(length):
-        for column in range(0, stride, LANES):
-            store(scratch, column, add(load(scratch, column), load(rows, row * stride + column)))
-    for column in range(0, stride, LANES):
+def _clear(rows: Floats, start: int, end: int) -> None:
+    for strip in range(len(rows)):
+        for row in range(start, end):
+            store(rows, (strip * rows.shape[1] + row) * LANES, splat(0))
+
+
+@jit_helper
+def _add_chain_mean(rows: Floats, start: int, end: int, layer: Floats, totals: Floats) -> None:
+    """rows += mean(rows) @ layer[:-1] + layer[-1], from row `start` to row `end`."""
+    height, channels = rows.shape[1], len(layer) - 1
+    for strip in range(0, len(rows), 2):
+        left = right = splat(0)
+        for row in range(strip * height + start, strip * height + end):
+            left, right = add(left, load(rows, row * LANES)), add(right, load(rows, (row + height) * LANES))
+        store(totals, strip * LANES, left)
+        store(totals, (strip + 1) * LANES, right)
+    for strip in range(len(rows)):
         product = splat(0)
         for channel in range(channels):
-            weights = load(layer, channel * stride + column)
-            product = multiply_add(broadcast(scratch, channel), weights, product)
-        bias = load(layer, channels * stride + column)
-        store(scratch, stride + column, multiply_add(product, splat(1 / length), bias))
-    for row in range(length):
-        for column in range(0, stride, LANES):
-            place = row * stride + column
-            store(rows, place, add(load(rows, place), load(scratch, stride + column)))
+            weights = load(layer, (channel * len(rows) + strip) * LANES)
+            product = multiply_add(broadcast(totals, channel), weights, product)
+        bias = load(layer, (channels * len(rows) + strip) * LANES)
+        change = multiply_add(product, splat(1 / (end - start)), bias)
+        for row in range(strip * height + start, strip * height + end):
+            store(rows, row * LANES, add(load(rows, row * LANES), change))
 
 
 @jit_helper
@@ -176,13 +182,13 @@ def _run_block(
     mixed: Floats,
     inputs: NDArray,
 ) -> None:
-    """out = rows + down(relu(up(layer_norm(convolve(rows))))), from row `start` to row `end`."""
-    stride, taps, quantised = rows.shape[1], weights.taps[block], weights.quantised
+    """out = rows + down(relu(up(layer_norm(convolve(rows))))), in whole tiles from `start` to `end`."""
+    taps, dilation, quantised = weights.taps[block], weights.dilations[block], weights.quantised
     up, up_terms = weights.up[block], weights.up_terms[block]
     down, down_terms = weights.down[block], weights.down_terms[block]
-    hidden = up_terms.shape[1]
+    height, stride, hidden = rows.shape[1], down_terms.shape[1], up_terms.shape[1]
     for first in range(start, end, ROWS):
-        _convolve(mixed, rows, first, taps, weights.dilations[block])
+        _convolve(mixed, rows, first, taps, dilation)
         _measure_rows(sums, mixed, stride, weights.channels, weights.input_scale, weights.input_zero)
         _rescale_rows(inputs, mixed, stride, sums, quantised)
         multiply_tile(sums, inputs, up)
@@ -196,28 +202,27 @@ def _run_block(
         multiply_tile(sums, inputs, down)
         for column in range(0, stride, LANES):
             scale, offset = load(down_terms, column), load(down_terms, stride + column)
-            for row in range(min(ROWS, end - first)):
+            for row in range(ROWS):
                 change = multiply_add(load(sums, column * ROWS + row * LANES), scale, offset)
-                place = (first + row) * stride + column
+                place = column * height + (first + row) * LANES
                 store(out, place, add(load(rows, place), change))
 
 
 @jit_helper
 def _convolve(tile: Floats, rows: Floats, first: int, taps: Floats, dilation: int) -> None:
     """Each channel of the ROWS rows from `first` with its own taps."""
-    stride = rows.shape[1]
-    for column in range(0, stride, LANES):
+    for strip in range(len(rows)):
         # Four rows at once, because each sum must wait for its previous term.
         for row in range(0, ROWS, 4):
             sum0 = sum1 = sum2 = sum3 = splat(0)
             for tap in range(TAPS):
-                weight = load(taps, tap * stride + column)
-                place = (first + row + (tap - TAPS // 2) * dilation) * stride + column
+                weight = load(taps, (tap * len(rows) + strip) * LANES)
+                place = (strip * rows.shape[1] + first + row + (tap - TAPS // 2) * dilation) * LANES
                 sum0 = multiply_add(load(rows, place), weight, sum0)
-                sum1 = multiply_add(load(rows, place + stride), weight, sum1)
-                sum2 = multiply_add(load(rows, place + 2 * stride), weight, sum2)
-                sum3 = multiply_add(load(rows, place + 3 * stride), weight, sum3)
-            place = column * ROWS + row * LANES
+                sum1 = multiply_add(load(rows, place + LANES), weight, sum1)
+                sum2 = multiply_add(load(rows, place + 2 * LANES), weight, sum2)
+                sum3 = multiply_add(load(rows, place + 3 * LANES), weight, sum3)
+            place = (strip * ROWS + row) * LANES
             store(tile, place, sum0)
             store(tile, place + LANES, sum1)
             store(tile, place + 2 * LANES, sum2)
@@ -228,9 +233,7 @@ def _convolve(tile: Floats, rows: Floats, first: int, taps: Floats, dilation: in
 def _measure_rows(
     terms: Floats, tile: Floats, stride: int, channels: int, scale: np.float32, zero: np.float32
 ) -> None:
-    """For each row, the factor terms[0, row, 0] and the offset terms[1, row, 0] that make it
-    layer_norm(row) * scale + zero.
-    """
+    """The factors, terms[0, 0], and offsets, terms[0, 1], that give layer_norm(row) * scale + zero."""
     share = np.float32(1 / channels)
     for row in range(ROWS):
         values = squares = splat(0)
@@ -240,28 +243,40 @@ def _measure_rows(
         mean = total(values) * share
         variance = max(total(squares) * share - mean * mean, np.float32(0))
         factor = scale / np.sqrt(variance + _EPSILON)
-        terms[0, row, 0], terms[1, row, 0] = factor, zero - mean * factor
+        terms[0, 0, row], terms[0, 1, row] = factor, zero - mean * factor
 
 
 @jit_helper
 def _rescale_rows(out: NDArray, tile: Floats, stride: int, terms: Floats, quantised: bool) -> None:
-    for row in range(ROWS):
-        factor, offset = broadcast(terms, row * LANES), broadcast(terms, _STRIP + row * LANES)
-        for column in range(0, stride, LANES):
+    for column in range(0, stride, LANES):
+        for row in range(ROWS):
+            factor, offset = broadcast(terms, row), broadcast(terms, LANES + row)
             place = column * ROWS + row * LANES
             store_input(out, place, multiply_add(load(tile, place), factor, offset), quantised)
 
 
 @jit_helper
-def _read_out(features: Floats, rows: Floats, weights: Weights, sums: Floats, tile: Floats) -> None:
-    """features = layer_norm(rows) @ weight + bias."""
-    stride, width = rows.shape[1], features.shape[1]
+def _read_out(
+    features: Floats,
+    rows: Floats,
+    start: int,
+    panels: Floats,
+    bias: Floats,
+    channels: int,
+    sums: Floats,
+    tile: Floats,
+) -> None:
+    """features = layer_norm(rows) @ panels + bias, from row `start`."""
+    height, stride, width = rows.shape[1], len(rows) * LANES, features.shape[1]
     for first in range(0, len(features), ROWS):
-        _copy_to_tile(tile, rows, first)
-        _measure_rows(sums, tile, stride, weights.channels, np.float32(1), np.float32(0))
+        for column in range(0, stride, LANES):
+            for row in range(ROWS):
+                value = load(rows, column * height + (start + first + row) * LANES)
+                store(tile, column * ROWS + row * LANES, value)
+        _measure_rows(sums, tile, stride, channels, np.float32(1), np.float32(0))
         _rescale_rows(tile, tile, stride, sums, np.bool_(False))
-        multiply_tile(sums, tile, weights.features)
+        multiply_tile(sums, tile, panels)
         for row in range(min(ROWS, len(features) - first)):
             for column in range(0, width, LANES):
-                value = add(load(sums, column * ROWS + row * LANES), load(weights.feature_bias, column))
+                value = add(load(sums, column * ROWS + row * LANES), load(bias, column))
                 store(features, (first + row) * width + column, value)
