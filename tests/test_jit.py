@@ -94,3 +94,21 @@ def test_another_processor_shares_no_file(warm, cache):
     assert compilations(warm, cache, NUMBA_CPU_NAME="generic") == EVERYTHING
     assert {path: path.read_bytes() for path in before} == before
     assert len(list(cache.rglob("*.nb?"))) == 2 * len(before)
+
+
+@pytest.mark.parametrize("change", ["Dispatcher.stats", "Dispatcher.add_overload"])
+def test_it_still_runs_when_numba_changes_inside(tmp_path, change):
+    # Numba itself still finds what it needs, as it would after renaming it.
+    renaming = f"""
+import sys
+from numba.core.dispatcher import Dispatcher
+
+def hidden(self, original={change}):
+    if sys._getframe(1).f_globals["__name__"].startswith("segmenter"):
+        raise AttributeError
+    return original.__get__(self)
+
+{change} = property(hidden)
+"""
+    (tmp_path / "loops.py").write_text(renaming + PROGRAM)
+    assert compilations(tmp_path, tmp_path / "cache") >= EVERYTHING

@@ -16,7 +16,7 @@ from segmenter._util.files import writing_to
 from segmenter._util.version import __version__
 from segmenter.cli import batch, evaluate, inspect, models, plot, predict, train
 from segmenter.cli.help import PlainCommand
-from segmenter.cli.messages import say, saying_notices
+from segmenter.cli.messages import say, say_when_compiling, saying_notices
 from segmenter.cli.options import with_flag_groups
 from segmenter.errors import SegmenterError
 
@@ -110,6 +110,7 @@ def run() -> NoReturn:
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
         signal.signal(signal.SIGHUP, _leave)
     gc.set_threshold(100_000)  # imports make many objects and little garbage
+    say_when_compiling()
     code = main()
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:

@@ -52,5 +52,17 @@ def saying_notices() -> Iterator[None]:
         _quiet.clear()
 
 
+class _ProgressPrinter(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+def say_when_compiling() -> None:
+    """For the rest of the process, tell why a first run is slow to start."""
+    logger = logging.getLogger("segmenter.compiler")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_ProgressPrinter())
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

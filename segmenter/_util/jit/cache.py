@@ -5,6 +5,7 @@ function, signature and processor has a folder of its own here, which appears wh
 """
 
 import hashlib
+import logging
 import os
 import secrets
 import shutil
@@ -21,6 +22,12 @@ from llvmlite import binding
 _SEAL = "sha256"
 
 
+@cache
+def announce(message: str) -> None:
+    """Tell, once, why a run is slow to start. The command line prints it; a program may listen for it."""
+    logging.getLogger("segmenter.compiler").info(message)
+
+
 def compile_cached(function: Callable[..., Any], signature: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """A new dispatcher that holds the code for `signature` alone, or None if no cache would serve."""
     source = Path(function.__code__.co_filename)
@@ -34,7 +41,9 @@ def compile_cached(function: Callable[..., Any], signature: tuple[Any, ...], opt
                 shutil.rmtree(folder)
             staging = root / f".{secrets.token_hex(8)}.partial"
             try:
-                dispatcher = _compiled(_dispatcher_in(staging, function, options), signature)
+                blank = _dispatcher_in(staging, function, options)
+                announce("compiling for this processor, which takes some seconds and is done only once")
+                dispatcher = _compiled(blank, signature)
                 if any(staging.rglob("*.nbc")):  # written last
                     with suppress(OSError):  # the disk is full, or another process was quicker
                         (staging / _SEAL).write_bytes(_checksum(staging, source))
@@ -42,6 +51,7 @@ def compile_cached(function: Callable[..., Any], signature: tuple[Any, ...], opt
                 return dispatcher
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
+    announce("compiling, as every run must until NUMBA_CACHE_DIR names a folder that can be written to")
     return None
 
 
