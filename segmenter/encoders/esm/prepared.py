@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 import numpy as np
-from filelock import FileLock
 
 from segmenter.encoders.esm.layers import Network
 from segmenter.encoders.esm.weights import EsmSettings, checksum_of, find_weights, open_network
@@ -49,6 +48,8 @@ def _cached(settings: EsmSettings, runtime: Runtime) -> Path:
     key = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
     folder = Path(runtime.cache, "networks", f"esm-{settings.width}-{runtime.precision}-{key}")
     if not _is_whole(folder):
+        from filelock import FileLock
+
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "lock"):  # the workers of a batch start together
             if not _is_whole(folder):
