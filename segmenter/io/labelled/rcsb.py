@@ -3,7 +3,8 @@
 import re
 import warnings
 from collections.abc import Iterator
-from itertools import groupby
+from dataclasses import replace
+from itertools import chain, groupby, repeat
 
 from segmenter.errors import InputError, InputWarning
 from segmenter.io.fasta import FastaRecord
@@ -26,37 +27,35 @@ def is_rcsb_list(document: Document) -> bool:
 
 
 def read_rcsb_list(document: Document) -> Iterator[LabelledProtein]:
-    # A blank is coil, so a file in which no line ends with one has been through an editor.
+    source = document.source
+    # A blank is coil, and every chain ends with one. Without any, the file has been through an editor.
     is_trimmed = not any(" \n" in text for _, text in document.blocks)
-    source, has_warned = document.source, False
+    if is_trimmed:
+        remark = "no line ends with a blank, so lines that are too short are filled with coil"
+        warnings.warn(f"{source}: {remark}", InputWarning, stacklevel=2)
     for name, group in groupby(document.records(), lambda record: _name_and_part(record, source)[0]):
         records = list(group)
-        parts = {_name_and_part(record, source)[1]: record for record in records}
+        parts = {_name_and_part(each, source)[1]: Field(each.text, source, each.line) for each in records}
         if len(parts) < len(records) or not {"sequence", "secstr"} <= parts.keys():
             reason = f"{name} needs one sequence record and one secstr record; is the file cut short?"
             raise InputError(reason, source, records[0].line)
-        fields = {part: Field(each.text.replace("\n", ""), source, each.line) for part, each in parts.items()}
-        widths = [len(row) for row in parts["sequence"].text.split()]
-        rows = parts["secstr"].text.split("\n")
-        states = fields["secstr"].text
-        if is_trimmed and len(states) < sum(widths) and len(rows) >= len(widths):
-            states = "".join(map(str.ljust, rows, widths)) + "".join(rows[len(widths) :])
-            if not has_warned:
-                remark = "the blanks at the ends of its lines were lost, and are taken for coil"
-                warnings.warn(f"{source}: {remark}", InputWarning, stacklevel=2)
-                has_warned = True
-        labels = {}
-        if marks := fields.get("disorder"):
-            labels[known_annotations()["disorder"]] = marks._replace(text=marks.text.translate(_OBSERVED))
-            if len(marks.text) == len(states):  # a residue that was not observed has no state
-                states = "".join(
-                    "?" if mark == "X" else each for each, mark in zip(states, marks.text, strict=True)
-                )
-        yield labelled_chain(
-            name,
-            fields["sequence"],
-            {STATES: fields["secstr"]._replace(text=states.replace(" ", "C")), **labels},
-        )
+        states = _states(parts["secstr"].text, parts["sequence"].text, is_trimmed)
+        labels = {STATES: parts["secstr"]._replace(text=states)}
+        if "disorder" in parts:
+            flags = "".join(parts["disorder"].text.split()).translate(_OBSERVED)
+            labels[known_annotations()["disorder"]] = parts["disorder"]._replace(text=flags)
+        found = labelled_chain(name, parts["sequence"], labels)
+        # A residue that was not observed is written as coil, but has no state.
+        yield found if found.disorder is None else replace(found, mask=found.mask & (found.disorder != 1))
+
+
+def _states(text: str, sequence: str, is_trimmed: bool) -> str:
+    """The rows of states, each given back the width of its row of the sequence where blanks are at fault."""
+    rows, widths = text.removesuffix("\n").split("\n"), [len(row) for row in sequence.split()]
+    if sum(map(len, rows)) != sum(widths):
+        pairs = zip(rows, chain(widths, repeat(0)), strict=False)
+        rows = [row.rstrip().ljust(width if is_trimmed else min(width, len(row))) for row, width in pairs]
+    return "".join(rows).replace(" ", "C")
 
 
 def _name_and_part(record: FastaRecord, source: str) -> tuple[str, str]:

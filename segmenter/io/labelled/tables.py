@@ -96,18 +96,21 @@ def read_table(document: Document, header: Header, request: Request) -> list[Lab
     """Chains are read from the columns that are sure to hold labels, and from any other that proves to."""
     header = _checked(header, document.source)
     sure = {each for each in header.labels if each.name in _ALWAYS_LABELS or each == request.named}
+    ignored = []
     for each in [each for each in header.labels if sure and each not in sure]:
         try:
             next(
                 _chains(document, header._replace(labels={each: header.labels[each]}), skip_empty=True), None
             )
         except InputError as error:
-            warnings.warn(f"{error}. The column {each.name} was ignored", InputWarning, stacklevel=2)
+            ignored.append(f"{error}. The column {each.name} was ignored")
             del header.labels[each]
     chains = document.limited(_chains(document, header))
     if not chains:
         raise InputError("the table has a header but no rows", document.source)
     _check_sense_of_disorder(chains, header, document.source)
+    for remark in ignored:
+        warnings.warn(remark, InputWarning, stacklevel=2)
     return chains
 
 

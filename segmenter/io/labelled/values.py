@@ -126,7 +126,7 @@ def _words(text: str, lengths: Lengths) -> list[str]:
 
 def _number(name: str, annotation: Annotation, word: str, field: Field) -> float:
     try:
-        return np.nan if _UNKNOWN_WORD.fullmatch(word) else float(word)
+        return np.nan if _UNKNOWN_WORD.fullmatch(word) else float(word.replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         reason = f"{name} has the {annotation.name} {word[:20]!r}; write a number, or nan if unknown"
         raise field.error(reason) from None

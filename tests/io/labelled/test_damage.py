@@ -52,6 +52,9 @@ SAMPLES = {
     "table": 'id,seq,ss,mask,rsa,disorder,cluster\na,MKV,CHE,011,"nan,0.2,1",1-0,k\nb,WY,,,,01,\n',
     "netsurfp": "input, dssp8, disorder\nM K V, C H E, 0.0 1.0 1.0\n",
     "residue table": "id,pos,aa,ss,rsa,disorder\na,1,M,H,0.5,0\na,2,K,,,1\n",
+    "angles": "seq\tss\ttopology\tphi\tpsi\nMKV\tCHE\tIMO\tnan,-60,-120\t150,-40,nan\n",
+    "tmbed": ">a\nMKVWA\nU1HH2\n>b\nWY\nS2\n",
+    "rcsb": ">1A:A:sequence\nMKV\nWA\n>1A:A:secstr\n HH\nH \n>1A:A:disorder\nX--\n--\n",
     "caid": ">a\nMKVWA\n-1100\n>b\nWY\n01\n",
 }
 
@@ -98,8 +101,7 @@ def test_damage(kind, write, monkeypatch):
             for values in (
                 chain.states,
                 chain.mask,
-                chain.rsa,
-                chain.disorder,
+                *chain.annotations.values(),
                 chain.protein.numbers or None,
             ):
                 assert values is None or len(values) == len(sequence)

@@ -126,7 +126,7 @@ def test_the_column_of_a_new_built_in_annotation_is_read(write, monkeypatch):
 
 def test_columns_of_topology_and_angles(write):
     (chain,) = read_labelled(
-        write("t.tsv", "seq\tss\ttopology\tphi\tpsi\nMKV\tCHE\tiMo\t360 -60 -120\t1,2,nan\n")
+        write("t.tsv", "seq\tss\ttopology\tphi\tpsi\nMKV\tCHE\tiMo\t360 -60 \N{MINUS SIGN}120\t1,2,nan\n")
     )
     assert "".join(chain.annotations["topology"]) == "IMO"
     np.testing.assert_array_equal(chain.annotations["phi"], [np.nan, -60, -120])

@@ -16,8 +16,13 @@ def test_blanks_are_coil(inputs, summary):
 
 def test_blanks_that_an_editor_trimmed_are_put_back(inputs, write):
     trimmed = re.sub(" +\n", "\n", (inputs / "rcsb_ss.txt").read_text())
-    with pytest.warns(InputWarning, match="blanks at the ends of its lines"):
+    with pytest.warns(InputWarning, match="filled with coil"):
         assert [chain.states for chain in read_labelled(write("ss.txt", trimmed))] == [UBIQUITIN, PROTEIN_G]
+
+
+def test_blanks_beyond_the_width_of_the_sequence_are_dropped(inputs, write):
+    padded = (inputs / "rcsb_ss.txt").read_text().replace("\n", "  \n") + "   \n"
+    assert [chain.states for chain in read_labelled(write("ss.txt", padded))] == [UBIQUITIN, PROTEIN_G]
 
 
 def test_unobserved_residues_are_disordered_and_have_no_state(write):
