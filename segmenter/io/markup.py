@@ -2,7 +2,8 @@
 
 import re
 
-_COMMENT_LINES = re.compile(r"\A(?:\s*+(?:#|```|//).*+)*+\s*?^(?=.*\S)", re.MULTILINE)
+_SAMPLE = 100_000  # characters
+_COMMENT_LINES = re.compile(r"\A(?:\s*+(?:#|```|//).*+)*+\s*+")
 _YAML_KEY = r"""(?:[\w.|/-][\w .|/-]*+|"[^"\n]*+"|'[^'\n]*+'):(?:\s|$)"""
 _YAML_START = re.compile(rf"\s*(?:---\s*$|%YAML|- |{_YAML_KEY})")
 _YAML_LINE = re.compile(rf"$|[\s#\]}}]|```|\.\.\.$|-$|{_YAML_START.pattern}")
@@ -16,9 +17,9 @@ _SIGNATURES = {
 
 def markup_format(head: str) -> str | None:
     """The name of the format, if a text that starts with `head` is JSON, YAML, XML, HTML or TOML."""
-    text = _COMMENT_LINES.sub("", head)
+    text = _COMMENT_LINES.sub("", head[:_SAMPLE])
     for name, signature in _SIGNATURES.items():
-        if re.match(signature, text.lstrip()[:4096]):
+        if re.match(signature, text[:4096]):
             return name
     # The title lines of a table may read "Date: May", so every line must fit.
     lines = text.rstrip().split("\n")[:1000]

@@ -21,6 +21,7 @@ _THREE_LETTER_CHAIN = re.compile(f"(?:{_THREE_LETTER_CODES}|UNK|MSE|TER)++")
 _SHORTEST_NUCLEOTIDES = 12
 _PLACEHOLDERS = {"G": "glycine", "A": "alanine", "V": "valine"}
 _PLACEHOLDER_RUN = 10
+_BLOCK = 10
 SHORTEST_WRAP = 40
 
 
@@ -116,7 +117,9 @@ def _without_layout(text: str, first_line: int | None, bare: bool) -> str:
         if foreign := _FOREIGN.search(row):
             raise InputError(explain_character(foreign.group(), where))
         mixed_case = row != row.upper() and (row != row.lower() or any(map(str.isupper, rows[:1])))
-        if (bare or mixed_case) and not evenly_cut(words):
+        # A remark beside a sequence is made of valid letters too, but only residues come in tens.
+        is_prose = mixed_case and len(words) > 1 and len(words[0]) != _BLOCK
+        if is_prose or ((bare or mixed_case) and not evenly_cut(words)):
             raise InputError(f"the text{where} reads as words, not residues")
         rows.append(row)
         has_layout = has_layout or row != line.strip()

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from segmenter import InputError
+from segmenter.io import read_labelled
 from tests.io.reading import UBIQUITIN, read
 
 JOB = {"name": "a", "sequence": UBIQUITIN, "msa": f">a\n{UBIQUITIN}"}
@@ -28,9 +29,12 @@ JOB = {"name": "a", "sequence": UBIQUITIN, "msa": f">a\n{UBIQUITIN}"}
         (f'[[protein]]\nid = "a"\nsequence = "{UBIQUITIN}"\n', "TOML"),
     ],
 )
-def test_markup_is_refused_by_name(text, name):
-    with pytest.raises(InputError, match=f"this is {name}, "):
-        read(text)
+def test_markup_is_refused_by_name(text, name, tmp_path):
+    path = tmp_path / "job.txt"
+    path.write_text(text)
+    for reader in (read, read_labelled):
+        with pytest.raises(InputError, match=f"this is {name}, "):
+            reader(path)
 
 
 @pytest.mark.parametrize(

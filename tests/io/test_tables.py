@@ -55,6 +55,8 @@ def test_a_column_of_peptides_is_not_one_chain():
         ("b,", "no residues"),
         ("b,NA", "missing value"),
         ("b,None", "missing value"),
+        ("b,MKVLAAGDEW LLK mutant", "reads as words"),
+        ("b,MKVLAAGDEWLLK mutant", "reads as words"),
         ("b,chain,MKV", "3 cells under 2 headings"),
         ("b,MKV?GST", "on line 3 is not an amino acid"),
     ],
@@ -125,7 +127,7 @@ def test_a_missing_cell_or_column_is_named():
         "# by hand\nubq   {0}\ntrx   {1}\n",
         "{0}\tubq\n{1}\ttrx\n",
         "ubq\t{0}\t\t76\ntrx\t{1}\t\t109\n",
-        "ubq sequence\t{0}\ntrx sequence\t{1}\n",
+        "ubq sequence, partial\t{0}\ntrx sequence\t{1}\n",
     ],
 )
 def test_names_and_sequences_need_no_headings(layout):
@@ -155,6 +157,8 @@ def test_boltz_alignment_is_the_a3m_of_its_rows(inputs):
     [query] = read(inputs / "boltz_msa.csv", needs_profile=True).proteins
     assert (query.sequence, query.depth, query.line) == (UBIQUITIN, 4, 2)
     assert (query.profile == expected.profile).all()
+    saved = "Hits of May\nsequence;key;\n" + "".join(f"{row};-1.0;\n" for row in rows)
+    assert read(saved).sequences == [UBIQUITIN]
     assert read("key,sequence\n1,MKVL\n2,MRVL\n").sequences == ["MKVL", "MRVL"]
 
 

@@ -12,6 +12,7 @@ from segmenter.io.labelled import dssp, fasta, rcsb, tables
 from segmenter.io.labelled.documents import Document, documents_of, files_of_folder
 from segmenter.io.labelled.guesses import FileChains, check_states, describe
 from segmenter.io.labelled.request import Request, request_for
+from segmenter.io.markup import markup_format
 from segmenter.io.profiles.matching import with_profile
 from segmenter.io.profiles.reader import read_profile, split_suffix
 from segmenter.io.profiles.source import PROFILE_SUFFIXES
@@ -118,6 +119,8 @@ def _read_alone(document: Document, request: Request, min_plddt: float | None) -
         )
     if dssp.is_classic_dssp(document):
         return FileChains(source, dssp.read_classic_dssp(document))
+    if document.blocks and (markup := markup_format(document.blocks[0][1])):
+        raise InputError(f"this is {markup}, which is not read; save the data as a CSV or TSV table", source)
     if header := tables.find_header(document, request):
         return FileChains(source, tables.read_table(document, header, request), named is None)
     if named in (None, STATES) and fasta.is_bare_states(document):

@@ -11,11 +11,12 @@ from segmenter.io.fasta import first_records
 from segmenter.io.markup import markup_format
 from segmenter.io.profiles import recognition
 from segmenter.io.profiles.reader import EMPTY, families_in, query_of
+from segmenter.io.sequences import boltz
 from segmenter.io.sequences.aligned import rows_as_proteins
 from segmenter.io.sequences.checking import as_one_word
 from segmenter.io.sequences.fasta import dialect_of, read_fasta
 from segmenter.io.sequences.flatfiles import ENTRY_START, read_flat_file
-from segmenter.io.sequences.tables import alignment_as_a3m, find_table, is_boltz_alignment, read_table
+from segmenter.io.sequences.tables import find_table, read_table
 from segmenter.io.text import Blocks, Source, lines_of, peek, read_blocks, regular_file, source_name
 from segmenter.records import Protein
 
@@ -45,9 +46,9 @@ def read_records(source: Source, must_be_profile: bool, aligned: bool) -> Iterat
     first = next(blocks)
     blocks = chain([first], blocks)
     found = recognition.recognise(head, suffix)
-    if found is None and is_boltz_alignment(head) and (table := find_table(head, first[0])):
+    if found is None and (dialect := boltz.find_alignment_table(head, first[0])):
         query = as_one_word(recognition.split_suffix(name)[0].name.strip("<>"))
-        found, blocks = "a3m", alignment_as_a3m(lines_of(blocks), name, table, query)
+        found, blocks = "a3m", boltz.as_a3m(lines_of(blocks), dialect, name, query)
     if found == "fasta" and not (aligned or (must_be_profile and _is_alignment(head, source))):
         found = None
     if found is None:

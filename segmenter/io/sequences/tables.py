@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 from segmenter.errors import InputError
@@ -12,13 +12,12 @@ from segmenter.io.sequences.complexes import MOLECULES
 from segmenter.io.sequences.fasta import with_dots_as_stops
 from segmenter.io.sequences.headings import Headings, find_headings, heading_score
 from segmenter.io.tables import DELIMITERS, LINES_TO_SEARCH, Dialect, Lines, read_rows, split_first_lines
-from segmenter.io.text import Blocks
 
 # Most of these are made of valid letters.
 _MISSING = re.compile(r"NA|N/A|n/a|#N/A|NaN|nan|None|NULL|null|TRUE|FALSE|True|False|#\w+[!?]")
 _SEQUENCE = re.compile(r"[A-Z][A-Z*:/-]{11,}|[a-z][a-z*:/-]{19,}")  # longer than an unknown heading
-_LONG_SEQUENCE = re.compile(r"[A-Z]{30}")  # longer than any heading
-_MOST_KINDS_OF_ATOM_OR_BASE = 10
+_LONG_SEQUENCE = re.compile(r"[A-Z]{30}|[a-z]{40}")  # longer than any heading
+_MOST_LETTERS_OF_A_LIGAND = 10
 
 
 class Table(NamedTuple):
@@ -33,7 +32,7 @@ def find_table(head: str, first_line: int) -> Table | None:
     delimited = (
         split
         for split in splits
-        if split[0].delimiter != " " and not any(map(_LONG_SEQUENCE.match, split[1]))
+        if split[0].delimiter != " " and not any(map(_LONG_SEQUENCE.search, split[1]))
     )
     dialect, cells = max(delimited, key=lambda split: heading_score(split[1]), default=(None, []))
     score = heading_score(cells)
@@ -60,22 +59,6 @@ def read_table(lines: Lines, name: str, table: Table) -> Iterator[Entry]:
             yield entry
 
 
-def is_boltz_alignment(head: str) -> bool:
-    """Boltz keeps an A3M's rows under `key,sequence`. A key pairs rows across chains; -1 is unpaired."""
-    lines = re.sub(r'[" ]', "", head).split("\n", 1000)[:-1]
-    if not re.fullmatch(r"(?i)key[,;\t]sequence", lines[0]) or not re.match(
-        r"-?\d*[,;\t]", "".join(lines[1:2])
-    ):
-        return False
-    return any(re.match(r"-1\b|.*[,;\t].*(-|[A-Z][a-z])", line) for line in lines[1:])
-
-
-def alignment_as_a3m(lines: Lines, name: str, table: Table, query: str) -> Blocks:
-    for rank, (line, cells) in enumerate(islice(read_rows(lines, table.dialect, name), 1, None)):
-        yield line, f">{f'line_{line}' if rank else query}\n"
-        yield line, "".join(cells[1:]) + "\n"
-
-
 def _table_without_headings(splits: list[tuple[Dialect, list[str]]]) -> Table | None:
     """A name and a sequence on each line, as `seqkit fx2tab` writes them."""
     splits = [split for split in splits if not "".join(split[1]).startswith(("#", ";", "```"))]
@@ -90,11 +73,9 @@ def _table_without_headings(splits: list[tuple[Dialect, list[str]]]) -> Table | 
         columns = Headings(sequences[0], next(index for index in filled if index not in sequences))
         names = [row[columns.id or 0] for row in rows if len(row) > max(filled[1], columns.sequence)]
         # One chain may be laid out in lines with their positions, or in blocks that repeat its name.
-        first, *later = names
-        is_numbered = first.isdecimal() and later[:1] in (
-            [],
-            [str(int(first[:9]) + len(rows[0][columns.sequence]))],
-        )
+        step = len(rows[0][columns.sequence])
+        numbers = [int(name[:9]) for name in names[:2] if name.isdecimal()]
+        is_numbered = len(numbers) == len(names[:2]) and numbers[1:] in ([], [numbers[0] + step])
         is_loose = dialect.delimiter == " " and (len(filled) > 2 or len(set(names)) < len(names))
         if 2 * len(names) > len(rows) and not is_numbered and not is_loose:
             return Table(dialect._replace(padded=True), columns)
@@ -118,12 +99,16 @@ def _entry(cells: list[str], width: int, headings: Headings, line: int, has_head
         problem = f"the sequence is {text!r}, which marks a missing value; give such a peptide as FASTA"
     elif text.startswith(">"):
         text = text.partition("\n")[2]  # a whole FASTA record was pasted into the cell
-    # A column "type" may also say what a protein binds, or that it is a receptor's ligand.
-    kind = cell(headings.molecule)
-    is_doubtful = (
+    molecule = _molecule(cell(headings.molecule), text)
+    return Entry(header, with_dots_as_stops(text), line, problem, under_header=False, molecule=molecule)
+
+
+def _molecule(kind: str, text: str) -> str:
+    """A column "type" may also say what a protein binds, so it is not believed of an evident protein."""
+    if (
         not kind
         or _MISSING.fullmatch(kind)
-        or (text.isalpha() and len(set(text)) > _MOST_KINDS_OF_ATOM_OR_BASE)
-    )
-    molecule = "" if is_doubtful else MOLECULES.get(kind.lower(), "")
-    return Entry(header, with_dots_as_stops(text), line, problem, under_header=False, molecule=molecule)
+        or (text.isalpha() and len(set(text)) > _MOST_LETTERS_OF_A_LIGAND)
+    ):
+        return ""
+    return MOLECULES.get(kind.lower(), "")
