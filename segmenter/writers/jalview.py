@@ -15,6 +15,8 @@ HEADER = b"JALVIEW_ANNOTATION\n"
 
 _RANGED_ID = re.compile(r"(.*)/\+?([0-9]{1,10})-\+?([0-9]{1,10})")
 _LARGEST_JAVA_INT = 2**31 - 1
+# Jalview shows labels in menus and tooltips, which render HTML, and takes a field with a bar for the values.
+_ENTITIES = str.maketrans({"<": "&lt;", "|": "&#124;"})
 
 
 def jalview(prediction: Prediction, layout: Layout) -> Iterator[bytes]:
@@ -66,7 +68,6 @@ def _reference(name: str) -> str:
 
 def _row(kind: str, label: str, description: str, values: Iterable[str]) -> str:
     joined = "|".join(values)
-    # Jalview shows these in menus and tooltips, which render HTML.
-    label, description = (one_line(text).replace("<", "&lt;") for text in (label, description))
+    label, description = (one_line(text).translate(_ENTITIES) or " " for text in (label, description))
     # Without a bar, Jalview takes a lone value for the row's score.
     return f"{kind}\t{label}\t{description}\t{joined}{'' if '|' in joined else '|'}\n"

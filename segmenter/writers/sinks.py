@@ -51,7 +51,10 @@ def write_predictions(
 
     Examples
     --------
-    >>> write_predictions(model.predict_many(proteins, targets="all"), ["out.summary", "out.tsv.gz"])
+    >>> import segmenter
+    >>> proteins = segmenter.io.read_proteins("data/example.fasta")
+    >>> predictions = segmenter.load_model().predict_many(proteins, targets="all")
+    >>> write_predictions(predictions, ["example.summary", "example.tsv.gz"])
     """
     destinations = destination if isinstance(destination, list | tuple) else [destination]
     names = [] if format is None else [format] if isinstance(format, str) else format

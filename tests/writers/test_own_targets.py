@@ -81,7 +81,7 @@ def test_jalview_numbers_the_classes_that_it_could_not_print():
     (_, label, key, signs), (_, _, _, confidence) = rows
     assert "".join(LETTERS[int(sign) - 1] for sign in signs.split("|")) == ALONE.states
     assert len(confidence.split("|")) == len(ALONE)
-    assert "<" not in label + key
+    assert not set("<|") & set(label + key)
 
 
 @pytest.mark.parametrize("name", ["pml", "cxc"])
