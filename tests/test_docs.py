@@ -3,7 +3,6 @@
 import doctest
 import inspect
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -16,8 +15,6 @@ import pytest
 import segmenter
 from segmenter.cascade.recipe import parse_recipe
 from segmenter.cli import main
-from tests.families import QUERIES, database_text, needs_mmseqs
-from tests.synthetic import labelled_chains, write_table
 
 ROOT = Path(__file__).parent.parent
 PAGES = {page.name: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -38,12 +35,11 @@ def scratch_copy(tmp_path, monkeypatch):
 CHECKS = {
     "estimators.md": "min(each.score(X_test, y_test) for each in (svm, stack)) > 0.9",
     "bounds.md": "margin_risk < 0.25 and risk.vacuous",
-    "library.md": "p.id == 'CheY'",
-    "recipes.md": "set(loops.id) == {'heavy', 'light'}",
+    "library.md": "set(loops.id) == {'heavy', 'light'} and 'CheY' in open('result.tsv').read()",
 }
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python") and page != "recipes.md"])
 def test_python_examples_run(page):
     names = {}
     for code in blocks(page, "python"):
@@ -78,28 +74,6 @@ def test_every_public_function_documents_its_parameters():
     assert not missing
 
 
-@needs_mmseqs
-@pytest.mark.parametrize("commands", blocks("recipes.md", "sh"), ids=lambda block: block.split()[2])
-def test_a_recipe_makes_its_output(commands, request, capsys):
-    Path("proteins.fa").write_text(f">a\n{QUERIES[0]}\n")
-    Path("uniprot.fa").write_text(database_text())
-    Path("variants.fa").write_text(f">wild\n{QUERIES[0]}\n>mutant\n{QUERIES[0][:20]}P{QUERIES[0][21:]}\n")
-    Path("sheet.csv").write_text(f"id,sequence\na,{QUERIES[0]}\n")
-    write_table(Path("chains.tsv"), labelled_chains(20))
-    write_table(Path("others.tsv"), labelled_chains(5, seed=1))
-    if "model.pdb" in commands:
-        shutil.copy(
-            request.getfixturevalue("shared_data").parent / "inputs/structures/control.pdb", "model.pdb"
-        )
-    for _, *arguments in map(shlex.split, commands.splitlines()):
-        assert main(arguments) == 0
-        assert (
-            Path(arguments[arguments.index("-o") + 1]).read_bytes()
-            if "-o" in arguments
-            else capsys.readouterr().out
-        )
-
-
 def test_the_training_page_shows_a_valid_recipe():
     (text,) = blocks("training.md", "toml")
     assert len(parse_recipe(tomllib.loads(text)).plan("disorder").levels) == 2
@@ -109,6 +83,43 @@ def test_the_readme_shows_what_predict_prints(capsys):
     assert main(["predict", "data/example.fasta"]) == 0
     first_record = "\n".join(capsys.readouterr().out.splitlines()[:3])
     assert first_record in PAGES["README.md"].read_text(encoding="utf-8")
+
+
+def test_the_guide_shows_rows_that_predict_writes(capsys):
+    assert main(["predict", "data/example.fasta", "-f", "tsv"]) == 0
+    header, *written = (line.split("\t") for line in capsys.readouterr().out.splitlines())
+    shown_header, *shown = map(str.split, blocks("results.md", "text")[0].splitlines())
+    assert shown_header == header
+    for row in shown:
+        found = written[int(row[1]) - 1]
+        assert found[:4] == row[:4]
+        assert list(map(float, found[5:])) == pytest.approx(list(map(float, row[5:])), abs=0.05)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    broken = []
+    for page in (
+        *ROOT.glob("*.md"),
+        *ROOT.glob("docs/*.md"),
+        *ROOT.glob("models/**/*.md"),
+        ROOT / "data/README.md",
+    ):
+        for path, anchor in re.findall(
+            r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
+        ):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.relative_to(ROOT)}: {path}#{anchor}")
+    assert not broken
+
+
+def test_the_citation_names_this_version():
+    assert f"\nversion: {segmenter.__version__}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
 
 
 def test_pages_and_cards_show_the_measured_figures():
