@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from segmenter.errors import InputError
 from segmenter.io.limits import MAX_RECORD_TEXT
-from segmenter.io.residues import COMMENT_MARKS, SHORTEST_WRAP
+from segmenter.io.residues import COMMENT_MARKS
 from segmenter.io.text import HEAD_SIZE
 
 CONTENT = re.compile(r"^[^\S\n]*+[^\s;#]", re.MULTILINE)  # a line that is neither blank nor a comment
@@ -19,6 +19,7 @@ _NO_NAME = re.compile(r"\s*|[A-Z]{12,}|[a-z]{20,}")  # after a stray > among res
 _LONG_FILLER = 50_000  # characters of blank or comment lines that are not worth holding
 _PIR_HEADER = re.compile(r"(P1|F1|D[LC]|R[LC]|N[13]|XX);")
 _PIR_REMARK = re.compile(r"^[A-Z];.*", re.MULTILINE)
+_SHORTEST_WRAP = 40
 _RECORDS_TO_JUDGE = 100
 
 
@@ -86,7 +87,7 @@ def without_pir_title(record: FastaRecord) -> FastaRecord:
         return record
     word = title.strip()
     if body and re.fullmatch(r"[A-Z-]+|[a-z-]{40,}", word):
-        is_wrapped = SHORTEST_WRAP <= len(word) >= len(body[0].rstrip("*"))
+        is_wrapped = _SHORTEST_WRAP <= len(word) >= len(body[0].rstrip("*"))
         if is_wrapped or not body[-1].endswith("*"):
             raise InputError(
                 f"line {record.line + 1} is a title if this is PIR, and residues if it is FASTA; "

@@ -22,7 +22,7 @@ _SHORTEST_NUCLEOTIDES = 12
 _PLACEHOLDERS = {"G": "glycine", "A": "alanine", "V": "valine"}
 _PLACEHOLDER_RUN = 10
 _BLOCK = 10
-SHORTEST_WRAP = 40
+USUAL_WIDTHS = (50, 60, 70, 80, 100)  # at which programs wrap a sequence
 
 
 class Residues(NamedTuple):
@@ -143,7 +143,7 @@ def _could_be_rows(lines: list[str]) -> bool:
     has_gaps = any("-" in line or ".." in line for line in lines)
     is_alike = 2 * sum(a == b != "-" for a, b in zip(first, second, strict=False)) > len(first)
     if len(first) == len(lines[-1]):
-        return has_gaps or is_alike or len(first) < SHORTEST_WRAP
+        return has_gaps or is_alike or len(first) not in USUAL_WIDTHS
     return has_gaps and is_alike
 
 

@@ -69,6 +69,7 @@ def test_a_column_may_name_the_molecule():
         ">a\n{0}{m}{1}\n",
         ">a\n{0}{m}\n{1}\n",
         ">a\n{wrapped}",
+        ">a\n{0:.60}\nIQKESTLHLVLRLRGG\n{m}\n{1}\n",
         ">a\n{0}*{m}{1}*\n; 1/2\n",
         "id,sequence\na,{0}{m}{1}\n",
         "a\t{0}{m}{1}\n",

@@ -168,6 +168,7 @@ def test_boltz_alignment_is_the_a3m_of_its_rows(inputs):
         [UBIQUITIN, "--" + UBIQUITIN[2:]],
         [UBIQUITIN, UBIQUITIN.replace("K", "R")],
         [UBIQUITIN, "--" + UBIQUITIN[2:], UBIQUITIN[:30]],
+        [UBIQUITIN, THIOREDOXIN[:76]],
         ["SIINFEKLV", "GILGFVFTL", "NLVPMVATV"],
     ],
 )

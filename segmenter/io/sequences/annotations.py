@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
-from segmenter.io.residues import COMMENT_MARKS, evenly_cut
+from segmenter.io.residues import COMMENT_MARKS, USUAL_WIDTHS, evenly_cut
 
 _STRUCTURE = frozenset("HGIEBTSCLP -.~_=?X!")  # DSSP, STRIDE and their reductions
 _ALPHABETS = (
@@ -22,7 +22,6 @@ _ALPHABETS = (
 # Proteins have long runs of S, E, G, P, T, H, D and N, but not of these.
 _TELLTALE = re.compile(r"[OB]|[CIM]{3}|[ .~_-]{2}")
 _NUMBERS = re.compile(r"[\d\s.,]*\d[\d\s.,]*")  # positions or confidence
-_USUAL_WIDTHS = (50, 60, 70, 80, 100)
 _MOST_LINES_PER_RESIDUE = 6
 _MOST_SYMBOLS = 13
 
@@ -78,7 +77,7 @@ def ends_in_misfit(text: str, wrap: int, file_is_annotated: bool = False) -> boo
     sequence, track = rows
     if file_is_annotated:
         return _fits(track)
-    if len(track) < 20 or (len(track) <= len(sequence) and len(sequence) in (wrap, *_USUAL_WIDTHS)):
+    if len(track) < 20 or (len(track) <= len(sequence) and len(sequence) in (wrap, *USUAL_WIDTHS)):
         return False
     return _likeness(track, sequence) == CLEAR and _mean_run(track) >= 3
 
@@ -123,7 +122,7 @@ def _likeness(track: str, sequence: str) -> int:
     run = _mean_run(track)
     if not _fits(track):
         is_unknown_kind = len(track) >= 20 and len(letters) <= 5 and run >= 4 and len(set(sequence)) > 10
-        return LIKELY if is_unknown_kind and len(track) not in _USUAL_WIDTHS else POSSIBLE - 1
+        return LIKELY if is_unknown_kind and len(track) not in USUAL_WIDTHS else POSSIBLE - 1
     if set(sequence.upper()) <= letters | set("HEC") or (_fits(sequence) and _mean_run(sequence) >= 2):
         return POSSIBLE  # the sequence looks no different
     if "C" in letters and len(track) >= (3 if letters <= set("HEC") else 10) and letters <= set("HGIEBTSC"):

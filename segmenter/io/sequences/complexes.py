@@ -65,9 +65,11 @@ def _joined_chains(entry: Entry) -> list[str]:
     rows = [
         row for line in entry.text.split("\n") if (row := line.strip()) and not row.startswith(COMMENT_MARKS)
     ]
-    # A line ends with its chain, or where the whole text is wrapped.
-    ends_with_chains = all(row.endswith((":", "/")) for row in rows[:-1])
-    if not ends_with_chains and (entry.header is None or not evenly_cut(rows)):
+    # A line ends with its chain, or where the text is wrapped.
+    stretches = [stretch.split("\n") for stretch in re.split(r"\n?[:/]\n", "\n".join(rows))]
+    if any(len(lines) > 1 for lines in stretches) and entry.header is None:
+        return []
+    if not evenly_cut(rows) and not all(map(evenly_cut, stretches)):
         return []
     chains = []
     for part in "".join(rows).split(":"):
