@@ -88,12 +88,15 @@ def placeholder_warning(sequence: str, *, is_structure: bool) -> str:
 
 def _remarks_on(sequence: str) -> list[Remark]:
     notes: list[Remark] = []
-    if stops := sequence.count("*"):
+    unusual = sequence.encode().translate(None, b"ACDEFGHIKLMNPQRSTVWY")
+    if not unusual:
+        return notes
+    if stops := unusual.count(b"*"):
         which = "an internal stop" if stops == 1 else f"{stops} internal stops, the first"
         notes.append(
             ("internal stop", f"{which} at position {sequence.index('*') + 1} (a stop is an unknown residue)")
         )
-    rare = sequence.encode().translate(None, b"ACDEFGHIKLMNPQRSTVWY*")
+    rare = unusual.replace(b"*", b"")
     unknown = len(rare.translate(None, b"UO"))
     if 2 * unknown >= len(sequence):
         share = f"{unknown} of {len(sequence)} residues are unknown"

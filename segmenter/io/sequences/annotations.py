@@ -72,7 +72,7 @@ def is_annotation(found: Annotated, wrap: int, file_is_annotated: bool) -> bool 
 
 def ends_in_misfit(text: str, wrap: int, file_is_annotated: bool = False) -> bool:
     """Whether one line of residues has what looks like annotation under it, but of another length."""
-    if text.count("\n") > 4 or len(rows := text.split()) != 2:
+    if len(rows := text.split(maxsplit=2)) != 2 or text.count("\n") > 4:
         return False
     sequence, track = rows
     if file_is_annotated:

@@ -12,7 +12,7 @@ from segmenter.io.residues import TOO_LONG, clean_residues, evenly_cut
 from segmenter.io.sequences import annotations
 from segmenter.io.sequences.complexes import split_chains
 
-_ANNOTATION_HEADER = re.compile(r"(ss_pred|ss_conf|ss_dssp|sa_dssp|\S+:(secstr|disorder))(\s|$)")
+_ANNOTATION_HEADER = re.compile(r"(ss_pred|ss_conf|ss_dssp|sa_dssp|(?:[^\s:]*+:)+(secstr|disorder))(\s|$)")
 _LONE_DOT = re.compile(r"(?<!\.)\.(?!\.)")
 _GLUED: Remark = ("glued header", "the header starts in the middle of a line")
 _ANNOTATED: Remark = ("states line", "ignored the line of states or other annotation under the sequence")
