@@ -35,9 +35,10 @@ def _items(request: str, targets: Sequence[Target]) -> list[str]:
 
 def _letters(item: str, target: Target) -> set[str]:
     """The classes of `target` that `item` stands for, which are none unless all of it fits."""
-    if set(item) <= set(target.classes):
-        return set(item)
-    return {state.letter for state in target.states if _words(state.name) == _words(item)}
+    if item in target.classes:
+        return {item}
+    named = {state.letter for state in target.states if _words(state.name) == _words(item)}
+    return named or (set(item) if set(item) <= set(target.classes) else set())
 
 
 def _words(name: str) -> list[str]:

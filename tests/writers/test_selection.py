@@ -55,6 +55,10 @@ def test_an_unknown_or_ambiguous_state_is_refused(text, message):
         choose_states([text], TARGETS)
 
 
+def test_a_name_is_not_taken_for_the_letters_that_spell_it():
+    assert choose_states(["a b"], [own_target("ab ", state_name="a")]) == {"own": {"b"}}
+
+
 def test_a_comma_or_a_colon_can_be_a_class():
     assert choose_states([",", "own::"], [own_target(",:x")]) == {"own": {",", ":"}}
 
