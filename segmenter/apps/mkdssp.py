@@ -4,13 +4,14 @@ Its builds differ in which files they take, and lose residues without a word. So
 only one chain of bare coordinates: it finds breaks by distance, and needs no name but proline's.
 """
 
+import re
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from segmenter._util.scratch import scratch_folder
 from segmenter.apps import ProgramError
 
 Position = tuple[float, float, float]
@@ -19,10 +20,12 @@ _TIME_LIMIT = 1800  # seconds
 _BACKBONE = ("N", "CA", "C", "O")
 _NUMBER, _RESIDUE, _STATE, _AREA = slice(5, 10), 13, 16, slice(34, 38)
 _HEADING = "  #  RESIDUE"
+# Without a formula_weight, version 4.4 looks each residue up to compute one, and aborts if it cannot.
 _PREAMBLE = """data_x
 _entry.id x
 _entity.id 1
 _entity.type polymer
+_entity.formula_weight 1
 _entity_poly.entity_id 1
 _entity_poly.type polypeptide(L)
 _struct_asym.id A
@@ -59,26 +62,37 @@ def assign(residues: Sequence[Residue]) -> list[Assignment | None]:
             "reading a structure needs the mkdssp program, version 4 (the package dssp in Debian and "
             "conda-forge); install it, or give DSSP's output instead"
         )
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "structure.cif")
-            with path.open("w", encoding="ascii") as stream:
-                stream.writelines(_mmcif(residues))
-            result = subprocess.run(
-                ["mkdssp", "--output-format", "dssp", path],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                errors="replace",
-                timeout=_TIME_LIMIT,
-                check=False,
-            )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise ProgramError(f"cannot run mkdssp: {error}") from error
+    with scratch_folder() as folder:
+        path = folder / "structure.cif"
+        with path.open("w", encoding="ascii") as stream:
+            stream.writelines(_mmcif(residues))
+        result = _run("--output-format", "dssp", path)
     if result.returncode or _HEADING not in result.stdout:
-        complaint = " ".join(result.stderr.split())[-300:] or f"exit status {result.returncode}"
-        raise ProgramError(f"mkdssp could not assign states (version 4 is needed): {complaint}")
+        raise ProgramError(_explain_failure(result))
     found = _assignments(result.stdout.partition(_HEADING)[2].splitlines()[1:])
     return [found.get(number) for number in range(1, len(residues) + 1)]
+
+
+def _run(*arguments: str | Path) -> "subprocess.CompletedProcess[str]":
+    try:
+        return subprocess.run(
+            ["mkdssp", *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=_TIME_LIMIT,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise ProgramError(f"cannot run mkdssp: {error}") from error
+
+
+def _explain_failure(result: "subprocess.CompletedProcess[str]") -> str:
+    complaint = " ".join(result.stderr.split())[-300:] or f"exit status {result.returncode}"
+    version = re.search(r"(\d+)(\.\d+)+", _run("--version").stdout)
+    if version and int(version[1]) < 4:
+        return f"mkdssp is version {version[0]}, and version 4 is needed"
+    return f"mkdssp{f' {version[0]}' if version else ''} could not assign states: {complaint}"
 
 
 def _assignments(rows: list[str]) -> dict[int, Assignment]:

@@ -3,16 +3,19 @@
 import os
 import shutil
 import signal
-import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from segmenter._util.memory import memory_limit
+from segmenter._util.scratch import scratch_folder
 from segmenter.apps import ProgramError
+from segmenter.apps.process import running
 
 LONGEST_QUERY = 65_535
 ROUNDS = 2
+# The k-mer tables take 1 GB whatever the database, and MMseqs2 refuses a limit that leaves it no more.
+LEAST_MEMORY = 1_500_000_000
 
 _SENSITIVITY = "7.5"
 _E_VALUE = "0.01"
@@ -22,8 +25,10 @@ _SMALL_CLUSTERING_BYTES = 100_000
 # The k-mer index takes eight times the sequences' size; a larger database is left to be read in parts.
 _INDEXED_BYTES = 1_000_000_000
 _AMINO_ACID_TYPE = b"\0\0"  # how a .dbtype file starts
+_GPU_FLAG = 8 << 16  # in the same file, read as a little-endian number
 _ROUND_MARK = b"Starting prefiltering scores calculation"
 _BAR_WIDTH = 65
+_KILLED = (-9, 137)  # by SIGKILL, as the kernel ends a job that is over its memory
 
 
 def is_database(path: Path) -> bool:
@@ -33,6 +38,10 @@ def is_database(path: Path) -> bool:
 
 def holds_proteins(database: Path) -> bool:
     return Path(f"{database}.dbtype").read_bytes().startswith(_AMINO_ACID_TYPE)
+
+
+def is_padded_for_gpus(database: Path) -> bool:
+    return bool(int.from_bytes(Path(f"{database}.dbtype").read_bytes()[:4], "little") & _GPU_FLAG)
 
 
 def data_files(database: Path) -> list[Path]:
@@ -48,9 +57,12 @@ def _size(database: Path) -> int:
 
 
 class MMseqs:
-    """The installed program. `seconds` adds up the time spent waiting for it."""
+    """The installed program. `seconds` adds up the time spent waiting for it.
 
-    def __init__(self, threads: int = 1) -> None:
+    `concurrent` is the number of searches that run on this machine at once, and so share its memory.
+    """
+
+    def __init__(self, threads: int = 1, concurrent: int = 1) -> None:
         program = shutil.which("mmseqs")
         if program is None:
             raise ProgramError(
@@ -60,10 +72,19 @@ class MMseqs:
             )
         self._program = str(Path(program).absolute())
         self._threads = ("--threads", str(threads))
+        self._concurrent = concurrent
         self.seconds = 0.0
 
     def version(self) -> str:
         return self._run(None, "version").strip()
+
+    def reads_padded_databases(self) -> bool:
+        """Versions that cannot make a database for GPUs open one all the same, and find nothing in it."""
+        try:
+            self._run(None, "makepaddedseqdb", "-h")
+        except ProgramError:
+            return False
+        return True
 
     def search_method(self) -> str:
         """All that decides which hits `search` finds, other than the query and the database."""
@@ -74,7 +95,8 @@ class MMseqs:
         folder = fasta.parent
         self._run(folder, "createdb", fasta.name, name, "--dbtype", "1", "--write-lookup", "0")
         if _SMALL_BYTES < _size(folder / name) <= _INDEXED_BYTES:
-            self._run(folder, "createindex", name, "tmp", "-s", _SENSITIVITY, *self._threads)
+            memory = _memory_option(searches=1)  # the others wait for the index
+            self._run(folder, "createindex", name, "tmp", "-s", _SENSITIVITY, *memory, *self._threads)
             shutil.rmtree(folder / "tmp")
 
     def search(
@@ -97,11 +119,13 @@ class MMseqs:
             self._run(scratch, "mergedbs", "query", "hits", "hits1", "hits2")
         else:
             # Mapping the index lets the workers of a batch share one copy of it.
-            mapped = ("--db-load-mode", "2") if Path(f"{target}.idx.dbtype").exists() else ()
+            index = Path(f"{target}.idx")
+            mapped = ("--db-load-mode", "2") if is_database(index) else ()
+            memory = _memory_option(self._concurrent, shared=_size(index) if mapped else 0)
             self._run(
                 scratch,
                 *("search", "query", target, "hits", "tmp", "-a", "--num-iterations", str(ROUNDS)),
-                *("-s", _SENSITIVITY, "-e", _E_VALUE, *mapped, *self._threads),
+                *("-s", _SENSITIVITY, "-e", _E_VALUE, *mapped, *memory, *self._threads),
                 on_output=_Watcher(on_progress),
             )
         a3m = ("--msa-format-mode", "5", "--db-load-mode", "2")
@@ -110,15 +134,15 @@ class MMseqs:
 
     def cluster(self, sequences: Sequence[str]) -> list[int]:
         """For each sequence, the index of its family's leader. Relatives share 25% over half a chain."""
-        with TemporaryDirectory() as name:
-            scratch = Path(name)
+        with scratch_folder() as scratch:
             records = (f">{n}\n{sequence[:LONGEST_QUERY]}\n" for n, sequence in enumerate(sequences))
             (scratch / "all.fasta").write_text("".join(records))
             self._run(scratch, "createdb", "all.fasta", "all", "--dbtype", "1", "--shuffle", "0")
             if _size(scratch / "all") <= _SMALL_CLUSTERING_BYTES:
                 self._run(scratch, "ungappedprefilter", "all", "all", "pairs", "-e", "inf", *self._threads)
             else:
-                self._run(scratch, "prefilter", "all", "all", "pairs", "-s", "5.7", *self._threads)
+                memory = _memory_option(self._concurrent)
+                self._run(scratch, "prefilter", "all", "all", "pairs", "-s", "5.7", *memory, *self._threads)
             related = (
                 "-e",
                 "1e-3",
@@ -145,23 +169,12 @@ class MMseqs:
         started = time.monotonic()
         tail = b""
         try:
-            with subprocess.Popen(
-                [self._program, *arguments],
-                cwd=folder,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                env=os.environ | {"TTY": "0"},
-            ) as process:
+            with running([self._program, *arguments], folder, os.environ | {"TTY": "0"}) as process:
                 assert process.stdout is not None
-                try:
-                    while chunk := os.read(process.stdout.fileno(), 1 << 16):
-                        tail = (tail + chunk)[-4000:]
-                        if on_output:
-                            on_output(chunk)
-                except BaseException:
-                    process.kill()  # its own children end when they next print to the closed pipe
-                    raise
+                while chunk := os.read(process.stdout.fileno(), 1 << 16):
+                    tail = (tail + chunk)[-4000:]
+                    if on_output:
+                        on_output(chunk)
         except OSError as error:
             raise ProgramError(f"cannot run {self._program}: {error.strerror or error}") from error
         finally:
@@ -169,9 +182,22 @@ class MMseqs:
         output = tail.decode(errors="replace")
         if code := process.returncode:
             cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+            if code in _KILLED or "Cannot fit databases" in output:
+                cause = f"{cause}; if memory ran out, allow the job more or use a smaller -j"
             last_words = "; ".join([line.strip()[:200] for line in output.splitlines() if line.strip()][-3:])
             raise ProgramError(f"mmseqs {arguments[0]} failed ({cause}): {last_words or 'it said nothing'}")
         return output
+
+
+def _memory_option(searches: int, shared: int = 0) -> tuple[str, ...]:
+    """One search's share. Left to itself, MMseqs2 plans for the whole machine, whatever a job is allowed.
+
+    The `shared` bytes are in memory once for all the searches, and MMseqs2 counts them for each.
+    """
+    if (limit := memory_limit()) is None:
+        return ()
+    share = min(limit, shared + max(limit - shared, 0) // searches)
+    return "--split-memory-limit", f"{max(share, LEAST_MEMORY) >> 20}M"
 
 
 def _exhaustive_search(target: str) -> Iterator[tuple[str, ...]]:

@@ -1,6 +1,7 @@
 """`segmenter train`."""
 
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Annotated
@@ -44,7 +45,7 @@ def command(
     """
     from segmenter.alphabet import SCHEMES
     from segmenter.training import train
-    from segmenter.training.checkpoints import Checkpoints
+    from segmenter.training.checkpoints import private_checkpoints
     from segmenter.training.sources import recipe_path
     from segmenter.writers.guard import InputGuard
 
@@ -64,23 +65,22 @@ def command(
         say(f"[{minutes:2}:{seconds:02}] {message}")
 
     folder = Path(checkpoints or f"{output}.checkpoints")
-    model = train(
-        data,
-        recipe,
-        seed,
-        labels=labels,
-        targets=targets,
-        reduction=reduction,
-        profile=profiles.profile,
-        database=profiles.database,
-        alignments=profiles.alignments,
-        runtime=running.runtime,
-        checkpoints=folder,
-        progress=progress,
-    )
-    model.save(output)
-    if checkpoints is None:
-        Checkpoints(folder).remove()
+    with nullcontext() if checkpoints else private_checkpoints(folder):
+        model = train(
+            data,
+            recipe,
+            seed,
+            labels=labels,
+            targets=targets,
+            reduction=reduction,
+            profile=profiles.profile,
+            database=profiles.database,
+            alignments=profiles.alignments,
+            runtime=running.runtime,
+            checkpoints=folder,
+            progress=progress,
+        )
+        model.save(output)
     progress(f"wrote {output}")
 
 

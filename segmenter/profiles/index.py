@@ -6,13 +6,15 @@ import logging
 import os
 import shutil
 import threading
-import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from segmenter._util.checksums import crc32_of
+from segmenter._util.locks import wait_for_lock
+from segmenter._util.scratch import blaming_scratch, new_scratch_folder
 from segmenter.apps import ProgramError, mmseqs
-from segmenter.errors import OutputError
 
 _LAYOUT = 1  # raise it when an index is made differently
 _NAME = "sequences"
@@ -41,58 +43,55 @@ class FastaIndex:
             return self._prepared
 
     def _index_somewhere(self, program: mmseqs.MMseqs) -> Path:
-        from filelock import FileLock
-
         key = hashlib.sha256(f"{_LAYOUT} {program.version()} {self._fingerprint}".encode()).hexdigest()[:32]
         folder = self._cache / key
         if _is_intact(folder):  # before any lock, so that a cache can be read-only
             return folder
         try:
             self._cache.mkdir(parents=True, exist_ok=True)
-            with FileLock(self._cache / f"{key}.lock"):
+            with wait_for_lock(self._cache / f"{key}.lock"):
                 if not _is_intact(folder):
                     _log.warning("indexing %s into %s; this happens once", self._name, folder)
-                    self._index(program, folder)
+                    with _removed_on_failure(folder):
+                        self._index(program, folder)
             return folder
-        except (OSError, NotImplementedError, ProgramError) as error:  # a full disk fails in mmseqs too
-            _log.warning("cannot keep the index in %s (%s); making one for this run", self._cache, error)
-        try:
-            self._temporary = TemporaryDirectory(prefix="segmenter-")
-            self._index(program, folder := Path(self._temporary.name, key))
-        except OSError as error:
-            raise OutputError(
-                f"cannot index {self._name} ({error.strerror or error}); "
-                "set SEGMENTER_CACHE to a folder with free space"
-            ) from error
-        return folder
+        except (OSError, ProgramError) as error:  # a full disk fails in mmseqs too
+            _log.warning(
+                "cannot keep the index in %s (%s), so every run makes one until SEGMENTER_CACHE names a "
+                "writable folder with free space",
+                self._cache,
+                error,
+            )
+        self._temporary = new_scratch_folder()
+        scratch = Path(self._temporary.name)
+        with _removed_on_failure(scratch), blaming_scratch(scratch):
+            self._index(program, scratch / key)
+        return scratch / key
 
     def _index(self, program: mmseqs.MMseqs, folder: Path) -> None:
         """The list of checksums is written last, so what a killed run leaves counts as damaged."""
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
-        try:
-            fasta = folder / "input.fasta"
-            with fasta.open("wb") as stream:
-                stream.writelines(self._read())
-                stream.write(b"\n")
-            program.create_database(fasta, _NAME)
-            fasta.unlink()
-            (folder / _CHECKSUMS).write_text(_checksums(folder))
-        except BaseException:
-            shutil.rmtree(folder, ignore_errors=True)
-            raise
+        fasta = folder / "input.fasta"
+        with fasta.open("wb") as stream:
+            stream.writelines(self._read())
+            stream.write(b"\n")
+        program.create_database(fasta, _NAME)
+        fasta.unlink()
+        (folder / _CHECKSUMS).write_text(_checksums(folder))
+
+
+@contextmanager
+def _removed_on_failure(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
 
 
 def _checksums(folder: Path) -> str:
-    """CRC-32, because gigabytes are checked at every start, and only against accidents."""
-    sums = {}
-    for file in sorted(folder.glob(f"{_NAME}*")):
-        crc = 0
-        with file.open("rb") as stream:
-            while chunk := stream.read(1 << 20):
-                crc = zlib.crc32(chunk, crc)
-        sums[file.name] = crc
-    return json.dumps(sums)
+    return json.dumps({file.name: crc32_of([file]) for file in sorted(folder.glob(f"{_NAME}*"))})
 
 
 def _is_intact(folder: Path) -> bool:

@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Protocol
 
+from segmenter._util.scratch import scratch_folder
 from segmenter.apps import mmseqs
-from segmenter.errors import OutputError, SegmenterError
 from segmenter.profiles.a3m import ANNOTATION_ROW, match_columns
 from segmenter.profiles.saved import SavedAlignments
 from segmenter.profiles.scoring import scores_of_alignment
@@ -85,13 +84,7 @@ class Search:
         """
         done = 0
         for group in _groups(proteins):
-            try:
-                yield from self._attach_group(group, done)
-            except SegmenterError:
-                raise
-            except OSError as error:
-                advice = "set TMPDIR to a folder with free space"
-                raise OutputError(f"cannot keep the files of a search ({error}); {advice}") from error
+            yield from self._attach_group(group, done)
             done += len(group)
 
     def _attach_group(self, group: list[Protein], done: int) -> Iterator[Protein]:
@@ -129,7 +122,7 @@ class Search:
                 last_message = time.monotonic()
                 self._say(f"searching for {label}: round {round_number} of {mmseqs.ROUNDS}, {share:.0%}")
 
-        scratch = Path(stack.enter_context(TemporaryDirectory(prefix="segmenter-")))
+        scratch = stack.enter_context(scratch_folder())
         hits = self._program.search(list(distinct), database, scratch, report)
         indices = {query: index for index, query in enumerate(distinct)}
         return lambda query: hits(indices[query]) if query in indices else b""

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from segmenter._util.scratch import scratch_folder
 from segmenter.errors import InputError
 from segmenter.io.labelled.objects import Data, as_chains
 from segmenter.io.profiles import open_profiles
@@ -93,7 +93,7 @@ def train(
     if source:
         proteins = source.attach_many(chain.protein for chain in chains)
         chains = [replace(chain, protein=protein) for chain, protein in zip(chains, proteins, strict=True)]
-    with nullcontext(checkpoints) if checkpoints else TemporaryDirectory() as folder:
+    with nullcontext(checkpoints) if checkpoints else scratch_folder() as folder:
         steps = Checkpoints(Path(folder))
         fitted = fit(
             chains, settings, encoders, seed, runtime, steps, progress, may_drop_targets=targets is None

@@ -1,16 +1,18 @@
 """A folder of finished steps, from which a killed training goes on."""
 
 import hashlib
+import logging
 import shutil
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from segmenter._util.checksums import crc32_of
 from segmenter._util.files import atomic_write
 from segmenter._util.version import __version__
 from segmenter.errors import OutputError
@@ -19,6 +21,8 @@ from segmenter.model.modelfile import as_array, read_json
 
 Step = TypeVar("Step")
 Record = dict[str, Any]
+
+_log = logging.getLogger(__name__)
 
 
 def key_of(*parts: Any) -> str:
@@ -32,6 +36,8 @@ def generator(*parts: Any) -> np.random.Generator:
 
 
 class Checkpoints:
+    """Runs may share a folder: a name holds all that its file depends on, and files appear whole."""
+
     def __init__(self, folder: Path) -> None:
         self._root = folder / "segmenter-training"
 
@@ -43,6 +49,21 @@ class Checkpoints:
             raise OutputError(f"{self._root.parent}: cannot keep checkpoints: {error.strerror}") from error
         return path
 
+    def has(self, name: str) -> bool:
+        """Whether the file is exactly as `write` left it."""
+        with suppress(OSError):
+            return self.path(f"{name}.crc32").read_bytes() == self._checksum(name)
+        return False
+
+    def write(self, name: str, write: Callable[[BinaryIO], object]) -> None:
+        with atomic_write(self.path(name)) as stream:
+            write(stream)
+        with atomic_write(self.path(f"{name}.crc32")) as stream:
+            stream.write(self._checksum(name))
+
+    def _checksum(self, name: str) -> bytes:
+        return b"%08x" % crc32_of([self.path(name)], key=name)
+
     def step(
         self,
         key: str,
@@ -50,22 +71,49 @@ class Checkpoints:
         read: Callable[[Archive, Record], Step],
     ) -> Step:
         """`read` of the arrays and record that `compute` gave, in this run or an earlier one."""
-        path = self.path(f"steps/{key}.npz")
+        name = f"steps/{key}.npz"
 
         def load() -> Step:
-            with path.open("rb") as stream:
+            with self.path(name).open("rb") as stream:
                 archive = Archive(stream)
                 return read(archive, read_json(archive, "record"))
 
-        with suppress(*DAMAGE):
-            return load()
+        if self.has(name):
+            with suppress(*DAMAGE):  # whole, but perhaps laid out by other code
+                return load()
         arrays, record = compute()
         members: dict[str, Any] = {"record": as_array(record), **arrays}
-        with atomic_write(path) as stream:
-            np.savez(stream, **members)
+        self.write(name, lambda stream: np.savez(stream, **members))
         return load()
 
     def remove(self) -> None:
         shutil.rmtree(self._root, ignore_errors=True)
         with suppress(OSError):
             self._root.parent.rmdir()
+
+
+@contextmanager
+def private_checkpoints(folder: Path) -> Iterator[None]:
+    """Keep other runs out of `folder`, and remove its checkpoints if the block finishes."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(folder / "lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise OutputError(
+            f"{folder}: another run is training this model file; wait until it ends, or choose another -o "
+            f"(if none is running, delete {lock.lock_file})"
+        ) from None
+    except OSError as error:
+        _log.warning("cannot lock %s (%s); delete it yourself afterwards", folder, error.strerror or error)
+    try:
+        yield
+        if lock.is_locked:
+            Checkpoints(folder).remove()
+    finally:
+        if lock.is_locked:
+            lock.release()
+            with suppress(OSError):
+                Path(lock.lock_file).unlink(missing_ok=True)
+                folder.rmdir()

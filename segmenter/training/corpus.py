@@ -2,14 +2,11 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from functools import lru_cache
-from pathlib import Path
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter._util.files import atomic_write
 from segmenter.cascade.stages import Standardiser
 from segmenter.encoders import Encoder
 from segmenter.model.fitted import encoded_rows
@@ -71,24 +68,23 @@ class Corpus:
                 ),
             )
         for shard in self.shards:
-            with suppress(OSError, ValueError, EOFError):
-                np.load(self._path(track, shard), mmap_mode="r")
+            if self.checkpoints.has(self._name(track, shard)):
                 continue
             rows = rows_of(shard)
             if standardiser:
                 standardiser.apply(rows)
-            with atomic_write(self._path(track, shard)) as stream:
-                np.save(stream, rows if encoder.gives_codes else rows.clip(-6e4, 6e4).astype(np.float16))
+            stored = rows if encoder.gives_codes else rows.clip(-6e4, 6e4).astype(np.float16)
+            self.checkpoints.write(self._name(track, shard), partial(np.save, arr=stored))
         return standardiser
 
     def read(self, track: str, shard: range, chosen: NDArray[np.bool_]) -> Iterator[NDArray]:
         """The rows of each chain of `shard` that is `chosen`. Mapped one shard at a time, to bound memory."""
-        rows, start = np.load(self._path(track, shard), mmap_mode="r"), 0
+        rows, start = np.load(self.checkpoints.path(self._name(track, shard)), mmap_mode="r"), 0
         for index in shard:
             end = start + len(self.chains[index].states)
             if chosen[index]:
                 yield np.asarray(rows[start:end])
             start = end
 
-    def _path(self, track: str, shard: range) -> Path:
-        return self.checkpoints.path(f"tracks/{self.keys[track]}/{shard.start}.npy")
+    def _name(self, track: str, shard: range) -> str:
+        return f"tracks/{self.keys[track]}/{shard.start}.npy"

@@ -1,6 +1,11 @@
 import hashlib
+import json
 import shutil
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -14,7 +19,7 @@ from segmenter.encoders import cache, esm
 from segmenter.encoders.convolutions import Convolutions, Shape
 from segmenter.encoders.esm.weights import find_weights
 from segmenter.encoders.graph import Graph, quantise
-from segmenter.encoders.sessions import open_session
+from segmenter.encoders.sessions import import_onnxruntime, open_session
 from segmenter.encoders.tiling import tiles
 from segmenter.model import BUNDLED
 from segmenter.model.recipefile import read_recipe
@@ -22,6 +27,7 @@ from segmenter.runtime import EMBEDDING_CACHE_VARIABLE
 from tests.synthetic import labelled_chains, random_sequence, write_table
 
 ENCODER = read_recipe(BUNDLED / "esm-8m.toml").blank_encoders["esm"]
+OTHER_WEIGHTS = "e35647818e0e064351d4531ed480d225a002567b4b2b93ad3a9246d753150fc0"
 UBIQUITIN = "MQIFVKTLTGKTITLEVEPSDTIENVKAKIQDKEGIPPDQQRLIFAGKQLEDGRTLSDYNIQKESTLHLVLRLRGG"
 
 
@@ -72,15 +78,42 @@ def test_int8_stays_close_to_float32():
 
 
 @pytest.mark.usefixtures("weights")
-def test_torch_rounds_to_int8_as_onnx_runtime_does():
-    """Only one layer, because a single value that rounds the other way changes all later roundings."""
+def test_torch_computes_in_float32_and_prepares_nothing(tmp_path):
     pytest.importorskip("torch", reason="needs the extra esm")
-    encoder = esm.Esm(msgspec.structs.replace(ENCODER.settings, layers=(1,)))
-    exact, ours, torchs = (
-        encoder.encode([Protein("a", UBIQUITIN)], Runtime(*options))[0]
-        for options in (("cpu", "float32"), ("cpu", "int8"), ("cpu:0", "int8"))
-    )
-    assert np.abs(torchs - ours).mean() < 0.1 * np.abs(exact - ours).mean()
+    found = embed(UBIQUITIN, device="cpu:0", precision="int8", cache=tmp_path)
+    np.testing.assert_allclose(found, embed(UBIQUITIN), atol=1e-3)
+    assert not (tmp_path / "networks").exists()
+
+
+@pytest.mark.usefixtures("weights")
+def test_threads_enter_torch_one_at_a_time(monkeypatch):
+    torch = pytest.importorskip("torch", reason="needs the extra esm")
+    linear, inside, crowds = torch.nn.functional.linear, set(), []
+
+    def watched(*arguments):
+        inside.add(threading.get_ident())
+        time.sleep(0.001)
+        crowds.append(len(inside))
+        inside.discard(threading.get_ident())
+        return linear(*arguments)
+
+    monkeypatch.setattr(torch.nn.functional, "linear", watched)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(partial(embed, device="cpu:0"), ["MKT"] * 4))
+    assert set(crowds) == {1}
+
+
+@pytest.mark.usefixtures("weights")
+@pytest.mark.parametrize("step", ["zeros", "tensor", "cat"], ids=["opening", "loading", "running"])
+def test_a_device_without_memory_is_one_line(step, monkeypatch):
+    torch = pytest.importorskip("torch", reason="needs the extra esm")
+
+    def refuse(*_arguments, **_options):
+        raise RuntimeError("MPS backend out of memory (MPS allocated: 9.06 GB)")
+
+    monkeypatch.setattr(torch, step, refuse)
+    with pytest.raises(ModelError, match="cpu:0 ran out of memory"):
+        embed("MKT", device="cpu:0")
 
 
 @pytest.mark.usefixtures("weights")
@@ -150,10 +183,45 @@ def test_the_embedding_cache_changes_no_result(tmp_path, monkeypatch):
 
 
 def test_the_fingerprint_covers_engine_precision_layers_and_weights():
-    changes = [{}, {"layers": (6,)}, {"sha256": "0" * 64}]
+    pytest.importorskip("torch", reason="needs the extra esm")
+    changes = [{}, {"layers": (6,)}, {"sha256": OTHER_WEIGHTS}]
     encoders = [esm.Esm(msgspec.structs.replace(ENCODER.settings, **change)) for change in changes]
     runtimes = [Runtime(), Runtime(precision="int8"), Runtime("cuda")]
     assert len({encoder.fingerprint(runtime) for encoder in encoders for runtime in runtimes}) == 9
+
+
+def test_the_fingerprint_covers_the_version_of_onnx_runtime_and_the_processor(monkeypatch):
+    fingerprints = {ENCODER.fingerprint(Runtime())}
+    monkeypatch.setattr(import_onnxruntime(), "__version__", "1.0.0")
+    fingerprints.add(ENCODER.fingerprint(Runtime()))
+    monkeypatch.setattr("llvmlite.binding.get_host_cpu_name", lambda: "another")
+    assert len(fingerprints | {ENCODER.fingerprint(Runtime())}) == 3
+
+
+def edit_config(folder, **changes):
+    path = folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.mark.parametrize("change", [{"layer_norm_eps": 0.1}, {"token_dropout": False}])
+def test_an_edited_config_of_published_weights_is_refused(change, weights, tmp_path):
+    folder = shutil.copytree(weights, tmp_path / "copy")
+    edit_config(folder, **change)
+    with pytest.raises(ModelError, match=rf"config\.json is not that of .*\({next(iter(change))} changed\)"):
+        embed("MKT", weights=folder, cache=tmp_path)
+    assert not (tmp_path / "networks").exists()
+
+
+def test_the_config_of_other_weights_is_part_of_every_key(weights, tmp_path, monkeypatch):
+    monkeypatch.setattr("segmenter.encoders.esm.weights._PUBLISHED", set())
+    monkeypatch.setenv(EMBEDDING_CACHE_VARIABLE, str(tmp_path / "embeddings"))
+    encoder = esm.Esm(msgspec.structs.replace(ENCODER.settings, layers=(1,)))
+    edit_config(shutil.copytree(weights, tmp_path / "copy"), layer_norm_eps=0.1)
+    edited, original = (
+        cache.encode(encoder, [Protein("a", "MKT")], Runtime(weights=folder, cache=tmp_path))[0]
+        for folder in (tmp_path / "copy", weights)
+    )
+    assert np.abs(edited - original).max() > 0.01
 
 
 @pytest.mark.usefixtures("weights")

@@ -16,8 +16,7 @@ from segmenter.encoders.convolutions import ENGINE, Convolutions
 from segmenter.encoders.encoder import Encoder
 from segmenter.encoders.esm import onnx_engine, torch_engine
 from segmenter.encoders.esm.layers import TILE
-from segmenter.encoders.esm.prepared import GRAPH_VERSION
-from segmenter.encoders.esm.weights import EsmSettings, checksum_of
+from segmenter.encoders.esm.weights import EsmSettings, checksum_of, identity_of
 from segmenter.encoders.tiling import tiled
 from segmenter.records import Protein
 from segmenter.runtime import Runtime
@@ -92,8 +91,8 @@ class Esm(Encoder[EsmSettings]):
         return Convolutions(shape, {"esm": self.base.width}, self.arrays) if shape else None
 
     def _identity(self, runtime: Runtime) -> Any:
-        engine = f"{'onnx' if runtime.device == 'cpu' else 'torch'} {GRAPH_VERSION}"
-        network = checksum_of(self.settings, runtime), self.settings.layers, engine, self.precision(runtime)
+        engine = _engine_module(runtime).describe_engine(runtime)
+        network = identity_of(self.settings, runtime), self.settings.layers, engine, self.precision(runtime)
         return (*network, self.settings.window, ENGINE) if self.settings.window else network
 
 
@@ -102,4 +101,8 @@ ENCODERS = (Esm,)
 
 @lru_cache(maxsize=4)
 def _open(settings: EsmSettings, runtime: Runtime) -> Engine:
-    return (onnx_engine if runtime.device == "cpu" else torch_engine).open_engine(settings, runtime)
+    return _engine_module(runtime).open_engine(settings, runtime)
+
+
+def _engine_module(runtime: Runtime) -> Any:
+    return onnx_engine if runtime.device == "cpu" else torch_engine

@@ -21,12 +21,28 @@ class Linear(NamedTuple):
 
 
 class Layer(NamedTuple):
-    """`attend` and `widen` read rows of zero mean and unit variance: they include LayerNorm's own weights."""
+    """One transformer block.
 
-    attend: Linear  # to queries, keys and values, side by side
-    merge: Linear
-    widen: Linear
-    narrow: Linear
+    `attention_in` and `feed_forward_up` include the scale and shift of the LayerNorm before them, so they
+    read rows of zero mean and unit variance.
+    """
+
+    attention_in: Linear  # to queries, keys and values, side by side
+    attention_out: Linear
+    feed_forward_up: Linear
+    feed_forward_down: Linear
+
+
+class Options(NamedTuple):
+    """What config.json decides that the weights do not show. The defaults are those of every ESM-2."""
+
+    layer_norm_eps: float = 1e-5
+    token_dropout: bool = True
+
+    @classmethod
+    def read(cls, folder: Path) -> "Options":
+        config = json.loads((folder / CONFIG).read_bytes())
+        return cls(float(config["layer_norm_eps"]), bool(config.get("token_dropout")))
 
 
 class Network:
@@ -37,10 +53,11 @@ class Network:
 
         config = json.loads((folder / CONFIG).read_bytes())
         self.width, self.depth = int(config["hidden_size"]), int(config["num_hidden_layers"])
-        self.heads, self.epsilon = int(config["num_attention_heads"]), float(config["layer_norm_eps"])
+        self.heads = int(config["num_attention_heads"])
+        self.epsilon, token_dropout = Options.read(folder)
         self._file = safe_open(folder / WEIGHTS, framework="np")
         self._names = {name.removeprefix("esm."): name for name in self._file.keys()}  # noqa: SIM118
-        scale = _KEPT_TOKENS if config.get("token_dropout") else 1
+        scale = _KEPT_TOKENS if token_dropout else 1
         self.embeddings = self._read("embeddings.word_embeddings.weight") * np.float32(scale)
         self.last_norm = self._pair("encoder.emb_layer_norm_after")
         # Read and not computed: they were rounded to half precision, and the network learned with those.
@@ -51,8 +68,8 @@ class Network:
         if found != (self.width, self.depth, self.heads):
             raise ValueError(f"{CONFIG} describes another network")
 
-    def rotations(self) -> tuple[Floats, Floats]:
-        """The cosine and sine for each position and each pair of a head's columns."""
+    def rotary_tables(self) -> tuple[Floats, Floats]:
+        """The rotary embedding's cosine and sine for each position and each pair of a head's columns."""
         angles = np.outer(np.arange(TILE + 2), self._frequencies)
         return np.cos(angles).astype(np.float32), np.sin(angles).astype(np.float32)
 

@@ -1,20 +1,20 @@
-"""ESM-2 as the graph that every engine runs. It is prepared once from the weights, and kept in the cache."""
+"""ESM-2 as an ONNX graph. It is prepared once from the weights, and kept in the cache."""
 
 import hashlib
 import logging
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 import numpy as np
 
+from segmenter._util.checksums import crc32_of
+from segmenter._util.locks import wait_for_lock
+from segmenter._util.scratch import scratch_folder
 from segmenter.encoders.esm.layers import Network
-from segmenter.encoders.esm.weights import EsmSettings, checksum_of, find_weights, open_network
+from segmenter.encoders.esm.weights import EsmSettings, find_weights, identity_of, open_network
 from segmenter.encoders.graph import CONTRIB, EXTERNAL_DATA, Graph
-from segmenter.errors import OutputError
 from segmenter.runtime import Runtime
 
 Opened = TypeVar("Opened")
@@ -32,26 +32,24 @@ def open_prepared(settings: EsmSettings, runtime: Runtime, read: Callable[[Path]
     try:
         return read(_cached(settings, runtime) / _GRAPH)
     except OSError as error:
-        _log.warning("cannot use the cache %s (%s), so every run prepares the network", runtime.cache, error)
-        try:
-            with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-                _prepare(settings, runtime, Path(scratch))
-                return read(Path(scratch, _GRAPH))
-        except OSError as second:
-            raise OutputError(
-                f"no room to prepare {settings.name} ({second.strerror}): set SEGMENTER_CACHE to a folder"
-            ) from second
+        _log.warning(
+            "cannot use the cache %s (%s), so every run prepares the network until "
+            "SEGMENTER_CACHE names a writable folder with free space",
+            runtime.cache,
+            error,
+        )
+        with scratch_folder() as scratch:
+            _prepare(settings, runtime, scratch)
+            return read(scratch / _GRAPH)
 
 
 def _cached(settings: EsmSettings, runtime: Runtime) -> Path:
-    identity = (checksum_of(settings, runtime), settings.width, settings.layers, GRAPH_VERSION)
+    identity = (identity_of(settings, runtime), settings.width, settings.layers, GRAPH_VERSION)
     key = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
     folder = Path(runtime.cache, "networks", f"esm-{settings.width}-{runtime.precision}-{key}")
     if not _is_whole(folder):
-        from filelock import FileLock
-
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / "lock"):  # the workers of a batch start together
+        with wait_for_lock(folder / "lock"):  # the workers of a batch start together
             if not _is_whole(folder):
                 try:
                     _prepare(settings, runtime, folder)
@@ -68,13 +66,7 @@ def _is_whole(folder: Path) -> bool:
 
 
 def _checksum(folder: Path) -> int:
-    """A CRC, because every start computes it, and it needs to catch only accidents."""
-    checksum = 0
-    for name in (_GRAPH, EXTERNAL_DATA):
-        with (folder / name).open("rb", buffering=0) as stream:
-            while block := stream.read(1 << 18):
-                checksum = zlib.crc32(block, checksum)
-    return checksum
+    return crc32_of([folder / _GRAPH, folder / EXTERNAL_DATA], key=folder.name)
 
 
 def _prepare(settings: EsmSettings, runtime: Runtime, folder: Path) -> None:
@@ -90,17 +82,19 @@ def _prepare(settings: EsmSettings, runtime: Runtime, folder: Path) -> None:
 
 def _write(graph: Graph, network: Network, chosen: tuple[int, ...]) -> Any:
     width, epsilon = network.width, network.epsilon
-    rotation = [graph.constant(array) for array in (np.zeros(1, dtype=np.int64), *network.rotations())]
+    rotary = [graph.constant(array) for array in (np.zeros(1, dtype=np.int64), *network.rotary_tables())]
     rows = graph.add("Gather", network.embeddings, "tokens")
     states = [rows]
     for layer in network.layers(max(chosen)):
-        joined = graph.normalised_linear(rows, *layer.attend, epsilon)
+        joined = graph.normalised_linear(rows, *layer.attention_in, epsilon)
         queries, keys, values = graph.add_many(3, "Split", joined, axis=2, num_outputs=3)
-        turned = [graph.add("RotaryEmbedding", part, *rotation, domain=CONTRIB) for part in (queries, keys)]
-        attended = graph.add("MultiHeadAttention", *turned, values, domain=CONTRIB, num_heads=network.heads)
-        rows = graph.add("Add", rows, graph.linear(attended, *layer.merge))
-        wide = graph.normalised_linear(rows, *layer.widen, epsilon)
-        rows = graph.add("Add", rows, graph.linear(graph.add("Gelu", wide, domain=CONTRIB), *layer.narrow))
+        rotated = [graph.add("RotaryEmbedding", part, *rotary, domain=CONTRIB) for part in (queries, keys)]
+        attended = graph.add("MultiHeadAttention", *rotated, values, domain=CONTRIB, num_heads=network.heads)
+        rows = graph.add("Add", rows, graph.linear(attended, *layer.attention_out))
+        hidden = graph.add(
+            "Gelu", graph.normalised_linear(rows, *layer.feed_forward_up, epsilon), domain=CONTRIB
+        )
+        rows = graph.add("Add", rows, graph.linear(hidden, *layer.feed_forward_down))
         states.append(rows)
     if network.depth in chosen:
         states[-1] = graph.add("LayerNormalization", rows, *network.last_norm, epsilon=epsilon)

@@ -1,15 +1,18 @@
 """ESM-2 on a GPU. The only place where predicting imports torch."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.encoders.esm.prepared import open_prepared
-from segmenter.encoders.esm.weights import EsmSettings
+from segmenter.encoders.esm.weights import EsmSettings, open_network
 from segmenter.errors import MissingExtraError, ModelError
 from segmenter.runtime import Runtime
+
+_DEVICE_LOCK = threading.Lock()
 
 
 def count_gpus() -> int:
@@ -17,31 +20,50 @@ def count_gpus() -> int:
     return int(_import_torch().cuda.device_count())
 
 
+def describe_engine(runtime: Runtime) -> str:
+    """All that the numbers depend on, beside the network."""
+    return f"torch {_import_torch().__version__} on {runtime.device.partition(':')[0]}"
+
+
 def open_engine(
     settings: EsmSettings, runtime: Runtime
 ) -> Callable[[NDArray[np.int64]], NDArray[np.float32]]:
+    """Always in float32: torch could only imitate int8, more slowly and less exactly."""
     torch, device = _import_torch(), runtime.device
-    from segmenter.encoders.esm.torch_graph import TorchGraph
+    from segmenter.encoders.esm.torch_network import TorchNetwork
 
-    try:
-        torch.zeros(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise ModelError(f"device {device!r} is not available to torch: try --device cpu") from error
-    too_large = ModelError(f"{device} ran out of memory: use a smaller model or --device cpu")
-
-    try:
-        graph = open_prepared(settings, runtime, lambda path: TorchGraph(path, device))
-    except torch.OutOfMemoryError as error:
-        raise too_large from error
+    with _sole_use(device):
+        try:
+            torch.zeros(1, device=device).cpu()
+        except (RuntimeError, AssertionError, ImportError) as error:
+            if _is_out_of_memory(error):
+                raise
+            raise ModelError(f"device {device!r} is not available to torch: try --device cpu") from error
+        network = TorchNetwork(open_network(settings, runtime), settings.layers, device)
 
     def run(tokens: NDArray[np.int64]) -> NDArray[np.float32]:
-        try:
-            with torch.inference_mode():
-                return graph(torch.from_numpy(tokens[None]).to(device))[0].cpu().numpy()
-        except torch.OutOfMemoryError as error:
-            raise too_large from error
+        with _sole_use(device), torch.inference_mode():
+            return network(torch.from_numpy(tokens).to(device)).cpu().numpy()
 
     return run
+
+
+@contextmanager
+def _sole_use(device: str) -> Iterator[None]:
+    """Two threads on Apple's `mps` kill the process, and on any GPU they would double the memory needed."""
+    with _DEVICE_LOCK:
+        try:
+            yield
+        except RuntimeError as error:
+            if _is_out_of_memory(error):
+                raise ModelError(
+                    f"{device} ran out of memory: use a smaller model or --device cpu"
+                ) from error
+            raise
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    return "out of memory" in str(error)  # only CUDA has a class for it
 
 
 def _import_torch() -> Any:

@@ -1,14 +1,17 @@
 """Finding ESM-2's weights, and making sure that they are the ones that a model learned from."""
 
+import errno
 import hashlib
 import logging
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
+from segmenter._util.scratch import NO_ROOM
 from segmenter.encoders.convolutions import Shape
 from segmenter.encoders.encoder import Settings
-from segmenter.encoders.esm.layers import CONFIG, WEIGHTS, Network
+from segmenter.encoders.esm.layers import CONFIG, WEIGHTS, Network, Options
 from segmenter.errors import InputError, ModelError
 from segmenter.runtime import Runtime
 
@@ -33,6 +36,8 @@ _PINNED = {
         "a08adabb949fa67ad3c14b509d04fd60368b35007b0095e3358f81200c4f4db0",
     ),
 }
+_PUBLISHED = {checksum for _, checksum in _PINNED.values()}
+_UNWRITABLE = (*NO_ROOM, errno.EROFS, errno.EACCES, errno.ENOTDIR)
 
 
 class EsmSettings(Settings, frozen=True):
@@ -62,6 +67,12 @@ def checksum_of(settings: EsmSettings, runtime: Runtime) -> str:
     return _expected(settings) or _file_checksum(find_weights(settings, runtime) / WEIGHTS, runtime)
 
 
+def identity_of(settings: EsmSettings, runtime: Runtime) -> tuple[str, Options]:
+    """All that defines the network. A published one is known without its files, which are held to it."""
+    checksum = checksum_of(settings, runtime)
+    return checksum, Options() if checksum in _PUBLISHED else _options_in(find_weights(settings, runtime))
+
+
 def find_weights(settings: EsmSettings, runtime: Runtime) -> Path:
     """The checked folder: the user's, or else the hub's, downloaded if need be."""
     folder = Path(runtime.weights) if runtime.weights else _download(settings.name, settings.revision)
@@ -71,11 +82,20 @@ def find_weights(settings: EsmSettings, runtime: Runtime) -> Path:
                 f"{folder}: no {file} here; name a folder that holds the files of {settings.name}"
             )
     expected = _expected(settings)
+    remedy = "download it again" if runtime.weights else "run again to download it anew"
     if expected and _file_checksum(folder / WEIGHTS, runtime) != expected:
-        remedy = "download it again" if runtime.weights else "run again to download it anew"
         raise ModelError(
             f"{folder / WEIGHTS} is damaged, or not the weights of {settings.name} that this model learned "
             f"from (its SHA-256 differs): delete {(folder / WEIGHTS).resolve()} and {remedy}"
+        )
+    is_published = (expected or _file_checksum(folder / WEIGHTS, runtime)) in _PUBLISHED
+    if is_published and (found := _options_in(folder)) != Options():
+        changed = [
+            name for name, *pair in zip(found._fields, found, Options(), strict=True) if len(set(pair)) > 1
+        ]
+        raise ModelError(
+            f"{folder / CONFIG} is not that of {settings.name} ({' and '.join(changed)} changed): "
+            f"delete {(folder / CONFIG).resolve()} and {remedy}"
         )
     return folder
 
@@ -87,16 +107,27 @@ def open_network(settings: EsmSettings, runtime: Runtime) -> Network:
     try:
         network = Network(folder)
     except (SafetensorError, OSError, ValueError, KeyError, TypeError, ArithmeticError) as error:
-        raise ModelError(
-            f"{folder}: cannot read the ESM-2 weights ({error}); delete {CONFIG} and {WEIGHTS} there, "
-            "and download them again"
-        ) from error
+        raise _unreadable(folder, error) from error
     if network.width != settings.width or network.depth < max(settings.layers):
         raise ModelError(
             f"{folder}: these are not the weights of {settings.name} (width {settings.width}, "
             f"at least {max(settings.layers)} layers)"
         )
     return network
+
+
+def _options_in(folder: Path) -> Options:
+    try:
+        return Options.read(folder)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise _unreadable(folder, error) from error
+
+
+def _unreadable(folder: Path, error: Exception) -> ModelError:
+    return ModelError(
+        f"{folder}: cannot read the ESM-2 weights ({error}); delete {CONFIG} and {WEIGHTS} there, "
+        "and download them again"
+    )
 
 
 def _expected(settings: EsmSettings) -> str:
@@ -124,7 +155,7 @@ def _file_checksum(path: Path, runtime: Runtime) -> str:
 
 
 def _download(name: str, revision: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
     try:
         if not isinstance(try_to_load_from_cache(name, WEIGHTS, revision=revision), str):
@@ -132,6 +163,12 @@ def _download(name: str, revision: str) -> Path:
             _log.warning("downloading %s%s from huggingface.co; this happens once", name, size)
         paths = [hf_hub_download(name, file, revision=revision) for file in (CONFIG, WEIGHTS)]
     except Exception as error:  # the hub's HTTP client, and so its errors, vary between versions
+        # By the words, since the hub's downloader in Rust passes on no error number.
+        if cause := next((text for text in map(os.strerror, _UNWRITABLE) if text in str(error)), None):
+            raise ModelError(
+                f"cannot save {name} in the Hugging Face cache {constants.HF_HUB_CACHE} ({cause}): "
+                "set HF_HUB_CACHE to a writable folder with free space"
+            ) from error
         raise ModelError(
             f"cannot fetch {name} from huggingface.co ({type(error).__name__}): download its "
             f"{CONFIG} and {WEIGHTS} elsewhere and name their folder with --esm-weights"

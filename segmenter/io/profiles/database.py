@@ -33,6 +33,8 @@ class DatabaseSearch(Search):
         Gives the number of threads, and the cache for the index of a FASTA file.
     progress : callable, optional
         Called with a line of text now and then.
+    concurrent : int
+        How many searches run on this machine at once. Each keeps to its share of the memory.
     """
 
     def __init__(
@@ -42,10 +44,13 @@ class DatabaseSearch(Search):
         alignments: str | os.PathLike[str] | None = None,
         runtime: Runtime | None = None,
         progress: Callable[[str], None] | None = None,
+        concurrent: int = 1,
     ) -> None:
         runtime = runtime or Runtime()
         files = DatabaseFiles(database, runtime.cache)
-        super().__init__(files, mmseqs.MMseqs(count_threads(runtime.threads)), alignments, progress)
+        program = mmseqs.MMseqs(count_threads(runtime.threads), concurrent)
+        files.check_readable_by(program)
+        super().__init__(files, program, alignments, progress)
 
 
 def checksum_of(files: Iterable[str | os.PathLike[str]]) -> str:
@@ -82,6 +87,18 @@ class DatabaseFiles:
     def prepared(self, program: mmseqs.MMseqs) -> Path:
         """The name to give MMseqs2."""
         return self._index.prepared(program) if self._is_fasta else self.path
+
+    def check_readable_by(self, program: mmseqs.MMseqs) -> None:
+        if (
+            not self._is_fasta
+            and mmseqs.is_padded_for_gpus(self.path)
+            and not program.reads_padded_databases()
+        ):
+            raise InputError(
+                f"this database is padded for GPUs, and MMseqs2 {program.version()} finds nothing in it; "
+                "name the database or FASTA file that it was made from, or install a newer MMseqs2",
+                self._name,
+            )
 
     @cached_property
     def _index(self) -> FastaIndex:

@@ -1,0 +1,141 @@
+"""Disks that are full, read-only or without flock. Each is named as the cause, with its variable."""
+
+import errno
+import http.server
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from segmenter import Protein, Runtime, SegmenterError, train
+from segmenter._util import locks
+from segmenter.apps import mkdssp, mmseqs
+from segmenter.io.profiles import DatabaseSearch
+from tests.families import FAMILY_SIZE, QUERIES, database_text, needs_mmseqs
+from tests.synthetic import labelled_chains, small_recipe
+
+fcntl = pytest.importorskip("fcntl", reason="needs Linux or macOS")
+resource = pytest.importorskip("resource", reason="needs Linux or macOS")
+
+QUERY = Protein("a", QUERIES[0])
+
+
+@contextmanager
+def files_limited_to(size):
+    """As near as a test without root comes to a full disk. It holds for other programs too."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.fixture
+def search(tmp_path):
+    (tmp_path / "db.fasta").write_text(database_text())
+    return lambda: DatabaseSearch(tmp_path / "db.fasta", runtime=Runtime(cache=tmp_path / "cache", threads=1))
+
+
+@needs_mmseqs
+@pytest.mark.slow
+@pytest.mark.parametrize("work", ["searching", "indexing", "clustering", "assigning", "training"])
+def test_a_full_temporary_folder_is_named(work, search, tmp_path, monkeypatch):
+    (tmp_path / "small").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "small"))
+    monkeypatch.setattr(mkdssp, "is_installed", lambda: True)
+    if work == "searching":
+        search().attach(QUERY)
+    chains = labelled_chains(20)
+    call = {
+        "clustering": lambda: mmseqs.MMseqs().cluster(QUERIES * 5),
+        "assigning": lambda: mkdssp.assign([mkdssp.Residue([(0, 0, 0)] * 4, False)] * 50),
+        "training": lambda: train(chains, small_recipe()),
+    }.get(work, lambda: search().attach(QUERY))
+    with pytest.raises(SegmenterError) as caught, files_limited_to(400):
+        call()
+    assert str(caught.value) == (
+        f"cannot write temporary files in {tmp_path / 'small'} (File too large); "
+        "set TMPDIR to a folder with free space"
+    )
+    assert not list((tmp_path / "small").iterdir())
+
+
+class Hub(http.server.BaseHTTPRequestHandler):
+    """Answers every request for a file with the same megabyte."""
+
+    def do_HEAD(self):
+        self.send_response(200)
+        for name, value in {"X-Repo-Commit": "a" * 40, "ETag": '"b"', "Content-Length": 1 << 20}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+
+    def do_GET(self):
+        self.do_HEAD()
+        self.wfile.write(bytes(1 << 20))
+
+
+DOWNLOAD = """
+import resource
+from segmenter.encoders.esm.weights import _download
+
+resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+_download("some/network", "a" * 40)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("cache", "cause"), [("hub", "File too large"), ("file/hub", "Not a directory")])
+def test_a_hugging_face_cache_that_cannot_be_written_is_not_blamed_on_the_network(cache, cause, tmp_path):
+    (tmp_path / "file").touch()
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        environment = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
+            "HF_HOME": str(tmp_path / "home"),
+            "HF_HUB_CACHE": str(tmp_path / cache),
+            "HF_HUB_DISABLE_TELEMETRY": "1",
+            "PYTHONPATH": os.pathsep.join(sys.path),
+        }
+        run = subprocess.run(
+            [sys.executable, "-c", DOWNLOAD], env=environment, capture_output=True, text=True
+        )
+        server.shutdown()
+    assert run.stderr.endswith(
+        f"cannot save some/network in the Hugging Face cache {tmp_path / cache} ({cause}): "
+        "set HF_HUB_CACHE to a writable folder with free space\n"
+    )
+
+
+@needs_mmseqs
+@pytest.mark.filterwarnings("ignore:flock not supported")
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP], ids=errno.errorcode.get)
+def test_a_cache_without_flock_neither_fails_nor_hangs(code, search, monkeypatch, caplog):
+    attempts = iter(range(20))
+
+    def flock(*_arguments):
+        assert next(attempts, None) is not None, "it would try for ever"
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(fcntl, "flock", flock)
+    assert search().attach(QUERY).depth == FAMILY_SIZE + 1
+    assert ("SEGMENTER_CACHE" in caplog.text) == (code != errno.ENOSYS)
+
+
+def test_a_long_wait_for_a_lock_is_explained(tmp_path, monkeypatch):
+    monkeypatch.setattr(locks, "_SILENT_SECONDS", 0.01)
+    said = []
+    with (tmp_path / "lock").open("w") as holder:
+        fcntl.flock(holder, fcntl.LOCK_EX)
+        monkeypatch.setattr(
+            locks._log, "warning", lambda text, path: (said.append(text % path), holder.close())
+        )
+        with locks.wait_for_lock(tmp_path / "lock"):
+            assert holder.closed
+    assert said == [
+        f"waiting for another run that holds {tmp_path / 'lock'}; if none is running, delete that file"
+    ]
