@@ -73,6 +73,16 @@ def assert_hhsuite_scores_the_structure(query, alignment):
     assert float(hit[: heading.index(" Cols")].split()[-1]) > 1
 
 
+@pytest.mark.slow
+def test_the_lines_of_the_page_on_outputs_and_of_the_help_run(with_known_topology, capsys):
+    shutil.copytree(ROOT / "data", "data")
+    main(["predict", "--help"])
+    text = capsys.readouterr().out + (ROOT / "docs/outputs.md").read_text(encoding="utf-8")
+    lines = re.findall(r"(?m)^ *segmenter (predict .*)", text)
+    assert len(lines) >= 10
+    assert [line for line in lines if main(shlex.split(line))] == []
+
+
 def test_a_proteome_becomes_a_table(with_known_topology):
     run_section("A table of secreted, membrane and disordered proteins")
     with Path("proteins.tsv").open() as table:

@@ -11,12 +11,12 @@ from segmenter.targets import State, Target, Value, get_target
 CHAIN = "MSEELLKKALELAEKLGDPNGKTVVVTIEGDKVTYEVNGSPEEAREILRKWAEEHGAQPS"
 EIGHT = tuple("HGIEBTSC")
 FOUR = ("ss3", "ss8", "burial", "disorder")
-# No writer has heard of this one, and its quantity is not between 0 and 1.
+# No writer has heard of this one, and its value is not between 0 and 1.
 TOY = Target(
     "height",
     "Height",
-    (State("U", "up", "#102030", value=20.0), State("L", "low", "#F0E0D0", value=-20.0)),
-    quantity="z",
+    (State("U", "up", "#102030"), State("L", "low", "#F0E0D0")),
+    values=(Value("z", "Z", (20.0, -20.0), (-20, 20)),),
 )
 TURNS = Target(
     "turns",
