@@ -1,4 +1,4 @@
-"""A new encoder and a new target are one file each."""
+"""A new encoder, and a new target whose labels are read from a file, are one file each."""
 
 import json
 import sys
@@ -10,7 +10,7 @@ import segmenter
 from segmenter import encoders, targets
 from segmenter.cli import main
 from segmenter.writers.formats import FORMATS
-from tests.synthetic import labelled_chains, random_sequence, write_table
+from tests.synthetic import OF_PARTICULAR_TARGETS, labelled_chains, random_sequence
 
 ENCODER = """
 import numpy as np
@@ -29,14 +29,11 @@ class Charge(Encoder):
 ENCODERS = (Charge,)
 """
 TARGET = """
-import numpy as np
-from segmenter.targets import State, Target
+from segmenter.targets import Annotation, State, Target
 
-def labels(chain):
-    return np.array([letter not in "KR" for letter in chain.protein.sequence])
-
-STATES = (State("K", "basic", "#123456"), State("N", "other", "#eeeeee"))
-TARGETS = (Target("basic", "Basic residues", STATES, labels, background="N"),)
+STATES = (State("K", "basic", "#123456", term=("site", "SO:0000839")), State("N", "other", "#eeeeee"))
+LABELS = (Annotation("charge", "KN"),)
+TARGETS = (Target("basic", "Basic residues", STATES, background="N", annotations=LABELS),)
 """
 RECIPE = """
 targets = ["basic", "ss3"]
@@ -51,8 +48,23 @@ rank = 4
 kernel_steps = 150
 """
 SEQUENCE = random_sequence(60)
-EXPECTED = "".join("K" if letter in "KR" else "N" for letter in SEQUENCE)
-OF_OTHER_TARGETS = {"ss2", "horiz", "a3m", "caid", "tmhmm", "phobius"}
+
+
+def charges(sequence):
+    return "".join("K" if letter in "KR" else "N" for letter in sequence)
+
+
+def write_table(path, chains):
+    rows = [
+        (each.protein.id, each.protein.sequence, each.states, charges(each.protein.sequence))
+        for each in chains
+    ]
+    lines = ["\t".join([*row, row[0]]) for row in rows]
+    path.write_text("\n".join(["id\tsequence\tstates\tcharge\tcluster", *lines]))
+    return path
+
+
+EXPECTED = charges(SEQUENCE)
 
 
 @pytest.fixture(scope="module")
@@ -76,10 +88,11 @@ def test_they_train_save_load_predict_and_evaluate(folder):
     prediction = model.predict(SEQUENCE, targets="all")
     assert (prediction.states, list(prediction.outputs)) == (EXPECTED, ["basic", "ss3"])
     np.testing.assert_allclose(prediction.probabilities.sum(axis=1), 1)
-    assert segmenter.evaluate(model, labelled_chains(5, seed=1)).figures()["accuracy"] == 100
+    others = write_table(folder / "others.tsv", labelled_chains(5, seed=1))
+    assert segmenter.evaluate(model, others).figures()["accuracy"] == 100
 
 
-@pytest.mark.parametrize("name", sorted(set(FORMATS) - OF_OTHER_TARGETS))
+@pytest.mark.parametrize("name", sorted(set(FORMATS) - OF_PARTICULAR_TARGETS))
 def test_every_format_that_can_hold_the_target_does(folder, name):
     output = folder / f"out-{name}"
     command = ["predict", str(folder / "in.fa"), "-m", str(folder / "toy.npz"), "-f", name, "-o", str(output)]
@@ -94,6 +107,7 @@ def test_every_format_that_can_hold_the_target_does(folder, name):
         "csv": "p_K",
         "parquet": "p_K",
         "jsonl": '"K"',
+        "gff3": "\tsite\t",
         "png": "PNG",
         "pdf": "PDF",
     }

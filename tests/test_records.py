@@ -1,9 +1,13 @@
+import pickle
+from dataclasses import replace
 from io import StringIO
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from Bio import SeqIO
 
+import segmenter
 from segmenter.records import Segment
 from tests.handmade import EIGHT, predicted
 from tests.io.predictions import FOUR, TOY, invent_outputs
@@ -86,3 +90,16 @@ def test_notebook_view_has_a_line_for_every_output():
     assert hints[120].startswith("M1 buried: B ")
     assert hints[120].endswith(f"rsa {each.rsa[0]:.2f}")
     assert "toy@2" in "".join(view.itertext())
+
+
+def test_annotations_and_the_plain_fields_are_views_of_one_another():
+    given = {"states": "?HE", "disorder": "10?", "rsa": [0.5, np.nan, 1], "site": "a?b"}
+    chain = segmenter.LabelledProtein(segmenter.Protein("p", "MKV"), annotations=given)
+    assert (chain.states, chain.mask.tolist(), chain.disorder.tolist()) == ("CHE", [0, 1, 1], [1, 0, -1])
+    assert {
+        name: "".join(chain.annotations[name]) for name in given if name != "rsa"
+    }.items() <= given.items()
+    changed = pickle.loads(pickle.dumps(replace(chain, states="CGG", disorder=None)))
+    assert sorted(changed.annotations) == ["rsa", "site", "states"]
+    assert "".join(changed.annotations["states"]) == "?GG"
+    np.testing.assert_array_equal(changed.annotations["rsa"], [0.5, np.nan, 1])

@@ -23,6 +23,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
 MOST_DENSE_STATES = 32  # hmmlearn's time grows with their square
+_RULED_OUT = -1e12  # hmmlearn refuses infinite observations
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Decoder:
         emissions = self._logarithms(posteriors) - self.prior_exponent * self._logarithms(self.priors)
         emissions *= self.posterior_exponent
         if allowed is not None:
-            emissions[~allowed] = -np.inf
+            emissions[~allowed] = _RULED_OUT
         return self.durations.emits[best_states(self.durations, emissions, lengths)]
 
     def _logarithms(self, probabilities: Floats) -> Floats:
@@ -69,7 +70,7 @@ def dense_search(durations: DurationModel, emissions: Floats, lengths: Indices) 
     emits, is_final = durations.emits, durations.is_final
     if (lost := 1 - transitions.sum(axis=1)).max() > 1e-9:
         # hmmlearn wants rows that sum to one, so the rest goes to a state that no path can leave or end in.
-        initial, emits, is_final = (np.pad(array, (0, 1)) for array in (initial, emits, is_final))
+        initial, emits, is_final = np.pad(initial, (0, 1)), np.pad(emits, (0, 1)), np.pad(is_final, (0, 1))
         transitions = np.pad(transitions, (0, 1))
         transitions[:, -1] = np.r_[lost.clip(0), 1]
     hmm = _scored_hmm()(n_components=len(emits))
@@ -84,8 +85,10 @@ def sparse_search(durations: DurationModel, emissions: Floats, lengths: Indices)
         initial, weights = np.log(durations.initial), np.log(edges.probabilities)
     path, emissions = np.empty(len(emissions), dtype=np.int64), np.ascontiguousarray(emissions)
     for start, end in pairwise([0, *np.cumsum(lengths).tolist()]):
-        chain = path[start:end], emissions[start:end]
-        viterbi(*chain, emits, initial, durations.is_final, firsts, edges.sources, weights)
+        span = slice(start, end)
+        viterbi(
+            path[span], emissions[span], emits, initial, durations.is_final, firsts, edges.sources, weights
+        )
     return path
 
 

@@ -20,7 +20,8 @@ def estimate_durations(structure: Structure, chains: Iterable[Labels]) -> tuple[
     Labels do not say which of several states emitted a class, so each chain is first parsed: it is decoded,
     with its labels as emissions. Only residues whose label the parse keeps are counted.
     """
-    blank, broken, stretches = _counted(structure, []), 0, []
+    blank, broken = _counted(structure, []), 0
+    stretches: list[Labels] = []
     classes = np.arange(structure.emits.max() + 1)
     for labels in chains:
         if not blank.has_path(len(labels)):

@@ -111,7 +111,13 @@ class Prediction:
         raise ModelError(f'{title} comes with the target {owner}: predict with targets="all"')
 
     def shown(self, name: str) -> Output:
-        """One target's output as pictures and summaries show it: a signal peptide is not disorder."""
+        """One target's output as pictures and summaries show it: a signal peptide is not disorder.
+
+        Parameters
+        ----------
+        name : str
+            The target, which must be among `outputs`.
+        """
         output = self.outputs[name]
         for other in self.outputs.values():
             for letter in other.target.hides.get(name, ""):

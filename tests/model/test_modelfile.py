@@ -42,7 +42,16 @@ def test_format_2_files_still_give_the_results_of_their_release(tiny_model_path,
         np.testing.assert_allclose(output.probabilities[::10], expected[name]["every_tenth_row"], atol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["model-v1", "model-v1-profile-ss8", "model-v2"])
+def test_format_3_files_still_give_the_results_of_their_release(tiny_model_path):
+    expected = json.loads(tiny_model_path.with_name("model-v3-results.json").read_text())
+    found = load_model(tiny_model_path.with_stem("model-v3")).predict(expected["sequence"], targets="all")
+    assert list(found.outputs) == ["span", "ss3", "ss8", "burial", "topology", "angles"]
+    assert {name: output.states for name, output in found.outputs.items()} == expected["states"]
+    for name, values in expected["every_tenth_value"].items():
+        np.testing.assert_allclose(found.values[name][::10], values, rtol=1e-3, atol=2e-3)
+
+
+@pytest.mark.parametrize("name", ["model-v1", "model-v1-profile-ss8", "model-v2", "model-v3"])
 def test_reading_then_saving_loses_nothing(tiny_model_path, tmp_path, name):
     path, saved = tiny_model_path.with_stem(name), tmp_path / "saved.npz"
     load_model(path).save(saved)

@@ -1,4 +1,4 @@
-"""The training loop of a CNN encoder: weighted cross-entropy, Muon for its matrices and AdamW for the rest."""
+"""Training a CNN encoder: weighted cross-entropy, Muon for its matrices and AdamW for the rest."""
 
 import itertools
 import time

@@ -62,7 +62,7 @@ class Standardised(nn.Linear):
 
 
 class Network(nn.Module):
-    """`beside` has the width of each track that it reads beside the letters, and `heads` each head's classes."""
+    """`beside` has the width of each track that it reads beside the letters, and `heads` their sizes."""
 
     def __init__(
         self,
