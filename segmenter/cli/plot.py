@@ -1,5 +1,6 @@
 """`segmenter plot`."""
 
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -19,10 +20,16 @@ if TYPE_CHECKING:
     from segmenter.records import LabelledProtein, Protein
 
 _KINDS = ("svg", "png", "pdf", "html")
-_OUTPUT_HELP = "A .svg, .png, .pdf or .html file, or a folder (existing, or ending in /) for one per record."
-_FORMAT_HELP = "svg, png, pdf or html.  [default: by the extension of -o; svg in a folder]"
-_ID_HELP = "Draw only this record, by id, UniProt accession or chain name; may be repeated."
-_COLUMNS_HELP = "Residues in each row of a figure.  [default: by the chain's length]"
+_RANGE = re.compile(r"\s*(-?[0-9]{1,9})\s*(?:[-:\N{EN DASH}]|\.\.)\s*(-?[0-9]{1,9})\s*")
+_OUTPUT_HELP = (
+    "The file to write, ending in .svg, .png, .pdf or .html. "
+    "Name a folder, ending in /, to get one file for each protein."
+)
+_FORMAT_HELP = "svg, png, pdf or html. Default: the ending of -o, or svg in a folder."
+_ID_HELP = "Draw only the protein with this id, UniProt accession or chain name. May be repeated."
+_COLUMNS_HELP = "The number of residues in each row of a figure, at least 10. Default: by its length."
+_RANGE_HELP = "Draw only these residues, such as 94-312. The whole chain is still predicted."
+_FIRST_HELP = "Give the first residue this number. --range then uses the new numbers."
 
 
 def command(
@@ -32,6 +39,8 @@ def command(
     kind: Annotated[str | None, typer.Option("--format", "-f", metavar="FORMAT", help=_FORMAT_HELP)] = None,
     ids: Annotated[list[str] | None, typer.Option("--id", metavar="ID", help=_ID_HELP)] = None,
     columns: Annotated[int | None, typer.Option("--columns", metavar="N", min=10, help=_COLUMNS_HELP)] = None,
+    residues: Annotated[str | None, typer.Option("--range", metavar="FROM-TO", help=_RANGE_HELP)] = None,
+    first_number: Annotated[int | None, typer.Option("--first-number", metavar="N", help=_FIRST_HELP)] = None,
     targets: options.Targets = None,
     aligned: options.Aligned = False,
     *,
@@ -40,7 +49,16 @@ def command(
     allow_nucleotides: options.AllowNucleotides = False,
     running: options.Running,
 ) -> None:
-    """Predict each protein and draw it, as a figure or a web page."""
+    """Predict each protein and draw it, as a figure or a web page.
+
+    A figure shows secondary structure, disorder, membrane topology where there is any, and relative solvent
+    accessibility (RSA). Use --targets to draw fewer of these, or to add eight states and backbone angles.
+
+    Examples:
+      segmenter plot p53.fasta --range 94-312 -o core.pdf
+      segmenter plot mature.fasta --first-number 19 -o mature.svg
+      segmenter plot proteome.fasta -o report.html
+    """
     from segmenter.model import load_model, resolve_model
     from segmenter.writers.destinations import is_folder
     from segmenter.writers.formats import FORMATS
@@ -49,8 +67,10 @@ def command(
 
     picture = FORMATS[_choose_kind(kind, output)]
     is_page = picture.name == "html"
-    if is_page and columns is not None:
-        raise typer.BadParameter("applies to svg, png and pdf, not to a page", param_hint="--columns")
+    for flag, given in (("--columns", columns), ("--range", residues)):
+        if is_page and given is not None:
+            raise typer.BadParameter("applies to svg, png and pdf, not to a page", param_hint=flag)
+    ends = None if residues is None else _parse_range(residues)
     if aligned and is_folder(output):
         raise typer.BadParameter("an alignment is drawn in one file, not in a folder", param_hint="-o")
     if picture.binary and output == "-" and sys.stdout is not None and sys.stdout.isatty():
@@ -70,15 +90,26 @@ def command(
         aligned=aligned,
         select=partial(_select, ids=ids) if ids else None,
     )
+    picture = picture.with_options(first_number=first_number)
     if is_page:
         picture = picture.with_options(skipped=tally.skipped_records, count_skipped=lambda: tally.skipped)
     else:
-        picture = picture.with_options(columns=columns, aligned=aligned)
+        picture = picture.with_options(columns=columns, aligned=aligned, range=ends)
     if not aligned:
         observed: dict[str, LabelledProtein] = {}
         proteins, picture = _observing(proteins, observed), picture.with_options(observed=observed)
     write_output(loaded.predict_many(proteins, targets=names), output, picture, guard)
     tally.summarise()
+
+
+def _parse_range(text: str) -> tuple[int, int]:
+    match = _RANGE.fullmatch(text)
+    if not match:
+        raise typer.BadParameter(f"{text!r} is not two residue numbers, such as 94-312", param_hint="--range")
+    first, last = int(match[1]), int(match[2])
+    if first > last:
+        raise typer.BadParameter(f"put the lower number first, as in {last}-{first}", param_hint="--range")
+    return first, last
 
 
 def _choose_kind(named: str | None, output: str) -> str:

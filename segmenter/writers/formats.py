@@ -28,7 +28,6 @@ def _residue_table(name: str, extensions: tuple[str, ...], separator: str) -> Te
 
 _three_states = partial(TextFormat, one_record=True, needs="ss3")
 _topology = partial(TextFormat, needs="topology")
-_picture = partial(PictureFormat, default_request="all")
 
 FORMATS: dict[str, Format] = {
     entry.name: entry
@@ -53,10 +52,10 @@ FORMATS: dict[str, Format] = {
         _three_states("a3m", (".a3m",), render=psipred.a3m),
         ScriptFormat("pml", (".pml",), one_target=True, lines=viewers.pml),
         ScriptFormat("cxc", (".cxc",), one_target=True, lines=viewers.cxc),
-        _picture("html", (".html", ".htm")),
-        _picture("svg", (".svg",)),
-        _picture("png", (".png",), binary=True),
-        _picture("pdf", (".pdf",), binary=True),
+        PictureFormat("html", (".html", ".htm")),
+        PictureFormat("svg", (".svg",)),
+        PictureFormat("png", (".png",), binary=True),
+        PictureFormat("pdf", (".pdf",), binary=True),
     )
 }
 DEFAULT_FORMAT = FORMATS["fas"]

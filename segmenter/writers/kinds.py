@@ -207,6 +207,15 @@ class ScriptFormat(Format):
 class PictureFormat(Format):
     """A figure or a page. What draws it is imported late, so that text does not pay for matplotlib."""
 
+    def choose_targets(self, model: Predictor, request: TargetRequest = None) -> Targets:
+        from segmenter.writers.plot.styles import figure_targets, report_targets
+
+        offered = model.choose_targets("all")
+        if request:
+            # A signal peptide is no disorder, so disorder brings topology, which is drawn where there is any.
+            return with_hiding_targets(model.choose_targets(request), offered)
+        return (report_targets if self.name == "html" else figure_targets)(offered)
+
     def write(self, predictions: Iterable[Prediction], targets: Targets, stream: BinaryIO) -> None:
         if self.name == "html":
             from segmenter.writers.plot.report import write_report

@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -53,7 +54,17 @@ def test_a_failure_leaves_the_old_file(plot, tmp_path, capsys, arguments, cause)
 
 
 @pytest.mark.parametrize(
-    "arguments", [["a.jpg"], ["a", "-f", "gif"], ["a.html", "--columns", "50"], ["figures/", "--aligned"]]
+    "arguments",
+    [
+        ["a.jpg"],
+        ["a", "-f", "gif"],
+        ["a.html", "--columns", "50"],
+        ["figures/", "--aligned"],
+        ["a.svg", "--columns", "9"],
+        ["a.html", "--range", "1-5"],
+        ["a.svg", "--range", "5"],
+        ["a.svg", "--range", "5-1"],
+    ],
 )
 def test_bad_usage(plot, inputs, arguments):
     assert plot(inputs / "plain.fa", "-o", *arguments) == 2
@@ -63,7 +74,7 @@ def test_aligned_stacks_the_chosen_rows(plot, tmp_path):
     (tmp_path / "in.fa").write_text(">wild\nMKVLEELAKQ\n>short\nMK--EELAKQ\n>V3P\nMKPLEELAKQ\n")
     assert plot("in.fa", "--aligned", "--id", "wild", "--id", "short", "-o", "a.svg") == 0
     figure = (tmp_path / "a.svg").read_text()
-    assert all(f">{text}<" in figure for text in ("2 rows, 10 columns", "consensus", "short", "8"))
+    assert all(f">{text}<" in figure for text in ("2 rows, 10 columns", "Consensus", "short", "8"))
 
 
 def test_the_page_lists_skipped_records(plot, tmp_path):
@@ -89,7 +100,7 @@ def test_structures_of_one_name_each_get_their_observed_states(plot, structure, 
     structure.make_mmcif_document().write_file("other/s.cif")
     assert plot("s.pdb", "other/s.cif", "--id", "Q", "--columns", 120, "-o", "a.svg") == 0
     figure = (tmp_path / "a.svg").read_text()
-    assert [figure.count(text) for text in (">observed<", ">201<", ">chain Q, 115 residues, ss3")] == [2] * 3
+    assert [figure.count(text) for text in (">Observed<", ">201<", ">chain Q, 115 residues, ")] == [2] * 3
 
 
 def test_without_mkdssp_the_prediction_is_drawn_alone(plot, structure, monkeypatch, capsys):
@@ -100,7 +111,7 @@ def test_without_mkdssp_the_prediction_is_drawn_alone(plot, structure, monkeypat
     assert "without the observed states" in warning
     assert "mkdssp" in warning
     assert ">201<" in Path("a.svg").read_text()
-    assert "observed" not in Path("a.svg").read_text()
+    assert "observed" not in Path("a.svg").read_text().lower()
 
 
 def test_a_structure_on_standard_input_is_drawn_without_observed_states(plot, structure, monkeypatch, capsys):
@@ -114,11 +125,41 @@ def test_a_structure_on_standard_input_is_drawn_without_observed_states(plot, st
 
 @pytest.mark.parametrize(
     ("arguments", "drawn"),
-    [([], ["ss3", "ss8", "burial", "disorder"]), (["--targets", "disorder"], ["disorder"])],
+    [
+        ([], ["Secondary structure", "Disorder probability", "RSA"]),
+        (["--targets", "all"], ["Secondary structure", "Eight states", "RSA", "Disorder probability"]),
+        (["--targets", "disorder"], ["Disorder"]),
+    ],
 )
-def test_all_targets_are_drawn_unless_some_are_chosen(plot, inputs, arguments, drawn):
+def test_the_main_targets_are_drawn_unless_some_are_chosen(plot, inputs, arguments, drawn):
     model = inputs.parent / "fixtures" / "model-v2.npz"
     assert plot(inputs / "plain.fa", "-m", model, "-o", "a.svg", *arguments) == 0
     figure = Path("a.svg").read_text()
-    assert [name for name in ("ss3", "ss8", "burial", "disorder") if f">{name}<" in figure] == drawn
+    labels = re.findall(">(Secondary structure|Eight states|RSA|Disorder[a-z ]*)<", figure)
+    assert list(dict.fromkeys(labels)) == drawn
     assert ">Model model-v2, " in figure
+
+
+@pytest.mark.parametrize("residues", ["24-40", "24\N{EN DASH}40", "24:40", "24..40", " 24 - 40"])
+def test_range_and_first_number(plot, tmp_path, residues):
+    (tmp_path / "in.fa").write_text(">p\n" + "MKVLE" * 10)
+    assert plot("in.fa", "--first-number", 19, "--range", residues, "-o", "a.svg") == 0
+    assert re.findall(r">(\d\d)<", Path("a.svg").read_text()) == ["24", "30", "40"]
+
+
+def test_a_range_past_the_chain_says_which_numbers_there_are(plot, tmp_path, capsys):
+    (tmp_path / "in.fa").write_text(">p\n" + "MKVLE" * 10)
+    assert plot("in.fa", "--range", "94-312", "-o", "a.pdf") == 1
+    assert "p: nothing is numbered 94 to 312; its numbers run from 1 to 50" in capsys.readouterr().err
+    assert not Path("a.pdf").exists()
+
+
+@pytest.mark.slow
+def test_a_figure_of_the_core_of_p53(plot):
+    p53 = Path(__file__).parents[2] / "data" / "p53.fasta"
+    assert main(["plot", str(p53), "--range", "94-312", "-o", "core.svg"]) == 0
+    figure = Path("core.svg").read_text()
+    assert ">residues 94 to 312<" in figure
+    assert figure.count(">Strand probability<") == 3
+    assert ">Membrane topology<" not in figure
+    assert float(re.search(r'height="([\d.]+)pt"', figure)[1]) < 5 * 72

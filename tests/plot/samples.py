@@ -6,15 +6,25 @@ from matplotlib.path import Path
 
 from segmenter.alphabet import AMINO_ACIDS
 from segmenter.records import LabelledProtein, Output, Prediction, Protein
-from segmenter.targets import State, Target, get_target
+from segmenter.targets import State, Target, Value, get_target
 
 # Its letters are also those of helix and strand.
 TOY = Target("toy", "Toy", (State("H", "hydrophobic", "#AA0000"), State("E", "else", "#00AA00")))
 WARMTH = Target(
     "heat",
     "Heat",
-    (State("c", "cold", "#0000AA", value=-10), State("w", "warm", "#AAAA00", value=30)),
-    quantity="warmth",
+    (State("c", "cold", "#0000AA"), State("w", "warm", "#AAAA00")),
+    values=(Value("warmth", "Warmth", (-10, 30), (-10, 30)),),
+)
+# A user's own, whose names and letters mean something in HTML, in TeX, in a pattern or in a spreadsheet.
+ODD = Target(
+    "own",
+    "<i>Own</i>",
+    (
+        State("<", "</script><img src=x>", "#112233"),
+        State("$", "$x^$", "#AA3377"),
+        *(State(letter, letter, f"#44{10 * n:02}99") for n, letter in enumerate('="\\.-10')),
+    ),
 )
 NUMBERS = (*map(str, range(-2, 16)), "15A", "15B", *map(str, [*range(16, 21), *range(101, 116)]))
 
@@ -32,6 +42,13 @@ def four_targets(states, burial=None, disorder=None, **fields):
     letters = states, states, burial or ("BPME" * len(states))[: len(states)], disorder or "O" * len(states)
     targets = map(get_target, ("ss3", "ss8", "burial", "disorder"))
     return chain_of(dict(zip(targets, letters, strict=True)), **fields)
+
+
+def with_topology(topology, disorder=None, **fields):
+    letters = "H" * len(topology), disorder or "O" * len(topology), topology
+    return chain_of(
+        dict(zip(map(get_target, ("ss3", "disorder", "topology")), letters, strict=True)), **fields
+    )
 
 
 def observed(prediction, states):

@@ -12,8 +12,9 @@ from segmenter.records import Output, Prediction, Protein
 from segmenter.writers.plot import layout
 from segmenter.writers.plot.alignment import draw_panels, panels_of
 from segmenter.writers.plot.consensus import MOST_ALIGNED_ROWS, Family, consensus
+from segmenter.writers.plot.numbering import Excerpt
 from segmenter.writers.plot.theme import INK
-from tests.plot.samples import TOY, chain_of, four_targets, marks, texts
+from tests.plot.samples import TOY, chain_of, four_targets, marks, texts, with_topology
 
 
 def row(name, gapped, states):
@@ -36,19 +37,19 @@ def test_differing_states_and_residues_are_marked_in_their_columns():
     heights = {text.get_text(): text.get_position()[1] for text in figure.axes[0].texts}
 
     def cell(x, y):
-        name = min(("consensus", "wild", "gapped", "V3P"), key=lambda name: abs(heights[name] - y))
+        name = min(("Consensus", "wild", "gapped", "V3P"), key=lambda name: abs(heights[name] - y))
         return name, int(4 * (x - strip.x0) / strip.width) + 1
 
-    frames = [box for box in marks(figure, INK) if box.y0 < heights["spread"]]
+    frames = [box for box in marks(figure, INK) if box.y0 < heights["Spread"]]
     assert [cell(*box.get_points().mean(axis=0)) for box in frames] == [("gapped", 5)]
     black = [
         cell(x, y)
         for letters in figure.axes[0].collections[2:]
         if to_hex(letters.get_facecolor()[0]) == INK.lower()
         for x, y in letters.get_offsets()
-        if y < heights["spread"]
+        if y < heights["Spread"]
     ]
-    assert [place for place in black if place[0] != "consensus"] == [("V3P", 3)]
+    assert [place for place in black if place[0] != "Consensus"] == [("V3P", 3)]
 
 
 def test_spread_is_the_largest_difference_between_two_rows():
@@ -71,8 +72,23 @@ def test_spread_is_the_largest_difference_between_two_rows():
 def test_mutants_need_no_columns_and_keep_the_ends_of_long_names():
     name = "sp|P0CG48|UBC_HUMAN_polyubiquitin_C_"
     shown = texts(plot.draw_alignment(four_targets("HHHC", name=name + end) for end in ("V26P", "A28P")))
-    assert {"2 rows, 4 columns", "ss3", "ss8", "burial", "disorder"} <= set(shown)
+    assert {"2 rows, 4 columns", "Secondary structure", "Eight states", "Burial", "Disorder"} <= set(shown)
     assert sum(bool(re.fullmatch(r"sp\|P0.*….*A28P", text)) for text in shown) == 4
+
+
+def test_a_range_counts_columns_from_the_first_number():
+    figure = plot.draw_alignment([row("a", "MK--LAGV", "HHHEEE")] * 2, range=(22, 26), first_number=19)
+    helix, strand = (marks(figure, TOY.state(letter).colour)[0] for letter in "HE")
+    assert strand.width / helix.width == pytest.approx(3, abs=0.05)
+    assert {"22", "24"} <= set(texts(figure))  # the first column, and the last residue
+
+
+def test_topology_is_stacked_if_any_row_has_some_and_hides_disorder_in_a_signal():
+    plain, secreted = with_topology("I" * 20), with_topology("S" * 12 + "O" * 8, disorder="D" * 12 + "O" * 8)
+    assert "Membrane topology" not in texts(plot.draw_alignment([plain, plain]))
+    shown = texts(plot.draw_alignment([secreted, plain]))
+    assert "Membrane topology" in shown
+    assert not any("means little" in text for text in shown)
 
 
 def test_rows_of_different_widths_or_targets_are_refused():
@@ -91,7 +107,7 @@ def test_too_many_rows_are_refused_without_reading_the_rest():
 
 def test_the_most_rows_fit_a_page_and_each_page_has_a_ruler():
     family = Family([four_targets("HHHC" * 3)] * MOST_ALIGNED_ROWS)
-    figures = list(map(draw_panels, layout.pages(panels_of(family, None, paged=True))))
+    figures = list(map(draw_panels, layout.pages(panels_of(family, None, Excerpt(), paged=True))))
     assert len(figures) == 4
     assert all(figure.get_figheight() <= 10 and "10" in texts(figure) for figure in figures)
 

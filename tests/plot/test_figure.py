@@ -11,20 +11,44 @@ from segmenter import plot
 from segmenter.errors import InputError
 from segmenter.targets import get_target
 from segmenter.targets.secondary import STATE_COLOURS
+from segmenter.writers.formats import FORMATS
 from segmenter.writers.plot import layout
 from segmenter.writers.plot.cartoon import symbol
 from segmenter.writers.plot.chains import draw_rows, rows_of
 from segmenter.writers.plot.diagnostics import draw_diagnostics
-from segmenter.writers.plot.numbering import numbering
-from segmenter.writers.plot.theme import HATCH, QUANTITY, TRACK_STRENGTH, tint
+from segmenter.writers.plot.numbering import Excerpt, numbering
+from segmenter.writers.plot.styles import figure_targets, report_targets
+from segmenter.writers.plot.subject import subjects
+from segmenter.writers.plot.theme import ANGLE, GROUND, HATCH, SHADING_STRENGTH, TRACK_STRENGTH, VALUE, tint
 from tests.handmade import EIGHT, THREE, predicted
-from tests.plot.samples import NUMBERS, TOY, WARMTH, chain_of, four_targets, marks, observed, texts
+from tests.plot.samples import (
+    NUMBERS,
+    ODD,
+    TOY,
+    WARMTH,
+    chain_of,
+    four_targets,
+    marks,
+    observed,
+    texts,
+    with_topology,
+)
+
+SHADING = tint(get_target("disorder").state("D").colour, SHADING_STRENGTH)
 
 
 def written(predictions, format, **options):
     stream = BytesIO()
     plot.write_figure(predictions, stream, format, **options)
     return stream.getvalue()
+
+
+def rows(predictions, seen=(), *, paged):
+    return rows_of(subjects(predictions, seen, Excerpt()), None, paged=paged)
+
+
+def places(figure):
+    return {text.get_text(): text.get_position()[0] for text in figure.axes[0].texts}
 
 
 def svg_texts(prediction):
@@ -44,11 +68,12 @@ def test_symbols_and_tracks_lie_over_their_residues():
     assert len(strand) / len(helix) == pytest.approx(2, abs=0.01)
 
 
-def test_track_height_is_the_probability_with_helix_below_and_strand_above():
+def test_helix_and_strand_both_rise_from_the_foot_of_their_tracks():
     figure = plot.draw(predicted("H" * 60, top=0.6))
-    (helix,), (strand,) = (marks(figure, tint(STATE_COLOURS[state], TRACK_STRENGTH)) for state in "HE")
-    track = helix.y1 - strand.y0
-    assert (helix.height / track, strand.height / track) == pytest.approx((0.6, 0.2), abs=0.01)
+    for ground, state, probability in zip(marks(figure, GROUND), "HE", (0.6, 0.2), strict=True):
+        (bars,) = marks(figure, tint(STATE_COLOURS[state], TRACK_STRENGTH))
+        assert bars.y1 == ground.y1
+        assert bars.height / ground.height == pytest.approx(probability, abs=0.01)
 
 
 def test_eight_states_all_get_a_legend_entry_and_a_colour():
@@ -93,12 +118,12 @@ def test_same_bytes_each_time_whatever_the_users_settings(format):
 @pytest.mark.parametrize("length", [1, 60, 61, 481, 2000, 3001, 35_000])
 def test_rows_cover_the_chain_once(length):
     chain = [four_targets("H" * length)]
-    paged = list(layout.pages(rows_of(chain, (), None, paged=True)))
-    for rows in (
-        layout.image(rows_of(chain, (), None, paged=False)),
+    paged = list(layout.pages(rows(chain, paged=True)))
+    for wrapped in (
+        layout.image(rows(chain, paged=False)),
         [row for page in paged for row in page],
     ):
-        assert [at for row in rows for at in range(row.start, row.end)] == list(range(length))
+        assert [at for row in wrapped for at in range(row.start, row.end)] == list(range(length))
     assert max(map(layout.height_of, paged)) < 10
 
 
@@ -110,7 +135,7 @@ def test_too_many_chains_for_an_image_are_refused_without_reading_the_rest():
 
 
 def test_pdf_flows_over_pages():
-    document = written([predicted("HHHC" * 100, f"p{n}") for n in range(2)], "pdf")
+    document = written([predicted("HHHC" * 150, f"p{n}") for n in range(2)], "pdf")
     assert len(re.findall(rb"/Type /Page\b", document)) == 2
 
 
@@ -137,48 +162,140 @@ def test_diagnostics_name_the_states_of_any_target():
     assert labels == ["disordered, D (4)", "ordered, O (4)"]
 
 
-def test_all_targets_and_the_model_are_named():
+def test_all_targets_are_named_in_words_and_so_is_the_model():
     shown = texts(plot.draw(four_targets("HHHHEEEC")))
-    assert {"ss3", "ss8", "burial", "RSA", "disorder", "partly buried", "turn"} <= set(shown)
+    assert {"Secondary structure", "Eight states", "RSA", "Disorder probability", "turn"} <= set(shown)
+    assert not {"ss3", "ss8"} & set(shown)
     assert any(text.startswith("Model fast@2, segmenter ") for text in shown)
-    assert not any("mean little" in text for text in shown)
+    assert not any("means little" in text for text in shown)
 
 
 def test_the_rsa_track_is_as_high_as_the_expected_value():
     prediction = four_targets("C" * 20, burial="E" * 20)
     figure = plot.draw(prediction)
-    (bars,), ground = marks(figure, QUANTITY), marks(figure, "#F0F0F0")[0]
+    (bars,), ground = marks(figure, VALUE), marks(figure, GROUND)[2]
     assert bars.height / ground.height == pytest.approx(prediction.rsa[0], abs=0.015)
 
 
 def test_hatching_covers_the_disordered_residues_of_the_other_targets_only():
     figure = plot.draw(four_targets("H" * 60, disorder="O" * 45 + "D" * 15))
-    strip, _key = marks(figure, get_target("disorder").state("D").colour)
+    strip, _key = marks(figure, SHADING)
     *hatching, key = sorted(marks(figure, HATCH), key=lambda box: box.y0)
     hatching = [line for line in hatching if line.y1 < key.y0 - 0.2]
     assert min(line.x0 for line in hatching) == pytest.approx(strip.x0, abs=0.002)
     assert max(line.x1 for line in hatching) == pytest.approx(strip.x1, abs=0.002)
     assert max(line.y1 for line in hatching) < strip.y0
-    assert "disordered: other states mean little" in texts(figure)
+    assert "disordered, so structure means little" in texts(figure)
 
 
 @pytest.mark.parametrize(
     ("target", "states", "words"),
     [
-        (get_target("disorder"), "DDDOOO", {"disordered", "probability"}),
-        (TOY, "HHEEEH", {"hydrophobic", "else", "probability"}),
-        (WARMTH, "ccwwww", {"cold", "warmth", "-10", "30"}),
+        (get_target("disorder"), "DDDOOO", {"disordered", "Probability"}),
+        (TOY, "HHEEEH", {"hydrophobic", "else", "Probability"}),
+        (WARMTH, "ccwwww", {"cold", "Warmth", "-10", "30"}),
     ],
 )
 def test_any_target_draws_alone_without_a_cartoon(target, states, words):
     figure = plot.draw(chain_of({target: states}))
     assert words <= set(texts(figure))
-    assert not any("helix" in text or "mean little" in text for text in texts(figure))
+    assert not any("helix" in text or "means little" in text for text in texts(figure))
     first, second = (marks(figure, target.state(letter).colour)[0] for letter in target.classes)
     assert first.x1 == second.x0
     assert first.width / second.width == pytest.approx(
         1 if "D" in states else 0.5 if "c" in states else 2 / 3, 0.02
     )
+
+
+def test_a_users_own_names_stay_text_and_each_class_has_its_colour():
+    prediction = chain_of({ODD: "".join(ODD.classes)})
+    assert {ODD.title, "</script><img src=x>", "$x^$", "<i>Own</i> \\"} <= set(svg_texts(prediction))
+    figure = plot.draw(prediction)
+    boxes = [marks(figure, state.colour)[0] for state in ODD.states]
+    assert [box.x1 for box in boxes[:-1]] == [box.x0 for box in boxes[1:]]
+
+
+def test_the_default_targets_leave_out_second_cartoons_and_angles():
+    six = [get_target(name) for name in ("ss3", "ss8", "burial", "disorder", "topology", "angles")]
+    ss3, ss8, burial, disorder, topology, angles = six
+    assert figure_targets([*six, ODD]) == (ss3, disorder, topology, ODD, burial)
+    assert report_targets(six) == tuple(six[:5])
+    assert figure_targets([ss8, angles]) == (ss8,)
+    assert figure_targets([angles]) == (angles,)
+
+
+@pytest.mark.parametrize("length", [393, 400, 600, 720, 1273, 6000])
+def test_the_default_figure_fits_a_journals_page(length):
+    letters = {"ss3": "H", "disorder": "D", "topology": "M", "burial": "B"}
+    figure = plot.draw(chain_of({get_target(name): letter * length for name, letter in letters.items()}))
+    assert figure.get_figheight() <= 247 / 25.4
+    has_letters = len(figure.axes[0].collections) > 2
+    assert has_letters == (length <= 720)
+
+
+def test_topology_is_drawn_only_where_there_is_any():
+    assert "Membrane topology" not in texts(plot.draw(with_topology("I" * 40)))
+    assert "Membrane topology" in texts(plot.draw(chain_of({get_target("topology"): "I" * 40})))
+    figure = plot.draw(with_topology("S" * 12 + "O" * 4 + "M" * 20 + "I" * 4))
+    assert "40 residues, signal peptide, 1 membrane helix" in texts(figure)
+    assert "membrane strand" not in texts(figure)
+    helix = marks(figure, get_target("topology").state("M").colour)[0]
+    inside, outside = (box for box in marks(figure, "#595959") if box.width > 0.1)
+    assert (outside.x1, outside.y0, inside.x0, inside.y1) == (helix.x0, helix.y0, helix.x1, helix.y1)
+
+
+def test_a_signal_peptide_is_not_drawn_as_disorder():
+    figure = plot.draw(with_topology("S" * 15 + "O" * 25, disorder="D" * 19 + "O" * 21))
+    signal = marks(figure, get_target("topology").state("S").colour)[0]
+    bars = marks(figure, tint(get_target("disorder").state("D").colour, TRACK_STRENGTH))[0]
+    hatching = [line.x0 for line in marks(figure, HATCH) if line.y1 < signal.y0]
+    assert [marks(figure, SHADING)[0].x0, bars.x0, min(hatching)] == pytest.approx([signal.x1] * 3, abs=0.002)
+
+
+def test_asking_for_disorder_brings_the_topology_that_tells_it_from_a_signal():
+    class Model:
+        def choose_targets(self, request):
+            return tuple(map(get_target, ["ss3", "disorder", "topology"] if request == "all" else [request]))
+
+    for format in ("svg", "html"):
+        chosen = [FORMATS[format].choose_targets(Model(), request) for request in ("disorder", "ss3")]
+        assert [[target.name for target in own] for own in chosen] == [["disorder", "topology"], ["ss3"]]
+
+
+def test_angles_are_dots_between_minus_180_and_180():
+    angles = get_target("angles")
+    prediction = chain_of({angles: angles.classes[0] + angles.classes[-1]}, top=0.95)
+    figure = plot.draw(prediction)
+    middles = np.reshape([(dot.y0 + dot.y1) / 2 for dot in marks(figure, ANGLE)], (2, 2))
+    for ground, own, values in zip(marks(figure, GROUND), middles, prediction.values.values(), strict=True):
+        assert 360 * (ground.y1 - own) / ground.height - 180 == pytest.approx(values, abs=3)
+    assert {"Phi", "Psi", "-180"} <= set(texts(figure))
+
+
+@pytest.mark.parametrize(
+    ("fields", "options", "number", "heading"),
+    [
+        ({}, {"range": (26, 35)}, "26", "residues 26 to 35"),
+        ({}, {"range": (44, 53), "first_number": 19}, "44", "residues 44 to 53"),
+        ({}, {"range": (-4, 5), "first_number": -29}, "-4", "residues -4 to 5"),
+        ({}, {"range": (26, 999)}, "26", "residues 26 to 40"),
+        ({"numbers": NUMBERS}, {"range": (50, 110)}, "101", "residues 101 to 110"),
+        ({"numbers": NUMBERS}, {"range": (104, 113), "first_number": 1}, "104", "residues 104 to 113"),
+    ],
+)
+def test_a_range_goes_by_the_numbers_that_are_shown(fields, options, number, heading):
+    figure = plot.draw(chain_of({TOY: "E" * 25 + "H" + "E" * 14}, **fields), **options)
+    residue, rest = (marks(figure, TOY.state(letter).colour)[0] for letter in "HE")
+    assert places(figure)[number] == pytest.approx((residue.x0 + residue.x1) / 2, abs=0.002)
+    assert round(rest.width / residue.width) == int(heading.split()[-1]) - int(number)
+    assert heading in texts(figure)
+
+
+def test_a_range_that_holds_no_residue_is_refused():
+    with pytest.raises(InputError, match="p: nothing is numbered 1 to 18; its numbers run from 19 to 22"):
+        plot.draw(predicted("HHHC"), range=(1, 18), first_number=19)
+    with pytest.raises(ValueError, match="a first and a last number"):
+        plot.draw(predicted("HHHC"), range=(3, 2))
 
 
 def test_numbering_finds_jumps_and_insertions_across_rows():
@@ -191,10 +308,9 @@ def test_numbering_finds_jumps_and_insertions_across_rows():
 
 def test_the_ruler_has_a_structures_numbers_over_their_residues():
     figure = plot.draw(chain_of({TOY: "E" * 25 + "H" + "E" * 14}, chain="L", numbers=NUMBERS))
-    places = {text.get_text(): text.get_position()[0] for text in figure.axes[0].texts}
-    assert {"-2", "10", "A", "B", "110", "numbering jumps", "chain L, 40 residues"} <= set(places)
+    assert {"-2", "10", "A", "B", "110", "numbering jumps", "chain L, 40 residues"} <= set(places(figure))
     residue = marks(figure, TOY.state("H").colour)[0]
-    assert places["101"] == pytest.approx((residue.x0 + residue.x1) / 2, abs=0.002)
+    assert places(figure)["101"] == pytest.approx((residue.x0 + residue.x1) / 2, abs=0.002)
 
 
 def test_observed_states_lie_above_the_predicted_and_are_blank_where_unknown():
@@ -204,7 +320,7 @@ def test_observed_states_lie_above_the_predicted_and_are_blank_where_unknown():
     assert seen.y1 < said.y0
     assert seen.width / said.width == pytest.approx(0.5, abs=0.01)
     assert marks(figure, STATE_COLOURS["C"])[0].width == pytest.approx(said.width, abs=0.003)
-    assert {"20 residues, ss3 67% as observed", "blank: not observed"} <= set(texts(figure))
+    assert {"20 residues, 67% as observed", "blank: not observed"} <= set(texts(figure))
 
 
 def test_an_observed_chain_with_another_sequence_is_refused():
@@ -215,7 +331,7 @@ def test_an_observed_chain_with_another_sequence_is_refused():
 def test_no_text_leaves_the_figure_and_a_full_page_fits_us_letter():
     prediction = four_targets("HHHC" * 150, disorder="DO" * 300, name="W" * 200, chain="W" * 200, depth=5)
     seen = observed(prediction, "HHXC" * 150)
-    page = next(layout.pages(rows_of([prediction], [seen], None, paged=True)))
+    page = next(layout.pages(rows([prediction], [seen], paged=True)))
     for figure in (draw_rows(page), plot.draw(four_targets("C", disorder="D"))):
         figure.draw_without_rendering()
         boxes = [text.get_window_extent() for text in figure.axes[0].texts]

@@ -1,160 +1,50 @@
-"""The page, driven in headless Chromium."""
+"""What the report shows, in headless Chromium."""
 
-import csv
-import os
 import re
 import shutil
-from io import BytesIO, StringIO
-from urllib.parse import parse_qs, urlsplit
+import subprocess
+from io import BytesIO
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
+from matplotlib.image import imread
 
 from segmenter.io import Skipped, write_predictions
-from segmenter.plot import write_report
+from segmenter.records import Output, Prediction
 from segmenter.targets import get_target
-from tests.handmade import EIGHT, predicted
-from tests.plot.samples import NUMBERS, TOY, WARMTH, chain_of, four_targets, observed
-
-webdriver = pytest.importorskip("selenium.webdriver")
-WebDriverWait = pytest.importorskip("selenium.webdriver.support.wait").WebDriverWait
-Keys = webdriver.Keys
-
-MARKUP = '</script><!--<script><img src="x">&amp;'
-PROTEINS = [
-    predicted("C" * 85 + "EEEEE" + "H" * 10, "p10", top=0.7, description="kinase of yeast"),
-    predicted("GGGTTEEBS", "p9", EIGHT, top=0.65),
-    predicted("H" * 20, MARKUP, description=MARKUP),
-]
-FORMULA = '=SUM(1)"/../<b>&filter=#%'
-STRUCTURE = four_targets(
-    "C" * 10 + "H" * 20 + "E" * 10, disorder="O" * 35 + "D" * 5, name=FORMULA, chain="+L", numbers=NUMBERS
+from tests.handmade import predicted, protein
+from tests.plot.browsing import (
+    FORMULA,
+    LONG,
+    MARKUP,
+    PROTEINS,
+    STRUCTURE,
+    address,
+    assert_as_the_writers_have_it,
+    column,
+    edges,
+    emulate,
+    find,
+    load,
+    mouse,
+    press,
+    residue,
+    style,
+    table,
+    texts,
+    until,
 )
-LONG = four_targets("HHHHHEEECC" * 100, name="W" * 300, description="word " * 100)
+from tests.plot.samples import ODD, TOY, WARMTH, chain_of, four_targets, observed, with_topology
+
+Keys = pytest.importorskip("selenium.webdriver").Keys
+pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    driver = shutil.which("chromedriver")
-    if not (chromium and driver):
-        pytest.skip("needs chromium and chromedriver on PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    for flag in (
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-        "--window-size=1200,1000",
-        f"--user-data-dir={tmp_path_factory.mktemp('chromium')}",
-    ):
-        options.add_argument(flag)
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        options.add_argument("--no-sandbox")  # Chromium will not start as root otherwise
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-        yield chrome
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    def visit(predictions, address="", **options):
-        path = tmp_path / "report.html"
-        with path.open("wb") as stream:
-            write_report(iter(predictions), stream, **options)
-        browser.get(path.as_uri() + address)
-
-    emulate(browser)
-    yield visit
-    # Script errors, and any attempt to load something that the page's policy forbids, would show here.
-    assert browser.get_log("browser") == []
-
-
-@pytest.fixture
-def save(browser, tmp_path):
-    """Clicks a button, and gives the file that it saves."""
-    folder = tmp_path / "saved"
-    browser.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(folder)})
-
-    def save(button, pattern):
-        find(browser, button).click()
-        return until(
-            browser, lambda: next((path for path in folder.glob(pattern) if path.stat().st_size), None)
-        )
-
-    return save
-
-
-def emulate(browser, width=1200, media="screen", scheme="light"):
-    metrics = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
-    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
-    features = [{"name": "prefers-color-scheme", "value": scheme}]
-    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": media, "features": features})
-
-
-def until(browser, condition):
-    return WebDriverWait(browser, 60, 0.1).until(lambda _: condition())
-
-
-def press(browser, *keys):
-    webdriver.ActionChains(browser).send_keys(*keys).perform()
-
-
-def edges(browser, selector):
-    """The left, top, right and bottom of each element, in the window."""
-    return browser.execute_script(
-        """return Array.from(document.querySelectorAll(arguments[0]), node => node.getBoundingClientRect())
-            .map(box => [box.left, box.top, box.right, box.bottom])""",
-        selector,
-    )
-
-
-def style(browser, selector, name):
-    return browser.execute_script(
-        "return getComputedStyle(document.querySelector(arguments[0]))[arguments[1]]", selector, name
-    )
-
-
-def residue(browser):
-    return find(browser, "#tooltip > b").text
-
-
-def address(browser):
-    return {name: values[0] for name, values in parse_qs(urlsplit(browser.current_url).fragment).items()}
-
-
-def table(text):
-    return list(csv.reader(StringIO(text), delimiter="\t"))
-
-
-def assert_as_the_writers_have_it(text, prediction, format):
-    stream = BytesIO()
-    write_predictions([prediction], stream, format)
-    for ours, theirs in zip(table(text), table(stream.getvalue().decode()), strict=True):
-        for cell, expected in zip(ours, theirs, strict=True):
-            if re.fullmatch(r"\d\.\d+", expected):
-                assert float(cell) == pytest.approx(float(expected), abs=0.0051)
-            else:
-                assert cell == expected
-
-
-def find(browser, selector):
-    return browser.find_element("css selector", selector)
-
-
-def texts(browser, selector):
-    return browser.execute_script(
-        "return Array.from(document.querySelectorAll(arguments[0]), node => node.textContent)", selector
-    )
-
-
-def column(browser, number):
-    return texts(browser, f"#summary tbody td:nth-child({number})")
+def named(browser, attribute):
+    """The lanes or the tracks of the first row."""
+    nodes = browser.find_elements("css selector", f"#chain svg:first-child [{attribute}]")
+    return [node.get_dom_attribute(attribute) for node in nodes]
 
 
 def test_summary_sorts_numbers_as_numbers_and_filters(browser, visit):
@@ -184,10 +74,8 @@ def test_pointing_at_a_letter_shows_its_values(browser, visit):
         const letters = document.querySelectorAll(".letters")[1], box = letters.getExtentOfChar(5);
         const point = new DOMPoint(box.x + box.width / 2, box.y).matrixTransform(letters.getScreenCTM());
         return [point.x, point.y];""")
-    actions = webdriver.ActionChains(browser, duration=0)
-    actions.w3c_actions.pointer_action.move_to_location(round(x), round(y))
-    actions.perform()
-    lines = ["Q86", "ss3: strand, confidence 5", "0.15 helix", "0.70 strand", "0.15 coil"]
+    mouse(browser, "mouseMoved", x, y, clicks=0)
+    lines = ["Q86", "Secondary structure: strand, confidence 5", "0.15 helix", "0.70 strand", "0.15 coil"]
     assert find(browser, "#tooltip").text.splitlines() == lines
 
 
@@ -197,7 +85,7 @@ def test_choosing_an_eight_state_protein_and_stepping_by_keyboard(browser, visit
     assert texts(browser, "#name, .letters") == ["p9", "ARNDCQEGH"]
     find(browser, "#chain").send_keys(Keys.ARROW_RIGHT * 3)
     lines = find(browser, "#tooltip").text.splitlines()
-    assert (*lines[:2], len(lines)) == ("D4", "ss8: turn, confidence 6", 10)
+    assert (*lines[:2], len(lines)) == ("D4", "Eight states: turn, confidence 6", 10)
     assert "0.65 turn" in lines
 
 
@@ -214,57 +102,137 @@ def test_many_proteins_are_paged_and_sorted_as_a_whole(browser, visit):
     assert column(browser, 4) == [str(length) for length in range(101, 131)]
     find(browser, "th:nth-child(1)").click()
     assert column(browser, 2)[0] == "p130"
-    browser.get(browser.current_url + "#protein=p120")
+    browser.execute_script("location.hash = 'protein=p120'")
     until(browser, lambda: texts(browser, "#name") == ["p120"])
     assert texts(browser, "[aria-current=true] button") == ["p120"]
 
 
-def test_every_target_is_drawn_and_disorder_veils_the_others(browser, visit):
+def test_every_target_is_drawn_and_disorder_masks_the_others(browser, visit):
     visit([STRUCTURE])
-    lanes = browser.execute_script(
-        "return [...document.querySelectorAll('[data-lane]')].map(g => g.dataset.lane)"
-    )
-    assert lanes == ["ss3", "ss8", "burial", "disorder"]
+    assert named(browser, "data-lane") == ["Secondary structure", "Eight states"]
+    tracks = ["Helix probability", "Strand probability", "RSA", "Disorder probability"]
+    assert named(browser, "data-track") == tracks
     figures = dict(zip(texts(browser, "#summary th"), texts(browser, "#summary td"), strict=True))
     assert (figures["Disordered %"], figures["Mean RSA"]) == ("12.5", f"{STRUCTURE.rsa.mean():.2f}")
-    left, top, right, _ = edges(browser, "[data-lane=disorder] rect")[1]
-    veils = edges(browser, "#chain .veil rect")
-    assert [(veil[0], veil[2], veil[3] < top) for veil in veils] == [(left, right, True)] * 3
-    assert "disordered: other states mean little" in texts(browser, "#legend text")
+    ((left, top, right, _),) = edges(browser, "#chain .shading")
+    masks = edges(browser, "#chain .mask rect")
+    assert [(mask[0], mask[2], mask[3] < top) for mask in masks] == [(left, right, True)] * 3
+    assert "disordered, so structure means little" in texts(browser, "#legend text")
+
+
+def test_helix_and_strand_both_rise_from_the_foot_of_their_tracks(browser, visit):
+    visit([predicted("H" * 20, top=0.6)])
+    for name, probability in (("Helix", 0.6), ("Strand", 0.2)):
+        ground, bars = edges(browser, f"[data-track^={name}] :is(.ground, path)")
+        assert bars[3] == pytest.approx(ground[3], abs=0.1)
+        assert (bars[3] - bars[1]) / (ground[3] - ground[1]) == pytest.approx(probability, abs=0.01)
 
 
 def test_a_target_needs_only_its_description(browser, visit):
     visit([chain_of({TOY: "HHEE", WARMTH: "wwcc"}), chain_of({get_target("disorder"): "DDDO"}, "d")])
-    assert texts(browser, "#legend text") == ["hydrophobic", "else", "cold", "warm"]
+    assert texts(browser, "#legend text") == ["hydrophobic", "else"]
     find(browser, "#go").send_keys("1\n")
-    assert {"toy: hydrophobic, confidence 3", "warmth 18.00"} <= set(
-        find(browser, "#tooltip").text.splitlines()
-    )
+    lines = find(browser, "#tooltip").text.splitlines()
+    assert {"Toy: hydrophobic, confidence 3", "Warmth 18.00"} <= set(lines)
     find(browser, "#summary tbody tr:nth-child(2) button").click()
     assert texts(browser, "#legend text") == ["disordered", "ordered"]
 
 
+def test_a_users_own_names_and_letters_stay_text(browser, visit, save):
+    prediction = chain_of({ODD: "".join(ODD.classes) * 2})
+    visit([prediction])
+    assert named(browser, "data-lane") == [ODD.title]
+    assert {"</script><img src=x>", "$x^$", "<i>Own</i> ="} <= set(texts(browser, "#legend text"))
+    assert len(edges(browser, "[data-lane] rect")) == len(prediction)
+    find(browser, "#go").send_keys("1\n")
+    assert "<i>Own</i>: </script><img src=x>, confidence" in find(browser, "#tooltip").text
+    assert texts(browser, "img, [src], i:not(:empty)") == []
+    assert_as_the_writers_have_it(save("#save-table", "*.tsv").read_text(), prediction, "tsv")
+    assert_as_the_writers_have_it(
+        save("#save-segments", "*.segments.tsv").read_text(), prediction, "segments"
+    )
+
+
+def test_membrane_and_secreted_proteins_are_found_by_type(browser, visit):
+    kinds = {
+        "plain": "I" * 40,
+        "lysozyme": "S" * 15 + "O" * 25,
+        "receptor": "S" * 12 + "OOO" + "M" * 20 + "I" * 5,
+        "porin": "S" * 12 + "II" + "B" * 8 + "OOO" + "B" * 8 + "I" * 7,
+    }
+    visit(with_topology(states, name=name) for name, states in kinds.items())
+    assert column(browser, 5) == ["soluble (GLOB)", "secreted (SP)", "membrane (SP+TM)", "barrel (BETA)"]
+    assert column(browser, 6) == ["0", "0", "1", "2"]
+    assert named(browser, "data-lane") == ["Secondary structure"]
+    find(browser, "#group option[value^=Secreted]").click()
+    assert column(browser, 2) == ["lysozyme"]
+    find(browser, "#group option[value='Membrane proteins']").click()
+    load(browser, browser.refresh)
+    assert column(browser, 2) == ["receptor", "porin"]
+    assert named(browser, "data-lane") == ["Secondary structure", "Membrane topology"]
+    assert texts(browser, "#facts") == ["40 residues, signal peptide, 1 membrane helix"]
+    find(browser, "#filter").send_keys("barrel")
+    assert column(browser, 2) == ["porin"]
+
+
+def test_a_signal_peptide_is_not_counted_as_disorder(browser, visit, save):
+    prediction = with_topology("S" * 15 + "O" * 25, disorder="D" * 19 + "O" * 21)
+    visit([prediction])
+    figures = dict(zip(texts(browser, "#summary th"), texts(browser, "#summary td"), strict=True))
+    assert figures["Disordered %"] == "10.0"
+    signal = edges(browser, "[data-lane^=Membrane] rect")[0]
+    assert edges(browser, "#chain .shading")[0][0] == edges(browser, "#chain .mask rect")[0][0] == signal[2]
+    find(browser, "#target option[value=disorder]").click()
+    assert texts(browser, "#segments tbody tr:first-child td") == ["disordered", "16", "19", "4", "0.7000"]
+    assert_as_the_writers_have_it(save("#save-table", "*.tsv").read_text(), prediction, "tsv")
+
+
+def test_angles_are_drawn_and_read_in_degrees(browser, visit, save):
+    angles = get_target("angles")
+    prediction = chain_of({get_target("ss3"): "HHHC", angles: angles.classes[0] * 4})
+    visit([prediction], first_number=19)
+    assert named(browser, "data-track")[-2:] == ["Phi", "Psi"]
+    find(browser, "#go").send_keys("20\n")
+    lines = find(browser, "#tooltip").text.splitlines()
+    assert (lines[0], lines[-1]) == ("R20, position 2", f"Psi {prediction.psi[1]:.0f}°")
+    ground, dots = edges(browser, "[data-track=Psi] > *")
+    height = (ground[3] - (dots[1] + dots[3]) / 2) / (ground[3] - ground[1])
+    assert 360 * height - 180 == pytest.approx(prediction.psi[1], abs=1)
+
+
 def test_a_structure_keeps_its_numbers_and_shows_what_was_observed(browser, visit):
     visit([STRUCTURE], observed=[observed(STRUCTURE, "C" * 20 + "H" * 10 + "X" * 10)])
-    assert texts(browser, "#facts") == ["chain +L, 40 residues, ss3 67% as observed"]
+    assert texts(browser, "#facts") == ["chain +L, 40 residues, 67% as observed"]
     assert sorted(map(int, texts(browser, "#chain .number"))) == [-2, 0, 10, 15, 101, 110]
     assert len(edges(browser, "#chain .jump")) == 1
-    assert edges(browser, "[data-lane=observed]")[0][3] < edges(browser, "[data-lane=ss3]")[0][1]
+    assert edges(browser, "[data-lane=Observed]")[0][3] < edges(browser, "[data-lane^=Secondary]")[0][1]
     find(browser, "#go").send_keys("15b\n")
     lines = find(browser, "#tooltip").text.splitlines()
-    assert lines[:3] == ["V15B, position 20", "ss3: helix, confidence 5", "observed: coil"]
-    assert "observed: moderately exposed, RSA 0.30" in lines
+    assert lines[:3] == ["V15B, position 20", "Secondary structure: helix, confidence 5", "observed: coil"]
+    assert f"RSA {STRUCTURE.rsa[19]:.2f}, observed 0.30" in lines
 
 
 def test_segments_are_listed_with_their_ends_and_lead_to_their_residues(browser, visit):
     visit([STRUCTURE])
     assert texts(browser, "#segments td") == [
-        *("coil", "-2", "7", "10", "0.70"),
-        *("helix", "8", "105", "20", "0.70"),
-        *("strand (partly disordered)", "106", "115", "10", "0.70"),
+        *("coil", "-2", "7", "10", "0.7000"),
+        *("helix", "8", "105", "20", "0.7000"),
+        *("strand (partly disordered)", "106", "115", "10", "0.7000"),
     ]
     find(browser, "#segments tbody tr:nth-child(2) button").click()
     assert residue(browser) == "L8, position 11"
+
+
+def test_segment_probabilities_are_exactly_the_commands(browser, visit, save):
+    chances = np.random.default_rng(0).dirichlet([1, 1, 1], 300)
+    target = get_target("ss3")
+    prediction = Prediction.of(protein(300), [Output(target, target.decode(chances.argmax(axis=1)), chances)])
+    stream = BytesIO()
+    write_predictions([prediction], stream, "segments")
+    expected = table(stream.getvalue().decode())
+    visit([prediction])
+    assert texts(browser, "#segments td:last-child") == [row[6] for row in expected[1:]]
+    assert table(save("#save-segments", "*.segments.tsv").read_text()) == expected
 
 
 def test_copied_segments_are_the_segments_format(browser, visit):
@@ -297,9 +265,27 @@ def test_a_saved_picture_is_whole_and_its_header_is_text(browser, visit, save):
     visit([prediction])
     picture = ElementTree.parse(save("#save-picture", "*.svg"))
     words = [node.text for node in picture.iterfind(".//{*}text")]
-    assert {MARKUP, prediction.sequence[:60], prediction.sequence[60:], "buried"} <= set(words)
+    assert {MARKUP, "RSA"} <= set(words)
+    assert "".join(word for word in words if len(word) == 1 and word.isalpha()) == prediction.sequence
     assert "Model fast@2" in words[1]
     assert {node.tag.partition("}")[2] for node in picture.iter()} == {"svg", "g", "rect", "path", "text"}
+
+
+@pytest.mark.skipif(not shutil.which("rsvg-convert"), reason="needs rsvg-convert")
+def test_outside_a_browser_a_saved_pictures_letters_lie_over_their_residues(browser, visit, save):
+    # Only the helix has wide letters, so their ink shows where they were put.
+    sequence = "." * 40 + "M" * 10 + "." * 10
+    visit([chain_of({TOY: "E" * 40 + "H" * 10 + "E" * 10}, sequence=sequence)])
+    path = save("#save-picture", "*.svg")
+    drawn = subprocess.run(["rsvg-convert", path], capture_output=True, check=True).stdout
+    image = imread(BytesIO(drawn))[..., :3]
+    is_red = np.abs(image - (0xAA / 255, 0, 0)).max(axis=-1) < 0.01
+    top = np.flatnonzero(is_red.any(axis=1))[0]
+    strip = np.flatnonzero(is_red[top])
+    letters = np.flatnonzero((image[top - 17 : top - 13] < 0.5).all(axis=-1).any(axis=0))
+    assert (letters[0], letters[-1]) == pytest.approx((strip[0], strip[-1]), abs=4)
+    # LibreOffice too reads only one number here.
+    assert all(" " not in node.get("x") for node in ElementTree.parse(path).iterfind(".//{*}text"))
 
 
 def test_the_address_names_the_protein_and_filter_and_back_applies_them(browser, visit):
@@ -308,15 +294,17 @@ def test_the_address_names_the_protein_and_filter_and_back_applies_them(browser,
     assert address(browser) == {"protein": "p9"}
     find(browser, "#filter").send_keys("&filter=#")
     assert address(browser) == {"protein": FORMULA, "filter": "&filter=#"}
-    browser.refresh()
+    load(browser, browser.refresh)
     assert column(browser, 2) == texts(browser, "#name") == [FORMULA]
     searched = browser.current_url
     browser.back()
     until(browser, lambda: texts(browser, "#name") == ["p9"])
     assert (find(browser, "#filter").get_property("value"), len(column(browser, 2))) == ("", 4)
     browser.get(searched)
-    browser.get("about:blank")
+    until(browser, lambda: texts(browser, "#name") == [FORMULA])
+    load(browser, lambda: browser.get("about:blank"))
     browser.back()
+    until(browser, lambda: texts(browser, "#name") == [FORMULA])
     assert (find(browser, "#filter").get_property("value"), column(browser, 2)) == ("&filter=#", [FORMULA])
 
 
@@ -324,16 +312,14 @@ def test_an_address_tells_namesakes_apart_and_says_when_it_names_nothing(browser
     visit([predicted("HHH"), predicted("EEEE")], "#protein=%3Cimg+src%3Dx%3E")
     assert texts(browser, "#missing, img") == ["No listed protein has the id <img src=x>."]
     find(browser, "#summary tbody tr:nth-child(2) button").click()
-    browser.refresh()
+    load(browser, browser.refresh)
     assert texts(browser, "#missing, #facts") == ["", "4 residues"]
 
 
-def test_words_match_in_any_order_and_only_a_listed_protein_is_drawn(browser, visit):
+def test_words_match_in_any_order_and_the_first_match_is_drawn(browser, visit):
     visit(PROTEINS, "#protein=p9")
     find(browser, "#filter").send_keys("yeast  P10")
     assert column(browser, 2) == texts(browser, "#name") == ["p10"]
-    find(browser, "#filter").send_keys("x")
-    assert not find(browser, "#detail").is_displayed()
 
 
 def test_the_keyboard_skips_the_table_jumps_and_keeps_its_place(browser, visit):
@@ -425,7 +411,7 @@ def test_a_long_id_ends_in_an_ellipsis(browser, visit):
     visit([LONG])
     button = find(browser, "#summary td button")
     assert button.get_property("scrollWidth") > button.get_property("clientWidth") > 80
-    assert edges(browser, "#summary td button")[0][2] <= edges(browser, "#summary td.text")[0][2]
+    assert edges(browser, "#summary td button")[0][2] <= edges(browser, "#summary td.name")[0][2]
     assert style(browser, "#summary td button", "textOverflow") == "ellipsis"
 
 
@@ -436,6 +422,17 @@ def test_colours_follow_the_preference(browser, visit, scheme):
     parts = [("body", "backgroundColor"), (".ground", "fill"), ("body", "color"), (".letters", "fill")]
     is_bright = [int(re.search(r"\d+", style(browser, *part))[0]) > 128 for part in parts]
     assert is_bright == [scheme == "light"] * 2 + [scheme == "dark"] * 2
+
+
+def test_the_disorder_track_stands_out_on_a_dark_page(browser, visit):
+    emulate(browser, scheme="dark")
+    visit([four_targets("C" * 40, disorder="D" * 40, top=0.6)])
+    ((left, top, _, foot),) = edges(browser, "[data-track^=Disorder] .ground")
+    image = imread(BytesIO(browser.get_screenshot_as_png()))[..., :3]
+    behind, bar = (
+        image[round(y), round(left) + 50] ** 2.2 @ (0.2126, 0.7152, 0.0722) for y in (top + 3, foot - 3)
+    )
+    assert (bar + 0.05) / (behind + 0.05) >= 3  # what WCAG asks of a graphic
 
 
 def test_the_page_names_the_model_and_skipped_records_and_explains_confidence(browser, visit):

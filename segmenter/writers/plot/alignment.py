@@ -1,6 +1,6 @@
 """The figure of an alignment: for each target, its rows stacked under their consensus."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -13,15 +13,18 @@ from segmenter.writers.plot import captions, layout, styles
 from segmenter.writers.plot.captions import Key
 from segmenter.writers.plot.consensus import Family, consensus
 from segmenter.writers.plot.lanes import NARROWEST_LETTER, WIDEST_RESIDUE, Lanes
+from segmenter.writers.plot.numbering import Excerpt
 from segmenter.writers.plot.sheet import Sheet, shortened, text_width
-from segmenter.writers.plot.styles import UNKNOWN
+from segmenter.writers.plot.styles import UNKNOWN, Style
+from segmenter.writers.plot.subject import counted
 from segmenter.writers.plot.theme import FAINT_INK, FULL_WIDTH, GROUND, INK, drawable, tint
 
 # Lengths in inches.
-_LEAST_LEFT, _MOST_LEFT = 0.65, 1.5
+_LEAST_LEFT, _MOST_LEFT = 1.08, 1.5
 _RULER, _LETTERS, _CARTOON, _STRIP, _SPREAD = 0.17, 0.15, 0.14, 0.08, 0.14
 _LETTERED_ROW, _PLAIN_ROW, _SEAM = 0.13, 0.1, 0.012
 _WITHIN, _AFTER = 0.035, 0.1
+_MOST_BLOCKS = 30  # of one image
 _PALE_INK = "#737373"
 
 
@@ -29,9 +32,10 @@ class Summary(NamedTuple):
     """What the rows have in common for one target, in every column."""
 
     target: Target
+    style: Style
     sequence: str
     states: str
-    veil: str
+    mask: str
     spread: NDArray[np.float64]
 
 
@@ -40,6 +44,8 @@ class Panel(NamedTuple):
 
     family: Family
     summary: Summary
+    numbers: Sequence[str]  # of the columns; empty if they count from 1
+    is_continued: bool
     start: int
     end: int
     columns: int
@@ -50,7 +56,7 @@ class Panel(NamedTuple):
 
     @property
     def opens(self) -> bool:
-        return self.start == 0 and self.is_lettered
+        return not self.is_continued and self.is_lettered
 
     @property
     def row_height(self) -> float:
@@ -58,7 +64,7 @@ class Panel(NamedTuple):
 
     @property
     def states_height(self) -> float:
-        return _CARTOON if styles.has_cartoon(self.summary.target) else _STRIP
+        return _STRIP if self.summary.style.symbols == "strip" else _CARTOON
 
     @property
     def height(self) -> float:
@@ -73,22 +79,17 @@ class Panel(NamedTuple):
         )
 
 
-def panels_of(family: Family, columns: int | None, *, paged: bool) -> Iterator[list[Panel]]:
+def panels_of(family: Family, columns: int | None, excerpt: Excerpt, *, paged: bool) -> Iterator[list[Panel]]:
     """The panels of each stretch of columns."""
-    sequence = consensus(family.sequences)
-    summaries = [
-        Summary(
-            target,
-            sequence,
-            consensus(family.states[name]),
-            consensus(family.veils[name]),
-            family.spread(name),
-        )
-        for target in family.targets
-        for name in [target.name]
-    ]
-    for cut in layout.wrap(family.width, columns, paged=paged):
-        yield [Panel(family, summary, *cut) for summary in summaries]
+    sequence, mask = consensus(family.sequences), consensus(family.masks)
+    summaries = []
+    for target in family.targets:
+        style, states = styles.style_of(target, is_first=True), consensus(family.states[target.name])
+        summaries.append(Summary(target, style, sequence, states, mask, family.spread(target.name)))
+    numbers = excerpt.renumber((), family.width)
+    start, end = excerpt.locate(numbers, family.width, "the alignment")
+    for cut in layout.wrap(start, end, columns, None if paged else _MOST_BLOCKS):
+        yield [Panel(family, summary, numbers, cut[0] > start, *cut) for summary in summaries]
 
 
 def draw_panels(panels: list[Panel]) -> Figure:
@@ -97,11 +98,11 @@ def draw_panels(panels: list[Panel]) -> Figure:
     left = max(_LEAST_LEFT, *(text_width(name, 6) + 0.15 for name in names))
     pitch = min((FULL_WIDTH - left - layout.RIGHT) / panels[0].columns, WIDEST_RESIDUE)
     span = pitch * max(panel.end - panel.start for panel in panels)
-    legend = captions.Legend(_keys(family, fine=pitch >= NARROWEST_LETTER), family.rows, left, span)
+    legend = captions.Legend(_keys(panels, fine=pitch >= NARROWEST_LETTER), family.rows, left, span)
     # A page that begins between two targets repeats the ruler.
     lead = 0.0 if panels[0].is_lettered else _RULER
     sheet = Sheet(legend.width, layout.height_of(panels) + lead + legend.height)
-    facts = [styles.counted(len(family.rows), "row"), styles.counted(family.width, "column")]
+    facts = [counted(len(family.rows), "row"), counted(family.width, "column")]
     captions.add_heading(
         sheet, left, layout.TOP, "Alignment", "", facts + ["continued"] * (not panels[0].opens)
     )
@@ -109,7 +110,7 @@ def draw_panels(panels: list[Panel]) -> Figure:
     for index, panel in enumerate(panels):
         lanes = Lanes(sheet, left, pitch, panel.start, panel.end)
         if index == 0 and lead:
-            lanes.ruler((), top - _WITHIN)
+            lanes.ruler(panel.numbers, top - _WITHIN)
         _add_panel(lanes, panel, names, top)
         top += panel.height
     legend.draw(sheet, top)
@@ -128,13 +129,14 @@ def _row_name(name: str) -> str:
 def _add_panel(lanes: Lanes, panel: Panel, names: list[str], top: float) -> None:
     summary = panel.summary
     if panel.is_lettered:
-        lanes.ruler((), top + _RULER)
+        lanes.ruler(panel.numbers, top + _RULER)
         lanes.letters(summary.sequence.replace(UNKNOWN, "-"), top + _RULER + 0.11)
-        lanes.label("consensus", top + _RULER + 0.075)
+        lanes.label("Consensus", top + _RULER + 0.075)
         top += _RULER + _LETTERS
-    lanes.states(summary.target, summary.states, top, top + panel.states_height)
-    lanes.veil(summary.veil, top, top + panel.states_height)
-    lanes.label(summary.target.name, top + panel.states_height / 2)
+    lanes.states(summary.target, summary.style.symbols, summary.states, top, top + panel.states_height)
+    if summary.style.is_masked:
+        lanes.mask(summary.mask, top, top + panel.states_height)
+    lanes.label(summary.target.title, top + panel.states_height / 2)
     top += panel.states_height + _WITHIN
     for index, name in enumerate(names):
         lanes.label(name, top + panel.row_height / 2, 6, FAINT_INK)
@@ -144,8 +146,8 @@ def _add_panel(lanes: Lanes, panel: Panel, names: list[str], top: float) -> None
     top += _WITHIN
     lanes.sheet.box(lanes.left, lanes.right, top, top + _SPREAD, GROUND)
     lanes.bars(summary.spread[panel.start : panel.end], top + _SPREAD, top, FAINT_INK)
-    lanes.label("spread", top + _SPREAD / 2, 6, FAINT_INK)
-    lanes.scale(0, 1, top, top + _SPREAD)
+    lanes.label("Spread", top + _SPREAD / 2, 6, FAINT_INK)
+    lanes.scale("0", "1", top, top + _SPREAD)
 
 
 def _add_states(lanes: Lanes, panel: Panel, index: int, top: float, foot: float) -> None:
@@ -163,7 +165,8 @@ def _add_states(lanes: Lanes, panel: Panel, index: int, top: float, foot: float)
                 lanes.sheet.box(left, right, top, foot, tint(target.state(letter).colour, strength))
                 if letters is differing:
                     _frame(lanes.sheet, left, right, top, foot)
-    lanes.veil(panel.family.veils[target.name][index], top, foot)
+    if panel.summary.style.is_masked:
+        lanes.mask(panel.family.masks[index], top, foot)
 
 
 def _add_residues(lanes: Lanes, panel: Panel, index: int, top: float, foot: float) -> None:
@@ -181,6 +184,7 @@ def _add_residues(lanes: Lanes, panel: Panel, index: int, top: float, foot: floa
             lanes.sheet.letter(x, middle + size / 200, "-" if letter == UNKNOWN else "·", size, _PALE_INK)
     if panel.is_lettered:
         so_far = int(np.searchsorted(panel.family.places[index], panel.end))
+        so_far += int(panel.numbers[0]) - 1 if panel.numbers else 0
         lanes.sheet.text(lanes.right + 0.03, middle + 0.025, str(so_far), 5)
 
 
@@ -192,13 +196,19 @@ def _letter_key(letter: str, colour: str, sheet: Sheet, left: float, right: floa
     sheet.letter((left + right) / 2, middle + 0.035, letter, 7.5, colour, "bold")
 
 
-def _keys(family: Family, *, fine: bool) -> list[list[Key]]:
+def _keys(panels: list[Panel], *, fine: bool) -> list[list[Key]]:
+    family = panels[0].family
     marks = [
         Key("state differs", lambda sheet, left, right, y: _frame(sheet, left, right, y - 0.05, y + 0.05)),
         Key("residue differs", partial(_letter_key, "P" if fine else "|", INK), 0.07),
         *[Key("same residue", partial(_letter_key, "·", _PALE_INK), 0.07)] * fine,
     ]
-    if any(styles.DISORDERED in veil for veils in family.veils.values() for veil in veils):
-        marks.append(captions.VEIL_KEY)
+    masked = [slice(panel.start, panel.end) for panel in panels if panel.summary.style.is_masked]
+    if any(styles.DISORDERED in mask[columns] for mask in family.masks for columns in masked):
+        marks.append(captions.MASK_KEY)
     note = Key("Spread: the largest difference in a probability between two rows.")
-    return [*captions.state_keys(family.targets, fine=fine), marks, [note]]
+    return [
+        *captions.state_keys(((target, target.classes) for target in family.targets), fine=fine),
+        marks,
+        [note],
+    ]

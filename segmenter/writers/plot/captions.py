@@ -9,7 +9,7 @@ from segmenter.alphabet import DSSP_STATES
 from segmenter.records import Prediction
 from segmenter.targets import State, Target
 from segmenter.writers.plot import lanes, styles
-from segmenter.writers.plot.cartoon import symbol
+from segmenter.writers.plot.cartoon import Colour, symbol
 from segmenter.writers.plot.layout import LEGEND_LINE, RIGHT
 from segmenter.writers.plot.sheet import Sheet, shortened, text_width
 from segmenter.writers.plot.theme import FULL_WIDTH, INK
@@ -67,22 +67,24 @@ def _width(key: Key) -> float:
     return (key.mark_width + 0.04 if key.mark else 0) + text_width(key.text, _SIZE) + 0.12
 
 
-def state_keys(targets: Iterable[Target], *, fine: bool) -> list[list[Key]]:
-    """One group for all the cartoons, and one for each other target."""
+def state_keys(shown: Iterable[tuple[Target, Iterable[str]]], *, fine: bool) -> list[list[Key]]:
+    """Keys for these letters of each target: one group for all cartoons, and one for each other target."""
     cartoons: dict[str, State] = {}
-    groups = {}
-    for target in targets:
-        if styles.has_cartoon(target):
-            cartoons.update(zip(target.classes, target.states, strict=True))
-        else:
-            groups[target.name] = [Key(state.name, partial(swatch, state.colour)) for state in target.states]
+    groups: dict[str, dict[str, Key]] = {}
+    for target, letters in shown:
+        for state in map(target.state, letters):
+            if styles.has_cartoon(target):
+                cartoons[state.letter] = state
+            else:
+                key = Key(styles.name_of(state, target), partial(swatch, state.colour))
+                groups.setdefault(target.name, {})[state.letter] = key
     states = [cartoons[letter] for letter in DSSP_STATES if letter in cartoons]
     widths = [0.1 if state.letter == "B" else _SYMBOL for state in states]
     symbols = [Key(s.name, partial(_symbol, s, fine), width) for s, width in zip(states, widths, strict=True)]
-    return [symbols, *groups.values()]
+    return [symbols, *(list(keys.values()) for keys in groups.values())]
 
 
-def swatch(colour: str, sheet: Sheet, left: float, right: float, middle: float) -> None:
+def swatch(colour: Colour, sheet: Sheet, left: float, right: float, middle: float) -> None:
     sheet.box(left, right, middle - 0.045, middle + 0.045, colour)
 
 
@@ -91,8 +93,10 @@ def _symbol(state: State, fine: bool, sheet: Sheet, left: float, right: float, m
     sheet.place(symbol(state, 0, (right - left) / pitch, fine=fine), (left, middle), (pitch, 0.055))
 
 
-VEIL_KEY = Key(
-    styles.MASK_MEANING, lambda sheet, left, right, y: lanes.veil(sheet, left, right, y - 0.05, y + 0.05), 0.2
+MASK_KEY = Key(
+    styles.MASK_MEANING,
+    lambda sheet, left, right, y: lanes.hatch(sheet, left, right, y - 0.05, y + 0.05),
+    0.2,
 )
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from segmenter.errors import InputError
 from segmenter.records import Prediction
+from segmenter.writers.plot.membrane import is_blank
 from segmenter.writers.plot.styles import UNKNOWN, disorder_mask
 
 MOST_ALIGNED_ROWS = 50  # what one page holds
@@ -20,28 +21,28 @@ class Family:
     def __init__(self, predictions: Iterable[Prediction]) -> None:
         self.rows = list(islice(predictions, MOST_ALIGNED_ROWS + 1))
         self.width = _common_width(self.rows)
-        self.targets = [output.target for output in self.rows[0].outputs.values()]
+        outputs = {name: [row.shown(name) for row in self.rows] for name in self.rows[0].outputs}
+        self.outputs = {
+            name: own
+            for index, (name, own) in enumerate(outputs.items())
+            if index == 0 or not all(is_blank(output.target, output.states) for output in own)
+        }
+        self.targets = [own[0].target for own in self.outputs.values()]
         self.places = [
             np.array(row.protein.columns) - 1 if row.protein.columns else np.arange(len(row))
             for row in self.rows
         ]
         self.sequences = self._gapped(row.sequence for row in self.rows)
-        self.states = {
-            target.name: self._gapped(row.outputs[target.name].states for row in self.rows)
-            for target in self.targets
-        }
-        self.veils = {
-            target.name: self._gapped(disorder_mask(row, target) for row in self.rows)
-            for target in self.targets
-        }
+        self.states = {name: self._gapped(each.states for each in own) for name, own in self.outputs.items()}
+        self.masks = self._gapped(map(disorder_mask, self.rows))
 
     def spread(self, name: str) -> NDArray[np.float64]:
         """In each column, the most that two rows differ in the probability of one class. Shape (width,)."""
         shape = self.width, len(self.rows[0].outputs[name].classes)
         least, most = np.ones(shape), np.zeros(shape)
-        for row, places in zip(self.rows, self.places, strict=True):
-            least[places] = np.minimum(least[places], row.outputs[name].probabilities)
-            most[places] = np.maximum(most[places], row.outputs[name].probabilities)
+        for output, places in zip(self.outputs[name], self.places, strict=True):
+            least[places] = np.minimum(least[places], output.probabilities)
+            most[places] = np.maximum(most[places], output.probabilities)
         return np.maximum(most - least, 0).max(axis=1)
 
     def _gapped(self, strings: Iterable[str]) -> list[str]:

@@ -9,12 +9,23 @@ from segmenter.writers.plot import layout
 from segmenter.writers.plot.alignment import draw_panels, panels_of
 from segmenter.writers.plot.chains import draw_rows, rows_of
 from segmenter.writers.plot.consensus import Family
-from segmenter.writers.plot.styles import Observations, Predictions, several
+from segmenter.writers.plot.numbering import Excerpt
+from segmenter.writers.plot.subject import Observations, Predictions, several, subjects
 from segmenter.writers.plot.theme import METADATA, house_style, save
 
 
-def draw(predictions: Predictions, *, columns: int | None = None, observed: Observations = ()) -> Figure:
+def draw(
+    predictions: Predictions,
+    *,
+    columns: int | None = None,
+    observed: Observations = (),
+    range: tuple[int, int] | None = None,
+    first_number: int | None = None,
+) -> Figure:
     """A matplotlib figure of one or a few chains, with every target that was predicted.
+
+    The first target is drawn with its probabilities, and each later one on a line of its own.
+    A later topology is left out for a chain that has no signal peptide and no membrane segment.
 
     Parameters
     ----------
@@ -23,18 +34,34 @@ def draw(predictions: Predictions, *, columns: int | None = None, observed: Obse
         Residues in each row. By default, the chain's length decides.
     observed : iterable of LabelledProtein, or a mapping from id to one
         Each is drawn above the prediction that has its id.
+    range : (int, int), optional
+        The first and last residue to draw, by the numbers that the figure shows.
+    first_number : int, optional
+        The number of the chain's first residue. By default that is 1, or a structure's own.
 
     Raises
     ------
     InputError
         If there is nothing to draw or too much, or an observed chain has another sequence.
+
+    Examples
+    --------
+    >>> p53 = model.predict(sequence, targets="ss3,disorder,burial")  # doctest: +SKIP
+    >>> draw(p53, range=(94, 312)).savefig("core.pdf")  # doctest: +SKIP
     """
-    rows = layout.image(rows_of(several(predictions), observed, columns, paged=False))
+    chains = subjects(predictions, observed, Excerpt(range, first_number))
+    rows = layout.image(rows_of(chains, columns, paged=False))
     with house_style():
         return draw_rows(rows)
 
 
-def draw_alignment(predictions: Predictions, *, columns: int | None = None) -> Figure:
+def draw_alignment(
+    predictions: Predictions,
+    *,
+    columns: int | None = None,
+    range: tuple[int, int] | None = None,
+    first_number: int | None = None,
+) -> Figure:
     """A matplotlib figure of an alignment's rows under their consensus, marked where they differ from it.
 
     Parameters
@@ -43,13 +70,16 @@ def draw_alignment(predictions: Predictions, *, columns: int | None = None) -> F
         At most 50: of proteins read with `aligned=True`, or of one length, as point mutants are.
     columns : int, optional
         Columns in each block. By default, the alignment's width decides.
+    range, first_number
+        As for `draw`, but they count the alignment's columns.
 
     Raises
     ------
     InputError
         If there is nothing to draw or too much, or the rows differ in width or targets.
     """
-    panels = layout.image(panels_of(Family(several(predictions)), columns, paged=False))
+    family = Family(several(predictions))
+    panels = layout.image(panels_of(family, columns, Excerpt(range, first_number), paged=False))
     with house_style():
         return draw_panels(panels)
 
@@ -62,6 +92,8 @@ def write_figure(
     columns: int | None = None,
     observed: Observations = (),
     aligned: bool = False,
+    range: tuple[int, int] | None = None,
+    first_number: int | None = None,
 ) -> None:
     """Write a figure as `segmenter plot` does.
 
@@ -71,7 +103,7 @@ def write_figure(
     stream : binary file
     format : str
         "svg" or "png" for one image, or "pdf" for as many pages as it takes.
-    columns, observed
+    columns, observed, range, first_number
         As for `draw`.
     aligned : bool
         Stack the predictions as `draw_alignment` does. That figure has no place for `observed`.
@@ -80,17 +112,17 @@ def write_figure(
         raise ValueError(f"unknown figure format {format!r}; choose from {', '.join(METADATA)}")
     if aligned and observed:
         raise ValueError("observed states are drawn above single chains, not in an alignment")
-    if format != "pdf" and aligned:
-        save(draw_alignment(predictions, columns=columns), stream, format)
-    elif format != "pdf":
-        save(draw(predictions, columns=columns, observed=observed), stream, format)
+    excerpt, paged = Excerpt(range, first_number), format == "pdf"
+    if aligned:
+        panels = panels_of(Family(several(predictions)), columns, excerpt, paged=paged)
+        figures = map(draw_panels, layout.pages(panels) if paged else [layout.image(panels)])
     else:
-        chains = several(predictions)
-        figures = (
-            map(draw_panels, layout.pages(panels_of(Family(chains), columns, paged=True)))
-            if aligned
-            else map(draw_rows, layout.pages(rows_of(chains, observed, columns, paged=True)))
-        )
-        with house_style(), PdfPages(stream, metadata=METADATA["pdf"]) as document:
+        rows = rows_of(subjects(predictions, observed, excerpt), columns, paged=paged)
+        figures = map(draw_rows, layout.pages(rows) if paged else [layout.image(rows)])
+    with house_style():
+        if not paged:
+            save(next(figures), stream, format)
+            return
+        with PdfPages(stream, metadata=METADATA["pdf"]) as document:
             for figure in figures:
                 document.savefig(figure)

@@ -10,27 +10,20 @@ from numpy.typing import NDArray
 
 from segmenter.records import Output
 from segmenter.targets import Target
-from segmenter.writers.plot import styles
+from segmenter.writers.plot import membrane, styles, theme
 from segmenter.writers.plot.cartoon import Colour, Shape, symbol
 from segmenter.writers.plot.numbering import numbering
 from segmenter.writers.plot.sheet import MONOSPACE_ADVANCE, Sheet, shortened, text_width
-from segmenter.writers.plot.theme import (
-    FAINT_INK,
-    GROUND,
-    HATCH,
-    INK,
-    QUANTITY,
-    TRACK_STRENGTH,
-    drawable,
-    tint,
-)
+from segmenter.writers.plot.styles import Symbols, Track
+from segmenter.writers.plot.theme import FAINT_INK, GROUND, HATCH, INK, drawable, tint
 
 # Lengths in inches.
 WIDEST_RESIDUE = 0.16
 NARROWEST_LETTER = 0.047
 _HATCH_PITCH = 0.07
 _LEVELS = 50  # heights that a track tells apart
-_VEIL = (1.0, 1.0, 1.0, 0.62)
+_FADE = (1.0, 1.0, 1.0, 0.5)
+_DOT = 0.012  # half the side of an angle's mark
 
 
 @dataclass(frozen=True)
@@ -90,29 +83,55 @@ class Lanes:
         for index in range(self.start, self.end) if self.is_fine else ():
             self.sheet.letter(self.x(index + 0.5), baseline, sequence[index], self.letter_size)
 
-    def states(self, target: Target, states: str, top: float, foot: float) -> None:
-        """A cartoon, or a strip of colours for a target that has none. Unknown states stay blank."""
-        runs = sorted(run for run in self.runs(states) if run[0] != styles.UNKNOWN)
-        for letter, first, last in runs:
-            if styles.has_cartoon(target):
+    def states(self, target: Target, symbols: Symbols, states: str, top: float, foot: float) -> None:
+        """Unknown states stay blank."""
+        middle, reach = (top + foot) / 2, (foot - top) / 2
+        if symbols == "membrane":
+            self.sheet.box(
+                self.left, self.right, *(middle + reach * y for y in membrane.BILAYER), theme.BILAYER
+            )
+        for letter, first, last in sorted(run for run in self.runs(states) if run[0] != styles.UNKNOWN):
+            state, left, right = target.state(letter), self.x(first), self.x(last)
+            if symbols == "cartoon":
                 ends = not states.startswith(letter, last)
-                shapes = symbol(target.state(letter), first, last, ends=ends, fine=self.is_fine)
-                self.sheet.place(shapes, (self.x(0), (top + foot) / 2), (self.pitch, (foot - top) / 2))
+                shapes = symbol(state, first, last, ends=ends, fine=self.is_fine)
+                self.sheet.place(shapes, (self.x(0), middle), (self.pitch, reach))
+            elif symbols == "membrane":
+                upper, lower = (middle + reach * y for y in membrane.EXTENTS[letter])
+                colour = state.colour if letter in membrane.FEATURES else FAINT_INK
+                self.sheet.box(left, right, upper, lower, colour)
             else:
-                self.sheet.box(self.x(first), self.x(last), top, foot, target.state(letter).colour)
+                self.sheet.box(left, right, top, foot, state.colour)
 
-    def track(self, output: Output, top: float, foot: float) -> None:
-        """The expected value of the target's quantity if it has one, and otherwise its probabilities."""
+    def track(self, output: Output, track: Track, top: float, foot: float, *, shaded: bool) -> None:
+        """A `shaded` track stands for the states too: it is tinted where its class is predicted."""
         target, shown = output.target, slice(self.start, self.end)
         self.sheet.box(self.left, self.right, top, foot, GROUND)
-        if target.quantity:
-            self.bars(styles.on_track(target, output.expected[shown]), foot, top, QUANTITY)
+        if track.value:
+            heights = track.heights(output.values[track.value.name][shown])
+            if track.value.circular:
+                self._dots(heights, top, foot)
+            else:
+                self.bars(heights, foot, top, theme.VALUE)
             return
-        for letters, base, tip in zip(styles.stack_of(target), (foot, top), (top, foot), strict=True):
-            own = output.probabilities[shown, [target.classes.index(letter) for letter in letters]]
-            for letter, heights, total in list(zip(letters, own.T, own.cumsum(axis=1).T, strict=True))[::-1]:
-                if heights.max() * _LEVELS > 0.5:
-                    self.bars(total, base, tip, tint(target.state(letter).colour, TRACK_STRENGTH))
+        for letter, first, last in self.runs(output.states) if shaded else ():
+            if letter in track.letters:
+                colour = tint(target.state(letter).colour, theme.SHADING_STRENGTH)
+                self.sheet.box(self.x(first), self.x(last), top, foot, colour)
+        own = output.probabilities[shown, [target.classes.index(letter) for letter in track.letters]]
+        for letter, heights, total in list(zip(track.letters, own.T, own.cumsum(axis=1).T, strict=True))[
+            ::-1
+        ]:
+            if heights.max() * _LEVELS > 0.5:
+                self.bars(total, foot, top, tint(target.state(letter).colour, theme.TRACK_STRENGTH))
+
+    def _dots(self, heights: NDArray[np.floating], top: float, foot: float) -> None:
+        """An angle has no zero for a bar to stand on."""
+        middle = (top + foot) / 2
+        self.sheet.box(self.left, self.right, middle - 0.003, middle + 0.003, "white")
+        for index, y in enumerate(foot + (top - foot) * heights, self.start):
+            x = self.x(index + 0.5)
+            self.sheet.box(x - _DOT, x + _DOT, y - _DOT, y + _DOT, theme.ANGLE)
 
     def bars(self, heights: NDArray[np.floating], base: float, tip: float, colour: Colour) -> None:
         """One outline for a bar over each residue of this row. `heights` run from 0 to 1."""
@@ -129,19 +148,19 @@ class Lanes:
                 y = foot + (top - foot) * heights[index]
                 self.sheet.line([(self.x(index + 0.2), y), (self.x(index + 0.8), y)], INK, 0.7)
 
-    def scale(self, low: float, high: float, top: float, foot: float) -> None:
-        for value, y in ((high, top + 0.05), (low, foot)):
-            self.sheet.text(self.right + 0.03, y, f"{value:.3g}", 5)
+    def scale(self, low: str, high: str, top: float, foot: float) -> None:
+        for text, y in ((high, top + 0.05), (low, foot)):
+            self.sheet.text(self.right + 0.03, y, text, 5)
 
-    def veil(self, letters: str, top: float, foot: float) -> None:
+    def mask(self, letters: str, top: float, foot: float) -> None:
         for letter, first, last in self.runs(letters):
             if letter == styles.DISORDERED:
-                veil(self.sheet, self.x(first), self.x(last), top, foot)
+                hatch(self.sheet, self.x(first), self.x(last), top, foot)
 
 
-def veil(sheet: Sheet, left: float, right: float, top: float, foot: float) -> None:
-    """Fade what is there, and hatch it. The lines are x + y = constant, so they join up across veils."""
-    sheet.box(left, right, top, foot, _VEIL)
+def hatch(sheet: Sheet, left: float, right: float, top: float, foot: float) -> None:
+    """Fade what is there, and hatch it. The lines are x + y = constant, so they join up between calls."""
+    sheet.box(left, right, top, foot, _FADE)
     for n in range(int((left + top) / _HATCH_PITCH) + 1, int((right + foot) / _HATCH_PITCH) + 1):
         total = n * _HATCH_PITCH
         sheet.line([(x, total - x) for x in (max(left, total - foot), min(right, total - top))], HATCH, 0.35)

@@ -6,14 +6,14 @@ from typing import Protocol, TypeVar
 
 from segmenter.errors import InputError
 
-RIGHT = 0.25
+RIGHT = 0.28
 TOP = 0.08
 HEADING = 0.22
 LEGEND_LINE = 0.16
 
 TALLEST_IMAGE = 80  # 24,000 pixels as a PNG
-_PAGE = 8.8  # with a legend, fits A4 and US Letter
-_ROWS_OF_A_LONG_CHAIN = 30
+_PAGE = 9.0  # with a legend, fits A4 and US Letter
+_MOST_COLUMNS = 1000
 
 
 class Block(Protocol):
@@ -66,18 +66,22 @@ def pages(groups: Iterable[list[B]]) -> Iterator[list[B]]:
     yield page
 
 
-def wrap(length: int, columns: int | None, *, paged: bool) -> Iterator[tuple[int, int, int]]:
-    """Each row's slice, and how many residues it has room for. One image squeezes a very long chain."""
+def wrap(start: int, end: int, columns: int | None, most_rows: int | None) -> Iterator[tuple[int, int, int]]:
+    """Each row's slice, and how many residues it has room for.
+
+    Unless `columns` is given, a long chain is squeezed into `most_rows`, at the cost of its letters.
+    """
     if columns is None:
-        columns = _default_columns(length, paged)
+        columns = _default_columns(end - start, most_rows)
     if columns < 1:
         raise ValueError(f"columns must be positive, not {columns}")
-    return ((start, min(start + columns, length), columns) for start in range(0, length, columns))
+    return ((first, min(first + columns, end), columns) for first in range(start, end, columns))
 
 
-def _default_columns(length: int, paged: bool) -> int:
+def _default_columns(length: int, most_rows: int | None) -> int:
     if length <= 80:
         return max(60, length)
-    if length <= 480:
-        return 60
-    return 100 if paged else 100 * math.ceil(length / _ROWS_OF_A_LONG_CHAIN / 100)
+    if length <= 400:
+        return 60 if length <= 180 else 80
+    squeezed = 20 * math.ceil(length / most_rows / 20) if most_rows else 0
+    return min(max(100, squeezed), _MOST_COLUMNS)

@@ -1,4 +1,9 @@
-"""One self-contained page for any number of proteins."""
+"""One self-contained page for any number of proteins.
+
+The page's script comes before its data, so that a browser shows proteins while the rest are still loading.
+The data are JSON elements: a target before the first protein that has it, two for each protein, and one
+that ends the page. Without that last one, the page says that it was cut short.
+"""
 
 import json
 from base64 import b64encode
@@ -14,13 +19,14 @@ from numpy.typing import NDArray
 from segmenter._util.printable import printable
 from segmenter._util.version import __version__
 from segmenter.alphabet import STATE_NAMES, family_of
-from segmenter.records import LabelledProtein, Output, Prediction
+from segmenter.records import Output
 from segmenter.targets import Target
-from segmenter.writers.plot import styles
-from segmenter.writers.plot.styles import Observations, Predictions
+from segmenter.writers.plot import membrane, styles
+from segmenter.writers.plot.numbering import Excerpt
+from segmenter.writers.plot.subject import Layer, Observations, Predictions, Subject, subjects
 
-_SCRIPTS = ("data.js", "drawing.js", "chain.js", "segments.js", "summary.js", "address.js")
-_NO_READING = 255
+_SCRIPTS = ("data", "symbols", "drawing", "chain", "segments", "summary", "address", "loading")
+_PLACES = 4  # of a segment's probability, as in the format `segments`
 
 
 def write_report(
@@ -30,6 +36,7 @@ def write_report(
     skipped: Iterable[object] = (),
     count_skipped: Callable[[], int] | None = None,
     observed: Observations = (),
+    first_number: int | None = None,
 ) -> None:
     """Write an HTML page with a sortable summary, and each chain's picture and segments.
 
@@ -38,39 +45,46 @@ def write_report(
     predictions : Prediction, or an iterable of them
         Written one at a time.
     stream : binary file
-    skipped : iterable of segmenter.io.Skipped
+    skipped : iterable of Skipped
         Records to list as left out. It is read after the last prediction, so it may be the list that
         `read_proteins(..., on_skip=skipped.append)` is still filling.
     count_skipped : callable, optional
         Gives the number of skipped records, if `skipped` holds only some of them.
     observed : iterable of LabelledProtein, or a mapping from id to one
         Each is drawn above the prediction that has its id.
+    first_number : int, optional
+        The number of each chain's first residue. By default that is 1, or a structure's own.
     """
-    script = "".join(map(_asset, _SCRIPTS))
+    script = "".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    settings = {
+        "version": __version__,
+        "disordered": styles.DISORDERED,
+        "maskMeaning": styles.MASK_MEANING,
+        "membrane": {"features": membrane.FEATURES, "extents": membrane.EXTENTS, "bilayer": membrane.BILAYER},
+    }
     page = Template(_asset("page.html")).substitute(
         style=_asset("page.css"),
+        settings=_element('id="settings"', settings).decode(),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
     head, tail = page.split("<!-- proteins -->\n")
     stream.write(head.encode())
-    known = styles.by_id(observed)
-    targets: dict[Target, int] = {}
-    for prediction in styles.several(predictions):
-        stream.write(_element('class="protein"', _summary(prediction, targets)))
-        # Apart, so that the page parses them only for the protein that it draws.
+    targets: dict[tuple[Target, styles.Style], int] = {}
+    for subject in subjects(predictions, observed, Excerpt(first_number=first_number)):
+        styled = [(layer.output.target, layer.style) for layer in subject.layers]
+        for each in styled:
+            if each not in targets:
+                targets[each] = len(targets)
+                stream.write(_element('class="target"', _description(*each)))
         stream.write(
-            _element('class="values"', _values(prediction, styles.observation_of(prediction, known)))
+            _element('class="protein"', _summary(subject) | {"targets": [targets[at] for at in styled]})
         )
+        # Apart, so that the page parses them only for the protein that it draws.
+        stream.write(_element('class="values"', _values(subject)))
     records = [printable(str(record)) for record in skipped]
-    run = {
-        "version": __version__,
-        "targets": list(map(_description, targets)),
-        "veilMeaning": styles.MASK_MEANING,
-        "skipped": records,
-        "skippedCount": count_skipped() if count_skipped else len(records),
-    }
-    stream.write(_element('id="run"', run) + tail.encode())
+    end = {"skipped": records, "skippedCount": count_skipped() if count_skipped else len(records)}
+    stream.write(_element('class="end"', end) + tail.encode())
 
 
 def _asset(name: str) -> str:
@@ -83,92 +97,114 @@ def _element(attribute: str, content: dict[str, Any]) -> bytes:
     return f'<script type="application/json" {attribute}>{text}</script>\n'.encode()
 
 
-def _description(target: Target) -> dict[str, Any]:
-    cartoon = styles.has_cartoon(target)
+def _description(target: Target, style: styles.Style) -> dict[str, Any]:
     return {
         "name": target.name,
-        "title": target.title,
+        "title": printable(target.title),
         "classes": target.classes,
         "states": {
             state.letter: {
-                "name": state.name,
+                "name": printable(state.name),
+                "fullName": printable(styles.name_of(state, target)),
                 "colour": state.colour,
-                "family": family_of(state.letter) if cartoon else "",
+                "family": family_of(state.letter) if style.symbols == "cartoon" else "",
             }
             for state in target.states
         },
-        "cartoon": cartoon,
         "background": target.background,
-        **styles.stack_of(target)._asdict(),
-        "quantity": target.quantity,
-        "quantityName": styles.quantity_name(target),
-        "range": styles.quantity_range(target),
-        "veiledBy": "" if target.name == styles.DISORDER.name else styles.DISORDERED,
+        "symbols": style.symbols,
+        "hasLane": style.has_lane,
+        "isMasked": style.is_masked,
+        "tracks": [
+            {
+                "label": printable(track.label),
+                "letters": list(track.letters),
+                "bounds": track.bounds,
+                "value": track.value.name if track.value else "",
+                "circular": bool(track.value and track.value.circular),
+            }
+            for track in style.tracks
+        ],
     }
 
 
-def _summary(prediction: Prediction, targets: dict[Target, int]) -> dict[str, Any]:
-    """What the table of proteins needs. `targets` gains those that it has not met."""
-    outputs = list(prediction.outputs.values())
-    figures: dict[str, tuple[float, int]] = {}
-    for output in outputs:
-        for title, figure in _figures(output).items():
-            figures.setdefault(title, figure)
-    figures["Confidence"] = float(prediction.confidence.mean()), 1
-    disorder = prediction.outputs.get(styles.DISORDER.name)
+def _summary(subject: Subject) -> dict[str, Any]:
+    """What the table of proteins needs. Each of its `cells` is text, or a number and its decimal places."""
+    prediction, topology = subject.prediction, membrane.summary_of(subject.prediction)
+    cells: dict[str, str | tuple[float, int]] = {}
+    if topology:
+        cells["Type"] = f"{membrane.TYPE_NAMES[topology['type']]} ({topology['type']})"
+        cells["Membrane segments"] = len(topology["membrane_segments"]), 0
+    for layer in subject.layers:
+        for title, (value, places) in _figures(layer).items():
+            cells.setdefault(printable(title), (round(value, places), places))
+    cells["Confidence"] = round(float(prediction.confidence.mean()), 1), 1
     return {
         "id": printable(prediction.id),
         "description": printable(prediction.description),
         "model": printable(prediction.model),
-        "targets": [targets.setdefault(output.target, len(targets)) for output in outputs],
-        "states": [output.states for output in outputs],
-        "disorder": outputs.index(disorder) if disorder else -1,
-        "figures": {title: (round(value, 5), places) for title, (value, places) in figures.items()},
+        "states": subject.layers[0].output.states,
+        "mask": subject.mask if styles.DISORDERED in subject.mask else "",
+        "cells": cells,
+        "groups": membrane.groups_of(topology) if topology else [],
         "columns": list(map(int, prediction.protein.columns)),
         "width": int(prediction.protein.width),
     }
 
 
-def _figures(output: Output) -> dict[str, tuple[float, int]]:
+def _figures(layer: Layer) -> dict[str, tuple[float, int]]:
     """Columns of the table, by heading: each value, and its decimal places."""
-    target, states = output.target, output.states
-    if target.quantity:
-        return {f"Mean {styles.quantity_name(target)}": (float(output.expected.mean()), 2)}
-    if styles.has_cartoon(target):
+    output, target, states = layer.output, layer.output.target, layer.output.states
+    if target.values or layer.style.symbols == "membrane":
+        plain = [value for value in target.values if not value.circular]
+        return {f"Mean {value.title}": (float(output.values[value.name].mean()), 2) for value in plain}
+    if layer.style.symbols == "cartoon":
         states, names = family_of(states), {letter: STATE_NAMES[letter] for letter in "HEC"}
     else:
-        names = {state.letter: state.name for state in target.states if state.letter != target.background}
+        counted = [state for state in target.states if state.letter != target.background]
+        names = {state.letter: styles.name_of(state, target) for state in counted}
     return {
         f"{name[:1].upper()}{name[1:]} %": (100 * states.count(letter) / len(states), 1)
         for letter, name in names.items()
     }
 
 
-def _values(prediction: Prediction, chain: LabelledProtein | None) -> dict[str, Any]:
-    observed = styles.observed_states(prediction, chain)
-    outputs = []
-    for name, output in prediction.outputs.items():
-        target = output.target
-        values = {
-            "confidence": (output.confidence + ord("0")).tobytes().decode(),
-            "percent": _percent(output.probabilities),
-            "observed": observed.get(name, ""),
-        }
-        if target.quantity:
-            values["expected"] = _percent(styles.on_track(target, output.expected))
-        if (readings := getattr(chain, target.quantity, None)) is not None:
-            values["readings"] = _percent(styles.on_track(target, readings))
-        outputs.append(values)
+def _values(subject: Subject) -> dict[str, Any]:
+    prediction = subject.prediction
     return {
         "sequence": prediction.sequence,
         "chain": printable(prediction.protein.chain),
-        "numbers": list(map(printable, prediction.protein.numbers)),
-        "facts": printable(", ".join(styles.facts_of(prediction, observed))),
-        "outputs": outputs,
+        "numbers": list(map(printable, subject.numbers)),
+        "facts": printable(", ".join(subject.facts())),
+        "outputs": list(map(_output, subject.layers, prediction.outputs.values())),
     }
 
 
-def _percent(fractions: NDArray[np.floating]) -> str:
-    """A byte for each value, row by row."""
-    rounded = np.nan_to_num(np.rint(100 * fractions), nan=_NO_READING)
-    return b64encode(rounded.astype(np.uint8).tobytes()).decode()
+def _output(layer: Layer, predicted: Output) -> dict[str, Any]:
+    """The numbers are the model's own. Residues that pictures hide, as in a signal peptide, have no state."""
+    letters = np.frombuffer(predicted.states.encode(), np.uint8)
+    is_hidden = (layer.output.probabilities != predicted.probabilities).any(axis=1)
+    shown = np.where(is_hidden, np.uint8(ord(styles.UNKNOWN)), letters)
+    return {
+        "states": shown.tobytes().decode(),
+        "predicted": predicted.states if is_hidden.any() else "",
+        "confidence": (predicted.confidence + ord("0")).tobytes().decode(),
+        "percent": _packed(np.rint(100 * predicted.probabilities), "u1"),
+        "means": _packed(np.rint(10**_PLACES * _segment_means(predicted, shown)), "<u2"),
+        "values": {name: _packed(values, "<f4") for name, values in predicted.values.items()},
+        "observed": layer.observed,
+        "readings": {name: _packed(values, "<f4") for name, values in layer.readings.items()},
+        "isDrawn": layer.is_drawn,
+    }
+
+
+def _segment_means(output: Output, letters: NDArray[np.uint8]) -> NDArray[np.float64]:
+    """The mean probability of each run's class, taken before the page's probabilities are rounded."""
+    starts = np.flatnonzero(np.diff(letters, prepend=np.uint8(0)))
+    is_own = letters[starts, None] == [ord(letter) for letter in output.classes]
+    means = np.add.reduceat(output.probabilities, starts) / np.diff(starts, append=len(letters))[:, None]
+    return means[is_own]
+
+
+def _packed(numbers: NDArray[np.floating], dtype: str) -> str:
+    return b64encode(numbers.astype(dtype).tobytes()).decode()

@@ -1,35 +1,71 @@
-"""How a target is shown, worked out from its description. Figures and the page both follow this."""
+"""How a target is drawn, worked out from its description. Figures and the report both follow this."""
 
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.alphabet import STATE_NAMES, family_of
-from segmenter.errors import InputError
-from segmenter.records import LabelledProtein, Prediction
-from segmenter.targets import Target
+from segmenter.records import Prediction
+from segmenter.targets import State, Target, Value
 from segmenter.targets.disorder import DISORDER
-from segmenter.targets.target import UNLABELLED
+from segmenter.writers.plot import membrane
 
 UNKNOWN = " "  # in a string of states: nothing was observed, or an alignment has a gap
 DISORDERED = "D"
-MASK_MEANING = "disordered: other states mean little"
+MASK_MEANING = "disordered, so structure means little"
 
-Predictions = Prediction | Iterable[Prediction]
-Observations = Iterable[LabelledProtein] | Mapping[str, LabelledProtein]
+Symbols = Literal["cartoon", "membrane", "strip"]
 
-
-class Stack(NamedTuple):
-    """The classes of a probability track. What they leave empty is the background class."""
-
-    rising: list[str]  # from the foot up
-    hanging: list[str]  # from the top down
+_FAMILY_LABELS = {"H": "Helix probability", "E": "Strand probability", "C": "Turn or bend"}
 
 
-def several(predictions: Predictions) -> Iterable[Prediction]:
-    return [predictions] if isinstance(predictions, Prediction) else predictions
+class Track(NamedTuple):
+    """A graph along the chain, read from its foot: a continuous value, or else stacked probabilities."""
+
+    label: str
+    letters: str = ""
+    value: Value | None = None
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return self.value.bounds if self.value else (0, 1)
+
+    def heights(self, values: NDArray[np.floating]) -> NDArray[np.floating]:
+        """Values as heights from 0 to 1."""
+        low, high = self.bounds
+        return np.clip((values - low) / (high - low), 0, 1)
+
+
+class Style(NamedTuple):
+    """What one target puts under the sequence."""
+
+    symbols: Symbols  # how its states are drawn, observed ones too
+    has_lane: bool  # if not, its tracks stand for its states
+    tracks: tuple[Track, ...]
+    is_masked: bool  # it describes a fold, and so is hatched where the chain is disordered
+
+
+def style_of(target: Target, *, is_first: bool) -> Style:
+    """The first target is drawn in full. Each later one takes a single line, or one for each value."""
+    letters = "".join(letter for letter in target.classes if letter != target.background)
+    if target.values:
+        tracks = tuple(Track(value.title, value=value) for value in target.values)
+        return Style("strip", is_first and not _has_angles(target), tracks, is_masked=True)
+    if has_cartoon(target):
+        tracks = tuple(
+            Track(label, own)
+            for family, label in _FAMILY_LABELS.items()
+            if (own := "".join(letter for letter in letters if family_of(letter) == family))
+        )
+        return Style("cartoon", True, tracks * is_first, is_masked=True)
+    if membrane.is_topology(target):
+        letters = "".join(letter for letter in letters if letter in membrane.FEATURES)
+        return Style("membrane", True, (Track("Probability", letters),) * is_first, is_masked=False)
+    if len(letters) == 1 and not is_first:
+        return Style("strip", False, (Track(f"{target.title} probability", letters),), is_masked=False)
+    return Style("strip", True, (Track("Probability", letters),) * is_first, is_masked=False)
 
 
 def has_cartoon(target: Target) -> bool:
@@ -37,70 +73,31 @@ def has_cartoon(target: Target) -> bool:
     return all(STATE_NAMES.get(state.letter) == state.name for state in target.states)
 
 
-def stack_of(target: Target) -> Stack:
-    shown = [letter for letter in target.classes if letter != target.background]
-    if not has_cartoon(target):
-        return Stack(shown, [])
-    rising = [letter for family in "HC" for letter in shown if family_of(letter) == family]
-    return Stack(rising, [letter for letter in shown if family_of(letter) == "E"])
+def name_of(state: State, target: Target) -> str:
+    """A class that has no name but its letter needs its target's to be understood."""
+    return f"{target.title} {state.letter}" if state.name == state.letter else state.name
 
 
-def quantity_name(target: Target) -> str:
-    """A short name is taken for an abbreviation."""
-    return target.quantity.upper() if len(target.quantity) <= 3 else target.quantity
+def _has_angles(target: Target) -> bool:
+    return any(value.circular for value in target.values)
 
 
-def quantity_range(target: Target) -> tuple[float, float]:
-    values = [state.value for state in target.states]
-    return min(0.0, *values), max(1.0, *values)
+def report_targets(targets: Sequence[Target]) -> tuple[Target, ...]:
+    """Those of a model's targets that a report shows unless the user chooses: all but angles."""
+    return (targets[0], *(target for target in targets[1:] if not _has_angles(target)))
 
 
-def on_track(target: Target, values: NDArray[np.floating]) -> NDArray[np.floating]:
-    """Values of the target's quantity as heights from 0 to 1."""
-    low, high = quantity_range(target)
-    return np.clip((values - low) / (high - low), 0, 1)
+def figure_targets(targets: Sequence[Target]) -> tuple[Target, ...]:
+    """The same for a figure, which has one cartoon at most, and continuous values at the foot."""
+    first, *others = offered = report_targets(targets)
+    further_cartoons = list(filter(has_cartoon, offered))[1:]
+    kept = [target for target in others if target not in further_cartoons]
+    return (first, *sorted(kept, key=lambda target: bool(target.values)))
 
 
-def disorder_mask(prediction: Prediction, target: Target) -> str:
-    """A letter for each residue: DISORDERED where the states of `target` mean little."""
-    disorder = prediction.outputs.get(DISORDER.name)
-    return disorder.states if disorder and target.name != DISORDER.name else UNKNOWN * len(prediction)
-
-
-def by_id(observed: Observations) -> Mapping[str, LabelledProtein]:
-    return observed if isinstance(observed, Mapping) else {chain.protein.id: chain for chain in observed}
-
-
-def observation_of(prediction: Prediction, observed: Mapping[str, LabelledProtein]) -> LabelledProtein | None:
-    chain = observed.get(prediction.id)
-    if chain is not None and chain.protein.sequence != prediction.sequence:
-        raise InputError(f"{prediction.id}: the observed chain's sequence is not the predicted one")
-    return chain
-
-
-def observed_states(prediction: Prediction, chain: LabelledProtein | None) -> dict[str, str]:
-    """The states of each target that `chain` has labels for, with UNKNOWN where it has none."""
-    states = {}
-    for name, output in prediction.outputs.items() if chain else ():
-        labels = output.target.observe(chain)
-        if (labels != UNLABELLED).any():
-            states[name] = "".join(np.where(labels == UNLABELLED, UNKNOWN, np.array(output.classes)[labels]))
-    return states
-
-
-def facts_of(prediction: Prediction, observed: Mapping[str, str]) -> list[str]:
-    """Short phrases for a chain's heading."""
-    protein = prediction.protein
-    facts = [f"chain {protein.chain}"] if protein.chain else []
-    facts.append(counted(len(prediction), "residue"))
-    if protein.depth is not None:
-        facts.append(f"profile of {counted(protein.depth, 'sequence')}")
-    for name in list(observed)[:1]:
-        pairs = zip(observed[name], prediction.outputs[name].states, strict=True)
-        agreement = np.mean([seen == said for seen, said in pairs if seen != UNKNOWN])
-        facts.append(f"{name} {agreement:.0%} as observed")
-    return facts
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+def disorder_mask(prediction: Prediction) -> str:
+    """A letter for each residue, which is DISORDERED where a fold's states mean little."""
+    output = prediction.outputs.get(DISORDER.name)
+    if output is None or DISORDER.state(DISORDERED) not in output.target.states:
+        return UNKNOWN * len(prediction)
+    return prediction.shown(DISORDER.name).states

@@ -14,9 +14,12 @@ FULL_WIDTH = 7.2  # inches: a journal's two columns
 INK = "#1A1A1A"
 FAINT_INK = "#595959"
 GROUND = "#F0F0F0"  # of an empty track
-QUANTITY = "#A9BCCB"
+VALUE = "#8FA7BA"  # of a continuous value's bars
+ANGLE = "#3F5B73"
+BILAYER = "#EFE8D6"
 TRACK_STRENGTH = 0.65  # tracks are paler than the states above them
-HATCH = "#A98BBB"
+SHADING_STRENGTH = 0.22  # behind a track, over its predicted segments
+HATCH = "#B9A2C8"
 FONT = "DejaVu Sans"  # ships with matplotlib, so figures look the same everywhere
 
 _SETTINGS = {

@@ -1,6 +1,7 @@
 // The chosen chain: its rows wrapped to the window, and a cursor that shows one residue's values.
 
 const PAPER_COLUMNS = 60, MOST_COLUMNS = 80;
+const MOST_CHANCES = 8; // classes listed for one residue
 
 let shown = null, columns = 0;
 let pointedAt = -1, isByPointer = false;
@@ -8,15 +9,16 @@ const places = new Map(); // where the keyboard was in each protein
 const cursor = svg("rect", { ...PEN, id: "cursor", y: RULER, width: CELL });
 
 function fittingColumns() {
-  const most = Math.floor((byId("chain").clientWidth - LEFT - RIGHT) / CELL), step = most < 40 ? 5 : 10;
-  return Math.max(10, Math.min(MOST_COLUMNS, most - (most % step)));
+  const fitting = (kind) => Math.floor((byId("chain").clientWidth - marginOf(kind) - RIGHT) / CELL);
+  const wide = fitting(WIDE_COLUMNS), narrow = Math.min(fitting(0), WIDE_COLUMNS - 1);
+  return wide >= WIDE_COLUMNS ? Math.min(MOST_COLUMNS, wide - (wide % 10)) : Math.max(10, narrow - (narrow % 5));
 }
 
 function wrapChain(wanted) {
   columns = wanted;
   replaceAll(byId("chain"), drawRows(shown, columns));
   byId("legend").replaceChildren(drawLegend(shown, rowWidth(columns)));
-  cursor.setAttribute("height", rowHeight(shown) - RULER - BETWEEN + 1);
+  cursor.setAttribute("height", rowHeight(shown) - RULER - BETWEEN - WITHIN + 1);
   hideResidue();
 }
 
@@ -32,6 +34,7 @@ function showChain(protein) {
   byId("go").value = byId("not-found").textContent = "";
   wrapChain(fittingColumns());
   showSegments();
+  noteAnchor();
 }
 
 function hideResidue() {
@@ -40,15 +43,23 @@ function hideResidue() {
   byId("tooltip").hidden = true;
 }
 
-const swatch = ({ colour, shade }) => html("i", { class: shade, style: `background:${colour}` });
+const measured = (track, value) => (track.circular ? `${Math.round(value)}°` : value.toFixed(2));
 
 function valuesOf(output, index) {
   const { target } = output, named = (states) => target.states[states[index]]?.name ?? "unknown";
-  const lines = [html("b", {}, `${target.name}: ${named(output.states)}`), `, confidence ${output.confidence[index]}`];
-  if (target.quantity) lines.push(`\n${target.quantityName} ${output.quantityAt(output.expected(index))}`);
+  if (output.states[index] === UNKNOWN) return html("section", {}, html("b", {}, `${target.title}: `), "not counted here");
+  const lines = [html("b", {}, `${target.title}: ${named(output.states)}`), `, confidence ${output.confidence[index]}`];
   if (output.observed) lines.push(`\nobserved: ${named(output.observed)}`);
-  if (output.readings?.(index) >= 0) lines.push(`, ${target.quantityName} ${output.quantityAt(output.readings(index))}`);
-  const chances = target.classes.map((letter) => {
+  for (const track of target.tracks.filter((track) => track.value)) {
+    const reading = output.readings.get(track.value)?.[index];
+    lines.push(`\n${track.label} ${measured(track, output.values.get(track.value)[index])}`);
+    if (Number.isFinite(reading)) lines.push(`, observed ${measured(track, reading)}`);
+  }
+  let letters = output.values.size && !target.hasLane ? [] : target.classes;
+  if (letters.length > MOST_CHANCES) {
+    letters = [...letters].sort((a, b) => output.probability(index, b) - output.probability(index, a)).slice(0, MOST_CHANCES);
+  }
+  const chances = letters.map((letter) => {
     const state = target.states[letter];
     return html("span", {}, swatch(state), `${output.probability(index, letter).toFixed(2)} ${state.name}`);
   });
@@ -66,12 +77,12 @@ const rowOf = (index) => byId("chain").children[Math.floor(index / columns)];
 
 function showResidue(index, byPointer) {
   [pointedAt, isByPointer] = [index, byPointer];
-  cursor.setAttribute("x", LEFT + (index % columns) * CELL);
+  cursor.setAttribute("x", marginOf(columns) + (index % columns) * CELL);
   rowOf(index).append(cursor);
-  const tooltip = byId("tooltip"), isVeiled = shown.targets.some((target) => veiled(shown, target, index, index + 1).length);
+  const tooltip = byId("tooltip"), isMasked = shown.mask[index] === SETTINGS.disordered && shown.targets.some((target) => target.isMasked);
   tooltip.replaceChildren(
     html("b", {}, residueName(index)),
-    ...(isVeiled ? [html("div", { class: "faint" }, RUN.veilMeaning)] : []),
+    ...(isMasked ? [html("div", { class: "faint" }, SETTINGS.maskMeaning)] : []),
     ...shown.outputs.map((output) => valuesOf(output, index)),
   );
   tooltip.hidden = false;
@@ -84,24 +95,45 @@ function showResidue(index, byPointer) {
   tooltip.style.top = `${scrollY + top}px`;
 }
 
+// The values may lie under the residue. As much of them is brought into view as leaves the residue there too.
+function holdResidue(index) {
+  places.set(shown.protein, index);
+  showResidue(index, false);
+  const overflow = byId("tooltip").getBoundingClientRect().bottom + 4 - document.documentElement.clientHeight;
+  if (overflow > 0) scrollBy(0, Math.ceil(Math.min(overflow, cursor.getBoundingClientRect().top - 1)));
+  noteAnchor();
+}
+
 function moveTo(wanted) {
   const index = Math.max(0, Math.min(wanted, shown.length - 1));
-  places.set(shown.protein, index);
   byId("chain").focus({ preventScroll: true });
   rowOf(index).scrollIntoView({ block: "nearest" });
-  showResidue(index, false);
+  holdResidue(index);
 }
 const place = () => places.get(shown.protein) ?? 0;
 
-function followPointer(event) {
-  const row = event.target.closest("svg");
-  if (!row) return leave();
-  const at = row.getBoundingClientRect();
-  const column = Math.floor((((event.clientX - at.left) * rowWidth(columns)) / at.width - LEFT) / CELL);
+// The residue under a pointer, or -1.
+function residueAt(event) {
+  const row = event.target.closest("svg"), at = row?.getBoundingClientRect();
+  if (!row) return -1;
+  const column = Math.floor((((event.clientX - at.left) * rowWidth(columns)) / at.width - marginOf(columns)) / CELL);
   const index = Number(row.dataset.start) + column;
-  if (column < 0 || column >= columns || index >= shown.length) return leave();
-  if (event.type === "pointerdown") places.set(shown.protein, index);
-  if (index !== pointedAt) showResidue(index, true);
+  return column < 0 || column >= columns || index >= shown.length ? -1 : index;
+}
+
+// A finger that moves is scrolling the page, and picks nothing.
+function followPointer(event) {
+  if (event.pointerType === "touch") return;
+  const index = residueAt(event);
+  if (index < 0) leave();
+  else if (index !== pointedAt) showResidue(index, true);
+}
+
+function followClick(event) {
+  const index = residueAt(event);
+  if (index < 0) return;
+  if (isByPointer && index === pointedAt) places.set(shown.protein, index);
+  else holdResidue(index);
 }
 
 function leave() {
@@ -131,12 +163,39 @@ function goTo(text) {
   if (index >= 0) moveTo(index);
 }
 
-function rewrap() {
-  if (shown && fittingColumns() !== columns) wrapChain(fittingColumns());
+// What the reader is looking at, and how far down the window. It is noted beforehand, because a browser
+// has already moved everything by the time that it reports a new size.
+let anchor = null, anchoredWidth = innerWidth, restoredTo = -1;
+
+function noteAnchor() {
+  const chain = byId("chain").getBoundingClientRect(), { top, bottom } = cursor.getBoundingClientRect();
+  const atResidue = (index) => () => rowOf(index);
+  let find = null;
+  if (!shown) return;
+  if (pointedAt >= 0 && !isByPointer && bottom > 0 && top < innerHeight) find = atResidue(pointedAt);
+  else if (chain.top < 0 && chain.bottom < innerHeight / 2) find = () => byId("segments-heading");
+  else if (chain.top < 0) find = atResidue(Math.min(shown.length - 1, columns * Math.ceil(-chain.top / rowHeight(shown))));
+  anchor = find && { find, top: find().getBoundingClientRect().top };
 }
 
+function rewrap() {
+  const held = isByPointer ? -1 : pointedAt, isRewrapped = shown && fittingColumns() !== columns;
+  if (isRewrapped) wrapChain(fittingColumns());
+  const hasMoved = isRewrapped || innerWidth !== anchoredWidth;
+  anchoredWidth = innerWidth;
+  if (!shown || !hasMoved) return;
+  if (anchor) scrollBy(0, anchor.find().getBoundingClientRect().top - Math.min(anchor.top, innerHeight - RULER - LETTERS));
+  restoredTo = scrollY;
+  if (held >= 0) showResidue(held, false);
+}
+
+addEventListener("scroll", () => {
+  if (scrollY === restoredTo || innerWidth !== anchoredWidth) return;
+  restoredTo = -1;
+  noteAnchor();
+});
 byId("chain").addEventListener("pointermove", followPointer);
-byId("chain").addEventListener("pointerdown", followPointer);
+byId("chain").addEventListener("click", followClick);
 byId("chain").addEventListener("mouseleave", leave);
 byId("chain").addEventListener("blur", hideResidue);
 byId("chain").addEventListener("keydown", followKeys);

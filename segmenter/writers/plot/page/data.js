@@ -2,7 +2,7 @@
 // The page's data, and helpers. Text from the input only ever becomes text nodes and attribute values.
 
 const byId = (id) => document.getElementById(id);
-const RUN = JSON.parse(byId("run").textContent);
+const SETTINGS = JSON.parse(byId("settings").textContent);
 const UNKNOWN = " ";
 
 function fill(node, attributes, children) {
@@ -23,7 +23,7 @@ function replaceAll(parent, nodes) {
 
 const whole = (value) => value.toLocaleString("en");
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
-const credit = (models) => `${models.length ? `Model ${models.join(", ")}, ` : ""}segmenter ${RUN.version}`;
+const credit = (models) => `${models.length ? `Model ${models.join(", ")}, ` : ""}segmenter ${SETTINGS.version}`;
 
 // [letter, first, last] for each run of one letter between `start` and `end`; both pairs are slices.
 function runs(letters, start = 0, end = letters.length) {
@@ -35,42 +35,54 @@ function runs(letters, start = 0, end = letters.length) {
   return found;
 }
 
-const proteins = Array.from(document.querySelectorAll("script.protein"), (element, index) => {
-  const protein = JSON.parse(element.textContent);
-  return {
-    ...protein,
-    element,
-    number: index + 1,
-    length: protein.states[0].length,
-    targets: protein.targets.map((at) => RUN.targets[at]),
-    veil: protein.states[protein.disorder] ?? "",
-    words: `${protein.id} ${protein.description}`.toLowerCase(),
-  };
-});
+// Both grow while the page loads.
+const targets = [], proteins = [];
 
-// The stretches in which a target's states mean little.
-const veiled = (protein, target, start, end) =>
-  runs(protein.veil, start, end).filter(([letter]) => letter === target.veiledBy);
+// The stretches in which a fold's states mean little.
+const disordered = (protein, start, end) =>
+  runs(protein.mask, start, end).filter(([letter]) => letter === SETTINGS.disordered);
+
+const bytesOf = (text) => Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+const floatsOf = (named) =>
+  new Map(Object.entries(named).map(([name, text]) => [name, new Float32Array(bytesOf(text).buffer)]));
 
 // A protein with its values for each residue.
 function unpack(protein) {
-  const values = JSON.parse(protein.element.nextElementSibling.textContent);
-  const fractions = (text) => {
-    const bytes = atob(text);
-    return (at) => (bytes.charCodeAt(at) > 100 ? NaN : bytes.charCodeAt(at) / 100);
-  };
+  const values = JSON.parse(protein.valuesElement.textContent);
   const outputs = values.outputs.map((output, n) => {
-    const target = protein.targets[n], { classes, range: [low, high] } = target, flat = fractions(output.percent);
+    const target = protein.targets[n], { classes } = target, percent = bytesOf(output.percent);
     return {
       ...output,
       target,
-      states: protein.states[n],
-      probability: (index, letter) => flat(index * classes.length + classes.indexOf(letter)),
-      expected: output.expected && fractions(output.expected),
-      readings: output.readings && fractions(output.readings),
-      quantityAt: (height) => (low + height * (high - low)).toFixed(2),
+      predicted: output.predicted || output.states,
+      probability: (index, letter) => percent[index * classes.length + classes.indexOf(letter)] / 100,
+      means: new Uint16Array(bytesOf(output.means).buffer),
+      values: floatsOf(output.values),
+      readings: floatsOf(output.readings),
     };
   });
   const label = (index) => (values.numbers.length ? values.numbers[index] : String(index + 1));
-  return { ...protein, ...values, protein, outputs, label };
+  return { ...protein, ...values, protein, outputs, drawn: outputs.filter((output) => output.isDrawn), label };
+}
+
+// Of a table's buttons only one is a stop for Tab, and the arrow keys move between them.
+function makeTabStop(table, button) {
+  for (const other of table.tBodies[0].querySelectorAll('[tabindex="0"]')) other.tabIndex = -1;
+  if (button) button.tabIndex = 0;
+}
+
+function navigateByArrows(table) {
+  const [body] = table.tBodies;
+  body.addEventListener("focusin", (event) => makeTabStop(table, event.target));
+  body.addEventListener("keydown", (event) => {
+    const at = event.target.closest("tr").sectionRowIndex, last = body.rows.length - 1;
+    const to = { ArrowUp: at - 1, ArrowDown: at + 1, PageUp: at - 10, PageDown: at + 10, Home: 0, End: last }[event.key];
+    if (to === undefined || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    body.rows[Math.max(0, Math.min(to, last))].querySelector("button").focus();
+  });
+  // The heading stays in view while the rows scroll, and must not cover the one that has the focus.
+  const covered = () => (getComputedStyle(table.tHead).position === "sticky" ? table.tHead.offsetHeight : 0);
+  const keepClear = () => (table.parentNode.style.scrollPaddingTop = `${covered() + 6}px`);
+  new ResizeObserver(keepClear).observe(table.tHead);
 }

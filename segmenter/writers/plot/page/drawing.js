@@ -1,101 +1,48 @@
 // A chain's rows and legend as SVG. Lengths are in pixels.
 
-const CELL = 12, LEFT = 66, RIGHT = 22;
-const RULER = 24, LETTERS = 20, CARTOON = 20, STRIP = 10, TRACK = 26, WITHIN = 3, BETWEEN = 8;
-const RESIDUES_PER_TURN = { H: 3.6, G: 3.0, I: 4.4 }, ARCH_HEIGHT = { T: -16, S: 11 };
-const HATCH_PITCH = 9;
+const RIGHT = 28, RULER = 30, LETTERS = 20, TRACK = 22, ANGLES = 40, WITHIN = 4, BETWEEN = 3;
+const WIDE_COLUMNS = 40; // with fewer, the margin is narrow and its labels take two lines
+const SHADING = 0.22;
 
-const INK = { class: "ink", fill: "#1a1a1a" }, FAINT = { class: "faint", fill: "#595959" };
-const PEN = { class: "pen", fill: "none", stroke: "#1a1a1a" };
-const PENCIL = { class: "pencil", fill: "none", stroke: "#595959" };
-const DASHED = { ...PENCIL, "stroke-dasharray": "4 3" };
+const marginOf = (columns) => (columns < WIDE_COLUMNS ? 78 : 140);
+const rowWidth = (columns) => marginOf(columns) + columns * CELL + RIGHT;
+const laneHeight = (target) => (target.symbols === "strip" ? STRIP + 2 : CARTOON) + WITHIN;
+const trackHeight = (track) => (track.circular ? ANGLES : TRACK) + WITHIN;
+const outputHeight = ({ target, observed }) =>
+  (target.hasLane + Boolean(observed)) * laneHeight(target) + target.tracks.reduce((sum, track) => sum + trackHeight(track), BETWEEN);
+const rowHeight = (chain) => chain.drawn.reduce((sum, output) => sum + outputHeight(output), RULER + LETTERS);
 
-const tidy = (path) => path.replace(/\d+\.\d{3,}/g, (number) => +Number(number).toFixed(2));
-const path = (d, attributes) => svg("path", { d: tidy(d), ...attributes });
-const box = (left, right, top, height, attributes) =>
-  svg("rect", { x: left, y: top, width: right - left, height, ...attributes });
-const sheet = (width, height, ...children) =>
-  svg("svg", { width, height, viewBox: `0 0 ${width} ${height}`, "font-family": "sans-serif", "font-size": 11 }, ...children);
-
-const measurer = html("canvas").getContext("2d");
-function textWidth(text, font = "11px") {
-  measurer.font = `${font} sans-serif`;
-  return measurer.measureText(text).width;
+function bars(heights, left, top, foot, attributes) {
+  const steps = heights.map((height) => `V${(foot + (top - foot) * Math.min(height, 1)).toFixed(1)}h${CELL}`);
+  return path(`M${left},${foot}${steps.join("")}V${foot}Z`, attributes);
 }
 
-function shortened(text, room, font) {
-  const letters = [...text].slice(0, 400);
-  if (textWidth(text, font) <= room) return text;
-  while (letters.length && textWidth(`${letters.join("")}…`, font) > room) letters.pop();
-  return `${letters.join("")}…`;
-}
-
-// The class that keeps a state's colour visible, and its background quiet, on a dark page.
-function shade(target, letter) {
-  measurer.fillStyle = target.states[letter].colour;
-  const [red, green, blue] = measurer.fillStyle.match(/\w\w/g).map((pair) => parseInt(pair, 16));
-  if (letter === target.background && !target.cartoon) return "pale";
-  return 0.3 * red + 0.59 * green + 0.11 * blue < 80 ? "deep" : "";
-}
-for (const target of RUN.targets) for (const letter of target.classes) target.states[letter].shade = shade(target, letter);
-
-function ribbon(letter, colour, left, right, middle) {
-  const width = Math.min(1.1 * CELL, 0.6 * (right - left)), least = right - left < 3 * CELL ? 1 : 2;
-  const halfTurns = Math.max(least, Math.round((2 * (right - left - width / 2)) / CELL / RESIDUES_PER_TURN[letter]));
-  const sides = ["", ""];
-  for (let face = 0; face <= halfTurns; face++) {
-    const from = Math.max(face - 0.5, 0), to = Math.min(face + 0.5, halfTurns);
-    const edge = Array.from({ length: 9 }, (_, step) => {
-      const phase = from + ((to - from) * step) / 8;
-      return [left + (phase / halfTurns) * (right - left - width), middle - (CARTOON / 2) * Math.sin(Math.PI * phase)];
-    });
-    sides[face % 2] += `M${edge.join(" ")} ${edge.reverse().map(([x, y]) => [x + width, y]).join(" ")}Z`;
+// A continuous value, or stacked probabilities. Without a lane of states above it, it is tinted along their segments.
+function drawTrack(output, track, indices, edge, top, foot) {
+  const { target } = output, [start, end] = [indices[0], indices.at(-1) + 1], [low, high] = track.bounds;
+  const marks = [box(edge(start), edge(end), top, foot - top, { class: "ground", fill: "#f0f0f0" })];
+  const heightOf = (value) => Math.max(0, Math.min(1, (value - low) / (high - low)));
+  const dashes = (values, width) =>
+    indices
+      .filter((at) => !Number.isNaN(values[at]))
+      .map((at) => `M${edge(at + 0.5) - width / 2},${foot + (top - foot) * heightOf(values[at])}h${width}`)
+      .join("");
+  if (track.value) {
+    const values = output.values.get(track.value), readings = output.readings.get(track.value);
+    if (track.circular) marks.push(path(dashes(values, 4), { fill: "none", stroke: "#5b87ab", "stroke-width": 4 }));
+    else marks.push(bars(indices.map((at) => heightOf(values[at])), edge(start), top, foot, { fill: "#8fa7ba" }));
+    return readings ? [...marks, path(dashes(readings, 0.6 * CELL), PEN)] : marks;
   }
-  return sides.map((d, front) => path(d, { fill: colour, opacity: front ? 1 : 0.5 }));
-}
-
-// `ends` is false if the segment goes on in the next row.
-function symbol(target, letter, left, right, middle, ends = true) {
-  const { colour, family, shade } = target.states[letter], reach = CARTOON / 2;
-  if (!target.cartoon) return [box(left, right, middle - STRIP / 2, STRIP, { fill: colour, class: shade })];
-  if (family === "H") return ribbon(letter, colour, left, right, middle);
-  if (family === "E") {
-    const neck = ends ? Math.max(left, right - 1.4 * CELL) : right;
-    const head = ends ? `v${-reach / 2}L${right},${middle} ${neck},${middle + reach}` : "";
-    return [path(`M${left},${middle - reach / 2}H${neck}${head}V${middle + reach / 2}H${left}Z`, { fill: colour })];
+  for (const [letter, first, last] of target.hasLane ? [] : runs(output.states, start, end)) {
+    const tint = { class: "shading", fill: target.states[letter].colour, opacity: SHADING };
+    if (track.letters.includes(letter)) marks.push(box(edge(first), edge(last), top, foot - top, tint));
   }
-  const d = `M${left},${middle}Q${(left + right) / 2},${middle + (ARCH_HEIGHT[letter] ?? 0)} ${right},${middle}`;
-  return [path(d, { fill: "none", stroke: colour, "stroke-width": letter in ARCH_HEIGHT ? 4 : 3, class: shade })];
-}
-
-// Fades what is there, and hatches it.
-function veil(left, right, top, foot) {
-  let d = "";
-  for (let sum = HATCH_PITCH * Math.ceil((left + top) / HATCH_PITCH); sum < right + foot; sum += HATCH_PITCH) {
-    d += `M${[Math.max(left, sum - foot), Math.min(right, sum - top)].map((x) => [x, sum - x]).join(" ")}`;
-  }
-  const fade = box(left, right, top, foot - top, { class: "paper", fill: "#fff", opacity: 0.62 });
-  return svg("g", { class: "veil" }, fade, path(d, { stroke: "#a98bbb", "stroke-width": 0.7 }));
-}
-
-function bars(heights, base, tip, attributes) {
-  const steps = heights.map((height) => `V${(base + (tip - base) * Math.min(height, 1)).toFixed(1)}h${CELL}`);
-  return path(`M${LEFT},${base}${steps.join("")}V${base}Z`, attributes);
-}
-
-function track(output, indices, top) {
-  const { target } = output, foot = top + TRACK;
-  const marks = [box(LEFT, LEFT + indices.length * CELL, top, TRACK, { class: "ground", fill: "#f0f0f0" })];
-  if (target.quantity) return [...marks, bars(indices.map(output.expected), foot, top, { fill: "#8fa7ba" })];
-  for (const [letters, base, tip] of [[target.rising, foot, top], [target.hanging, top, foot]]) {
-    const totals = indices.map(() => 0);
-    const layers = letters.map((letter) => {
-      indices.forEach((index, n) => (totals[n] += output.probability(index, letter)));
-      return bars(totals, base, tip, { fill: target.states[letter].colour, class: target.states[letter].shade });
-    });
-    marks.push(svg("g", { opacity: 0.7 }, ...layers.reverse()));
-  }
-  return marks;
+  const totals = indices.map(() => 0);
+  const layers = track.letters.map((letter) => {
+    indices.forEach((at, n) => (totals[n] += output.states[at] === UNKNOWN ? 0 : output.probability(at, letter)));
+    return bars(totals, edge(start), top, foot, { fill: target.states[letter].colour });
+  });
+  return [...marks, svg("g", { class: "bars", opacity: 0.7 }, ...layers.reverse())];
 }
 
 const parsedNumber = (label) => /^(-?\d+)(.*)$/.exec(label ?? "");
@@ -130,56 +77,58 @@ function ruler(chain, indices, edge, foot) {
   return [...marks, ...jumps.map((index) => path(`M${edge(index)},${RULER - 5}V${foot}`, { ...DASHED, class: "pencil jump" }))];
 }
 
-const laneHeight = (target) => (target.cartoon ? CARTOON : STRIP) + WITHIN;
-const rowHeight = (chain) =>
-  chain.outputs.reduce(
-    (sum, { target, observed }) => sum + (observed ? 2 : 1) * laneHeight(target) + TRACK + BETWEEN,
-    RULER + LETTERS,
-  );
-const rowWidth = (columns) => LEFT + columns * CELL + RIGHT;
+// Right-aligned in the margin, and on two lines if that helps and there is room.
+function marginLabel(text, margin, top, foot, ink) {
+  const room = margin - 8, gap = text.lastIndexOf(" "), middle = (top + foot) / 2;
+  const isSplit = gap > 0 && foot - top >= CARTOON && textWidth(text) > room;
+  const lines = isSplit ? [[text.slice(0, gap), middle - 2], [text.slice(gap + 1), middle + 9]] : [[text, middle + 4]];
+  return lines.map(([words, y]) => svg("text", { ...ink, x: margin - 6, y, "text-anchor": "end" }, shortened(words, room)));
+}
 
 function drawRow(chain, start, columns) {
-  const end = Math.min(start + columns, chain.length), edge = (index) => LEFT + (index - start) * CELL;
+  const margin = marginOf(columns), end = Math.min(start + columns, chain.length);
+  const edge = (index) => margin + (index - start) * CELL;
   const indices = Array.from({ length: end - start }, (_, column) => start + column);
   const row = fill(sheet(rowWidth(columns), rowHeight(chain)), { "data-start": start }, []);
-  const label = (text, middle, ink) =>
-    row.append(svg("text", { ...ink, x: LEFT - 6, y: middle + 4, "text-anchor": "end" }, shortened(text, LEFT - 6)));
   let top = RULER + LETTERS;
+  const scale = ([low, high], foot) => {
+    const ends = [[low, foot], [high, top + 7]];
+    row.append(...ends.map(([text, y]) => svg("text", { ...FAINT, x: edge(end) + 3, y, "font-size": 9 }, text)));
+  };
   const lane = (target, states, text, ink) => {
-    const middle = top + (laneHeight(target) - WITHIN) / 2;
+    const foot = top + laneHeight(target) - WITHIN, middle = (top + foot) / 2;
+    if (target.symbols === "membrane") {
+      row.append(band(SETTINGS.membrane.bilayer, edge(start), edge(end), middle, { class: "bilayer", fill: "#efe8d6" }));
+      scale(["in", "out"], foot);
+    }
     const symbols = runs(states, start, end).flatMap(([letter, first, last]) =>
       symbol(target, letter, edge(first), edge(last), middle, states[last] !== letter),
     );
-    row.append(svg("g", { "data-lane": text }, ...symbols));
-    label(text, middle, ink);
-    top += laneHeight(target);
+    row.append(svg("g", { "data-lane": text }, ...symbols), ...marginLabel(text, margin, top, foot, ink));
+    top = foot + WITHIN;
   };
 
   const x = indices.map((index) => edge(index + 0.5)).join(" ");
   const type = { "font-family": '"DejaVu Sans Mono", Menlo, Consolas, monospace', "font-size": 14, "text-anchor": "middle" };
   row.append(svg("text", { ...INK, ...type, class: "ink letters", x, y: RULER + 14 }, chain.sequence.slice(start, end)));
-  for (const output of chain.outputs) {
+  for (const output of chain.drawn) {
     const { target } = output;
-    if (output.observed) lane(target, output.observed, "observed", FAINT);
+    if (output.observed) lane(target, output.observed, "Observed", FAINT);
     const roof = top;
-    lane(target, output.states, target.name, INK);
-    const foot = top + TRACK;
-    row.append(...track(output, indices, top));
-    label(target.quantityName || "probability", top + TRACK / 2, FAINT);
-    if (start === 0) {
-      const ends = (target.quantity ? target.range : [0, 1]).map((value, n) =>
-        svg("text", { ...FAINT, x: edge(end) + 3, y: n ? top + 7 : foot, "font-size": 9 }, value),
-      );
-      row.append(...ends);
+    if (target.hasLane) lane(target, output.states, target.title, INK);
+    for (const track of target.tracks) {
+      const foot = top + trackHeight(track) - WITHIN;
+      row.append(svg("g", { "data-track": track.label }, ...drawTrack(output, track, indices, edge, top, foot)));
+      row.append(...marginLabel(track.label, margin, top, foot, target.hasLane ? FAINT : INK));
+      if (start === 0) scale(track.bounds, foot);
+      top = foot + WITHIN;
     }
-    row.append(...veiled(chain, target, start, end).map(([, first, last]) => veil(edge(first), edge(last), roof, foot)));
-    if (output.readings) {
-      const known = indices.filter((index) => output.readings(index) >= 0);
-      row.append(path(known.map((at) => `M${edge(at + 0.2)},${foot - TRACK * output.readings(at)}h${0.6 * CELL}`).join(""), PEN));
+    for (const [, first, last] of target.isMasked ? disordered(chain, start, end) : []) {
+      row.append(hatch(edge(first), edge(last), roof, top - WITHIN));
     }
-    top = foot + BETWEEN;
+    top += BETWEEN;
   }
-  row.append(...ruler(chain, indices, edge, top - BETWEEN));
+  row.append(...ruler(chain, indices, edge, top - BETWEEN - WITHIN));
   return row;
 }
 
@@ -188,19 +137,25 @@ const drawRows = (chain, columns) =>
 
 // [text, the width of its mark, a function from the mark's left and middle to its nodes]
 function legendKeys(chain) {
-  const keys = new Map(), add = (text, width = 0, mark = () => []) => keys.set(text, [text, width, mark]);
-  for (const { target } of chain.outputs) {
-    for (const letter of target.classes) {
-      const width = target.cartoon && letter !== "B" ? 4 * CELL : CELL;
-      add(target.states[letter].name, width, (x, y) => symbol(target, letter, x, x + width, y));
+  const keys = new Map(), add = (text, width = 0, mark = () => [], key = text) => keys.set(key, [text, width, mark]);
+  for (const { target, states, observed } of chain.drawn) {
+    const isAbsent = (letter) => target.symbols === "membrane" && !target.tracks.length && !(states + observed).includes(letter);
+    for (const letter of target.hasLane || observed ? target.classes : []) {
+      if (isLoop(target, letter) || isAbsent(letter)) continue;
+      const { fullName, colour } = target.states[letter], width = target.symbols === "cartoon" && letter !== "B" ? 4 * CELL : CELL;
+      const plain = target.symbols === "membrane" ? { ...target, symbols: "strip" } : target;
+      add(fullName, width, (x, y) => symbol(plain, letter, x, x + width, y), fullName + colour);
+    }
+    for (const letter of target.hasLane ? [] : target.tracks[0].letters) {
+      const { fullName, colour } = target.states[letter];
+      add(`predicted ${fullName}`, CELL, (x, y) => [box(x, x + CELL, y - 5, STRIP, { fill: colour, opacity: SHADING + 0.06 })]);
     }
   }
-  const any = (test) => chain.outputs.some(test);
-  if (any(({ target }) => veiled(chain, target).length)) add(RUN.veilMeaning, 24, (x, y) => [veil(x, x + 24, y - 7, y + 7)]);
-  if (any((output) => output.readings)) add("observed value", 8, (x, y) => [path(`M${x},${y}h8`, PEN)]);
+  const any = (test) => chain.drawn.some(test);
+  if (chain.mask && any(({ target }) => target.isMasked)) add(SETTINGS.maskMeaning, 24, (x, y) => [hatch(x, x + 24, y - 7, y + 7)]);
+  if (any((output) => output.readings.size)) add("observed value", 8, (x, y) => [path(`M${x},${y}h8`, PEN)]);
   if (any((output) => output.observed.includes(UNKNOWN))) add("blank: not observed");
   if (chain.numbers.some((_, at) => jumpsAt(chain, at))) add("numbering jumps", 2, (x, y) => [path(`M${x + 1},${y - 9}v18`, DASHED)]);
-  if (any(({ target }) => target.cartoon)) add("Probability: helix from below, strand from above");
   return keys.values();
 }
 
@@ -216,20 +171,29 @@ function drawLegend(chain, width) {
   return sheet(width, middle + line / 2, ...marks);
 }
 
+// Browsers place each letter of a text by a list of x values. LibreOffice and librsvg read only the first.
+function separateLetters(text) {
+  const { x, y, ...type } = Object.fromEntries(Array.from(text.attributes, ({ name, value }) => [name, value]));
+  text.replaceWith(svg("g", type, ...x.split(" ").map((own, n) => svg("text", { x: own, y }, text.textContent[n]))));
+}
+
 // The whole chain as one picture, the same whatever the window's width and colours.
 function drawPicture(chain, columns) {
-  const width = rowWidth(columns), room = width - LEFT - RIGHT, legend = drawLegend(chain, room);
-  const line = (text, y, font, style) => svg("text", { x: LEFT, y, ...style }, shortened(text, room, font));
+  const width = rowWidth(columns), left = marginOf(columns), room = width - left - RIGHT;
+  const line = (text, y, font, style) => svg("text", { x: left, y, ...style }, shortened(text, room, font));
   const parts = [
     line(`${chain.id} ${chain.description}`.trim(), 22, "bold 15px", { ...INK, "font-size": 15, "font-weight": "bold" }),
     line(`${chain.facts}. ${credit(chain.model ? [chain.model] : [])}`, 40, "11px", FAINT),
   ];
   let y = 46;
-  for (const part of [...drawRows(chain, columns), fill(legend, { x: LEFT }, [])]) {
-    parts.push(fill(part, { y }, []));
+  const place = (part, x) => {
+    parts.push(svg("g", { transform: `translate(${x},${y})` }, ...part.childNodes)); // editors mishandle a nested <svg>
     y += Number(part.getAttribute("height"));
-  }
+  };
+  for (const row of drawRows(chain, columns)) place(row, 0);
+  place(drawLegend(chain, room), left);
   const picture = sheet(width, y + 8);
   replaceAll(picture, [box(0, width, 0, y + 8, { fill: "#fff" }), ...parts]);
+  picture.querySelectorAll(".letters").forEach(separateLetters);
   return picture;
 }

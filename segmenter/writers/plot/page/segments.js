@@ -1,61 +1,64 @@
 // The list of segments, and what can be copied and saved.
 
-const ALL_TARGETS = "all targets";
-let listedTarget = "";
+const ALL_TARGETS = ""; // no target has this name
+let listedTarget = null;
 
 function segmentsOf(output) {
   const { target } = output;
-  return runs(output.states).map(([letter, first, last]) => {
-    let sum = 0;
-    for (let index = first; index < last; index++) sum += output.probability(index, letter);
-    const hidden = veiled(shown, target, first, last).reduce((count, [, from, to]) => count + to - from, 0);
-    return { target, letter, first, last, hidden, probability: (sum / (last - first)).toFixed(2) };
+  return runs(output.states).map(([letter, first, last], n) => {
+    const masked = target.isMasked ? disordered(shown, first, last).reduce((count, [, from, to]) => count + to - from, 0) : 0;
+    return { target, letter, first, last, masked, probability: (output.means[n] / 10_000).toFixed(4) };
   });
 }
 
 const listedSegments = () =>
   shown.outputs.filter(({ target }) => [target.name, ALL_TARGETS].includes(byId("target").value)).flatMap(segmentsOf);
 
-function segmentRow({ target, letter, first, last, hidden, probability }) {
+// Only the name leads to the residues, so that the rest of the row can be selected as text.
+function segmentRow({ target, letter, first, last, masked, probability }) {
   const state = target.states[letter], end = (index) => shown.label(index) || `position ${index + 1}`;
-  const name = byId("target").value === ALL_TARGETS ? `${target.name}: ${state.name}` : state.name;
-  const note = hidden ? html("span", { class: "faint" }, hidden === last - first ? " (disordered)" : " (partly disordered)") : "";
-  const row = html(
+  const name = byId("target").value === ALL_TARGETS ? `${target.title}: ${state.name}` : state.fullName;
+  const note = masked ? html("span", { class: "faint" }, masked === last - first ? " (disordered)" : " (partly disordered)") : "";
+  const button = html("button", { tabindex: -1 }, name);
+  button.addEventListener("click", () => moveTo(first));
+  return html(
     "tr",
     {},
-    html("td", { class: "text" }, swatch(state), html("button", {}, name), note),
+    html("td", { class: "text" }, swatch(state), button, note),
     ...[end(first), end(last - 1), last - first, probability].map((value) => html("td", {}, value)),
   );
-  row.addEventListener("click", () => moveTo(first));
-  return row;
+}
+
+function listSegments() {
+  const table = byId("segments");
+  byId("copied").textContent = "";
+  replaceAll(table.tBodies[0], listedSegments().map(segmentRow));
+  makeTabStop(table, table.querySelector("td button"));
 }
 
 function showSegments() {
-  const names = shown.targets.map((target) => target.name);
-  if (names.length > 1) names.push(ALL_TARGETS);
-  byId("target").replaceChildren(...names.map((name) => new Option(name, name, false, name === listedTarget)));
-  byId("copied").textContent = "";
-  replaceAll(byId("segments").tBodies[0], listedSegments().map(segmentRow));
+  const choices = shown.targets.map(({ title, name }) => [title, name]);
+  if (choices.length > 1) choices.push(["All targets", ALL_TARGETS]);
+  byId("target").replaceChildren(...choices.map(([title, name]) => new Option(title, name, false, name === listedTarget)));
+  listSegments();
 }
 
-// A cell that a spreadsheet will not run as a formula, quoted where its readers need that.
-function textCell(value) {
-  const text = /^\s*[=+\-@]/.test(value) ? `'${value}` : value;
-  return /["\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
-}
+// A cell is quoted where its readers need that. Text is also kept from being run as a spreadsheet's formula.
+const quoted = (text) => (/["\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
+const textCell = (text) => quoted(/^\s*[=+\-@]/.test(text) ? `'${text}` : text);
 const numberCell = (index) => (/^-?\d+[A-Za-z]?$/.test(shown.label(index)) ? shown.label(index) : textCell(shown.label(index)));
 
 // Each field is [heading, a function from an item to its value].
 const tsv = (fields, items) =>
-  [fields.map(([heading]) => heading), ...items.map((item) => fields.map(([, value]) => value(item)))]
+  [fields.map(([heading]) => textCell(heading)), ...items.map((item) => fields.map(([, value]) => value(item)))]
     .map((cells) => `${cells.join("\t")}\n`)
     .join("");
 
 function segmentTable() {
   const fields = [
     ["id", () => textCell(shown.id)],
-    ["target", ({ target }) => target.name],
-    ["state", ({ letter }) => letter],
+    ["target", ({ target }) => textCell(target.name)],
+    ["state", ({ letter }) => quoted(letter)],
     ["start", ({ first }) => first + 1],
     ["end", ({ last }) => last],
     ["length", ({ first, last }) => last - first],
@@ -77,11 +80,11 @@ function segmentTable() {
 function residueTable() {
   const fields = [["id", () => textCell(shown.id)], ["position", (at) => at + 1], ["residue", (at) => shown.sequence[at]]];
   shown.outputs.forEach((output, n) => {
-    const { name, classes, quantity } = output.target;
-    fields.push([n ? name : "state", (at) => output.states[at]]);
+    const { name, classes } = output.target;
+    fields.push([n ? name : "state", (at) => quoted(output.predicted[at])]);
     if (n === 0) fields.push(["confidence", (at) => output.confidence[at]]);
     for (const letter of classes) fields.push([`${n ? `${name}_` : ""}p_${letter}`, (at) => output.probability(at, letter).toFixed(2)]);
-    if (quantity) fields.push([quantity, (at) => output.quantityAt(output.expected(at))]);
+    for (const [heading, values] of output.values) fields.push([heading, (at) => values[at].toFixed(2)]);
   });
   if (shown.columns.length) fields.push(["column", (at) => shown.columns[at]]);
   if (shown.numbers.length) fields.push(["chain", () => textCell(shown.chain)], ["number", numberCell]);
@@ -112,9 +115,9 @@ byId("segments").tHead.rows[0].append(
 );
 byId("target").addEventListener("change", (event) => {
   listedTarget = event.target.value;
-  replaceAll(byId("segments").tBodies[0], listedSegments().map(segmentRow));
-  byId("copied").textContent = "";
+  listSegments();
 });
+navigateByArrows(byId("segments"));
 byId("copy").addEventListener("click", () => copy(segmentTable()));
 byId("save-segments").addEventListener("click", () => save(segmentTable(), "text/tab-separated-values", ".segments.tsv"));
 byId("save-table").addEventListener("click", () => save(residueTable(), "text/tab-separated-values", ".tsv"));

@@ -3,54 +3,84 @@
 const PAGE_ROWS = 100;
 const NARROWEST_NAME = 100; // pixels; with less for an id, the table's rows wrap
 
-const decimalPlaces = new Map();
-for (const { figures } of proteins) for (const title in figures) decimalPlaces.set(title, figures[title][1]);
+// A column with no `format` holds text. More are added as the proteins that have them load.
+const fields = [], headings = [];
 
-// A column with no `format` holds text.
-const FIELDS = [
-  { title: "#", value: (protein) => protein.number, format: whole },
-  { title: "Id", value: (protein) => protein.id, chooses: true },
-  { title: "Description", value: (protein) => protein.description },
-  { title: "Length", value: (protein) => protein.length, format: whole },
-  ...Array.from(decimalPlaces, ([title, decimals]) => ({
-    title,
-    value: (protein) => protein.figures[title]?.[0] ?? -Number.MAX_VALUE,
-    format: (value) => (value === -Number.MAX_VALUE ? "" : value.toFixed(decimals)),
-  })),
-];
+// `picked` is the protein that the reader asked for, and `chosen` the one that is drawn. They differ while
+// a filter leaves the first out.
+const view = { sort: "#", ascending: true, first: 0, rows: [], listed: [], picked: undefined, chosen: undefined };
 
-const view = { field: FIELDS[0], ascending: true, first: 0, listed: [], chosen: undefined };
+function addField(field) {
+  const heading = html("th", { scope: "col", class: field.format ? "" : "text" }, html("button", {}, field.title));
+  heading.addEventListener("click", () => {
+    view.ascending = view.sort !== field.title || !view.ascending;
+    view.sort = field.title;
+    relist();
+    showPage(0);
+    remember();
+  });
+  fields.push(field);
+  headings.push(heading);
+  byId("summary").tHead.rows[0].lastChild.before(heading);
+  view.rows = [];
+}
+
+function addFieldsOf({ cells, groups }) {
+  for (const [title, cell] of Object.entries(cells)) {
+    if (fields.some((field) => field.title === title)) continue;
+    if (typeof cell === "string") addField({ title, value: (protein) => protein.cells[title] ?? "" });
+    else {
+      const format = (value) => (value === -Number.MAX_VALUE ? "" : value.toFixed(cell[1]));
+      addField({ title, value: (protein) => protein.cells[title]?.[0] ?? -Number.MAX_VALUE, format });
+    }
+  }
+  groups.forEach(offerGroup);
+}
+
+function offerGroup(name) {
+  const menu = byId("group"), others = [...menu.options].slice(1);
+  if (others.some((option) => option.value === name)) return;
+  menu.add(new Option(name, name), others.find((option) => option.value > name));
+  menu.hidden = byId("types").hidden = false;
+}
 
 // The first target along the chain, or along the columns of its alignment, so that the rows line up.
 function overview(protein) {
-  const canvas = html("canvas", { width: 320, height: 28, "aria-hidden": true }), [target] = protein.targets;
-  const pen = canvas.getContext("2d"), scale = canvas.width / (protein.width || protein.length);
-  const left = (index) => scale * (protein.width ? protein.columns[index] - 1 : index);
-  const paint = (first, last, height) => {
+  const [target] = protein.targets, width = protein.width || protein.length, outlines = new Map();
+  const outline = (first, last, height) => {
     const step = protein.width ? 1 : last - first;
-    for (let at = first; at < last; at += step) pen.rect(left(at), (canvas.height - height) / 2, step * scale, height);
-    pen.fill();
-    pen.beginPath();
+    let d = "";
+    for (let at = first; at < last; at += step) {
+      d += `M${protein.width ? protein.columns[at] - 1 : at},${(14 - height) / 2}h${step}v${height}h${-step}Z`;
+    }
+    return d;
   };
-  for (const [letter, first, last] of runs(protein.states[0])) {
-    pen.fillStyle = target.states[letter].colour;
-    paint(first, last, { H: 28, C: 4 }[target.states[letter].family] ?? (letter === target.background ? 4 : 16));
+  for (const [letter, first, last] of runs(protein.states)) {
+    const { colour, family } = target.states[letter], isPlain = letter === target.background || isLoop(target, letter);
+    outlines.set(colour, (outlines.get(colour) ?? "") + outline(first, last, { H: 14, C: 2 }[family] ?? (isPlain ? 2 : 8)));
   }
-  Object.assign(pen, { globalCompositeOperation: "destination-out", globalAlpha: 0.7 });
-  for (const [, first, last] of veiled(protein, target)) paint(first, last, canvas.height);
-  return canvas;
+  const masked = (target.isMasked ? disordered(protein) : []).map(([, first, last]) => outline(first, last, 14));
+  return svg(
+    "svg",
+    { viewBox: `0 0 ${width} 14`, preserveAspectRatio: "none", "aria-hidden": true },
+    ...Array.from(outlines, ([colour, d]) => svg("path", { d, fill: colour })),
+    svg("path", { d: masked.join(""), opacity: 0.7 }),
+  );
 }
 
 function cell(field, protein) {
   const value = field.value(protein);
   if (field.format) return html("td", { "data-title": field.title }, field.format(value));
-  return html("td", { class: "text", title: value }, field.chooses ? html("button", {}, value) : value);
+  if (!field.isName) return html("td", { class: "text", "data-title": field.title }, value);
+  return html("td", { class: "text name", title: value }, field.chooses ? html("button", { tabindex: -1 }, value) : value);
 }
 
 function tableRow(protein) {
-  const row = html("tr", {}, ...FIELDS.map((field) => cell(field, protein)), html("td", {}, overview(protein)));
+  const row = html("tr", {}, ...fields.map((field) => cell(field, protein)), html("td", {}, overview(protein)));
   row.addEventListener("click", () => {
-    choose(protein);
+    awaited = null;
+    view.picked = protein;
+    choose();
     remember();
   });
   return row;
@@ -64,77 +94,79 @@ function fitTable() {
 }
 
 function markChosen() {
-  const rows = [...byId("summary").tBodies[0].rows];
-  rows.forEach((row, n) => row.setAttribute("aria-current", view.listed[view.first + n] === view.chosen));
-  return rows[view.listed.indexOf(view.chosen) - view.first];
+  const table = byId("summary"), rows = [...table.tBodies[0].rows], own = rows[view.rows.indexOf(view.chosen)];
+  for (const row of rows) row.setAttribute("aria-current", row === own);
+  makeTabStop(table, (own ?? rows[0])?.querySelector("button"));
+  return own;
 }
 
-function showPage(first) {
-  view.first = first;
-  const total = view.listed.length, last = Math.min(first + PAGE_ROWS, total), words = byId("filter").value.trim();
-  const range = total ? `${whole(first + 1)} to ${whole(last)} of ${whole(total)}` : "No proteins";
-  byId("summary").tBodies[0].replaceChildren(...view.listed.slice(first, last).map(tableRow));
+// Rows that have not changed are left alone, with their focus and their place, as more proteins load.
+function fillPage() {
+  const { first } = view, total = view.listed.length, last = Math.min(first + PAGE_ROWS, total);
+  const range = total > first ? `${whole(first + 1)} to ${whole(last)} of ${whole(total)}` : "No proteins";
+  const wanted = view.listed.slice(first, last), [body] = byId("summary").tBodies;
+  let kept = 0;
+  while (kept < wanted.length && wanted[kept] === view.rows[kept]) kept++;
+  [...body.rows].slice(kept).forEach((row) => row.remove());
+  body.append(...wanted.slice(kept).map(tableRow));
+  view.rows = wanted;
+  const words = byId("filter").value.trim();
   byId("range").textContent = range;
-  byId("listed").textContent = words ? `${range} with the words: ${words}` : range;
+  byId("listed").textContent = [range, byId("group").value, words && `with the words: ${words}`].filter(Boolean).join(", ");
   byId("previous").hidden = byId("next").hidden = total <= PAGE_ROWS;
   byId("previous").disabled = first === 0;
   byId("next").disabled = last === total;
   fitTable();
   markChosen();
+}
+
+function showPage(first) {
+  view.first = first;
+  fillPage();
   byId("scroller").scrollTop = 0;
 }
 
-// Only a protein that the filter lists can be drawn; for any other, the first is.
-function choose(protein) {
-  view.chosen = view.listed.includes(protein) ? protein : view.listed[0];
+// If the filter leaves out the picked protein, the first that it lists is drawn. If it lists none, nothing changes.
+function choose() {
+  view.chosen = view.listed.includes(view.picked) ? view.picked : (view.listed[0] ?? view.chosen ?? view.picked);
   byId("missing").textContent = "";
-  document.title = view.chosen ? `${view.chosen.id.slice(0, 100)}: predicted structure` : "Predicted structure";
+  document.title = view.chosen ? `${view.chosen.id.slice(0, 100)}: predictions` : "Predictions";
   markChosen();
   showChain(view.chosen);
 }
 
-// Turns to the chosen protein's row, and scrolls only the table.
-function revealChosen() {
-  showPage(PAGE_ROWS * Math.floor(Math.max(0, view.listed.indexOf(view.chosen)) / PAGE_ROWS));
+const pageOfChosen = () => PAGE_ROWS * Math.floor(Math.max(0, view.listed.indexOf(view.chosen)) / PAGE_ROWS);
+
+// Turns to a page, and scrolls only the table to the chosen protein's row.
+function revealChosen(first = pageOfChosen()) {
+  showPage(first);
   const scroller = byId("scroller"), row = markChosen()?.getBoundingClientRect();
   if (row) scroller.scrollTop = row.bottom - scroller.getBoundingClientRect().bottom + 2;
 }
 
 function relist() {
-  const words = byId("filter").value.toLowerCase().split(/\s+/), { field, ascending } = view;
+  const words = byId("filter").value.toLowerCase().split(/\s+/), group = byId("group").value, { ascending } = view;
+  const field = fields.find(({ title }) => title === view.sort) ?? fields[0];
   const compare = field.format ? (a, b) => a - b : new Intl.Collator("en", { numeric: true }).compare;
   view.listed = proteins
-    .filter((protein) => words.every((word) => protein.words.includes(word)))
+    .filter((protein) => (!group || protein.groups.includes(group)) && words.every((word) => protein.words.includes(word)))
     .sort((a, b) => (ascending ? 1 : -1) * compare(field.value(a), field.value(b)));
   headings.forEach((heading, n) =>
-    heading.setAttribute("aria-sort", FIELDS[n] !== field ? "none" : ascending ? "ascending" : "descending"),
+    heading.setAttribute("aria-sort", fields[n] !== field ? "none" : ascending ? "ascending" : "descending"),
   );
 }
 
-const headings = FIELDS.map((field) => {
-  const heading = html("th", { scope: "col", class: field.format ? "" : "text" }, html("button", {}, field.title));
-  heading.addEventListener("click", () => {
-    view.ascending = view.field !== field || !view.ascending;
-    view.field = field;
-    relist();
-    showPage(0);
-  });
-  return heading;
-});
-
-function describeRun() {
-  const residues = proteins.reduce((sum, protein) => sum + protein.length, 0);
-  const models = [...new Set(proteins.map((protein) => protein.model))].filter(Boolean);
-  byId("totals").textContent = `${counted(proteins.length, "protein")}, ${counted(residues, "residue")}. ${credit(models)}.`;
-  for (const note of document.querySelectorAll("[data-quantity]")) {
-    note.hidden = !RUN.targets.some((target) => target.quantity === note.dataset.quantity);
-  }
-  const [heading, list] = byId("skipped").children, unlisted = RUN.skippedCount - RUN.skipped.length;
-  heading.textContent = `${counted(RUN.skippedCount, "record")} skipped`;
-  replaceAll(list, [...RUN.skipped, ...(unlisted > 0 ? [`and ${whole(unlisted)} more`] : [])].map((line) => html("li", {}, line)));
-  Object.assign(byId("skipped"), { hidden: !RUN.skippedCount, open: RUN.skippedCount <= 3 });
+function turnPage(step) {
+  showPage(view.first + step);
+  remember("replaceState");
 }
 
-byId("summary").tHead.rows[0].append(...headings, html("th", { scope: "col", "aria-label": "Overview" }));
-byId("previous").addEventListener("click", () => showPage(view.first - PAGE_ROWS));
-byId("next").addEventListener("click", () => showPage(view.first + PAGE_ROWS));
+byId("summary").tHead.rows[0].append(html("th", { scope: "col", "aria-label": "Overview" }));
+addField({ title: "#", value: (protein) => protein.number, format: whole });
+addField({ title: "Id", value: (protein) => protein.id, isName: true, chooses: true });
+addField({ title: "Description", value: (protein) => protein.description, isName: true });
+addField({ title: "Length", value: (protein) => protein.length, format: whole });
+byId("group").add(new Option("All types", ""));
+navigateByArrows(byId("summary"));
+byId("previous").addEventListener("click", () => turnPage(-PAGE_ROWS));
+byId("next").addEventListener("click", () => turnPage(PAGE_ROWS));

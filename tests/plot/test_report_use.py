@@ -1,0 +1,240 @@
+"""The report keeps its reader's place: through history, on a phone, by keyboard and while it loads."""
+
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from io import BytesIO
+
+import pytest
+
+from segmenter.plot import write_report
+from tests.handmade import predicted
+from tests.plot.browsing import (
+    LONG,
+    address,
+    column,
+    edges,
+    emulate,
+    find,
+    load,
+    mouse,
+    press,
+    residue,
+    settle,
+    texts,
+    until,
+)
+
+Keys = pytest.importorskip("selenium.webdriver").Keys
+pytestmark = pytest.mark.slow
+
+THREE = [
+    predicted("H" * 30, "ribE", description="riboflavin synthase"),
+    predicted("E" * 10, "poly", description="dengue polyprotein"),
+    predicted("C" * 20, "ribF", description="riboflavin kinase"),
+]
+MANY = [predicted("H" * length, f"p{length}") for length in range(1, 251)]
+
+
+def typed(browser):
+    return find(browser, "#filter").get_property("value")
+
+
+def drawn(browser):
+    return texts(browser, "#name")[0]
+
+
+def go_back(browser):
+    browser.execute_async_script(
+        "addEventListener('popstate', () => arguments[0](), {once: true}); history.back()"
+    )
+
+
+def page_of(predictions):
+    stream = BytesIO()
+    write_report(predictions, stream)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    "erase", [Keys.BACKSPACE * 10, Keys.CONTROL + "a" + Keys.NULL], ids=["deleted", "replaced"]
+)
+def test_back_returns_to_the_search_before(browser, visit, erase):
+    visit(THREE)
+    find(browser, "#filter").send_keys("riboflavin", erase, "dengue")
+    assert column(browser, 2) == ["poly"]
+    go_back(browser)
+    assert (typed(browser), column(browser, 2), drawn(browser)) == ("riboflavin", ["ribE", "ribF"], "ribE")
+    go_back(browser)
+    assert (typed(browser), len(column(browser, 2))) == ("", 3)
+
+
+def test_the_address_has_the_sort_and_back_undoes_it(browser, visit):
+    visit(THREE)
+    find(browser, "th:nth-child(4)").click()
+    find(browser, "th:nth-child(4)").click()
+    find(browser, "#summary tbody tr:nth-child(2)").click()
+    assert address(browser) == {"protein": "ribF", "sort": "Length", "order": "descending"}
+    load(browser, browser.refresh)
+    for lengths in (["30", "20", "10"], ["10", "20", "30"], ["30", "10", "20"]):
+        browser.back()
+        until(browser, lambda wanted=lengths: column(browser, 4) == wanted and drawn(browser) == "ribE")
+
+
+def test_the_address_has_the_page_of_the_table(browser, visit):
+    visit(MANY)
+    find(browser, "#next").click()
+    load(browser, browser.refresh)
+    assert (column(browser, 2)[0], drawn(browser)) == ("p101", "p1")
+
+
+@pytest.mark.parametrize("typo", ["x", " synth"], ids=["lists nothing", "lists another"])
+def test_a_typo_in_the_filter_does_not_lose_the_chosen_protein(browser, visit, typo):
+    visit(THREE, "#protein=ribF")
+    find(browser, "#filter").send_keys("ribo", typo)
+    assert find(browser, "#name").text == ("ribF" if typo == "x" else "ribE")
+    press(browser, Keys.BACKSPACE * len(typo))
+    assert drawn(browser) == address(browser)["protein"] == "ribF"
+
+
+def touch(browser, *points):
+    """One point is a tap, and more are a swipe."""
+    for index, (x, y) in enumerate(points):
+        event = {"type": "touchMove" if index else "touchStart", "touchPoints": [{"x": x, "y": y}]}
+        browser.execute_cdp_cmd("Input.dispatchTouchEvent", event)
+    browser.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    settle(browser)
+
+
+def test_on_a_phone_a_residues_values_are_on_screen_and_only_a_tap_picks_another(browser, visit):
+    emulate(browser, 390, height=660)
+    visit([LONG])
+    find(browser, "#go").send_keys("510\n")
+    cursor, values = edges(browser, "#cursor, #tooltip")
+    assert 0 <= cursor[1] < values[1] < values[3] <= 660
+    assert 0 <= values[0] < values[2] <= 390
+    touch(browser, (cursor[0] - 18, cursor[1] + 8))
+    until(browser, lambda: residue(browser)[1:] == "508")
+    before = browser.execute_script("return scrollY")
+    touch(browser, *((150, y) for y in range(120, 20, -20)))
+    until(browser, lambda: browser.execute_script("return scrollY") > before)
+    assert texts(browser, "#tooltip > b")[0][1:] == "508"
+
+
+def first_in_view(browser):
+    return browser.execute_script(
+        """const rows = [...document.querySelectorAll("#chain svg")];
+        return +rows.find((row) => row.getBoundingClientRect().top >= -1).dataset.start"""
+    )
+
+
+def resize(browser, width):
+    emulate(browser, width)
+    until(browser, lambda: len(texts(browser, ".letters")[0]) == {390: 20, 1200: 80}[width])
+    settle(browser)
+
+
+def test_resizing_keeps_the_place_in_a_long_chain(browser, visit):
+    visit([LONG])
+    browser.execute_script(
+        """document.querySelector("[data-start='560']").scrollIntoView(); scrollBy(0, -20)"""
+    )
+    settle(browser)
+    for width in (390, 1200):
+        resize(browser, width)
+        assert first_in_view(browser) == 560
+
+
+def test_resizing_keeps_the_residue_that_was_gone_to(browser, visit):
+    visit([LONG])
+    find(browser, "#go").send_keys("777\n")
+    for width in (390, 1200):
+        resize(browser, width)
+        assert residue(browser)[1:] == "777"
+        assert 0 <= edges(browser, "#cursor")[0][1] < 880
+
+
+def test_selecting_text_in_the_segments_does_not_scroll(browser, visit):
+    visit([LONG])
+    browser.execute_script("document.getElementById('segments-heading').scrollIntoView()")
+    before = browser.execute_script("return scrollY")
+    start, end = edges(browser, "#segments tbody tr:nth-child(2) td")[1:3]
+    mouse(browser, "mousePressed", start[0] + 2, start[1] + 12)
+    for kind in ("mouseMoved", "mouseReleased"):
+        mouse(browser, kind, end[2] - 2, end[1] + 12)
+    assert browser.execute_script("return [String(getSelection()).split(/\\s+/), scrollY]") == [
+        ["6", "8"],
+        before,
+    ]
+
+
+def test_one_tab_leads_from_a_chosen_row_to_its_residues(browser, visit):
+    visit(MANY)
+    find(browser, "#summary tbody tr:nth-child(2) button").click()
+    press(browser, Keys.ARROW_DOWN, Keys.ENTER, Keys.TAB)
+    assert (drawn(browser), browser.switch_to.active_element.get_dom_attribute("id")) == ("p3", "go")
+
+
+@pytest.mark.parametrize("table", ["#summary", "#segments"])
+def test_the_focus_never_hides_under_a_tables_heading(browser, visit, table):
+    visit([LONG, *MANY[:60]])
+    find(browser, f"{table} td button").send_keys(Keys.END)
+    for _ in range(25):
+        press(browser, Keys.ARROW_UP)
+        heading, focus = edges(browser, f"{table} thead, {table} :focus")
+        assert focus[1] >= heading[3]
+
+
+@pytest.fixture
+def slow_server():
+    """The address of a page whose second half waits for an event, and that event."""
+    page, may_finish = page_of(MANY), threading.Event()
+    half = page.index(b'"id":"p120"')
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.end_headers()
+            self.wfile.write(page[:half])
+            may_finish.wait()
+            self.wfile.write(page[half:])
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/", may_finish
+        may_finish.set()
+        server.shutdown()
+
+
+def test_a_page_can_be_used_while_it_loads_and_keeps_what_was_typed(browser, visit, slow_server):
+    url, may_finish = slow_server
+    browser.get(url)
+    until(browser, lambda: texts(browser, "#range") == ["1 to 100 of 119"])
+    assert (drawn(browser), texts(browser, "#loading")) == ("p1", ["Loading more proteins…"])
+    find(browser, "#filter").send_keys("p24")
+    find(browser, "#go").send_keys("17")
+    may_finish.set()
+    until(browser, lambda: texts(browser, "#loading") == [""])
+    assert (typed(browser), len(column(browser, 2)), drawn(browser)) == ("p24", 11, "p24")
+    assert browser.switch_to.active_element.get_property("value") == "17"
+
+
+def test_a_link_waits_for_its_protein_to_load(browser, visit, slow_server):
+    url, may_finish = slow_server
+    browser.get(f"{url}#protein=p222")
+    until(browser, lambda: texts(browser, "#range") == ["1 to 100 of 119"])
+    assert texts(browser, "#missing, #name") == ["", ""]
+    may_finish.set()
+    until(browser, lambda: texts(browser, "[aria-current=true] button, #name") == ["p222"] * 2)
+
+
+@pytest.mark.parametrize(
+    ("cut_at", "listed"),
+    [(b'"id":"poly"', 1), (b'"facts":"20 residues', 2), (b'"skippedCount":', 3), (b"function drawRow", 0)],
+)
+def test_a_cut_file_says_so_and_shows_its_whole_proteins(browser, visit, tmp_path, cut_at, listed):
+    page, path = page_of(THREE), tmp_path / "cut.html"
+    path.write_bytes(page[: page.index(cut_at)])
+    load(browser, lambda: browser.get(path.as_uri()))
+    assert "file is incomplete" in find(browser, "#loading").text
+    assert column(browser, 2) == ["ribE", "poly", "ribF"][:listed]
