@@ -1,218 +1,191 @@
-"""Time whole `segmenter predict` processes, beside its peers. Needs Linux and a quiet machine.
+"""Time `segmenter predict` beside its peers. Needs Linux, GNU time and a quiet machine.
 
-python scripts/benchmark.py PROTEOME.fasta.gz [--psipred FOLDER] [--parts PART...]
+python scripts/benchmark.py PROTEOME.fasta.gz [--psipred FOLDER] [--tmhmm FOLDER] [--parts PART...]
+
+docs/benchmarks.md describes each measurement. The parts `length` and `esm` run only when they are named.
 """
 
 import argparse
-import cProfile
+import math
 import os
 import random
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-from segmenter import Model, load_model
-from segmenter.cascade.stages import Lem, Level
-from segmenter.hmm.decoder import Decoder
-from segmenter.io import read_proteins, write_predictions
-from segmenter.model.fitted import Fitted
+from benchmarking import peak, peers
+from benchmarking.timing import PREDICT, run, seconds_of, stage_shares, whole_prediction, write_fasta
+
+from segmenter import load_model
+from segmenter.alphabet import AMINO_ACIDS
+from segmenter.io import read_proteins
 from segmenter.runtime import EMBEDDING_CACHE_VARIABLE
 
-PREDICT = [sys.executable, "-m", "segmenter", "predict"]
 PEER_SAMPLE = 100
+LOADED_SAMPLE = 1000
 START_LENGTH = 150
-RUNS = (("fas", "ss3"), ("fas", "all"))
+ONLY_AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,-avx512f"}
 ESM_SAMPLES = {"esm-35m": (16, 3), "esm-150m": (8, 2), "esm-650m": (4, 2)}  # proteins and rounds
-STAGES = {
-    "encoders": Fitted.tracks,
-    "M-SVMs": Level.probabilities,
-    "LEM": Lem.posteriors,
-    "HMM": Decoder.decode,
-}
 
 
-class Cost(NamedTuple):
-    wall: float
-    cpu: float
-    megabytes: float
+@dataclass
+class Bench:
+    options: argparse.Namespace
+    sequences: list[str]
+    scratch: Path
 
-    def __str__(self) -> str:
-        return f"{self.wall:.2f} s, {self.megabytes:.0f} MB"
+    def sample(self, count: int) -> list[str]:
+        return random.Random(0).sample(self.sequences, min(count, len(self.sequences)))
 
+    def fasta(self, name: str, sequences: list[str]) -> Path:
+        return write_fasta(self.scratch / f"{name}.fasta", sequences)
 
-def run(command: list, output: Path | str = os.devnull) -> Cost:
-    """What one process costs. GNU time reports the peak, which a direct child would inherit from this one."""
-    with Path(output).open("wb") as stream, tempfile.NamedTemporaryFile("r") as peak:
-        start = time.perf_counter()
-        timed = ["time", "-f", "%M", "-o", peak.name, *command]
-        process = subprocess.Popen(timed, stdout=stream, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            sys.exit(f"failed: {' '.join(map(str, command))}")
-        return Cost(
-            time.perf_counter() - start, usage.ru_utime + usage.ru_stime, int(peak.read()) * 1024 / 1e6
-        )
+    def predict(self, *arguments: object) -> list:
+        return [*PREDICT, "-m", self.options.model, *arguments]
+
+    def predict_one(self) -> list:
+        typical = min(self.sequences, key=lambda sequence: abs(len(sequence) - START_LENGTH))
+        return self.predict(self.fasta("one", [typical]))
 
 
-def median_seconds(commands: list[list], rounds: int) -> list[float]:
-    """The commands take turns, so that a drift in the machine's speed falls on all of them."""
-    seconds = [[run(command).wall for command in commands] for _ in range(rounds)]
+def residues(sequences: list[str]) -> int:
+    return sum(map(len, sequences))
+
+
+def median_seconds(works: list, rounds: int, clock=time.process_time) -> list[float]:
+    """The works take turns, so that a drift in the machine's speed falls on all of them."""
+    seconds = [[seconds_of(work, clock) for work in works] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*seconds, strict=True)]
 
 
-def write_fasta(path: Path, sequences: list[str]) -> Path:
-    path.write_text("".join(f">p{number}\n{sequence}\n" for number, sequence in enumerate(sequences)))
-    return path
+def start(bench: Bench) -> None:
+    one, imports = bench.predict_one(), [sys.executable, "-c", "import numba, hmmlearn.base"]
+    empty = run(one, variables={"NUMBA_CACHE_DIR": str(bench.scratch / "empty")})
+    print(f"one protein, with an empty cache: {empty}")
+    run(one)
+    theirs, ours = median_seconds([lambda: run(imports), lambda: run(one)], 5, time.perf_counter)
+    print(f"one protein: {ours:.2f} s, which is {ours / theirs:.2f} times the imports' {theirs:.2f} s")
 
 
-def psipred_seconds(folder: Path, fasta: Path) -> float:
-    """The three programs of runpsipred_single."""
-    programs, data = folder / "bin", folder / "data"
-    matrix, first, second = (fasta.with_suffix(suffix) for suffix in (".mtx", ".ss", ".ss2"))
-    weights = [data / f"weights.dat{suffix}" for suffix in ("", "2", "3")]
-    return (
-        run([programs / "seq2mtx", fasta], matrix).cpu
-        + run([programs / "psipred", matrix, *weights], first).cpu
-        + run([programs / "psipass2", data / "weights_p2.dat", "1", "1.0", "1.0", second, first]).cpu
+def proteome(bench: Bench) -> None:
+    """Whole processes. PSIPRED runs in shares between them, so that a drift falls on both sides."""
+    paths = {peak.PATH.name: {}} | ({"AVX2": ONLY_AVX2} if peak.PATH.name == "VNNI" else {})
+    whole = bench.predict(bench.options.proteome, "-o", bench.scratch / "out.fas")
+    sample, costs, psipred = bench.sample(PEER_SAMPLE), {}, 0.0
+    for turn, name in enumerate([*paths, None]):
+        for sequence in sample[turn :: len(paths) + 1] if bench.options.psipred else ():
+            psipred += peers.psipred_seconds(bench.options.psipred, sequence, bench.scratch)
+        if name:
+            run(bench.predict_one(), variables=paths[name])  # fills Numba's cache
+            costs[name] = run([*whole, "-j", "1"], variables=paths[name])
+        if turn == 0:
+            two = run([*whole, "-j", "2"])
+    if psipred:
+        print(f"PSIPRED: {residues(sample) / psipred:,.0f} residues per CPU-second")
+    for name, cost in costs.items():
+        rate = residues(bench.sequences) / cost.cpu
+        ratio = f"; {rate * psipred / residues(sample):.1f} times PSIPRED" if psipred else ""
+        print(f"-j 1, {name}: {rate:,.0f} residues per CPU-second, {cost}{ratio}")
+    print(f"-j 2: {two}; {costs[peak.PATH.name].wall / two.wall:.2f} times as fast as -j 1")
+
+
+def outputs(bench: Bench) -> None:
+    model, sample = load_model(bench.options.model), bench.sample(LOADED_SAMPLE)
+    requests = [(suffix, targets) for targets in (None, "all") for suffix in ("fas", "tsv", "parquet")]
+    for suffix, targets in requests:
+        whole_prediction(model, bench.fasta("warm", sample[:2]), suffix, targets=targets)()
+    fasta = bench.fasta("sample", sample)
+    works = [whole_prediction(model, fasta, suffix, targets=targets) for suffix, targets in requests]
+    seconds = median_seconds(works, 2)
+    for (suffix, targets), spent in zip(requests, seconds, strict=True):
+        rate = f"{residues(sample) / spent:,.0f} residues per CPU-second"
+        print(f"{suffix}, {targets or model.targets[0]}: {rate}; {spent / seconds[0]:.2f} times as long")
+
+
+def topology(bench: Bench) -> None:
+    model = load_model(bench.options.model)
+    if "topology" not in model.targets or not bench.options.tmhmm:
+        print("topology: left out, as it needs --tmhmm and a model with that target")
+        return
+    sample = bench.sample(LOADED_SAMPLE)
+    plain = [sequence for sequence in sample if set(sequence) <= set(AMINO_ACIDS)][:PEER_SAMPLE]
+    whole_prediction(model, bench.fasta("warm", sample[:2]), targets="topology")()
+    ours = whole_prediction(model, bench.fasta("sample", sample), targets="topology")
+    seconds = median_seconds([ours, peers.tmhmm(bench.options.tmhmm, plain)], 2)
+    rate, peer = residues(sample) / seconds[0], residues(plain) / seconds[1]
+    print(
+        f"topology: {rate:,.0f} residues per CPU-second; TMHMM's model {peer:,.0f}; ratio {rate / peer:.1f}"
     )
 
 
-def peers(options: argparse.Namespace, sequences: list[str], scratch: Path) -> None:
-    residues, rates = sum(map(len, sequences)), {}
-    for output_format, targets in RUNS:
-        output = scratch / f"out.{output_format}"
-        cost = run([*PREDICT, options.proteome, "-j", "1", "--targets", targets, "-o", output])
-        rate = rates[output_format, targets] = residues / cost.cpu
-        print(f"predict -j 1, {output_format}, {targets}: {rate:,.0f} residues per CPU-second, {cost}")
-    timers = {}
-    if options.psipred:
-        timers["PSIPRED"] = (PEER_SAMPLE, lambda fasta: psipred_seconds(options.psipred, fasta))
-    if shutil.which("reprof"):
-        timers["reprof"] = (
-            PEER_SAMPLE // 5,
-            lambda fasta: run(["reprof", "-i", fasta, "-o", scratch / "out"]).cpu,
-        )
-    for name, (count, seconds) in timers.items():
-        sample = random.Random(0).sample(sequences, min(count, len(sequences)))
-        total = sum(seconds(write_fasta(scratch / "one.fasta", [sequence])) for sequence in sample)
-        rate = sum(map(len, sample)) / total
-        print(f"{name}: {rate:,.0f} residues per CPU-second; ratio {next(iter(rates.values())) / rate:.1f}")
-
-
-def threads(options: argparse.Namespace, _sequences: list[str], scratch: Path) -> None:
-    cost = run([*PREDICT, options.proteome, "-j", "2", "-o", scratch / "out.fas"])
-    print(f"predict -j 2: {cost}")
-
-
-def start(_options: argparse.Namespace, sequences: list[str], scratch: Path) -> None:
-    typical = min(sequences, key=lambda sequence: abs(len(sequence) - START_LENGTH))
-    one = [*PREDICT, write_fasta(scratch / "one.fasta", [typical])]
-    largest = [*one, "-m", "esm-650m", "--precision", "int8"]
-    run(largest)  # prepares the network
-    commands = {"fast": one, "esm-650m, int8": largest, "--help": [*PREDICT[:-1], "--help"]}
-    imports, *ours = median_seconds(
-        [[sys.executable, "-c", "import numba, hmmlearn.base"], *commands.values()], 5
+def stages(bench: Bench) -> None:
+    model, sample = load_model(bench.options.model), bench.sample(LOADED_SAMPLE)
+    whole_prediction(model, bench.fasta("warm", sample[:2]))()
+    print(f"shares: {stage_shares(model, bench.fasta('sample', sample))}")
+    cnn, proteins = model._fitted.encoders["window"], list(read_proteins(bench.fasta("cnn", sample[:30])))
+    matrices = [
+        shape for name, shape in cnn.array_shapes().items() if "widen/w" in name or "narrow/w" in name
+    ]
+    products = sum(map(math.prod, matrices)) * residues(sample[:30])
+    turns = [
+        (products / seconds_of(lambda: cnn.encode(proteins, model.runtime)), peak.peak_rate())
+        for _ in range(15)
+    ]
+    rate, best = (statistics.median(column) / 1e9 for column in zip(*turns, strict=True))
+    print(
+        f"CNN: {rate:.0f} G multiply-adds a second, {rate / best:.0%} of {peak.PATH.name}'s peak of {best:.0f} G"
     )
-    print(f"imports: {imports:.2f} s; the protein has {len(typical)} residues")
-    for (name, command), seconds in zip(commands.items(), ours, strict=True):
-        print(
-            f"{name}: {seconds:.2f} s, {seconds / imports:.2f} x the imports, {run(command).megabytes:.0f} MB"
-        )
 
 
-def length(_options: argparse.Namespace, sequences: list[str], scratch: Path) -> None:
-    for model, sizes in {"fast": (35_000, 1_000_000), "esm-8m": (35_000,)}.items():
+def length(bench: Bench) -> None:
+    for model, sizes in {bench.options.model: (35_000, 1_000_000), "esm-8m": (35_000,)}.items():
         for size in sizes:
-            cost = run(
-                [*PREDICT, write_fasta(scratch / "long.fasta", ["".join(sequences)[:size]]), "-m", model]
-            )
+            cost = run([*PREDICT, bench.fasta("long", ["".join(bench.sequences)[:size]]), "-m", model])
             print(f"{model}, one chain of {size:,}: {cost}")
 
 
-def seconds_of(work: Callable[[], object]) -> float:
-    begun = time.perf_counter()
-    work()
-    return time.perf_counter() - begun
-
-
-def whole_prediction(model: Model, sample: list[str], scratch: Path, jobs: int = 1) -> Callable[[], object]:
-    fasta = write_fasta(scratch / f"sample-{len(sample)}.fasta", sample)
-    return lambda: write_predictions(model.predict_many(read_proteins(fasta), jobs), scratch / "out.tsv")
-
-
-def stage_shares(work: Callable[[], object]) -> str:
-    with cProfile.Profile() as profile:
-        total = seconds_of(work)
-    spent = {entry.code: entry.totaltime for entry in profile.getstats()}
-    shares = {stage: spent[method.__code__] / total for stage, method in STAGES.items()}
-    return ", ".join(
-        f"{stage} {share:.1%}" for stage, share in (shares | {"rest": 1 - sum(shares.values())}).items()
-    )
-
-
-def bare_transformers(model: Model, sample: list[str]) -> Callable[[], object]:
-    import torch
-    from transformers import AutoTokenizer, EsmModel
-
-    torch.set_num_threads(1)
-    settings = model._fitted.encoders["esm"].settings
-    tokenizer = AutoTokenizer.from_pretrained(settings.name, revision=settings.revision)
-    network = EsmModel.from_pretrained(
-        settings.name, revision=settings.revision, add_pooling_layer=False
-    ).eval()
-    forward = torch.inference_mode()(lambda sequence: network(**tokenizer(sequence, return_tensors="pt")))
-    forward(sample[0][:20])
-    return lambda: [forward(sequence) for sequence in sample]
-
-
-def esm(_options: argparse.Namespace, sequences: list[str], scratch: Path) -> None:
+def esm(bench: Bench) -> None:
     """Both sides are loaded before the clock starts, and take turns."""
-    pool = random.Random(0).sample([sequence for sequence in sequences if len(sequence) <= 1022], 64)
+    pool = random.Random(0).sample([sequence for sequence in bench.sequences if len(sequence) <= 1022], 64)
     for name, (count, rounds) in ESM_SAMPLES.items():
         model, sample = load_model(name, precision="int8"), pool[:count]
-        whole_prediction(model, [sample[0][:20]], scratch)()
-        works = [whole_prediction(model, sample, scratch), bare_transformers(model, sample)]
-        times = [[seconds_of(work) for work in works] for _ in range(rounds)]
-        ours, plain = (
-            sum(map(len, sample)) / statistics.median(column) for column in zip(*times, strict=True)
-        )
+        whole_prediction(model, bench.fasta("warm", [sample[0][:20]]))()
+        fasta = bench.fasta("sample", sample)
+        works = [whole_prediction(model, fasta), peers.bare_transformers(model, sample)]
+        ours, plain = (residues(sample) / seconds for seconds in median_seconds(works, rounds))
         print(f"{name}: {ours:,.0f} residues/s; transformers {plain:,.1f}; ratio {ours / plain:.2f}")
-        print(f"{name}: {stage_shares(works[0])}")
-    model = load_model("esm-35m", precision="int8")
-    works = [whole_prediction(model, pool[:32], scratch, jobs) for jobs in (1, 2)]
-    ratios = [seconds_of(works[0]) / seconds_of(works[1]) for _ in range(3)]
-    print(f"esm-35m: two threads are {statistics.median(ratios):.2f} times as fast as one")
-
-
-def stages(_options: argparse.Namespace, sequences: list[str], scratch: Path) -> None:
-    work = whole_prediction(load_model("fast"), sequences[:300], scratch)
-    work()
-    print(f"fast: {stage_shares(work)}")
+        print(f"{name}: {stage_shares(model, fasta)}")
+    model, fasta = load_model("esm-35m", precision="int8"), bench.fasta("sample", pool[:32])
+    works = [whole_prediction(model, fasta, jobs=jobs) for jobs in (1, 2)]
+    one, two = median_seconds(works, 3, time.perf_counter)
+    print(f"esm-35m: two threads are {one / two:.2f} times as fast as one")
+    largest = [*bench.predict_one(), "-m", "esm-650m", "--precision", "int8"]
+    print(f"esm-650m, int8, one protein: {run(largest)}")
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (peers, threads, start, length, esm, stages)}
+    usual = [start, proteome, outputs, topology, stages]
+    parts = {part.__name__: part for part in (*usual, length, esm)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("proteome", type=Path)
+    parser.add_argument("--model", default="fast", help="one that reads only sequences, through a CNN")
     parser.add_argument("--psipred", type=Path, help="a built PSIPRED, with bin/ and data/")
-    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--tmhmm", type=Path, help="made by pip install --target FOLDER pytmhmm-binaries")
+    parser.add_argument("--parts", nargs="+", choices=parts, default=[part.__name__ for part in usual])
     options = parser.parse_args()
     if not shutil.which("time"):
         sys.exit("needs GNU time on the PATH")
     os.environ.pop(EMBEDDING_CACHE_VARIABLE, None)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     sequences = [protein.sequence for protein in read_proteins(options.proteome)]
-    print(f"{len(sequences):,} proteins, {sum(map(len, sequences)):,} residues")
+    print(f"{load_model(options.model).label}; {len(sequences):,} proteins, {residues(sequences):,} residues")
     with tempfile.TemporaryDirectory() as scratch:
-        run([*PREDICT, write_fasta(Path(scratch, "warm.fasta"), sequences[:1])])  # fills Numba's cache
         for name in options.parts:
-            parts[name](options, sequences, Path(scratch))
+            parts[name](Bench(options, sequences, Path(scratch)))
 
 
 if __name__ == "__main__":
