@@ -117,9 +117,7 @@ def topology(bench: Bench) -> None:
     ours = whole_prediction(model, bench.fasta("sample", sample), targets="topology")
     seconds = median_seconds([ours, peers.tmhmm(bench.options.tmhmm, plain)], 2)
     rate, peer = residues(sample) / seconds[0], residues(plain) / seconds[1]
-    print(
-        f"topology: {rate:,.0f} residues per CPU-second; TMHMM's model {peer:,.0f}; ratio {rate / peer:.1f}"
-    )
+    print(f"topology: {rate:,.0f} residues per CPU-second; TMHMM {peer:,.0f}; ratio {rate / peer:.1f}")
 
 
 def stages(bench: Bench) -> None:
@@ -136,9 +134,7 @@ def stages(bench: Bench) -> None:
         for _ in range(15)
     ]
     rate, best = (statistics.median(column) / 1e9 for column in zip(*turns, strict=True))
-    print(
-        f"CNN: {rate:.0f} G multiply-adds a second, {rate / best:.0%} of {peak.PATH.name}'s peak of {best:.0f} G"
-    )
+    print(f"CNN: {rate:.0f} billion multiply-adds a second, {rate / best:.0%} of the peak of {best:.0f}")
 
 
 def length(bench: Bench) -> None:

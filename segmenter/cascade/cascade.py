@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from segmenter.cascade.recipe import Plan
 from segmenter.cascade.stages import Lem, Level
-from segmenter.cascade.surroundings import context_tracks
+from segmenter.cascade.surroundings import SURROUNDINGS, context_tracks
 from segmenter.cascade.windows import Layout, Tracks
 from segmenter.hmm.decoder import Decoder
 
@@ -36,8 +36,9 @@ class Cascade:
         priors, outputs = self.lem.priors, []
         for settings, level in zip(self.plan.levels, self.levels, strict=True):
             outputs.append(level.probabilities(tracks, layout.rows))
-            consensus = level.consensus(outputs[-1])
-            tracks = tracks | context_tracks(settings.name, consensus, priors, self.plan.tracks, layout)
+            if not self.plan.tracks.isdisjoint((settings.name, settings.name + SURROUNDINGS)):
+                consensus = level.consensus(outputs[-1])
+                tracks = tracks | context_tracks(settings.name, consensus, priors, self.plan.tracks, layout)
         machines = np.concatenate(outputs, axis=1)
         posteriors = self.lem.posteriors(machines, layout)
         if unknown.any():

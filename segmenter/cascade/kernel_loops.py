@@ -8,7 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmenter._util.jit import jit
-from segmenter._util.jit.vectors import LANES, add, broadcast, exp2, load, multiply, multiply_add, store
+from segmenter._util.jit.vectors import (
+    LANES,
+    add,
+    aligned,
+    aligned_empty,
+    broadcast,
+    exp2,
+    load,
+    multiply,
+    multiply_add,
+    splat,
+    store,
+    totals,
+)
 
 Floats = NDArray[np.float32]
 Rows = NDArray[np.int64]
@@ -20,16 +33,13 @@ _BLOCK = 32  # rows whose kernel values are held in cache
 def to_panels(matrix: NDArray[np.floating]) -> Floats:
     rows, columns = matrix.shape
     padded = np.pad(matrix, ((0, 0), (0, -columns % LANES)))
-    # NumPy aligns to 16 bytes only, and a vector that straddles two cache lines loads at half speed.
-    buffer = np.empty(padded.size + LANES, dtype=np.float32)
-    start = -buffer.ctypes.data // buffer.itemsize % LANES
-    panels = buffer[start : start + padded.size].reshape(-1, rows, LANES)
-    panels[:] = padded.reshape(rows, -1, LANES).transpose(1, 0, 2)
-    return panels
+    return aligned(padded.reshape(rows, -1, LANES).transpose(1, 0, 2).astype(np.float32))
 
 
 def new_output(rows: int, panels: Floats) -> Floats:
-    return np.zeros((rows + -rows % TILE, len(panels) * LANES), dtype=np.float32)
+    out = aligned_empty((rows + -rows % TILE, len(panels) * LANES))
+    out.fill(0)
+    return out
 
 
 @jit
@@ -118,18 +128,22 @@ def expand_gaussian(
     """out += 2^(points @ landmarks + landmark_terms - |points|^2 / ln 2) @ coefficients."""
     width = len(landmarks) * LANES
     values = np.empty((_BLOCK, width), dtype=np.float32)
-    point_term = np.empty(1, dtype=np.float32)
+    squares = np.zeros((_BLOCK, LANES), dtype=np.float32)
     local = np.arange(_BLOCK)
     for first in range(0, len(points), _BLOCK):
         count = min(_BLOCK, len(points) - first)
         for row in range(count):
-            square = np.float32(0)
-            for axis in range(points.shape[1]):
-                square += points[first + row, axis] ** 2
-            point_term[0] = -square / np.log(2)
-            for column in range(0, width, LANES):
+            square = splat(0)
+            for axis in range(0, points.shape[1], LANES):
+                point = load(points, (first + row) * points.shape[1] + axis)
+                square = multiply_add(point, point, square)
+            store(squares, row * LANES, square)
+        for row in range(0, _BLOCK, LANES):
+            store(squares, row, multiply(totals(squares, row * LANES), splat(-1 / np.log(2))))
+        for column in range(0, width, LANES):
+            for row in range(count):
                 store(
-                    values, row * width + column, add(load(landmark_terms, column), broadcast(point_term, 0))
+                    values, row * width + column, add(load(landmark_terms, column), broadcast(squares, row))
                 )
         add_products(values, points[first:], local[:count], np.int64(0), landmarks)
         for place in range(0, count * width, LANES):

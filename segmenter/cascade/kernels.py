@@ -1,5 +1,6 @@
 """The two learned Gaussian kernels on windows, each with its landmarks."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
 import numpy as np
@@ -26,7 +27,21 @@ def substitution_vectors() -> Floats:
     return vectors
 
 
-class PositionKernel:
+class _Kernel(ABC):
+    @abstractmethod
+    def add_expansion(
+        self, out: Floats, tracks: Tracks, rows: NDArray[np.int64], coefficients: Floats
+    ) -> None:
+        """Add the result of `expand` to an array from `new_output`."""
+
+    def expand(self, tracks: Tracks, rows: NDArray[np.int64], coefficients: Floats) -> Floats:
+        """kernel(windows at rows, landmarks) @ coefficients, the latter as panels."""
+        out = loops.new_output(len(rows), coefficients)
+        self.add_expansion(out, tracks, rows, coefficients)
+        return out[: len(rows)]
+
+
+class PositionKernel(_Kernel):
     """exp(-sum_p |weight_p letters[residue_p] - landmark_p|^2), scored as a product of table entries.
 
     letters (codes, E), weights (positions,), landmarks (m, positions * E).
@@ -46,16 +61,14 @@ class PositionKernel:
     def arrays(self) -> dict[str, NDArray]:
         return {"letters": self.letters, "weights": self.weights, "landmarks": self.landmarks}
 
-    def expand(self, tracks: Tracks, rows: NDArray[np.int64], coefficients: Floats) -> Floats:
-        """kernel(windows at rows, landmarks) @ coefficients, the latter as panels."""
-        out = loops.new_output(len(rows), coefficients)
-        loops.expand_product(
-            out, tracks[RESIDUE_TRACK], rows, len(self.weights) // 2, self._table, coefficients
-        )
-        return out[: len(rows)]
+    def add_expansion(
+        self, out: Floats, tracks: Tracks, rows: NDArray[np.int64], coefficients: Floats
+    ) -> None:
+        reach = len(self.weights) // 2
+        loops.expand_product(out, tracks[RESIDUE_TRACK], rows, reach, self._table, coefficients)
 
 
-class ProjectionKernel:
+class ProjectionKernel(_Kernel):
     """exp(-|windows @ projection - landmark|^2).
 
     projection (D, rank) with rows in the order of `gather_windows`, landmarks (m, rank).
@@ -80,15 +93,14 @@ class ProjectionKernel:
     def arrays(self) -> dict[str, NDArray]:
         return {"projection": self.projection, "landmarks": self.landmarks}
 
-    def expand(self, tracks: Tracks, rows: NDArray[np.int64], coefficients: Floats) -> Floats:
-        """kernel(windows at rows, landmarks) @ coefficients, the latter as panels."""
+    def add_expansion(
+        self, out: Floats, tracks: Tracks, rows: NDArray[np.int64], coefficients: Floats
+    ) -> None:
         points = loops.new_output(len(rows), self._blocks[0][2])
         for name, reach, panels in self._blocks:
             add = loops.add_lookups if name == RESIDUE_TRACK else loops.add_products
             add(points, tracks[name], rows, reach, panels)
-        out = loops.new_output(len(rows), coefficients)
         loops.expand_gaussian(out, points, self._landmark_panels, self._landmark_terms, coefficients)
-        return out[: len(rows)]
 
 
 WindowKernel = PositionKernel | ProjectionKernel

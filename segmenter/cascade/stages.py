@@ -48,12 +48,12 @@ class FoldModel:
     biases: Floats  # (machines, Q)
 
     @cached_property
-    def _panels(self) -> Floats:
+    def panels(self) -> Floats:
         return to_panels(self.coefficients.reshape(len(self.coefficients), -1))
 
     def scores(self, tracks: Tracks, rows: NDArray[np.int64]) -> Floats:
         """Shape (rows, machines * Q)."""
-        return self.kernel.expand(tracks, rows, self._panels)[:, : self.biases.size] + self.biases.ravel()
+        return self.kernel.expand(tracks, rows, self.panels)[:, : self.biases.size] + self.biases.ravel()
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,17 @@ class Level:
 
     def probabilities(self, tracks: Tracks, rows: NDArray[np.int64]) -> Floats:
         """Each machine's calibrated output, from its scores averaged over the folds: (rows, machines, Q)."""
-        scores = self.fold_models[0].scores(tracks, rows)
-        for fold_model in self.fold_models[1:]:
-            scores += fold_model.scores(tracks, rows)
-        scores /= len(self.fold_models)
-        return calibrated(scores, self.slopes, self.offsets)
+        sums = new_output(len(rows), self.fold_models[0].panels)
+        for fold_model in self.fold_models:
+            fold_model.kernel.add_expansion(sums, tracks, rows, fold_model.panels)
+        return calibrated(sums[: len(rows)], *self._calibrator_of_sums)
+
+    @cached_property
+    def _calibrator_of_sums(self) -> tuple[Floats, Floats]:
+        """Slopes and offsets that also average over the folds and add the biases, which saves two passes."""
+        biases = np.mean([fold_model.biases for fold_model in self.fold_models], axis=0, dtype=np.float64)
+        offsets = self.offsets + self.slopes * (biases - biases.mean(axis=1, keepdims=True))
+        return self.slopes / np.float32(len(self.fold_models)), offsets.astype(np.float32)
 
     def consensus(self, probabilities: Floats) -> Floats:
         """Shape (rows, Q)."""

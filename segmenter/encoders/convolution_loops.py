@@ -19,12 +19,16 @@ from segmenter._util.jit.vectors import (
     add,
     aligned_empty,
     broadcast,
+    divide,
     load,
     maximum,
+    multiply,
     multiply_add,
     splat,
+    square_root,
     store,
-    total,
+    subtract,
+    totals,
 )
 
 Floats = NDArray[np.float32]
@@ -69,7 +73,8 @@ def run_network(weights: Weights, chains: Sequence[tuple[NDArray[np.uint8], NDAr
     rows, spare = aligned_empty((2, channels // LANES, margin + max(lengths) + ROWS + margin, LANES))
     rows[:, :margin] = spare[:, :margin] = 0
     widest = max(channels, tracks.shape[1], weights.up_terms.shape[2], len(weights.feature_bias))
-    sums, floats, inputs = aligned_empty((3, widest // LANES, ROWS, LANES))
+    sums, floats, inputs = tiles = aligned_empty((3, max(widest // LANES, 3), ROWS, LANES))
+    tiles[:] = 0
     inputs = inputs.view(np.uint8 if weights.up.dtype == np.int8 else np.float32)
     features = np.empty((len(codes), len(weights.feature_bias)), np.float32)
     _run_chains(features, codes, tracks, bounds, weights, margin, rows, spare, sums, floats, inputs)
@@ -234,16 +239,26 @@ def _measure_rows(
     terms: Floats, tile: Floats, stride: int, channels: int, scale: np.float32, zero: np.float32
 ) -> None:
     """The factors, terms[0, 0], and offsets, terms[0, 1], that give layer_norm(row) * scale + zero."""
-    share = np.float32(1 / channels)
-    for row in range(ROWS):
-        values = squares = splat(0)
+    for row in range(0, ROWS, 2):
+        values0 = values1 = squares0 = squares1 = splat(0)
         for column in range(0, stride, LANES):
-            value = load(tile, column * ROWS + row * LANES)
-            values, squares = add(values, value), multiply_add(value, value, squares)
-        mean = total(values) * share
-        variance = max(total(squares) * share - mean * mean, np.float32(0))
-        factor = scale / np.sqrt(variance + _EPSILON)
-        terms[0, 0, row], terms[0, 1, row] = factor, zero - mean * factor
+            row0, row1 = (
+                load(tile, column * ROWS + row * LANES),
+                load(tile, column * ROWS + (row + 1) * LANES),
+            )
+            values0, squares0 = add(values0, row0), multiply_add(row0, row0, squares0)
+            values1, squares1 = add(values1, row1), multiply_add(row1, row1, squares1)
+        store(terms, row * LANES, values0)
+        store(terms, (row + 1) * LANES, values1)
+        store(terms, (ROWS + row) * LANES, squares0)
+        store(terms, (ROWS + row + 1) * LANES, squares1)
+    # From here a lane stands for a row. Those beyond ROWS reach into the next strip, and are not used.
+    share = splat(1 / channels)
+    mean, square = multiply(totals(terms, 0), share), multiply(totals(terms, ROWS * LANES), share)
+    variance = maximum(subtract(square, multiply(mean, mean)), splat(0))
+    factor = divide(splat(scale), square_root(add(variance, splat(_EPSILON))))
+    store(terms, 0, factor)
+    store(terms, LANES, subtract(splat(zero), multiply(mean, factor)))
 
 
 @jit_helper

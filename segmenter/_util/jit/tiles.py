@@ -20,7 +20,15 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from segmenter._util.jit.vectors import FLOATS, INTEGERS, LANES, aligned, emit_multiply_add, emit_splat
+from segmenter._util.jit.vectors import (
+    FLOATS,
+    INTEGERS,
+    LANES,
+    aligned,
+    emit_call,
+    emit_multiply_add,
+    emit_splat,
+)
 
 ROWS = 12
 COLUMN_STEP = 2 * LANES  # a matrix has a multiple of this many columns, and of LANES rows
@@ -28,20 +36,15 @@ COLUMN_STEP = 2 * LANES  # a matrix has a multiple of this many columns, and of 
 _INDEX, _WORD = ir.IntType(64), ir.IntType(32)
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
-
-
 def _add_vnni(builder: Any, inputs: Any, weights: Any, sums: Any) -> Any:
-    return _call(builder, "llvm.x86.avx512.vpdpbusd.512", sums.type, sums, inputs, weights)
+    return emit_call(builder, "llvm.x86.avx512.vpdpbusd.512", sums.type, sums, inputs, weights)
 
 
 def _add_avx2(builder: Any, inputs: Any, weights: Any, sums: Any) -> Any:
     as_bytes, as_halves = ir.VectorType(ir.IntType(8), 32), ir.VectorType(ir.IntType(16), 16)
     factors = (builder.bitcast(factor, as_bytes) for factor in (inputs, weights))
-    pairs = _call(builder, "llvm.x86.avx2.pmadd.ub.sw", as_halves, *factors)
-    return builder.add(sums, _call(builder, "llvm.x86.avx2.pmadd.wd", sums.type, pairs, as_halves(1)))
+    pairs = emit_call(builder, "llvm.x86.avx2.pmadd.ub.sw", as_halves, *factors)
+    return builder.add(sums, emit_call(builder, "llvm.x86.avx2.pmadd.wd", sums.type, pairs, as_halves(1)))
 
 
 class Path(NamedTuple):

@@ -60,10 +60,13 @@ def emit_splat(builder: Any, element: Any, lanes: int = LANES) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))
 
 
+def emit_call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
 def emit_multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
-    signature = ir.FunctionType(FLOATS, [FLOATS] * 3)
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.fmuladd.v{LANES}f32")
-    return builder.call(function, [left, right, addend])
+    return emit_call(builder, f"llvm.fmuladd.v{LANES}f32", FLOATS, left, right, addend)
 
 
 @intrinsic
@@ -103,18 +106,23 @@ def splat(_typing: Any, number: Any) -> Any:
 
 
 @intrinsic
-def total(_typing: Any, vector: Any) -> Any:
-    """The sum of the lanes, added in the same order on every processor."""
+def totals(_typing: Any, array: Any, index: Any) -> Any:
+    """The sum of each of the LANES vectors from a flat index, added in the same order on every processor."""
 
-    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        lanes = values[0]
-        while half := lanes.type.count // 2:
-            places = ir.VectorType(ir.IntType(32), half)
-            halves = (places(list(range(first, first + half))) for first in (0, half))
-            lanes = builder.fadd(*(builder.shuffle_vector(lanes, lanes, chosen) for chosen in halves))
-        return builder.extract_element(lanes, ir.IntType(32)(0))
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        first = builder.bitcast(_address(context, builder, array, *values), FLOATS.as_pointer())
+        vectors = [builder.load(cgutils.gep(builder, first, row), align=4) for row in range(LANES)]
+        # Each round adds the two halves of every sum's terms, and puts two vectors' results into one.
+        while half := len(vectors) // 2:
+            lower = [lane for lane in range(2 * LANES) if not lane & half]
+            halves = INTEGERS(lower), INTEGERS([lane + half for lane in lower])
+            vectors = [
+                builder.fadd(*(builder.shuffle_vector(left, right, lanes) for lanes in halves))
+                for left, right in zip(vectors[::2], vectors[1::2], strict=True)
+            ]
+        return vectors[0]
 
-    return types.float32(vector), generate
+    return VECTOR(array, types.intp), generate
 
 
 @intrinsic
@@ -130,6 +138,24 @@ def maximum(_typing: Any, left: Any, right: Any) -> Any:
 @intrinsic
 def add(_typing: Any, left: Any, right: Any) -> Any:
     return VECTOR(left, right), lambda _context, builder, _signature, values: builder.fadd(*values)
+
+
+@intrinsic
+def subtract(_typing: Any, left: Any, right: Any) -> Any:
+    return VECTOR(left, right), lambda _context, builder, _signature, values: builder.fsub(*values)
+
+
+@intrinsic
+def divide(_typing: Any, left: Any, right: Any) -> Any:
+    return VECTOR(left, right), lambda _context, builder, _signature, values: builder.fdiv(*values)
+
+
+@intrinsic
+def square_root(_typing: Any, vector: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return emit_call(builder, f"llvm.sqrt.v{LANES}f32", FLOATS, *values)
+
+    return VECTOR(vector), generate
 
 
 @intrinsic
