@@ -22,7 +22,7 @@ from segmenter.hmm.sparse import viterbi
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
-MOST_DENSE_STATES = 32  # hmmlearn's time grows with their square
+MOST_DENSE_STATES = 24  # hmmlearn's time grows with their square
 _RULED_OUT = -1e12  # hmmlearn refuses infinite observations
 
 
@@ -79,16 +79,9 @@ def dense_search(durations: DurationModel, emissions: Floats, lengths: Indices) 
 
 
 def sparse_search(durations: DurationModel, emissions: Floats, lengths: Indices) -> Indices:
-    edges, emits = durations.edges, durations.emits
-    firsts = np.searchsorted(edges.destinations, np.arange(len(emits) + 1))
-    with np.errstate(divide="ignore"):
-        initial, weights = np.log(durations.initial), np.log(edges.probabilities)
     path, emissions = np.empty(len(emissions), dtype=np.int64), np.ascontiguousarray(emissions)
     for start, end in pairwise([0, *np.cumsum(lengths).tolist()]):
-        span = slice(start, end)
-        viterbi(
-            path[span], emissions[span], emits, initial, durations.is_final, firsts, edges.sources, weights
-        )
+        viterbi(path[start:end], emissions[start:end], durations.trellis)
     return path
 
 

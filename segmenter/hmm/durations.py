@@ -10,12 +10,12 @@ Where the grammar sets no longest length, the last state repeats, which gives a 
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.errors import InputError
+from segmenter.hmm.sparse import Trellis, trellis_of
 from segmenter.targets import Target
 
 Floats = NDArray[np.float64]
@@ -39,14 +39,6 @@ class Structure:
         self.may_follow = np.array([np.isin(self.names, rule.next or ()) for rule in rules])  # (K, K)
         self.may_start = np.isin(self.names, grammar.start or ())
         self.may_end = np.isin(self.names, grammar.end or ())
-
-
-class Edges(NamedTuple):
-    """The HMM's transitions of nonzero probability, in the order of their destinations."""
-
-    sources: Indices
-    destinations: Indices
-    probabilities: Floats
 
 
 @dataclass(frozen=True)
@@ -105,9 +97,8 @@ class DurationModel:
         return matrix
 
     @cached_property
-    def edges(self) -> Edges:
-        destinations, sources = map(np.ascontiguousarray, np.nonzero(self.transitions.T))
-        return Edges(sources, destinations, self.transitions[sources, destinations])
+    def trellis(self) -> Trellis:
+        return trellis_of(self.emits, self.initial, self.is_final, self.transitions)
 
     def has_path(self, length: int) -> bool:
         """Whether the grammar allows any path of this many residues."""
@@ -119,7 +110,7 @@ class DurationModel:
     @cached_property
     def _endings(self) -> tuple[list[bool], int]:
         """Whether a path can end after 1, 2, ... residues, until that repeats, and its period."""
-        reached = self.initial > 0
+        reached, (sources, destinations) = self.initial > 0, np.nonzero(self.transitions)
         seen: dict[bytes, int] = {}
         endings: list[bool] = []
         while (key := np.packbits(reached).tobytes()) not in seen:
@@ -127,6 +118,6 @@ class DurationModel:
                 raise InputError("the grammar's fixed lengths allow too irregular a set of chain lengths")
             seen[key] = len(endings)
             endings.append(bool((reached & self.is_final).any()))
-            arrivals = self.edges.destinations[reached[self.edges.sources]]
+            arrivals = destinations[reached[sources]]
             reached = np.bincount(arrivals, minlength=len(reached)) > 0
         return endings, len(endings) - seen[key]

@@ -1,8 +1,11 @@
 """Viterbi's algorithm over the allowed transitions alone. Nothing is bounds-checked.
 
 hmmlearn visits every pair of states at every residue. In a grammar that counts lengths, nearly every state
-has one predecessor, so this loop is linear in the states and keeps back pointers only where paths merge.
+follows only the state before it. Those move on together, as vectors, and back pointers are kept only for the
+others, where paths merge.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,49 +14,61 @@ from segmenter._util.jit import jit
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
+Places = NDArray[np.uint32]  # unsigned, which spares each look-up a test for a negative index
+
+
+class Trellis(NamedTuple):
+    """An HMM of S states, with its probabilities as logarithms."""
+
+    emits: Places  # (S,), each state's class
+    initial: Floats  # (S,)
+    is_final: NDArray[np.bool_]  # (S,)
+    onward: Floats  # (S - 1,), of going from a state to the next in number
+    merges: Places  # the states that any other transition leads to
+    slots: Indices  # (S,), each state's place among the merges, or -1
+    firsts: Places  # the edges into merge m are firsts[m] to firsts[m + 1]
+    sources: Places  # of each edge
+    weights: Floats  # of each edge
+
+
+def trellis_of(emits: Indices, initial: Floats, is_final: NDArray[np.bool_], transitions: Floats) -> Trellis:
+    is_merge = np.count_nonzero(transitions, axis=0) > np.r_[False, transitions.diagonal(1) > 0]
+    merges, slots = np.flatnonzero(is_merge), np.where(is_merge, is_merge.cumsum() - 1, -1)
+    into, sources = np.nonzero(transitions.T[merges])
+    firsts = np.searchsorted(into, np.arange(len(merges) + 1))
+    with np.errstate(divide="ignore"):
+        initial, onward = np.log(initial), np.log(transitions.diagonal(1))
+    weights = np.log(transitions[sources, merges[into]])
+    emits, merges, firsts, sources = (each.astype(np.uint32) for each in (emits, merges, firsts, sources))
+    return Trellis(emits, initial, is_final, onward, merges, slots, firsts, sources, weights)
 
 
 @jit
-def viterbi(
-    path: Indices,
-    emissions: Floats,
-    emits: Indices,
-    initial: Floats,
-    is_final: NDArray[np.bool_],
-    firsts: Indices,
-    sources: Indices,
-    weights: Floats,
-) -> None:
-    """Fill `path`, (L,), with the best states for log `emissions`, (L, Q). A path must exist.
-
-    The edges into state s are firsts[s] to firsts[s + 1], each with a source and a log weight.
-    """
-    states, merges = len(emits), 0
-    slots = np.empty(states, dtype=np.int64)
-    scores, following = np.empty(states), np.empty(states)
-    for state in range(states):
-        slots[state] = merges
-        merges += firsts[state + 1] - firsts[state] > 1
+def viterbi(path: Indices, emissions: Floats, trellis: Trellis) -> None:
+    """Fill `path`, (L,), with the best states for log `emissions`, (L, Q). A path must exist."""
+    emits, initial, is_final, onward, merges, slots, firsts, sources, weights = trellis
+    scores, arriving = np.empty(len(emits)), np.empty(len(emits))
+    pointers = np.empty((len(path), len(merges)), dtype=np.int16)
+    for state in range(len(emits)):
         scores[state] = initial[state] + emissions[0, emits[state]]
-    pointers = np.empty((len(path), merges), dtype=np.int16)
+    arriving[0] = -np.inf
     for row in range(1, len(path)):
-        for state in range(states):
-            first, end = firsts[state], firsts[state + 1]
-            best, chosen = -np.inf, 0
-            for edge in range(first, end):
-                score = scores[sources[edge]] + weights[edge]
-                if score >= best:
-                    best, chosen = score, sources[edge]
-            if end - first > 1:
-                pointers[row, slots[state]] = chosen
-            following[state] = best + emissions[row, emits[state]]
-        scores, following = following, scores
+        for state in range(len(onward)):
+            arriving[state + 1] = scores[state] + onward[state]
+        for merge in range(len(merges)):
+            best, chosen = -np.inf, sources[firsts[merge]]
+            for edge in range(firsts[merge], firsts[merge + 1]):
+                source = sources[edge]
+                score = scores[source] + weights[edge]
+                best, chosen = max(best, score), source if score >= best else chosen
+            arriving[merges[merge]], pointers[row, merge] = best, chosen
+        for state in range(len(emits)):
+            scores[state] = arriving[state] + emissions[row, emits[state]]
     best, last = -np.inf, 0
-    for state in range(states):
+    for state in range(len(emits)):
         if is_final[state] and scores[state] > best:
             best, last = scores[state], state
     for row in range(len(path) - 1, 0, -1):
         path[row] = last
-        is_merge = firsts[last + 1] - firsts[last] > 1
-        last = pointers[row, slots[last]] if is_merge else sources[min(firsts[last], len(sources) - 1)]
+        last = pointers[row, slots[last]] if slots[last] >= 0 else max(last - 1, 0)
     path[0] = last

@@ -3,7 +3,8 @@ import pytest
 from scipy.special import softmax
 
 from segmenter.calibration import PolytomousCalibrator
-from segmenter.cascade.stages import CALIBRATION_BOUNDS, Lem, calibrated, recalibrated
+from segmenter.cascade.kernels import ProjectionKernel
+from segmenter.cascade.stages import CALIBRATION_BOUNDS, FoldModel, Lem, Level, calibrated, recalibrated
 from segmenter.cascade.windows import Layout
 from segmenter.ensemble import LinearEnsemble
 
@@ -17,6 +18,24 @@ def test_compiled_calibration_matches_the_estimator():
     found = calibrated(scores.reshape(500, -1), slopes, offsets)
     for machine, calibrator in enumerate(fitted):
         np.testing.assert_allclose(found[:, machine], calibrator.predict_proba(scores[:, machine]), atol=1e-5)
+
+
+@pytest.mark.parametrize(("machines", "classes"), [(1, 2), (3, 8)])
+def test_a_level_calibrates_the_mean_of_its_folds_scores(machines, classes):
+    rng = np.random.default_rng(classes)
+
+    def normal(*shape):
+        return rng.normal(0, 0.4, shape).astype(np.float32)
+
+    kernels = [ProjectionKernel({"a": 1}, {"a": 5}, normal(5, 20), normal(9, 20)) for _ in range(3)]
+    folds = [FoldModel(each, 9 * normal(9, machines, classes), normal(machines, classes)) for each in kernels]
+    level = Level(tuple(folds), 2 + normal(machines, classes), normal(machines, classes), np.ones(machines))
+    tracks, rows = {"a": normal(37, 5)}, np.arange(37)
+    scores = np.mean([fold.scores(tracks, rows) for fold in folds], axis=0).reshape(37, machines, classes)
+    expected = softmax(level.slopes * (scores - scores.mean(axis=2, keepdims=True)) + level.offsets, axis=2)
+    found = level.probabilities(tracks, rows)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+    assert np.array_equal(level.probabilities(tracks, rows[5:6]), found[5:6])
 
 
 @pytest.mark.parametrize("length", [1, 2, 60])
