@@ -1,7 +1,7 @@
 """Worker processes on this machine.
 
-multiprocessing's pools would run the caller's script again in each worker, outlive a killed parent, and break
-for good when one worker dies.
+The pools of multiprocessing and of loky outlive a killed parent, and fail every task when one worker dies.
+Nor can they give each worker its own GPU, process group and temporary folder.
 """
 
 import itertools
@@ -13,7 +13,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 import traceback
 from collections.abc import Callable, Sequence
@@ -22,6 +21,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import NamedTuple
 
+from segmenter._util.scratch import new_scratch_folder
 from segmenter.batch.dispatch import Value
 from segmenter.batch.folder import BatchError
 
@@ -50,9 +50,9 @@ def visible_gpus() -> list[str]:
 class _Process:
     def __init__(self, gpu: str | None) -> None:
         self.gpu = gpu
-        self._scratch = tempfile.mkdtemp(prefix="segmenter-")  # since a killed worker cannot tidy up
+        self._scratch = new_scratch_folder()  # since a killed worker cannot tidy up
         self.connection, theirs = Pipe()
-        environment = os.environ | dict.fromkeys(_THREAD_LIMITS, "1") | {"TMPDIR": self._scratch}
+        environment = os.environ | dict.fromkeys(_THREAD_LIMITS, "1") | {"TMPDIR": self._scratch.name}
         if gpu is not None:
             environment[_GPU_VARIABLE] = gpu
         environment["PYTHONPATH"] = os.pathsep.join(str(entry) or os.curdir for entry in sys.path)
@@ -62,7 +62,7 @@ class _Process:
                     sys.executable,
                     "-P",
                     "-c",
-                    f"from {__name__} import serve; serve({theirs.fileno()}, {self._scratch!r})",
+                    f"from {__name__} import serve; serve({theirs.fileno()}, {self._scratch.name!r})",
                 ],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -77,7 +77,7 @@ class _Process:
             with suppress(OSError):
                 os.killpg(self._process.pid, signal.SIGKILL)
         code = self._process.wait()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._scratch.cleanup()
         return code
 
 
@@ -173,7 +173,7 @@ def serve(descriptor: int, scratch: str) -> None:
             while True:
                 requests.put(connection.recv_bytes())
         shutil.rmtree(scratch, ignore_errors=True)
-        os.killpg(os.getpid(), signal.SIGKILL)  # this process, and any search that it started
+        os.killpg(os.getpid(), signal.SIGKILL)  # this process, and any program that it started
 
     threading.Thread(target=listen, daemon=True).start()
     reply: tuple[object, Exception | None]

@@ -1,9 +1,10 @@
 """The record of what a folder's run was asked to do, which a later run must match to resume it."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
@@ -14,6 +15,7 @@ from segmenter.batch.folder import BatchError, Folder
 # Raise this with any change to a file of the folder, and keep reading the versions before it.
 FOLDER_VERSION = 3
 _KIND = "segmenter batch"
+_CHECKSUM = "checksum"
 
 _Positive = Annotated[int, msgspec.Meta(ge=1)]
 
@@ -49,16 +51,33 @@ class Manifest(msgspec.Struct, frozen=True):
     # Since version 3, whose summary also has descriptions and the targets' facts.
     states: tuple[str, ...] = ()
     min_length: _Positive = 1
+    fingerprint: str = ""  # of the model as it was run: with which versions, and on which processor
 
 
 class _DamagedError(BatchError):
     pass
 
 
+def with_checksum(fields: dict[str, Any]) -> bytes:
+    """A JSON file of the folder."""
+    return json.dumps(fields | {_CHECKSUM: _checksum_of(fields)}, indent=1).encode() + b"\n"
+
+
+def require_checksum(fields: dict[str, Any], version: int) -> None:
+    """Raises ValueError unless `with_checksum` wrote these fields, or a version that had no checksums."""
+    if (version >= 3 or _CHECKSUM in fields) and fields.get(_CHECKSUM) != _checksum_of(fields):
+        raise ValueError("the checksum differs")
+
+
+def _checksum_of(fields: dict[str, Any]) -> str:
+    others = {name: value for name, value in fields.items() if name != _CHECKSUM}
+    return hashlib.sha256(json.dumps(others, sort_keys=True).encode()).hexdigest()
+
+
 def write_manifest(folder: Folder, manifest: Manifest) -> None:
     fields = {"kind": _KIND, "written_by": __version__, **msgspec.to_builtins(manifest)}
     with atomic_write(folder.manifest) as stream:
-        stream.write(json.dumps(fields, indent=1).encode() + b"\n")
+        stream.write(with_checksum(fields))
 
 
 def peek_manifest(folder: Folder) -> Manifest | None:
@@ -124,12 +143,14 @@ def _read_manifest(folder: Folder) -> Manifest | None:
                 f"{folder.path}: a newer segmenter wrote this folder (format version {heading.version}, "
                 f"and this one reads up to {FOLDER_VERSION}); upgrade segmenter to resume it"
             )
+        require_checksum(fields, heading.version)
         return msgspec.convert(fields, Manifest)
     except OSError as error:
         raise BatchError(f"{folder.manifest}: cannot read: {error.strerror or error}") from error
     except (ValueError, msgspec.ValidationError, RecursionError):
         raise _DamagedError(
-            f"{folder.manifest}: damaged, or not the manifest of a batch run; choose another folder"
+            f"{folder.manifest}: damaged, or not the manifest of a batch run; choose another folder, "
+            "or add --restart if it is one"
         ) from None
 
 

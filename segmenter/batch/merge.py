@@ -12,7 +12,7 @@ from zipfile import ZipFile
 from segmenter._util.files import atomic_write, writing_to
 from segmenter.batch import shards
 from segmenter.batch.folder import BatchError, Folder
-from segmenter.batch.manifest import Manifest
+from segmenter.batch.manifest import Manifest, require_checksum, with_checksum
 from segmenter.batch.plan import SKIPPED, Plan
 from segmenter.batch.shards import Shard
 from segmenter.batch.sources import file_checksum
@@ -44,11 +44,12 @@ def merged_totals(folder: Folder, manifest: Manifest) -> Totals | None:
         return None
     try:
         record = json.loads(folder.finished.read_bytes())
+        require_checksum(record, manifest.version)
         intact = record["run_id"] == manifest.run_id and all(
             record["sha256"][path.name] == file_checksum(path) for path in folder.results(manifest.format)
         )
         return Totals(**record["totals"]) if intact else None
-    except (InputError, OSError, ValueError, KeyError, TypeError):
+    except (InputError, OSError, ValueError, KeyError, TypeError, AttributeError):
         return None
 
 
@@ -72,7 +73,7 @@ def merge(folder: Folder, manifest: Manifest, plan: Plan, layout: Layout) -> Non
                 "sha256": {path.name: file_checksum(path) for path in staged},
             }
             with atomic_write(staging.finished) as stream:
-                stream.write(json.dumps(record, indent=1).encode() + b"\n")
+                stream.write(with_checksum(record))
             for path in (skipped, summary, predictions, staging.finished):
                 path.replace(folder.path / path.name)
     finally:

@@ -1,5 +1,6 @@
 """`run_batch`: from a caller's arguments to a checked, locked folder with workers to fill it."""
 
+import logging
 import secrets
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -9,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from segmenter._util.memory import memory_limit
+from segmenter.apps.mmseqs import LEAST_MEMORY
 from segmenter.batch import sources
 from segmenter.batch.arguments import check_arguments, model_request, one_runtime
 from segmenter.batch.cluster import WORKER_WAIT, ClusterWorkers
@@ -35,6 +38,8 @@ if TYPE_CHECKING:
     from distributed import Client
 
 _RESIDUES_PER_BYTE = 2  # about the most that a compressed file holds
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -105,7 +110,7 @@ def run_batch(
     states, min_length
         As for `segmenter.io.write_predictions`.
     jobs : int, optional
-        Local worker processes. By default, one for each core or GPU.
+        Local worker processes. By default, one for each core or GPU, or as many searches as fit in memory.
     client : distributed.Client, optional
         A cluster to use instead, whose workers see `folder` at the same path. It is left open.
     worker_wait : float
@@ -147,7 +152,11 @@ def run_batch(
     request = model_request(model, runtime, None if restart else peek_manifest(output))
     names = targets if targets is None or isinstance(targets, str) else list(targets)
 
-    workers = _local_workers(jobs, runtime) if client is None else ClusterWorkers(client, worker_wait)
+    workers: Workers
+    if client is None:
+        workers = _local_workers(jobs, runtime, searching=database is not None)
+    else:
+        workers = ClusterWorkers(client, worker_wait)
     with closing(workers):
         # The workers load the model while this process computes checksums.
         starters = min(workers.slots(), 1 + _RESIDUES_PER_BYTE * input_bytes // size) if client is None else 1
@@ -160,7 +169,9 @@ def run_batch(
             for path in (profile, runtime.weights or None)
         )
         facts = workers.result(descriptions[0])
-        search = _search_request(facts, profile, database, alignments)
+        search = _search_request(
+            facts, profile, database, alignments, workers.slots() if client is None else None
+        )
         wanted = Manifest(
             version=FOLDER_VERSION,
             run_id=secrets.token_hex(16),
@@ -173,6 +184,7 @@ def run_batch(
             strict=bool(strict),
             allow_nucleotides=bool(allow_nucleotides),
             label=facts.label,
+            fingerprint=facts.fingerprint,
             targets=tuple(target.name for target in facts.targets),
             precision=facts.precision,
             database=Checksummed(source_name(database), search.checksum) if database and search else None,
@@ -202,6 +214,12 @@ def run_batch(
         with claim_folder(
             output, wanted, shared=shard is not None, any_shard_size=shard_size is None, restart=restart
         ) as manifest:
+            if manifest.fingerprint != facts.fingerprint and not output.has(output.finished):
+                _log.warning(
+                    "%s was begun with other versions or another processor, so its finished shards may "
+                    "differ a little from what this run would give; they are kept",
+                    folder,
+                )
             job = Job(
                 output, request, facts.checksum, manifest.label, format, _layout(manifest, facts), search
             )
@@ -218,14 +236,20 @@ def run_batch(
     )
 
 
-def _local_workers(jobs: int | None, runtime: Runtime) -> Workers:
+def _local_workers(jobs: int | None, runtime: Runtime, *, searching: bool) -> Workers:
     gpus = visible_gpus() if runtime.device == "cuda" else []
     usual = count_threads() if runtime.device == "cpu" else len(gpus) or 1
+    if searching and (limit := memory_limit()):
+        usual = max(1, min(usual, limit // LEAST_MEMORY))
     return LocalWorkers(int(jobs or runtime.threads or usual), gpus)
 
 
 def _search_request(
-    facts: ModelFacts, profile: PathLike | None, database: PathLike | None, alignments: PathLike | None
+    facts: ModelFacts,
+    profile: PathLike | None,
+    database: PathLike | None,
+    alignments: PathLike | None,
+    concurrent: int | None,
 ) -> SearchRequest | None:
     """Also refuses profiles that the model would ignore."""
     source = open_profiles(
@@ -234,7 +258,7 @@ def _search_request(
     if source is None or database is None:
         return None
     kept = None if alignments is None else Path(alignments).absolute()
-    return SearchRequest(Path(database).absolute(), source.fingerprint, kept)
+    return SearchRequest(Path(database).absolute(), source.fingerprint, kept, concurrent)
 
 
 def _layout(manifest: Manifest, facts: ModelFacts) -> Layout:

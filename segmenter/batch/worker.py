@@ -20,7 +20,7 @@ from segmenter.errors import ModelError
 from segmenter.io.profiles import DatabaseSearch
 from segmenter.model import load_model, resolve_model
 from segmenter.records import Prediction, Protein
-from segmenter.runtime import Runtime
+from segmenter.runtime import Runtime, count_threads
 from segmenter.targets import Target
 from segmenter.writers.formats import JOINABLE_FORMATS
 from segmenter.writers.layout import Layout
@@ -45,6 +45,7 @@ class ModelFacts:
     name: str
     label: str
     checksum: str
+    fingerprint: str
     precision: str
     targets: tuple[Target, ...]
     needs_profile: bool
@@ -55,6 +56,7 @@ class SearchRequest:
     database: Path
     checksum: str
     alignments: Path | None
+    concurrent: int | None  # searches on one machine; None on a cluster, whose workers may take every core
 
 
 @dataclass(frozen=True)
@@ -78,8 +80,17 @@ def describe_model(
     output_format.write_header(Layout(chosen), BytesIO())  # a refusal must not wait for the merge
     profile = np.eye(len(AMINO_ACIDS), dtype=np.float32) if model.needs_profile else None
     list(model.predict_many([Protein("trial", AMINO_ACIDS, profile=profile)], jobs=1))
-    portable = tuple(replace(target, labels=None) for target in chosen)  # a function may not pickle
-    return ModelFacts(model.name, model.label, model.checksum, model.precision, portable, model.needs_profile)
+    # What only training uses may not pickle.
+    portable = tuple(replace(target, labels=None, subclasses=None, merit=None) for target in chosen)
+    return ModelFacts(
+        model.name,
+        model.label,
+        model.checksum,
+        model.fingerprint,
+        model.precision,
+        portable,
+        model.needs_profile,
+    )
 
 
 def run_shard(job: Job, shard: Shard) -> None:
@@ -147,7 +158,10 @@ def _load(request: ModelRequest, path: Path, stamp: tuple[int, int, int]) -> "Mo
 
 @lru_cache(maxsize=1)
 def _open_search(request: SearchRequest, runtime: Runtime) -> DatabaseSearch:
-    search = DatabaseSearch(request.database, alignments=request.alignments, runtime=runtime)
+    concurrent = request.concurrent or count_threads()
+    search = DatabaseSearch(
+        request.database, alignments=request.alignments, runtime=runtime, concurrent=concurrent
+    )
     if search.fingerprint != request.checksum:
         raise BatchError(
             f"{request.database}: on {socket.gethostname()} this is not the database the run began with"

@@ -1,5 +1,6 @@
 """Running a fitted model on proteins."""
 
+import hashlib
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from segmenter._util.files import atomic_write
+from segmenter._util.version import __version__
 from segmenter.alphabet import UNKNOWN, Scheme, encode_residues
 from segmenter.cascade.cascade import Cascade
 from segmenter.cascade.decisions import Decision, decide, most_probable
@@ -79,6 +81,12 @@ class Model:
         """What its networks run in: "float32" or "int8"."""
         chosen = {encoder.precision(self.runtime) for encoder in self._fitted.encoders.values()}
         return "int8" if "int8" in chosen else "float32"
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with whatever may change the numbers: the file, versions, device or processor."""
+        encoders = [encoder.fingerprint(self.runtime) for encoder in self._fitted.encoders.values()]
+        return hashlib.sha256(" ".join([__version__, self.checksum, *encoders]).encode()).hexdigest()
 
     def choose_targets(self, targets: Targets = None) -> tuple[Target, ...]:
         """The targets that a request stands for. Raises ModelError if the model lacks one.

@@ -14,11 +14,9 @@ _BYTES_PER_RESIDUE = 500
 
 def _weight(protein: Protein) -> int:
     """Its residues, and whatever else it holds as the number of residues that would take as much memory."""
-    text = (
-        len(protein.id)
-        + len(protein.description)
-        + sum(len(name) + len(row) for name, row in protein.alignment)
-    )
+    # Rows that are no tuple belong to a larger alignment, which all its proteins share.
+    rows = protein.alignment if isinstance(protein.alignment, tuple) else ()
+    text = len(protein.id) + len(protein.description) + sum(len(name) + len(row) for name, row in rows)
     return len(protein.sequence) + text // _BYTES_PER_RESIDUE
 
 

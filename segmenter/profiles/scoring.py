@@ -27,19 +27,39 @@ BACKGROUND = 1e-5 * np.array([
 _GAP = len(AMINO_ACIDS)
 _ABSENT = _GAP + 1  # the row does not reach this column, or its residue is unknown
 _UNALIGNED = re.compile(r"-{10,}")  # too long to be a deletion
-_MOST_OBSERVATIONS = 400
+_DRAWS = np.arange(1, 401)  # the numbers of observations that a column may count as
+_EXPECTED_VARIETY = (1 - (1 - BACKGROUND) ** _DRAWS[:, None]).sum(axis=1)
 _NEIGHBOURS = 10  # on each side, for judging a column's diversity
+
+
+class Family:
+    """The weighted residues in each column of an alignment. Rows are in upper case, with `-` for a gap."""
+
+    def __init__(self, rows: Iterable[str]) -> None:
+        columns = _encode(list(dict.fromkeys(rows)))
+        counts = _tally(columns)
+        weighted = _tally(columns, _sequence_weights(columns, counts))
+        # A gap says nothing for any residue, so its weight goes to the background.
+        self._frequencies = weighted[:, :_GAP] + weighted[:, _GAP, None] * BACKGROUND
+        self._distinct = np.count_nonzero(counts[:, :_GAP], axis=1)
+        self._depths = counts.sum(axis=1)
+
+    def scores(self) -> NDArray[np.float32]:
+        """Shape (columns, 20)."""
+        return _with_pseudocounts(self._frequencies, np.minimum(_observations(self._distinct), self._depths))
+
+    def scores_of_member(self, sequence: str, columns: NDArray[np.intp]) -> NDArray[np.float32]:
+        """Shape (L, 20), given each residue's column. An insertion has -1, and is scored as if alone."""
+        is_aligned = columns >= 0
+        alone = encode_residues(sequence)[:, None] == np.arange(len(AMINO_ACIDS))
+        frequencies = np.where(is_aligned[:, None], self._frequencies[columns], alone)
+        distinct, depths = (np.where(is_aligned, each[columns], 1) for each in (self._distinct, self._depths))
+        return _with_pseudocounts(frequencies, np.minimum(_observations(distinct), depths))
 
 
 def scores_of_alignment(rows: Iterable[str]) -> NDArray[np.float32]:
     """Scores, shape (L, 20), of upper-case rows with one letter or `-` for each of the query's residues."""
-    columns = _encode(list(dict.fromkeys(rows)))
-    counts = _tally(columns)
-    weighted = _tally(columns, _sequence_weights(columns, counts))
-    # A gap says nothing for any residue, so its weight goes to the background.
-    frequencies = weighted[:, :_GAP] + weighted[:, _GAP, None] * BACKGROUND
-    distinct = np.count_nonzero(counts[:, :_GAP], axis=1)
-    return _with_pseudocounts(frequencies, np.minimum(_observations(distinct), counts.sum(axis=1)))
+    return Family(rows).scores()
 
 
 def scores_of_frequencies(frequencies: Floats) -> NDArray[np.float32]:
@@ -89,9 +109,7 @@ def _observations(distinct: NDArray[np.intp]) -> Floats:
     reach = min(_NEIGHBOURS, len(distinct) - 1)
     windows = sliding_window_view(np.pad(distinct, reach, mode="reflect"), 2 * reach + 1)
     variety = np.sort(windows, axis=1)[:, reach:].mean(axis=1)
-    draws = np.arange(1, _MOST_OBSERVATIONS + 1)
-    expected_variety = (1 - (1 - BACKGROUND) ** draws[:, None]).sum(axis=1)
-    return np.interp(variety, expected_variety, draws)
+    return np.interp(variety, _EXPECTED_VARIETY, _DRAWS)
 
 
 def _with_pseudocounts(frequencies: Floats, observations: Floats) -> NDArray[np.float32]:

@@ -1,5 +1,6 @@
 """A chain to predict."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,7 +19,7 @@ class Protein:
         Upper-case letters, and * for an internal stop.
     profile : array of shape (L, 20), optional
         Scores on PSI-BLAST's scale, in the order ARNDCQEGHILKMFPSTWYV.
-    alignment : tuple of (header, A3M row)
+    alignment : sequence of (header, A3M row)
         The query comes first.
     source, line
         Where it was read, for messages.
@@ -34,7 +35,7 @@ class Protein:
     sequence: str
     description: str = ""
     profile: NDArray[np.float32] | None = field(default=None, repr=False)
-    alignment: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    alignment: Sequence[tuple[str, str]] = field(default=(), repr=False)
     source: str = ""
     line: int | None = None
     depth: int | None = field(default=None, repr=False)

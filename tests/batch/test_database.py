@@ -1,12 +1,19 @@
 import pytest
 
 from segmenter import ModelError
-from segmenter.apps.mmseqs import MMseqs
+from segmenter.apps.mmseqs import LEAST_MEMORY, MMseqs
 from segmenter.batch import BatchError
+from tests.batch.conftest import Threads
 from tests.batch.helpers import PROFILE_MODEL, table
 from tests.families import FAMILY_SIZE, LONER, QUERIES, database_text, needs_mmseqs
 
 pytestmark = needs_mmseqs
+
+
+class Counted(Threads):
+    def __init__(self, count, gpus):
+        super().__init__(1)
+        self.slots = lambda: count
 
 
 def test_each_shard_is_searched_once_and_the_summary_gives_depths(
@@ -46,3 +53,19 @@ def test_each_shard_is_searched_once_and_the_summary_gives_depths(
     database.write_text(f">only\n{LONER}\n")
     with pytest.raises(BatchError, match=r"the content of --database .* has changed"):
         batch(inputs, **options)
+
+
+@pytest.mark.parametrize(("jobs", "workers"), [(None, 3), (5, 5)])
+def test_the_workers_share_the_memory_of_the_job(batch, tmp_path, monkeypatch, jobs, workers):
+    def search(self, *arguments):
+        raise BatchError(self._concurrent)
+
+    monkeypatch.setenv("SEGMENTER_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("segmenter.batch.run.count_threads", lambda: 64)
+    monkeypatch.setattr("segmenter.batch.run.memory_limit", lambda: 3 * LEAST_MEMORY + 1)
+    monkeypatch.setattr("segmenter.batch.run.LocalWorkers", Counted)
+    monkeypatch.setattr(MMseqs, "search", search)
+    (tmp_path / "families.fa").write_text(database_text())
+    with pytest.raises(BatchError) as caught:
+        batch(model=PROFILE_MODEL, database=tmp_path / "families.fa", jobs=jobs)
+    assert caught.value.args == (workers,)

@@ -1,4 +1,6 @@
+import csv
 import errno
+import io
 import json
 import os
 import shutil
@@ -9,10 +11,12 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from msgspec import structs
 
 from segmenter import ModelError
 from segmenter.batch import BatchError, Progress, shards
 from segmenter.batch.folder import Folder
+from segmenter.batch.manifest import peek_manifest, write_manifest
 from segmenter.batch.worker import Job, ModelRequest, describe_model, run_shard
 from segmenter.errors import OutputError
 from segmenter.model import resolve_model
@@ -125,10 +129,11 @@ def test_a_worker_refuses_another_model_and_a_folder_that_it_cannot_see(one_shar
         run_shard(replace(job, folder=Folder(tmp_path / "elsewhere")), shard)
 
 
-def test_input_is_compared_by_content(batch, proteome, tmp_path):
+def test_input_is_compared_by_content(batch, proteome, tmp_path, caplog):
     batch(shard=(1, 2))
     moved = shutil.copy(proteome, tmp_path / "moved.fa")
     assert batch(moved).computed == SHARDS // 2
+    assert not caplog.text
 
     batch(moved, tmp_path / "other")
     status = moved.stat()
@@ -171,8 +176,7 @@ def test_other_targets_or_another_precision_are_refused(batch, folder):
     batch(model=FOUR_TARGETS, targets="ss3,disorder", shard=(1, SHARDS))
     with pytest.raises(BatchError, match="--targets was ss3,disorder and is now ss3"):
         batch(model=FOUR_TARGETS)
-    manifest = folder / "manifest.json"
-    manifest.write_text(manifest.read_text().replace("float32", "int8"))
+    write_manifest(Folder(folder), structs.replace(peek_manifest(Folder(folder)), precision="int8"))
     with pytest.raises(BatchError, match="--precision was int8 and is now float32"):
         batch(model=FOUR_TARGETS, targets="ss3,disorder")
 
@@ -245,6 +249,8 @@ def test_a_newer_or_damaged_manifest_is_refused(batch, folder):
     for damaged in (
         text.replace('"strict": false', '"strict": []'),
         text.replace('"fas"', '"../x"'),
+        text.replace('"model-v1"', '"model-v0"'),
+        text.replace('"version": 3', '"version": 2'),
         text[:100],
     ):
         manifest.write_text(damaged)
@@ -292,6 +298,36 @@ def test_a_half_finished_folder_of_version_2_resumes(batch, folder, predicted):
     today = predicted("summary", family, "--aligned", "--targets=ss3,burial", model=FOUR_TARGETS)
     without_descriptions = [line.rpartition(b"\t")[0] for line in today.splitlines()]
     assert (folder / "summary.tsv").read_bytes().splitlines() == without_descriptions
+
+
+def records_of(content, format_name):
+    if format_name == "parquet":
+        return pq.read_table(io.BytesIO(content)).to_pylist()
+    lines = content.decode().splitlines()
+    return list(map(json.loads, lines) if format_name == "jsonl" else csv.DictReader(lines, delimiter="\t"))
+
+
+def fields_of(record):
+    return [(name, fields_of(value) if isinstance(value, dict) else None) for name, value in record.items()]
+
+
+@pytest.mark.parametrize("format_name", ["tsv", "jsonl", "parquet"])
+def test_all_targets_of_fast_resume_as_version_0_1_began_them(batch, folder, predicted, format_name, caplog):
+    """Since then the CNN has another engine, and `fast` means a later model with more targets."""
+    proteins = FIXTURES / "batch-v2-fast" / "proteins.fa"
+    shutil.copytree(FIXTURES / "batch-v2-fast" / format_name, folder)
+    before = committed(folder)
+    result = batch(proteins, model="fast", targets="all", format=format_name, shard_size=None)
+    assert (result.model, result.computed) == ("fast@2", 1) and before.items() < committed(folder).items()
+    assert "begun with other versions or another processor" in caplog.text
+
+    found = records_of(result.predictions.read_bytes(), format_name)
+    today = predicted(format_name, proteins, "--targets=ss3,ss8,burial,disorder", model="fast@2")
+    expected = records_of(today, format_name)
+    assert list(map(fields_of, found)) == list(map(fields_of, expected))
+    assert found[len(found) // 2 :] == expected[len(found) // 2 :]
+    widths = [line.count("\t") for line in (folder / "summary.tsv").read_text().splitlines()]
+    assert widths == [widths[0]] * 3
 
 
 def test_a_half_finished_folder_of_version_3_resumes_with_its_choice_of_segments(batch, folder, predicted):

@@ -97,13 +97,17 @@ def query_of(
         return family
     row = family.query if row is None else row
     line = family.rows[row].line
-    if len(family.rows[row].letters.translate(None, b"-.*")) > MAX_PROFILE_LENGTH:
-        raise InputError(matrices.TOO_LONG, family.source, line)
+    check_length(family, row)
     rows = family.as_a3m(row, final_x_is_stop=final_x_is_stop)
     header, sequence = rows[0]
     scores = scores_of_alignment(match_columns(text) for _, text in rows)
     name, description = _named(header, family.source)
     return Protein(name, sequence, description, scores, rows, family.source, line, family.depth)
+
+
+def check_length(alignment: Alignment, row: int) -> None:
+    if len(alignment.rows[row].letters.translate(None, b"-.*")) > MAX_PROFILE_LENGTH:
+        raise InputError(matrices.TOO_LONG, alignment.source, alignment.rows[row].line)
 
 
 def remarks_on_depth(protein: Protein) -> list[Remark]:

@@ -8,7 +8,7 @@ import numpy as np
 from segmenter.errors import InputError
 from segmenter.io.limits import MAX_HELD_ROWS, MAX_HELD_TEXT
 from segmenter.io.profiles.alignments import Alignment
-from segmenter.io.profiles.reader import query_of
+from segmenter.io.profiles.members import Members
 from segmenter.io.profiles.sampling import residues_of
 from segmenter.io.sequences.checking import split_header
 from segmenter.records import Protein
@@ -22,13 +22,14 @@ def rows_as_proteins(alignment: Alignment, with_profiles: bool) -> Iterator[Prot
             "for --aligned; thin it, or give its sequences as FASTA without --aligned",
             alignment.source,
         )
+    members = Members(alignment)
     for index, (row, text) in enumerate(zip(alignment.rows, alignment.padded(), strict=True)):
         sequence = residues_of(text)
         codes = np.frombuffer(text.encode("ascii"), dtype=np.uint8)
         columns = np.flatnonzero((codes != ord("-")) & (codes != ord("."))) + 1
         name, description = split_header(row.header)
         if with_profiles and sequence:
-            protein = query_of(alignment, index)
+            protein = members.with_profile(index)
         else:
             protein = Protein(name, sequence, description, source=alignment.source, line=row.line)
         yield replace(protein, id=name, columns=tuple(columns[: len(sequence)].tolist()), width=len(text))
