@@ -243,8 +243,8 @@ def test_a_newer_or_damaged_manifest_is_refused(batch, folder):
     batch()
     manifest = folder / "manifest.json"
     text = manifest.read_text()
-    manifest.write_text(json.dumps({"kind": "segmenter batch", "version": 3}))
-    with pytest.raises(BatchError, match=r"format version 3.*upgrade segmenter"):
+    manifest.write_text(json.dumps({"kind": "segmenter batch", "version": 99}))
+    with pytest.raises(BatchError, match=r"format version 99.*upgrade segmenter"):
         batch()
     for damaged in (
         text.replace('"strict": false', '"strict": []'),

@@ -83,6 +83,8 @@ def test_a_new_process_needs_only_the_model_file_for_every_command_and_format(fo
     marks |= dict.fromkeys(["tsv", "csv", "parquet"], "p_m") | dict.fromkeys(["gff3", "svg", "html"], "oily")
     for name in names:
         assert marks.get(name, "a").encode() in (folder / f"out-{name}").read_bytes(), name
+    assert (folder / "run" / "predictions.fas").read_bytes() == (folder / "out-fas").read_bytes()
+    assert (folder / "run" / "summary.tsv").read_bytes() == (folder / "out-summary").read_bytes()
     assert "#123456" in (folder / "figure.svg").read_text()
     assert "<spans>" not in (folder / "out-html").read_text()
 
