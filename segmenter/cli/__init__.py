@@ -103,13 +103,22 @@ def _leave(number: int, _frame: object) -> NoReturn:
     sys.exit(128 + number)
 
 
+def _tune_memory() -> None:
+    # Imports make many objects and little garbage, so the first collection waits until they are done.
+    gc.set_threshold(1_000_000)
+    gc.callbacks.append(lambda _phase, _counts: gc.set_threshold(100_000))
+    # Once glibc has seen a block this large freed, it keeps smaller ones for reuse. Otherwise the arrays
+    # of every group of proteins are handed back to the system, and faulted in again page by page.
+    bytes(16 << 20)
+
+
 def run() -> NoReturn:
     """The `segmenter` program: `main`, with the settings that belong to a whole process."""
     warnings.showwarning = lambda message, *_args, **_options: say(f"warning: {message}")
     signal.signal(signal.SIGTERM, _leave)
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
         signal.signal(signal.SIGHUP, _leave)
-    gc.set_threshold(100_000)  # imports make many objects and little garbage
+    _tune_memory()
     say_when_compiling()
     code = main()
     for stream in filter(None, (sys.stdout, sys.stderr)):
