@@ -87,9 +87,8 @@ class Lanes:
         """Unknown states stay blank."""
         middle, reach = (top + foot) / 2, (foot - top) / 2
         if symbols == "membrane":
-            self.sheet.box(
-                self.left, self.right, *(middle + reach * y for y in membrane.BILAYER), theme.BILAYER
-            )
+            upper, lower = (middle + reach * y for y in membrane.BILAYER)
+            self.sheet.box(self.left, self.right, upper, lower, theme.BILAYER)
         for letter, first, last in sorted(run for run in self.runs(states) if run[0] != styles.UNKNOWN):
             state, left, right = target.state(letter), self.x(first), self.x(last)
             if symbols == "cartoon":

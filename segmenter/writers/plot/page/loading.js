@@ -1,6 +1,6 @@
 // Takes in the elements of data that follow this script, as the browser reads them.
 
-const LOADING_PAUSE = 150; // milliseconds between looks
+const LOADING_PAUSE = 200; // the least milliseconds between looks
 
 let isLoading = true, lastRead = document.currentScript, ending = null, residues = 0;
 const models = new Set();
@@ -54,8 +54,9 @@ function listSkipped({ skipped, skippedCount }) {
 
 function keepLoading() {
   if (!isLoading) return;
+  const began = performance.now();
   update();
-  setTimeout(keepLoading, LOADING_PAUSE + proteins.length / 20); // a longer list takes longer to sort
+  setTimeout(keepLoading, Math.max(LOADING_PAUSE, 4 * (performance.now() - began))); // most of the time is for loading
 }
 
 // Unlike DOMContentLoaded, this also comes when the loading is stopped or the connection breaks.
