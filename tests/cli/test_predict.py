@@ -38,6 +38,7 @@ def predict(inputs, tiny_model_path, capsys, monkeypatch):
 def stand_in(monkeypatch):
     """A profile model that keeps what the command gives it."""
     model = SimpleNamespace(name="stand-in", classes=("H", "E", "C"), needs_profile=True, proteins=[])
+    model.label = "stand-in@1"
     model.choose_targets = lambda request: (target_of_classes(model.classes),)
 
     def predict_many(proteins, targets):

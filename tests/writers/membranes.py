@@ -60,6 +60,8 @@ class MembraneModel:
 
     def predict_many(self, proteins, targets=None, jobs=1):
         for each in self._model.predict_many(proteins, targets="all", jobs=jobs):
-            outputs = {**each.outputs, **(known_outputs(each.id) if each.id in TOPOLOGIES else {})}
+            outputs = {**each.outputs, "topology": output_of("topology", "I" * len(each))}
+            if each.id in TOPOLOGIES:
+                outputs |= known_outputs(each.id)
             chosen = [outputs[target.name] for target in self.choose_targets(targets)]
             yield Prediction.of(each.protein, chosen, each.model)
