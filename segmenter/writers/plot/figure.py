@@ -46,8 +46,10 @@ def draw(
 
     Examples
     --------
-    >>> p53 = model.predict(sequence, targets="ss3,disorder,burial")  # doctest: +SKIP
-    >>> draw(p53, range=(94, 312)).savefig("core.pdf")  # doctest: +SKIP
+    >>> from segmenter import load_model
+    >>> prediction = load_model("fast").predict("MQIFVKTLTGKTITLEVEPSDTIENVKAKIQDKEG", targets="ss3,burial")
+    >>> figure = draw(prediction, range=(20, 35))
+    >>> figure.savefig("helix.pdf")  # doctest: +SKIP
     """
     chains = subjects(predictions, observed, Excerpt(range, first_number))
     rows = layout.image(rows_of(chains, columns, paged=False))
