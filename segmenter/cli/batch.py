@@ -39,23 +39,33 @@ FormatName = Annotated[
 ]
 Scheduler = Annotated[
     str | None,
-    typer.Option(metavar="ADDRESS", help="Use this running Dask cluster, whose workers must see DIR."),
+    typer.Option(
+        metavar="ADDRESS", help="Use the Dask cluster at this address. Its workers must be able to see DIR."
+    ),
 ]
 Task = Annotated[
     str | None,
-    typer.Option(metavar="I/N", help="Do the share of task I, from 1 to N. The last task to finish merges."),
+    typer.Option(
+        metavar="I/N",
+        help="In a job array of N tasks, do the share of task I, counted from 1. The task that "
+        "finishes last writes the results.",
+    ),
 ]
 ShardSize = Annotated[
     int | None,
     typer.Option(
         metavar="RESIDUES",
         min=1,
-        help="The unit of work, and so the most that a killed worker loses.  [default: by input size]",
+        help="The size of each piece of work, which is the most that a killed worker can lose.  "
+        "[default: about a hundredth of the input]",
         show_default=False,
     ),
 ]
 Restart = Annotated[
-    bool, typer.Option("--restart", help="If DIR was begun with another input or option, start it afresh.")
+    bool,
+    typer.Option(
+        "--restart", help="If DIR was begun with another input or option, delete that work and start again."
+    ),
 ]
 WorkerWait = Annotated[
     int, typer.Option(metavar="SECONDS", min=0, help="How long to wait when the last Dask worker is gone.")
@@ -81,7 +91,13 @@ def command(
     strict: options.Strict = False,
     allow_nucleotides: options.AllowNucleotides = False,
 ) -> None:
-    """Predict a proteome or more. Run it again to resume."""
+    """Predict a proteome or more into a folder. If it is stopped, run it again to resume.
+
+    Examples:
+      segmenter batch proteome.fasta.gz -o results
+      segmenter batch genomes/ -o results --targets all -f parquet
+      segmenter batch database.fasta.gz -o results --shard 3/50
+    """
     from segmenter.batch import run_batch
     from segmenter.batch.cluster import connect
     from segmenter.cli.batch_progress import progress_display
