@@ -27,9 +27,9 @@ BACKGROUND = 1e-5 * np.array([
 _GAP = len(AMINO_ACIDS)
 _ABSENT = _GAP + 1  # the row does not reach this column, or its residue is unknown
 _UNALIGNED = re.compile(r"-{10,}")  # too long to be a deletion
-_DRAWS = np.arange(1, 401)  # the numbers of observations that a column may count as
-_EXPECTED_VARIETY = (1 - (1 - BACKGROUND) ** _DRAWS[:, None]).sum(axis=1)
-_NEIGHBOURS = 10  # on each side, for judging a column's diversity
+DRAWS = np.arange(1, 401)  # the numbers of observations that a column may count as
+EXPECTED_VARIETY = (1 - (1 - BACKGROUND) ** DRAWS[:, None]).sum(axis=1)
+NEIGHBOURS = 10  # on each side, for judging a column's diversity
 
 
 class Family:
@@ -106,10 +106,10 @@ def _sequence_weights(columns: NDArray[np.uint8], counts: Floats) -> Floats:
 
 def _observations(distinct: NDArray[np.intp]) -> Floats:
     """How many random draws would show as many kinds of residue as the more varied columns nearby."""
-    reach = min(_NEIGHBOURS, len(distinct) - 1)
+    reach = min(NEIGHBOURS, len(distinct) - 1)
     windows = sliding_window_view(np.pad(distinct, reach, mode="reflect"), 2 * reach + 1)
     variety = np.sort(windows, axis=1)[:, reach:].mean(axis=1)
-    return np.interp(variety, _EXPECTED_VARIETY, _DRAWS)
+    return np.interp(variety, EXPECTED_VARIETY, DRAWS)
 
 
 def _with_pseudocounts(frequencies: Floats, observations: Floats) -> NDArray[np.float32]:
@@ -123,12 +123,12 @@ def _with_pseudocounts(frequencies: Floats, observations: Floats) -> NDArray[np.
     share = np.minimum(0.0457 / entropy**0.8, 1 - 1e-6)
     pseudocounts = 500 * share / (1 - share)
 
-    expected = observed @ _substitution_probabilities()
+    expected = observed @ substitution_probabilities()
     return log_odds((evidence * observed + pseudocounts * expected) / (evidence + pseudocounts))
 
 
 @cache
-def _substitution_probabilities() -> Floats:
+def substitution_probabilities() -> Floats:
     """Row a is the distribution of the residues that BLOSUM62 aligns with a."""
     from Bio.Align import substitution_matrices
 

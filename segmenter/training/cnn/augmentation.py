@@ -53,18 +53,16 @@ def sampled_profile(codes: Tensor, frequencies: Tensor, shallow: float) -> Tenso
 
 @cache
 def _tables(device: torch.device) -> list[Tensor]:
-    draws = np.arange(1, scoring._MOST_OBSERVATIONS + 1)
-    variety = (1 - (1 - scoring.BACKGROUND) ** draws[:, None]).sum(axis=1)
-    count = scoring._NEIGHBOURS + 1
-    observations = np.interp(np.arange(UNKNOWN * count + 1) / count, variety, draws)
-    tables = (observations, scoring.BACKGROUND, scoring._substitution_probabilities())
+    count = scoring.NEIGHBOURS + 1
+    observations = np.interp(np.arange(UNKNOWN * count + 1) / count, scoring.EXPECTED_VARIETY, scoring.DRAWS)
+    tables = (observations, scoring.BACKGROUND, scoring.substitution_probabilities())
     return [torch.tensor(table, dtype=torch.float32, device=device) for table in tables]
 
 
 def scores_of_frequencies(frequencies: Tensor) -> Tensor:
     """The package's function of this name, for a batch of chains longer than ten residues."""
     observations, background, blosum = _tables(frequencies.device)
-    reach = scoring._NEIGHBOURS
+    reach = scoring.NEIGHBOURS
     distinct = functional.pad((frequencies > 0).sum(-1).float(), (reach, reach), mode="reflect")
     variety = distinct.unfold(1, 2 * reach + 1, 1).topk(reach + 1).values.sum(-1, keepdim=True)
     evidence = observations[variety.long()] - 1
