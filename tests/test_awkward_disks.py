@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import pytest
 
@@ -111,19 +111,30 @@ def test_a_hugging_face_cache_that_cannot_be_written_is_not_blamed_on_the_networ
     )
 
 
-@needs_mmseqs
-@pytest.mark.filterwarnings("ignore:flock not supported")
-@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP], ids=errno.errorcode.get)
-def test_a_cache_without_flock_neither_fails_nor_hangs(code, search, monkeypatch, caplog):
+@pytest.fixture(params=[errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP], ids=errno.errorcode.get)
+def flock_error(request, monkeypatch):
     attempts = iter(range(20))
 
     def flock(*_arguments):
         assert next(attempts, None) is not None, "it would try for ever"
-        raise OSError(code, os.strerror(code))
+        raise OSError(request.param, os.strerror(request.param))
 
     monkeypatch.setattr(fcntl, "flock", flock)
+    return request.param
+
+
+@pytest.mark.filterwarnings("ignore:flock not supported")
+def test_a_lock_without_flock_is_a_file_or_an_os_error(flock_error, tmp_path):
+    outcome = nullcontext() if flock_error == errno.ENOSYS else pytest.raises(OSError)
+    with outcome, locks.wait_for_lock(tmp_path / "lock"):
+        assert (tmp_path / "lock").exists()
+
+
+@needs_mmseqs
+@pytest.mark.filterwarnings("ignore:flock not supported")
+def test_a_cache_without_flock_neither_fails_nor_hangs(flock_error, search, caplog):
     assert search().attach(QUERY).depth == FAMILY_SIZE + 1
-    assert ("SEGMENTER_CACHE" in caplog.text) == (code != errno.ENOSYS)
+    assert ("SEGMENTER_CACHE" in caplog.text) == (flock_error != errno.ENOSYS)
 
 
 def test_a_long_wait_for_a_lock_is_explained(tmp_path, monkeypatch):

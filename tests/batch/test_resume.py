@@ -43,6 +43,14 @@ def test_a_finished_folder_is_left_alone(batch, folder):
     assert batch() == again
 
 
+def test_damaged_totals_are_not_reported(batch, folder):
+    batch()
+    shutil.rmtree(folder / "shards")
+    record = folder / "finished.json"
+    record.write_text(record.read_text().replace('"proteins": 48', '"proteins": 49'))
+    assert batch().proteins == 48
+
+
 @pytest.mark.parametrize("name", ["predictions.fas", "summary.tsv", "skipped.tsv", "shards/plan.zip"])
 @pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_text("x")], ids=["lost", "damaged"])
 def test_other_losses_cost_no_prediction(batch, folder, name, harm):
