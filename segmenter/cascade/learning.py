@@ -34,7 +34,7 @@ class Metric(Protocol):
 
     def embed(self, windows: Floats) -> Floats: ...
 
-    def gradient(self, windows: Floats, slope: Floats) -> Floats:
+    def gradient(self, windows: Floats, by_points: Floats) -> Floats:
         """The derivative by `parameters`, given the derivative by `embed(windows)`."""
 
 
@@ -49,8 +49,8 @@ class PositionWeights:
     def embed(self, windows: Floats) -> Floats:
         return windows * np.repeat(self.parameters, windows.shape[1] // len(self.parameters))
 
-    def gradient(self, windows: Floats, slope: Floats) -> Floats:
-        return np.einsum("nd,nd->d", windows, slope).reshape(len(self.parameters), -1).sum(axis=1)
+    def gradient(self, windows: Floats, by_points: Floats) -> Floats:
+        return np.einsum("nd,nd->d", windows, by_points).reshape(len(self.parameters), -1).sum(axis=1)
 
 
 class Projection:
@@ -64,8 +64,8 @@ class Projection:
     def embed(self, windows: Floats) -> Floats:
         return windows @ self.parameters
 
-    def gradient(self, windows: Floats, slope: Floats) -> Floats:
-        return windows.T @ slope
+    def gradient(self, windows: Floats, by_points: Floats) -> Floats:
+        return windows.T @ by_points
 
 
 def gaussian(points: Floats, landmarks: Floats) -> Floats:

@@ -25,7 +25,6 @@ class State:
     name: str
     colour: str
     shortest: int = 1  # no decoded segment is shorter, unless the target's grammar says otherwise
-    value: float = 0.0  # TRANSITIONAL: use Target.values
     term: tuple[str, str] | None = None  # the type of its GFF3 features, and that type's Sequence Ontology id
 
 
@@ -91,7 +90,6 @@ class Target:
     states: tuple[State, ...]
     labels: Labels | None = field(default=None, compare=False, repr=False)
     background: str = ""
-    quantity: str = ""  # TRANSITIONAL: use Target.values
     annotations: tuple[Annotation, ...] = field(default=(), compare=False, repr=False)
     values: tuple[Value, ...] = ()
     grammar: Grammar | None = field(default=None, hash=False, repr=False)
@@ -101,12 +99,6 @@ class Target:
     reduction: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     merit: Callable[[list[str], list[str]], float] | None = field(default=None, compare=False, repr=False)
     sides: str = field(default="", repr=False)
-
-    def __post_init__(self) -> None:  # TRANSITIONAL
-        if self.quantity and not self.values:
-            means = tuple(state.value for state in self.states)
-            value = Value(self.quantity, self.quantity, means, (min(0, *means), max(1, *means)))
-            object.__setattr__(self, "values", (value,))
 
     @cached_property
     def classes(self) -> tuple[str, ...]:

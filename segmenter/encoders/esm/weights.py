@@ -43,7 +43,7 @@ _UNWRITABLE = (*NO_ROOM, errno.EROFS, errno.EACCES, errno.ENOTDIR)
 class EsmSettings(Settings, frozen=True):
     """Which network, and which of its layers. `width` is its hidden size.
 
-    With a `window`, the layers pass through a learned window, whose weights training takes from `source`.
+    With a `window`, the layers pass through a CNN, whose weights training takes from `source`.
     """
 
     name: str
