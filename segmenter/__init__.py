@@ -1,4 +1,4 @@
-"""Protein secondary-structure prediction. Start with `load_model`."""
+"""Predict the secondary structure, burial, disorder and topology of proteins. Start with `load_model`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

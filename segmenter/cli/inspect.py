@@ -16,7 +16,12 @@ def command(
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, which has more detail.")] = False,
 ) -> None:
-    """Show a model's stages, weights, margins, capacity and training."""
+    """Show a model's stages, weights, margins, capacity and training.
+
+    Examples:
+      segmenter inspect fast
+      segmenter inspect own.npz --json
+    """
     from segmenter.inspection import describe
     from segmenter.model import resolve_model
     from segmenter.model.modelfile import read_model

@@ -15,7 +15,14 @@ def command(
         bool, typer.Option("--all", help="Also list earlier versions and retired names.")
     ] = False,
 ) -> None:
-    """List the bundled models, with their accuracy and speed."""
+    """List the bundled models, with their accuracy and speed.
+
+    Give a name from this list to -m. A name alone means the model's newest version.
+
+    Examples:
+      segmenter models
+      segmenter models --all --json
+    """
     figures: dict[str, Any] = {}
     for label, model in bundled_figures().items():
         name, _, version = label.partition("@")

@@ -1,6 +1,7 @@
 """`--help` speaks to a user, and its examples are commands that exist."""
 
 import re
+import shlex
 
 import pytest
 import typer
@@ -36,3 +37,12 @@ def test_help_explains_every_parameter(command, text):
 def test_help_gives_a_default_once(capsys):
     assert main(["predict", "--help"]) == 0
     assert " ".join(capsys.readouterr().out.split()).count("Default: fast.") == 1
+
+
+def test_help_ends_with_examples_that_the_command_accepts(command, text):
+    lines = text.partition("\nExamples:\n")[2].splitlines()
+    examples = [shlex.split(line) for line in lines if line.strip().startswith("segmenter ")]
+    assert examples
+    for _, name, *arguments in examples:
+        assert name == command
+        COMMANDS[name].make_context(name, arguments)  # raises on an unknown option or a missing argument
