@@ -39,6 +39,7 @@ CHECKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python") and page != "recipes.md"])
 def test_python_examples_run(page):
     names = {}
@@ -74,9 +75,11 @@ def test_every_public_function_documents_its_parameters():
     assert not missing
 
 
-def test_the_training_page_shows_a_valid_recipe():
-    (text,) = blocks("training.md", "toml")
-    assert len(parse_recipe(tomllib.loads(text)).plan("disorder").levels) == 2
+def test_the_training_page_shows_valid_recipes():
+    own_labels, two_levels = blocks("training.md", "toml")
+    assert len(parse_recipe(tomllib.loads(two_levels)).plan("disorder").levels) == 2
+    recipe = tomllib.loads(two_levels) | tomllib.loads(own_labels) | {"targets": ["span", "disorder"]}
+    assert parse_recipe(recipe).plan("span").target.classes == ("i", "M", "o")
 
 
 def test_the_readme_shows_what_predict_prints(capsys):
@@ -122,6 +125,7 @@ def test_the_citation_names_this_version():
     assert f"\nversion: {segmenter.__version__}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_pages_and_cards_show_the_measured_figures():
     done = subprocess.run(
         [sys.executable, ROOT / "scripts/publish_figures.py", "--check"], capture_output=True

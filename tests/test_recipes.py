@@ -33,7 +33,7 @@ def page(name):
 
 RECIPES = {each.partition("\n")[0]: code_blocks(each) for each in page("docs/recipes.md").split("\n## ")[1:]}
 EXAMPLES = [
-    line
+    line.partition("  #")[0].strip()
     for name in ("README.md", "docs/usage.md", "docs/results.md")
     for language, code in code_blocks(page(name))
     if language == "sh"
@@ -147,7 +147,7 @@ def test_a_motif_is_learned_from_own_labels():
         chains = ["".join(rng.choices(AMINO_ACIDS + "NST", k=120)) for _ in range(count)]
         Path(name).write_text(text + "".join(f">{n}\n{c}\n{sites_in(c)}\n" for n, c in enumerate(chains)))
     follow("Train on your own labels")
-    expected = "".join(sites_in(protein.sequence) for protein in read_proteins("data/example.fasta"))
+    expected = "".join(sites_in(protein.sequence) for protein in read_proteins("data/proteome.fasta"))
     found = "".join(row["state"] for row in rows("sites.tsv"))
     assert "N" in expected and found == expected
 
