@@ -130,6 +130,7 @@ def test_a_lock_without_flock_is_a_file_or_an_os_error(flock_error, tmp_path):
         assert (tmp_path / "lock").exists()
 
 
+@pytest.mark.slow
 @needs_mmseqs
 @pytest.mark.filterwarnings("ignore:flock not supported")
 def test_a_cache_without_flock_neither_fails_nor_hangs(flock_error, search, caplog):

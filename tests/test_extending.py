@@ -12,6 +12,8 @@ from segmenter.cli import main
 from segmenter.writers.formats import FORMATS
 from tests.synthetic import OF_PARTICULAR_TARGETS, labelled_chains, random_sequence
 
+pytestmark = pytest.mark.slow
+
 ENCODER = """
 import numpy as np
 from segmenter.encoders.encoder import Encoder, Settings

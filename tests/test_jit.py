@@ -11,7 +11,10 @@ import pytest
 
 import segmenter
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits"),
+]
 
 PROGRAM = """
 import json, resource, sys

@@ -45,6 +45,7 @@ def test_stored_clusters_are_held_out_whole(parts, tmp_path):
     assert 30 < len(validation) < 100
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("mmseqs"), reason="needs MMseqs2")
 def test_relatives_and_copies_of_test_chains_are_found(parts):
     folded, repeat, chain = random_sequence(0, 150), "SG" * 30, parts.chains.Chain

@@ -46,6 +46,7 @@ def test_a_search_reaches_the_members_and_labels_come_back():
     assert stack.get_params()["svm__C"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_scikit_learn_conventions():
     results = check_estimator(StackedEnsemble([GaussianNB()], cv=2))

@@ -10,11 +10,13 @@ from segmenter.apps import ProgramError, mkdssp
 GLYCINE = mkdssp.Residue([(0, 0, 0), (1.4, 0.3, 0), (2.5, 0, 0.2), (2.5, 1.2, 0.2)], is_proline=False)
 
 
+@pytest.mark.slow
 def test_the_entity_has_a_weight_since_version_4_4_aborts_without_one():
     block = gemmi.cif.read_string("".join(mkdssp._mmcif([GLYCINE]))).sole_block()
     assert float(block.find_value("_entity.formula_weight")) > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("version", "message"),
     [

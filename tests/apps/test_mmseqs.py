@@ -83,6 +83,7 @@ def test_the_real_search_takes_its_share_and_works_in_the_least(database, monkey
     assert [b"--split-memory-limit 1430M" in line for line in steps] == [True] * mmseqs.ROUNDS
 
 
+@pytest.mark.slow
 @needs_mmseqs
 def test_a_database_for_gpus_is_refused_unless_mmseqs_can_read_it(database, tmp_path, monkeypatch):
     Path(f"{database}.dbtype").write_bytes(b"\0\0\x08\0")

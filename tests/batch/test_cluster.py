@@ -44,6 +44,7 @@ def cluster(processes, tmp_path):
         client.close(timeout=PATIENCE)
 
 
+@pytest.mark.slow
 def test_a_worker_killed_mid_run_costs_nothing(cluster, start_batch, processes, folder, predicted):
     processes.pause_at("000004.zip")
     run = start_batch("--scheduler", cluster.address, "-f", "tsv")
@@ -57,6 +58,7 @@ def test_a_worker_killed_mid_run_costs_nothing(cluster, start_batch, processes, 
     assert before.items() < committed(folder).items()
 
 
+@pytest.mark.slow
 def test_the_library_takes_a_client_and_each_worker_loads_the_model_once(
     cluster, processes, proteome, tiny_model_path, predicted, tmp_path, monkeypatch, caplog
 ):
@@ -83,6 +85,7 @@ def test_the_library_takes_a_client_and_each_worker_loads_the_model_once(
         wait_until(lambda: "downloading" in caplog.text)
 
 
+@pytest.mark.slow
 def test_a_lost_scheduler_is_reported_and_the_run_resumes_locally(
     cluster, start_batch, batch, processes, predicted, monkeypatch
 ):
@@ -109,6 +112,7 @@ def in_process_client():
         yield client
 
 
+@pytest.mark.slow
 def test_with_no_worker_left_the_run_says_so_and_stops_ready_to_resume(
     in_process_client, batch, folder, predicted, monkeypatch, caplog
 ):
@@ -133,6 +137,7 @@ def test_with_no_worker_left_the_run_says_so_and_stops_ready_to_resume(
     assert result.predictions.read_bytes() == predicted("fas")
 
 
+@pytest.mark.slow
 def test_a_worker_lost_just_after_its_result_arrived_costs_nothing(
     in_process_client, batch, predicted, monkeypatch
 ):

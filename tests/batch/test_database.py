@@ -16,6 +16,7 @@ class Counted(Threads):
         self.slots = lambda: count
 
 
+@pytest.mark.slow
 def test_each_shard_is_searched_once_and_the_summary_gives_depths(
     batch, folder, predicted, tmp_path, monkeypatch
 ):
@@ -55,6 +56,7 @@ def test_each_shard_is_searched_once_and_the_summary_gives_depths(
         batch(inputs, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("jobs", "workers"), [(None, 3), (5, 5)])
 def test_the_workers_share_the_memory_of_the_job(batch, tmp_path, monkeypatch, jobs, workers):
     def search(self, *arguments):

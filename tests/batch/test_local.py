@@ -34,6 +34,7 @@ def test_there_is_a_worker_for_each_gpu(batch, monkeypatch, options, allowed, ex
     assert caught.value.args == (expected,)
 
 
+@pytest.mark.slow
 def test_workers_see_their_own_gpus_pass_on_notices_and_leave_nothing(tmp_path, caplog):
     # Each call lasts until both have begun, so they are on different workers.
     meet = 'touch "$CUDA_VISIBLE_DEVICES"; until [ -e 4 ] && [ -e 7 ]; do sleep 0.05; done'

@@ -11,6 +11,8 @@ import pytest
 from segmenter.batch import BatchError
 from tests.batch.helpers import SHARDS, committed, finish, results, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def assert_resumes(batch, folder, predicted, tmp_path):

@@ -110,6 +110,7 @@ def test_a_search_is_reported_by_depth(tmp_path, monkeypatch, capsys):
     assert [(band["depth"], band["proteins"]) for band in bands] == [("1", 1), ("2-9", 2)]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("mkdssp"), reason="needs the program mkdssp")
 def test_residues_of_low_plddt_are_not_scored(evaluate, capsys):
     Path("model.pdb").write_text(rewritten(atoms(), 60, lambda line: f"{100 - 3 * number_of(line):6.2f}"))

@@ -93,6 +93,7 @@ def structure(shared_data):
     return structure
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("mkdssp"), reason="needs mkdssp")
 def test_structures_of_one_name_each_get_their_observed_states(plot, structure, tmp_path):
     (tmp_path / "other").mkdir()
@@ -103,6 +104,7 @@ def test_structures_of_one_name_each_get_their_observed_states(plot, structure, 
     assert [figure.count(text) for text in (">Observed<", ">201<", ">chain Q, 115 residues, ")] == [2] * 3
 
 
+@pytest.mark.slow
 def test_without_mkdssp_the_prediction_is_drawn_alone(plot, structure, monkeypatch, capsys):
     structure.write_minimal_pdb("s.pdb")
     monkeypatch.setenv("PATH", "")
@@ -114,6 +116,7 @@ def test_without_mkdssp_the_prediction_is_drawn_alone(plot, structure, monkeypat
     assert "observed" not in Path("a.svg").read_text().lower()
 
 
+@pytest.mark.slow
 def test_a_structure_on_standard_input_is_drawn_without_observed_states(plot, structure, monkeypatch, capsys):
     structure.write_minimal_pdb("s.pdb")
     with Path("s.pdb").open() as stream:

@@ -55,6 +55,7 @@ def stand_in(monkeypatch):
     return model
 
 
+@pytest.mark.slow
 def test_help_imports_no_numerical_library():
     script = "import sys; from segmenter.cli import main; main(['predict', '--help']); print(*sys.modules)"
     words = subprocess.run(
@@ -146,6 +147,7 @@ def test_a_sequence_model_predicts_an_alignments_query_and_says_so(predict):
     assert "alignment" in err
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("hhmake"), reason="needs HH-suite's hhmake")
 def test_hhmake_takes_our_structure_from_the_a3m(predict, tmp_path):
     predict("with_ss.a3m", "-o", tmp_path / "a.a3m")
@@ -256,23 +258,27 @@ def shell(inputs, tiny_model_path):
     return run
 
 
+@pytest.mark.slow
 @needs_bash
 def test_pipes_serve_as_input_and_output(shell, predict):
     code, out, _ = shell("cat plain.fa.gz | predict - <(cat slash_id.fa) -o /dev/stdout")
     assert (code, out) == predict("plain.fa", "slash_id.fa")[:2]
 
 
+@pytest.mark.slow
 @needs_bash
 def test_a_closed_pipe_ends_the_run_quietly(shell):
     assert shell("predict long_35000.fa -f tsv | head -c 2") == (141, "id", "")
 
 
+@pytest.mark.slow
 @needs_bash
 def test_a_full_disk_gives_one_line(shell):
     message = "segmenter: error: standard output: cannot write: No space left on device\n"
     assert shell("predict plain.fa > /dev/full") == (1, "", message)
 
 
+@pytest.mark.slow
 @needs_bash
 @pytest.mark.parametrize(
     ("launcher", "name", "code", "files"),

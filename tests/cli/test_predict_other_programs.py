@@ -100,6 +100,7 @@ def test_the_warning_of_a_lone_query_is_capped_and_counted(predict, tmp_path):
         assert "15 with no homologue" in result.err
 
 
+@pytest.mark.slow
 @needs_mmseqs
 def test_a_search_reports_its_depths(predict, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))

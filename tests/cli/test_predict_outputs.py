@@ -92,6 +92,7 @@ def test_the_database_is_never_overwritten(predict, tmp_path):
     assert "also an input" in predict("plain.fa", "--database", database, "-o", database)[2]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("mmseqs"), reason="needs MMseqs2")
 def test_a_search_reports_its_depth_and_keeps_the_alignment(predict, tmp_path, monkeypatch):
     monkeypatch.setenv("SEGMENTER_CACHE", str(tmp_path / "cache"))

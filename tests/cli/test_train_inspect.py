@@ -16,6 +16,7 @@ def data(tmp_path):
     return str(write_table(tmp_path / "data.tsv", labelled_chains(40, states="HECG")))
 
 
+@pytest.mark.slow
 def test_train_shows_progress_and_stores_the_reduction(data, tmp_path, capsys):
     model = tmp_path / "own.npz"
     assert main(["train", data, "-o", str(model), "--reduction", "jpred", "--seed", "3"]) == 0
@@ -26,6 +27,7 @@ def test_train_shows_progress_and_stores_the_reduction(data, tmp_path, capsys):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["data.tsv", "own.npz"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "options", "cause"),
     [
@@ -45,11 +47,13 @@ def test_a_failed_training_gives_one_line_and_keeps_the_old_model(tmp_path, caps
     assert len(list(tmp_path.iterdir())) == 2
 
 
+@pytest.mark.slow
 def test_train_never_overwrites_its_data(data, capsys):
     assert main(["train", data, "-o", data]) == 1
     assert "also an input" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_train_never_overwrites_its_profile(data, inputs, tmp_path, capsys):
     profile = shutil.copy(inputs / "width4.pssm", tmp_path)
     assert main(["train", data, "--recipe", "profile", "--profile", profile, "-o", profile]) == 1

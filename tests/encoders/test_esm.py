@@ -57,6 +57,7 @@ def test_tiles_cover_the_chain_with_overlap(length):
 
 
 # Any device but plain "cpu" is torch's, so "cpu:0" runs the code that a GPU runs.
+@pytest.mark.slow
 @pytest.mark.parametrize("device", ["cpu", "cpu:0"])
 def test_both_engines_match_plain_transformers(weights, device):
     torch = pytest.importorskip("torch", reason="needs the extra esm")
@@ -77,6 +78,7 @@ def test_int8_stays_close_to_float32():
     assert 0 < np.std(quick - exact) < 0.15 * np.sqrt(exact.var(axis=0).mean())
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("weights")
 def test_torch_computes_in_float32_and_prepares_nothing(tmp_path):
     pytest.importorskip("torch", reason="needs the extra esm")
@@ -85,6 +87,7 @@ def test_torch_computes_in_float32_and_prepares_nothing(tmp_path):
     assert not (tmp_path / "networks").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("weights")
 def test_threads_enter_torch_one_at_a_time(monkeypatch):
     torch = pytest.importorskip("torch", reason="needs the extra esm")
@@ -103,6 +106,7 @@ def test_threads_enter_torch_one_at_a_time(monkeypatch):
     assert set(crowds) == {1}
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("weights")
 @pytest.mark.parametrize("step", ["zeros", "tensor", "cat"], ids=["opening", "loading", "running"])
 def test_a_device_without_memory_is_one_line(step, monkeypatch):
@@ -116,6 +120,7 @@ def test_a_device_without_memory_is_one_line(step, monkeypatch):
         embed("MKT", device="cpu:0")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("weights")
 def test_a_window_reads_the_embeddings_and_is_kept_in_the_model(tmp_path):
     shape, source = Shape(4, 16, 16, (1, 2)), tmp_path / "window.npz"
@@ -182,6 +187,7 @@ def test_the_embedding_cache_changes_no_result(tmp_path, monkeypatch):
     assert np.array_equal(rows(), exact)
 
 
+@pytest.mark.slow
 def test_the_fingerprint_covers_engine_precision_layers_and_weights():
     pytest.importorskip("torch", reason="needs the extra esm")
     changes = [{}, {"layers": (6,)}, {"sha256": OTHER_WEIGHTS}]
@@ -254,6 +260,7 @@ def test_weights_from_a_folder_are_checked_and_the_damaged_file_is_named(weights
     assert f"delete {folder / 'model.safetensors'}" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_wrong_weights_and_devices_are_refused(weights, tmp_path):
     with pytest.raises(ModelError, match="not the weights of"):
         load_model("esm-35m", esm_weights=weights).predict("MKT")
@@ -283,6 +290,7 @@ def test_a_download_is_announced_and_its_failure_says_what_to_do(tmp_path, monke
     assert "downloading facebook/esm2_t6_8M_UR50D (31 MB)" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("weights")
 def test_only_a_gpu_needs_torch(inputs, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "torch", None)
@@ -291,6 +299,7 @@ def test_only_a_gpu_needs_torch(inputs, monkeypatch, capsys):
     assert "pip install '.[esm]'" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_format_1_recipe_trains_and_the_model_pins_its_weights(weights, inputs, tmp_path):
     recipe, model, settings = tmp_path / "recipe.toml", str(tmp_path / "own.npz"), ENCODER.settings
     recipe.write_text(

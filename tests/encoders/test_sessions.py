@@ -24,11 +24,13 @@ def run_python(code, **variables):
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout.strip()
 
 
+@pytest.mark.slow
 def test_running_a_graph_writes_nothing_under_the_home_folder(tmp_path):
     assert run_python(RUN_A_GRAPH, HOME=str(tmp_path), TMPDIR=str(tmp_path)) == "2.0"
     assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("chosen", "seen"), [({}, "1"), ({"ORT_DISABLE_TELEMETRY": "0"}, "0")])
 def test_telemetry_is_off_at_the_import_unless_the_user_chose(tmp_path, chosen, seen):
     (tmp_path / "onnxruntime.py").write_text(

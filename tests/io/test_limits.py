@@ -45,17 +45,20 @@ def write_gigabyte(path, megabyte):
     return path
 
 
+@pytest.mark.slow
 def test_a_gigabyte_line_is_refused(tmp_path):
     [message] = read_capped(write_gigabyte(tmp_path / "line.gz", b"M" * 10**6))
     assert "line 2: the line is longer than the limit" in message
 
 
+@pytest.mark.slow
 def test_a_gigabyte_record_is_skipped_and_the_next_is_read(tmp_path):
     message, following = read_capped(write_gigabyte(tmp_path / "record.gz", (b"M" * 99 + b"\n") * 10**4))
     assert "line 1: skipped huge: longer than the limit of 1,000,000 residues" in message
     assert following.startswith("last ")
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_number_of_records(tmp_path):
     path = tmp_path / "many.fa"
     path.write_text("".join(f">{index * 7919 % 200_000:060d}\nMKVLE\n" for index in range(200_000)))
@@ -101,6 +104,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_input_past_a_limit_is_refused_or_sampled(case, tmp_path):
     *recipe, message = CASES[case]
@@ -108,6 +112,7 @@ def test_input_past_a_limit_is_refused_or_sampled(case, tmp_path):
     assert any(line.startswith(str(path)) and message in line for line in read_capped(path))
 
 
+@pytest.mark.slow
 def test_endless_expansion_is_refused(tmp_path):
     piece = gzip.compress((b"M" * 99_999 + b"\n") * 100)
     (tmp_path / "nested").write_bytes(bz2.compress(gzip.compress(b">a\n") + piece * 500))

@@ -34,6 +34,7 @@ def test_models_lists_the_current_ones_and_with_all_every_release(capsys):
     assert sorted(load_model(name).label for name in everything) == sorted(bundled_versions())
 
 
+@pytest.mark.slow
 def test_fast_reproduces_its_published_figures(shared_data, capsys):
     assert main(["evaluate", str(shared_data / "TS115_HHblits.csv"), "--json"]) == 0
     found, published = json.loads(capsys.readouterr().out), bundled_figures()["fast@2"]["tests"]["TS115"]

@@ -72,6 +72,7 @@ def test_threads_can_share_a_model(model):
     assert found == [model.predict(sequence).states for sequence in SEQUENCES * 2]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("method", {"fork", "spawn"} & set(multiprocessing.get_all_start_methods()))
 def test_a_used_model_works_in_child_processes(model, method):

@@ -62,6 +62,7 @@ def rows(proteins):
     return [protein.alignment for protein in proteins]
 
 
+@pytest.mark.slow
 def test_one_search_finds_each_family_and_keeps_those_with_no_hit(database, open_search, calls, caplog):
     messages = []
     source = open_search(database, progress=messages.append)
@@ -78,6 +79,7 @@ def test_one_search_finds_each_family_and_keeps_those_with_no_hit(database, open
     assert "proteins 1 to 6" in messages[0]
 
 
+@pytest.mark.slow
 def test_groups_are_bounded_and_do_not_change_results(database, open_search, monkeypatch):
     together = list(open_search(database, threads=2).attach_many(PROTEINS))
     monkeypatch.setattr(search, "_GROUP_RESIDUES", 150)
@@ -88,6 +90,7 @@ def test_groups_are_bounded_and_do_not_change_results(database, open_search, mon
     assert rows(apart) == rows(together[2::-1])
 
 
+@pytest.mark.slow
 def test_the_indexed_k_mer_search_agrees_with_the_exhaustive_one(
     database, open_search, monkeypatch, tmp_path
 ):
@@ -106,6 +109,7 @@ def test_the_indexed_k_mer_search_agrees_with_the_exhaustive_one(
     assert messages[-1].endswith("round 2 of 2, 100%")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "save",
     [
@@ -121,6 +125,7 @@ def test_a_database_as_people_save_it(save, database, open_search):
     assert sorted(open_search(database).attach(PROTEINS[0]).alignment) == sorted(clean.alignment)
 
 
+@pytest.mark.slow
 def test_a_database_of_mmseqs_is_used_where_it_is(database, open_search, tmp_path):
     own = tmp_path / "own db"
     subprocess.run(["mmseqs", "createdb", database, own], check=True, capture_output=True)
@@ -133,6 +138,7 @@ def test_a_database_of_mmseqs_is_used_where_it_is(database, open_search, tmp_pat
         open_search(own)
 
 
+@pytest.mark.slow
 def test_the_index_is_made_once_and_follows_the_content(database, open_search, calls, tmp_path):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda _: open_search(database).attach(PROTEINS[1]), range(3)))
@@ -142,6 +148,7 @@ def test_the_index_is_made_once_and_follows_the_content(database, open_search, c
     assert open_search(database).attach(PROTEINS[0]).depth == 2
 
 
+@pytest.mark.slow
 def test_a_damaged_or_unwritable_cache_changes_nothing(database, open_search, tmp_path, caplog):
     expected = open_search(database).attach(PROTEINS[0]).alignment
     (sequences,) = (tmp_path / "a cache").rglob("sequences")
@@ -151,6 +158,7 @@ def test_a_damaged_or_unwritable_cache_changes_nothing(database, open_search, tm
     assert "cannot keep the index" in caplog.text
 
 
+@pytest.mark.slow
 def test_alignments_are_saved_and_reused(database, open_search, calls, tmp_path):
     folder = tmp_path / "kept"
     first = list(open_search(database, alignments=folder).attach_many(PROTEINS))
@@ -171,6 +179,7 @@ def test_alignments_are_saved_and_reused(database, open_search, calls, tmp_path)
         open_search(database, alignments=folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lines", [0, 1, 2, 6])
 def test_a_saved_alignment_that_was_cut_short_is_replaced(lines, database, open_search, tmp_path, caplog):
     whole = open_search(database, alignments=tmp_path / "kept").attach(PROTEINS[2])
@@ -182,6 +191,7 @@ def test_a_saved_alignment_that_was_cut_short_is_replaced(lines, database, open_
     assert f"{file} is damaged" in caplog.text
 
 
+@pytest.mark.slow
 def test_saved_alignments_serve_only_the_search_that_made_them(
     database, open_search, calls, tmp_path, monkeypatch
 ):
@@ -199,6 +209,7 @@ def test_saved_alignments_serve_only_the_search_that_made_them(
     assert [path.name for folder in (kept, copy) for path in folder.glob("*.a3m")] == ["second.a3m"] * 2
 
 
+@pytest.mark.slow
 def test_a_query_too_long_for_mmseqs_gets_its_own_profile(database, open_search, calls, monkeypatch):
     monkeypatch.setattr(mmseqs, "LONGEST_QUERY", 50)
     messages = []
@@ -207,6 +218,7 @@ def test_a_query_too_long_for_mmseqs_gets_its_own_profile(database, open_search,
     assert not calls
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -223,6 +235,7 @@ def test_what_is_no_database_is_refused_at_once(content, message, open_search, t
         open_search(tmp_path / "db")
 
 
+@pytest.mark.slow
 def test_a_missing_or_failing_program_is_explained(database, open_search, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(SegmenterError, match="apt install mmseqs2"):
@@ -233,6 +246,7 @@ def test_a_missing_or_failing_program_is_explained(database, open_search, monkey
         open_search(database).attach(PROTEINS[0])
 
 
+@pytest.mark.slow
 def test_options_that_would_be_ignored_are_refused(database, inputs):
     assert open_profiles("fast", False) is None
     assert isinstance(open_profiles("profile", True, database=database), DatabaseSearch)

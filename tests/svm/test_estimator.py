@@ -120,6 +120,7 @@ def test_it_warns_when_it_stops_short(kernel):
     assert model.duality_gap_ > 1e-9
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize(
     "model", [MSVC(), MSVC("cs", kernel="linear"), MSVC("maxnorm", n_landmarks=20)], ids=repr

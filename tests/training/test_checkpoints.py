@@ -5,6 +5,7 @@ from segmenter.errors import OutputError
 from segmenter.training.checkpoints import Checkpoints, private_checkpoints
 
 
+@pytest.mark.slow
 def test_a_second_run_with_the_same_output_is_refused_and_deletes_nothing(tmp_path, capsys):
     folder = tmp_path / "own.npz.checkpoints"
     with private_checkpoints(folder):

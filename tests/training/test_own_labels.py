@@ -89,6 +89,7 @@ def test_a_new_process_needs_only_the_model_file_for_every_command_and_format(fo
     assert "<spans>" not in (folder / "out-html").read_text()
 
 
+@pytest.mark.slow
 def test_no_prediction_breaks_the_grammar_and_the_file_forbids_the_same(folder):
     model = segmenter.load_model(folder / "own.npz")
     assert model.classes == ("m", "1", "2")
@@ -108,6 +109,7 @@ def chains_of(records, name="span"):
     ]
 
 
+@pytest.mark.slow
 def test_a_chain_too_short_for_the_grammar_is_named_and_labels_that_break_it_are_counted(tmp_path):
     (tmp_path / "long.toml").write_text(LEVELS + DESCRIPTION.replace('end = ["1", "2"]', 'end = ["2"]'))
     lines = []
@@ -134,6 +136,7 @@ def test_the_default_recipe_learns_a_motif_from_300_proteins():
     assert re.search(r"MCC .* \(always guessing 0 gives 99\.\d+%", lines[-1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("recipe", "labels", "message"),
     [

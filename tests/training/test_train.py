@@ -32,6 +32,7 @@ def fitted(model, tmp_path):
     return read_model(tmp_path / "saved.npz")[0]
 
 
+@pytest.mark.slow
 def test_a_seed_fixes_the_file_and_another_changes_it(tmp_path):
     first, again, other = (train(CHAINS, small_recipe(), seed) for seed in (1, 1, 2))
     assert first.checksum == again.checksum != other.checksum
@@ -39,11 +40,13 @@ def test_a_seed_fixes_the_file_and_another_changes_it(tmp_path):
     assert read_model(tmp_path / "first.npz")[1] == first.checksum
 
 
+@pytest.mark.slow
 def test_paths_and_objects_give_one_model(tmp_path):
     table = write_table(tmp_path / "data.tsv", CHAINS[:30])
     assert train([table, *CHAINS[30:]], small_recipe()).checksum == train(CHAINS, small_recipe()).checksum
 
 
+@pytest.mark.slow
 def test_four_targets_learn_from_chains_that_each_lack_some_labels():
     chains = labelled_chains(90, states="HECG")
     chains[0::3] = [replace(chain, rsa=None) for chain in chains[0::3]]
@@ -54,6 +57,7 @@ def test_four_targets_learn_from_chains_that_each_lack_some_labels():
         assert accuracy(model, unseen, name) > least
 
 
+@pytest.mark.slow
 def test_a_target_without_labels_is_left_out_unless_asked_for():
     chains, lines = [replace(chain, rsa=None) for chain in CHAINS], []
     recipe = small_recipe(targets=["ss3", "ss8", "burial"])
@@ -63,6 +67,7 @@ def test_a_target_without_labels_is_left_out_unless_asked_for():
         train(chains, recipe, targets="ss3,burial")
 
 
+@pytest.mark.slow
 def test_an_interrupted_training_resumes_to_the_same_bytes(tmp_path):
     def stop(line):
         if "second, fold 2" in line:
@@ -80,6 +85,7 @@ def test_an_interrupted_training_resumes_to_the_same_bytes(tmp_path):
     assert changed.checksum == train(CHAINS, small_recipe({"ww": 0.1})).checksum
 
 
+@pytest.mark.slow
 def test_many_shards_and_blocks_on_disk_learn_as_well_as_one(monkeypatch):
     chains, unseen = labelled_chains(120), labelled_chains(40, seed=1)
     whole = accuracy(train(chains, small_recipe()), unseen)
@@ -102,6 +108,7 @@ def relatives():
     return chains
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["the cluster column", "MMseqs2"])
 def test_relatives_share_a_fold(method):
     if method == "MMseqs2" and not shutil.which("mmseqs"):
@@ -122,6 +129,7 @@ def test_folds_without_families_are_announced(monkeypatch):
     assert "not families" in lines[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("machine", "loss"),
     [("ww", "cross-entropy"), ("cs", "quadratic"), ("llw", "l1"), ("msvm2", "l1"), ("maxnorm", "quadratic")],
@@ -131,11 +139,13 @@ def test_any_machine_and_loss_learns(machine, loss):
     assert accuracy(model, labelled_chains(20, seed=1)) > 70
 
 
+@pytest.mark.slow
 def test_eight_states_learn_even_with_one_absent():
     model = train(labelled_chains(80, states="HECGTSB"), small_recipe(reduction="none"))
     assert accuracy(model, labelled_chains(20, seed=1, states="HECGTSB")) > 55
 
 
+@pytest.mark.slow
 def test_a_profile_is_used():
     recipe = with_level(windows={"profile": 3})
     model = train(labelled_chains(40, with_profiles=True), recipe)
@@ -144,6 +154,7 @@ def test_a_profile_is_used():
         train(CHAINS, recipe)
 
 
+@pytest.mark.slow
 def test_held_out_figures_show_no_skill_on_unrelated_labels(tmp_path):
     """Even with every chain given twice, and a kernel that could memorise them."""
     rng = np.random.default_rng(0)
@@ -154,6 +165,7 @@ def test_held_out_figures_show_no_skill_on_unrelated_labels(tmp_path):
     assert fitted(model, tmp_path).cascades["ss3"].record["stages"]["lem"]["accuracy"] < 42
 
 
+@pytest.mark.slow
 def test_masked_labels_are_never_read():
     masked = [replace(chain, mask=np.arange(len(chain.states)) >= 10) for chain in CHAINS]
     spoiled = [replace(chain, states="E" * 10 + chain.states[10:]) for chain in masked]
@@ -161,6 +173,7 @@ def test_masked_labels_are_never_read():
     assert first.checksum == second.checksum
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("chains", "settings", "cause"),
     [

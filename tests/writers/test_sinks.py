@@ -187,6 +187,7 @@ for name in ("tsv", "csv", "segments", "gff3"):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory limits")
 def test_a_long_id_on_a_long_chain_is_written_within_100_megabytes():
     command = [sys.executable, "-c", CAPPED_WRITER]

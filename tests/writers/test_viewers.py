@@ -50,6 +50,7 @@ def colours_of(prediction):
     return {number: output.target.state(state).colour for number, state in pairs if number}
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pymol"), reason="needs PyMOL")
 def test_pymol_colours_the_right_residues_and_runs_no_name(tmp_path):
     present = [number for number in NUMBERS if number]

@@ -31,6 +31,7 @@ def test_residues_of_low_plddt_have_no_angles(write):
     assert np.isnan(angles(path, min_plddt=70)[:, 1]).tolist() == [False] * 10 + [True] * 10
 
 
+@pytest.mark.slow
 def test_a_real_structure_agrees_with_biopython(structures):
     path = structures / "control.pdb"
     peptides = PPBuilder().build_peptides(PDBParser(QUIET=True).get_structure("x", path))

@@ -77,6 +77,7 @@ def damaged(text, rng):
     return text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SAMPLES)
 def test_damage(kind, write, monkeypatch):
     # Only numbers reach mkdssp, so it is spared these thousands of runs.

@@ -108,6 +108,7 @@ def test_a_jpred_folder_brings_its_profiles(write, inputs, tmp_path):
         read_labelled(tmp_path)
 
 
+@pytest.mark.slow
 def test_flip(shared_data):
     chains = read_labelled(shared_data / "flip-splits.zip")
     assert len(chains) == 9_712 + 1_080
@@ -115,6 +116,7 @@ def test_flip(shared_data):
     assert not chains[0].mask[:2].any()
 
 
+@pytest.mark.slow
 def test_jpred4(shared_data, tmp_path):
     with tarfile.open(shared_data / "jpred4.tar.xz") as archive:
         for member in archive:
@@ -150,6 +152,7 @@ def test_disorder_of_the_wrong_length(write):
         read_labelled(write("x.fasta", ">a\nMKVWAADN\n--11000\n"))
 
 
+@pytest.mark.slow
 def test_caid(shared_data):
     path = shared_data / "caid3-disorder-pdb.fasta"
     chains, lines = read_labelled(path), path.read_text().split()

@@ -69,12 +69,14 @@ def answers(tmp_path_factory):
     return dict(zip(names, output.splitlines(), strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_a_huge_file(name, answers):
     assert name in answers[name]
     assert CASES[name][3] in answers[name]
 
 
+@pytest.mark.slow
 def test_the_members_of_an_archive_share_its_limit(answers):
     assert f"{limits.MAX_LABELLED_LINES:,} lines" in answers["archive"]
 

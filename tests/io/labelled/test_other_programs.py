@@ -12,7 +12,7 @@ from segmenter.alphabet import SCHEMES
 from segmenter.io.labelled import read_labelled
 from tests.io.structures.ideal import number_of, rewritten
 
-pytestmark = pytest.mark.usefixtures("mkdssp")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("mkdssp")]
 
 
 def labels(path):

@@ -116,6 +116,7 @@ def run_directly(path, *options):
     return subprocess.run(["mkdssp", *options, path], text=True, capture_output=True, check=True).stdout
 
 
+@pytest.mark.slow
 @needs_mkdssp
 def test_every_output_of_mkdssp_agrees_with_the_structure(structures, write):
     text = (structures / "control.pdb").read_text()
@@ -171,6 +172,7 @@ def test_classic_areas_are_those_that_biopython_reads(inputs):
     np.testing.assert_allclose(chain.rsa, [min(1, table[key][2] / 104) for key in keys], rtol=1e-6)
 
 
+@pytest.mark.slow
 @needs_mkdssp
 def test_a_neighbouring_chain_buries_residues(structures, write):
     text = (structures / "control.pdb").read_text().replace("END", "TER")
@@ -278,6 +280,7 @@ def test_what_cannot_be_plddt_is_refused(text, minimum, message, write):
         read_labelled(write("x", text), min_plddt=minimum)
 
 
+@pytest.mark.slow
 @needs_mkdssp
 def test_what_may_not_be_plddt_is_remarked_on(structures, inputs):
     with pytest.warns(InputWarning, match="as B-factors do"):

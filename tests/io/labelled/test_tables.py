@@ -198,6 +198,7 @@ def test_a_workbook_is_named_as_one(tmp_path):
         read_labelled(tmp_path / "set.xlsx")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "count", "scored"),
     [("CB513_HHblits.csv", 511, 140_486), ("TS115_HHblits.csv", 115, 27_501), ("CASP12.csv", 20, 6_004)],
@@ -211,6 +212,7 @@ def test_public_test_sets_reduce_to_their_own_three_states(name, count, scored, 
     assert set("".join(chain.states for chain in chains)) == set("HGIEBTSC")
 
 
+@pytest.mark.slow
 def test_cullpdb(shared_data):
     chains = read_labelled(shared_data / "cb6133filtered.npy.csv")
     assert len(chains) == 5_534

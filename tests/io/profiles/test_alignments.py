@@ -133,6 +133,7 @@ def test_a_crowd_of_near_copies_does_not_drown_a_distant_row():
     assert first[AMINO_ACIDS.index("W")] > 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("psiblast"), reason="needs psiblast")
 @pytest.mark.parametrize("depth", [5, 150])
 def test_agrees_with_psiblast(depth, tmp_path):
@@ -161,6 +162,7 @@ def test_writing_back_replaces_the_old_annotation(written_back, inputs):
     assert read_profile(written_back).alignment == read_profile(inputs / "with_ss.a3m").alignment
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("hhmake"), reason="needs hhmake")
 def test_hhmake_accepts_our_a3m_and_we_read_its_model(written_back):
     model = written_back.with_suffix(".hhm")

@@ -42,6 +42,7 @@ def test_a_bad_profile_fails_and_writes_nothing(name, message, predict, inputs, 
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("hhmake"), reason="needs hhmake")
 def test_hhmake_takes_the_prediction_into_its_model(predict, inputs, tmp_path):
     assert predict(inputs / "blocks.sto", "-m", "profile", "-f", "a3m", "-o", tmp_path / "a.a3m") == 0

@@ -141,6 +141,7 @@ def test_a_final_stop_that_was_searched_with_is_no_residue(text):
     assert [row for _, row in protein.alignment] == ["MKVW", "MRI-"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("jackhmmer"), reason="needs jackhmmer")
 def test_what_jackhmmer_writes_for_two_queries_with_stops(tmp_path):
     queries = {"ubq": UBIQUITIN, "trx": THIOREDOXIN}
