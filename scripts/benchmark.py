@@ -2,7 +2,8 @@
 
 python scripts/benchmark.py PROTEOME.fasta.gz [--psipred FOLDER] [--tmhmm FOLDER] [--parts PART...]
 
-docs/benchmarks.md describes each measurement. The parts `length` and `esm` run only when they are named.
+It prints the table of docs/benchmarks.md, which describes each measurement. The parts `length` and `esm`
+run only when they are named.
 """
 
 import argparse
@@ -52,6 +53,15 @@ class Bench:
         return self.predict(self.fasta("one", [typical]))
 
 
+def report(measurement: str, result: object) -> None:
+    print(f"| {measurement} | {result} |", flush=True)
+
+
+def per_second(rate: float) -> str:
+    """Rounded to three digits, since no more of them repeat."""
+    return f"{float(f'{rate:.3g}'):,.0f} residues a second"
+
+
 def residues(sequences: list[str]) -> int:
     return sum(map(len, sequences))
 
@@ -65,10 +75,10 @@ def median_seconds(works: list, rounds: int, clock=time.process_time) -> list[fl
 def start(bench: Bench) -> None:
     one, imports = bench.predict_one(), [sys.executable, "-c", "import numba, hmmlearn.base"]
     empty = run(one, variables={"NUMBA_CACHE_DIR": str(bench.scratch / "empty")})
-    print(f"one protein, with an empty cache: {empty}")
     run(one)
     theirs, ours = median_seconds([lambda: run(imports), lambda: run(one)], 5, time.perf_counter)
-    print(f"one protein: {ours:.2f} s, which is {ours / theirs:.2f} times the imports' {theirs:.2f} s")
+    report("One protein", f"{ours:.1f} s, which is {ours / theirs:.2f} times as long as the imports")
+    report("One protein, in the first run", f"{empty.wall:.0f} s")
 
 
 def proteome(bench: Bench) -> None:
@@ -85,12 +95,15 @@ def proteome(bench: Bench) -> None:
         if turn == 0:
             two = run([*whole, "-j", "2"])
     if psipred:
-        print(f"PSIPRED: {residues(sample) / psipred:,.0f} residues per CPU-second")
+        report("PSIPRED", per_second(residues(sample) / psipred))
     for name, cost in costs.items():
         rate = residues(bench.sequences) / cost.cpu
-        ratio = f"; {rate * psipred / residues(sample):.1f} times PSIPRED" if psipred else ""
-        print(f"-j 1, {name}: {rate:,.0f} residues per CPU-second, {cost}{ratio}")
-    print(f"-j 2: {two}; {costs[peak.PATH.name].wall / two.wall:.2f} times as fast as -j 1")
+        ratio = f", which is {rate * psipred / residues(sample):.0f} times PSIPRED" if psipred else ""
+        report(f"The proteome on one core, with {name}", f"{per_second(rate)}{ratio}; {cost}")
+    report(
+        "The proteome on two cores",
+        f"{costs[peak.PATH.name].wall / two.wall:.2f} times as fast as one; {two}",
+    )
 
 
 def outputs(bench: Bench) -> None:
@@ -102,14 +115,14 @@ def outputs(bench: Bench) -> None:
     works = [whole_prediction(model, fasta, suffix, targets=targets) for suffix, targets in requests]
     seconds = median_seconds(works, 2)
     for (suffix, targets), spent in zip(requests, seconds, strict=True):
-        rate = f"{residues(sample) / spent:,.0f} residues per CPU-second"
-        print(f"{suffix}, {targets or model.targets[0]}: {rate}; {spent / seconds[0]:.2f} times as long")
+        options = f"-f {suffix} --targets {targets or model.targets[0]}"
+        report(f"Loaded, `{options}`", per_second(residues(sample) / spent))
 
 
 def topology(bench: Bench) -> None:
     model = load_model(bench.options.model)
     if "topology" not in model.targets or not bench.options.tmhmm:
-        print("topology: left out, as it needs --tmhmm and a model with that target")
+        print("topology is left out, as it needs --tmhmm and a model with that target", file=sys.stderr)
         return
     sample = bench.sample(LOADED_SAMPLE)
     plain = [sequence for sequence in sample if set(sequence) <= set(AMINO_ACIDS)][:PEER_SAMPLE]
@@ -117,13 +130,16 @@ def topology(bench: Bench) -> None:
     ours = whole_prediction(model, bench.fasta("sample", sample), targets="topology")
     seconds = median_seconds([ours, peers.tmhmm(bench.options.tmhmm, plain)], 2)
     rate, peer = residues(sample) / seconds[0], residues(plain) / seconds[1]
-    print(f"topology: {rate:,.0f} residues per CPU-second; TMHMM {peer:,.0f}; ratio {rate / peer:.1f}")
+    report(
+        "Loaded, `--targets topology`", f"{per_second(rate)}, which is {rate / peer:.1f} times TMHMM's model"
+    )
+    report("TMHMM's model", per_second(peer))
 
 
 def stages(bench: Bench) -> None:
     model, sample = load_model(bench.options.model), bench.sample(LOADED_SAMPLE)
     whole_prediction(model, bench.fasta("warm", sample[:2]))()
-    print(f"shares: {stage_shares(model, bench.fasta('sample', sample))}")
+    report("Shares of the time", stage_shares(model, bench.fasta("sample", sample)))
     cnn, proteins = model._fitted.encoders["window"], list(read_proteins(bench.fasta("cnn", sample[:30])))
     matrices = [
         shape for name, shape in cnn.array_shapes().items() if "widen/w" in name or "narrow/w" in name
@@ -134,14 +150,16 @@ def stages(bench: Bench) -> None:
         for _ in range(15)
     ]
     rate, best = (statistics.median(column) / 1e9 for column in zip(*turns, strict=True))
-    print(f"CNN: {rate:.0f} billion multiply-adds a second, {rate / best:.0%} of the peak of {best:.0f}")
+    report(
+        "The CNN", f"{rate:.0f} billion multiply-adds a second, which is {rate / best:.0%} of the core's peak"
+    )
 
 
 def length(bench: Bench) -> None:
     for model, sizes in {bench.options.model: (35_000, 1_000_000), "esm-8m": (35_000,)}.items():
         for size in sizes:
             cost = run([*PREDICT, bench.fasta("long", ["".join(bench.sequences)[:size]]), "-m", model])
-            print(f"{model}, one chain of {size:,}: {cost}")
+            report(f"`{model}`, one chain of {size:,} residues", cost)
 
 
 def esm(bench: Bench) -> None:
@@ -153,14 +171,14 @@ def esm(bench: Bench) -> None:
         fasta = bench.fasta("sample", sample)
         works = [whole_prediction(model, fasta), peers.bare_transformers(model, sample)]
         ours, plain = (residues(sample) / seconds for seconds in median_seconds(works, rounds))
-        print(f"{name}: {ours:,.0f} residues/s; transformers {plain:,.1f}; ratio {ours / plain:.2f}")
-        print(f"{name}: {stage_shares(model, fasta)}")
+        report(f"`{name}`", f"{per_second(ours)}, which is {ours / plain:.2f} times transformers")
+        report(f"`{name}`, shares of the time", stage_shares(model, fasta))
     model, fasta = load_model("esm-35m", precision="int8"), bench.fasta("sample", pool[:32])
     works = [whole_prediction(model, fasta, jobs=jobs) for jobs in (1, 2)]
     one, two = median_seconds(works, 3, time.perf_counter)
-    print(f"esm-35m: two threads are {one / two:.2f} times as fast as one")
+    report("`esm-35m` on two cores", f"{one / two:.2f} times as fast as one")
     largest = [*bench.predict_one(), "-m", "esm-650m", "--precision", "int8"]
-    print(f"esm-650m, int8, one protein: {run(largest)}")
+    report("`esm-650m` in int8, one protein", run(largest))
 
 
 def main() -> None:
@@ -178,7 +196,9 @@ def main() -> None:
     os.environ.pop(EMBEDDING_CACHE_VARIABLE, None)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     sequences = [protein.sequence for protein in read_proteins(options.proteome)]
-    print(f"{load_model(options.model).label}; {len(sequences):,} proteins, {residues(sequences):,} residues")
+    print(f"{len(sequences):,} proteins, {residues(sequences):,} residues", file=sys.stderr)
+    report("Measurement", f"Result for `{load_model(options.model).label}`")
+    print("|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.parts:
             parts[name](Bench(options, sequences, Path(scratch)))

@@ -34,7 +34,7 @@ class Cost(NamedTuple):
     megabytes: float
 
     def __str__(self) -> str:
-        return f"{self.wall:.1f} s, {self.megabytes:.0f} MB"
+        return f"{self.wall:.1f} s and {self.megabytes:.0f} MB"
 
 
 def run(command: list, output: Path | str = os.devnull, variables: Mapping[str, str] = {}) -> Cost:
