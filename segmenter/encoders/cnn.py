@@ -4,7 +4,6 @@ It stands where the paper has a window of letters, but reaches much farther. Rec
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -46,7 +45,7 @@ class Cnn(Encoder[CnnSettings]):
         return runtime.precision or self.settings.precision
 
     def pinned(self, runtime: Runtime) -> Self:
-        return replace(self, settings=self._decided(runtime))
+        return type(self)(self._decided(runtime), self.arrays)
 
     def encode(self, proteins: Sequence[Protein], runtime: Runtime) -> list[NDArray]:
         sequences = [protein.sequence for protein in proteins]

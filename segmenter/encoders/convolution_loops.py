@@ -289,7 +289,7 @@ def _read_out(
                 value = load(rows, column * height + (start + first + row) * LANES)
                 store(tile, column * ROWS + row * LANES, value)
         _measure_rows(sums, tile, stride, channels, np.float32(1), np.float32(0))
-        _rescale_rows(tile, tile, stride, sums, np.bool_(False))
+        _rescale_rows(tile, tile, stride, sums, False)
         multiply_tile(sums, tile, panels)
         for row in range(min(ROWS, len(features) - first)):
             for column in range(0, width, LANES):

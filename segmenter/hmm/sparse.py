@@ -39,8 +39,10 @@ def trellis_of(emits: Indices, initial: Floats, is_final: NDArray[np.bool_], tra
     with np.errstate(divide="ignore"):
         initial, onward = np.log(initial), np.log(transitions.diagonal(1))
     weights = np.log(transitions[sources, merges[into]])
-    emits, merges, firsts, sources = (each.astype(np.uint32) for each in (emits, merges, firsts, sources))
-    return Trellis(emits, initial, is_final, onward, merges, slots, firsts, sources, weights)
+    edges = firsts.astype(np.uint32), sources.astype(np.uint32), weights
+    return Trellis(
+        emits.astype(np.uint32), initial, is_final, onward, merges.astype(np.uint32), slots, *edges
+    )
 
 
 @jit

@@ -88,7 +88,7 @@ def pack_matrix(matrix: NDArray, path: Path) -> NDArray:
 
     n is the number of weights that fill one lane.
     """
-    weights = matrix.astype(path.dtypes[1])
+    weights: NDArray = matrix.astype(path.dtypes[1])
     *leading, depth, columns = weights.shape
     per_lane = 4 // weights.itemsize
     cells = weights.reshape(*leading, depth // per_lane, per_lane, columns // LANES, LANES)
