@@ -27,7 +27,7 @@ from segmenter.io import read_proteins
 from segmenter.runtime import EMBEDDING_CACHE_VARIABLE
 
 PEER_SAMPLE = 100
-LOADED_SAMPLE = 1000
+LOADED_SAMPLE = 500
 START_LENGTH = 150
 ONLY_AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,-avx512f"}
 ESM_SAMPLES = {"esm-35m": (16, 3), "esm-150m": (8, 2), "esm-650m": (4, 2)}  # proteins and rounds
