@@ -94,7 +94,7 @@ def _scored_hmm() -> Any:
 
         # The method that hmmlearn documents for subclasses to give their emissions.
         def _compute_log_likelihood(self, emissions: Floats) -> Floats:
-            scores = emissions.take(self.emits, axis=1)
+            scores: Floats = emissions.take(self.emits, axis=1)
             scores[-1, self.cannot_end] = -np.inf  # hmmlearn has no end probabilities
             return scores
 
