@@ -92,9 +92,11 @@ def _scored_hmm() -> Any:
     class ScoredHMM(BaseHMM):
         """An HMM whose observations are already log emission scores, one for all the states of a class."""
 
+        emits: Indices  # the class of each state
+
         # The method that hmmlearn documents for subclasses to give their emissions.
         def _compute_log_likelihood(self, emissions: Floats) -> Floats:
-            scores: Floats = emissions.take(self.emits, axis=1)
+            scores = emissions.take(self.emits, axis=1)
             scores[-1, self.cannot_end] = -np.inf  # hmmlearn has no end probabilities
             return scores
 
