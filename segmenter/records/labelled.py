@@ -100,7 +100,7 @@ class _Annotations(Mapping[str, NDArray]):
         return sum(1 for _ in self)
 
     def __contains__(self, name: object) -> bool:
-        return name in iter(self)
+        return any(name == each for each in self)
 
     def __getitem__(self, name: str) -> NDArray:
         if name == "states" and name in self:
