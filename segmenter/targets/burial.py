@@ -15,6 +15,10 @@ _FINE_CUTS = (0.02, 0.1, 0.25, 0.375, 0.5, 0.65, 0.8)
 # The mean RSA of each range in ProMod3's structures.
 _MEANS = (0.024, 0.171, 0.366, 0.624)
 _FINE_MEANS = (0.003, 0.055, 0.171, 0.311, 0.434, 0.566, 0.709, 0.875)
+# A mean over uncertain classes shrinks towards the middle of the scale. Stretching it back keeps its
+# correlation, lowers its absolute error, and puts more residues in the right range.
+_MIDDLE, _STRETCH = 0.24, 1.25
+_READ_OUT = tuple(_MIDDLE + _STRETCH * (mean - _MIDDLE) for mean in _FINE_MEANS)
 
 
 def _labels(cuts: tuple[float, ...], chain: Any) -> NDArray[np.integer]:
@@ -42,7 +46,7 @@ _EIGHT_RANGES = replace(
         replace(_FOUR_RANGES.state(letter), letter=digit) for digit, letter in _FOUR_RANGES.reduction.items()
     ),
     labels=partial(_labels, _FINE_CUTS),
-    values=(Value("rsa", "RSA", _FINE_MEANS, cuts=_FINE_CUTS),),
+    values=(Value("rsa", "RSA", _READ_OUT, cuts=_FINE_CUTS),),
 )
 BURIAL = replace(_FOUR_RANGES, subclasses=_EIGHT_RANGES)
 TARGETS = (BURIAL,)

@@ -42,7 +42,7 @@ class Value:
     def expected(self, probabilities: Floats) -> Floats:
         """From class probabilities, (L, Q), to shape (L,)."""
         if not self.circular:
-            return np.einsum("iq,q->i", probabilities, self.means)
+            return np.einsum("iq,q->i", probabilities, self.means).clip(*self.bounds)
         angles = np.radians(self.means)
         sine, cosine = (np.einsum("iq,q->i", probabilities, part(angles)) for part in (np.sin, np.cos))
         return np.degrees(np.arctan2(sine, cosine))

@@ -12,6 +12,7 @@ from segmenter.targets.runs import runs_of
 from segmenter.targets.target import State, Target
 
 _SIGNAL, _HELIX, _STRAND = (11, 80), (9, 35), (5, 16)  # shortest and longest
+_HAIRPIN = 2  # the fewest residues in which a chain turns back
 _AFTER_THE_SIGNAL = ("outside", "periplasm")
 _END_TOLERANCE = 5
 
@@ -25,9 +26,9 @@ _MATURE_CHAIN = {
     "outside at first": Rule("O", next=("helix going in",)),
     "periplasm": Rule("I", next=("strand going out",)),
     "strand going out": Rule("B", *_STRAND, next=("barrel's surface",)),
-    "barrel's surface": Rule("O", next=("strand going in",)),
+    "barrel's surface": Rule("O", _HAIRPIN, next=("strand going in",)),
     "strand going in": Rule("B", *_STRAND, next=("barrel's turn",)),
-    "barrel's turn": Rule("I", next=("strand going out",)),
+    "barrel's turn": Rule("I", _HAIRPIN, next=("strand going out",)),
 }
 
 
@@ -35,7 +36,7 @@ def _grammar(signal: dict[str, Rule]) -> Grammar:
     return Grammar(
         signal | _MATURE_CHAIN,
         start=("signal", "inside", "outside at first", "periplasm"),
-        end=("inside", "outside", "barrel's turn", "barrel's surface"),
+        end=("inside", "outside", "barrel's turn"),  # a barrel has both ends in the periplasm
     )
 
 

@@ -32,15 +32,25 @@ class Corpus:
         self.keys: dict[str, str] = {}  # by track
 
     def encode(
-        self, track: str, encoder: Encoder, runtime: Runtime, progress: Progress
+        self,
+        track: str,
+        encoder: Encoder,
+        runtime: Runtime,
+        progress: Progress,
+        given: Standardiser | None = None,
     ) -> Standardiser | None:
-        """Write the shards of one track that are not there yet, and return what standardised them."""
+        """Write the shards of one track that are not there yet, and return what standardised them.
+
+        That is measured on the first shard, unless it is `given`.
+        """
         digest = hashlib.sha256()
         for chain in self.chains:
             digest.update(f"{chain.protein.sequence}\n".encode())
             if encoder.needs_profile:
                 digest.update(np.asarray(chain.protein.profile, dtype="<f4").tobytes())
         self.keys[track] = key_of(digest.hexdigest(), encoder.fingerprint(runtime), SHARD_RESIDUES)
+        if given:
+            self.keys[track] = key_of(self.keys[track], given.mean.tobytes(), given.scale.tobytes())
 
         @lru_cache(maxsize=1)  # the first shard is measured, then written
         def rows_of(shard: range) -> NDArray:
@@ -58,8 +68,8 @@ class Corpus:
                 "scale": 1 / np.maximum(sample.std(axis=0), np.float32(1e-3)),
             }, {}
 
-        standardiser = None
-        if encoder.is_standardised:
+        standardiser = given
+        if encoder.is_standardised and not given:
             standardiser = self.checkpoints.step(
                 self.keys[track],
                 measure,

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from segmenter.cascade.cascade import Cascade
 from segmenter.cascade.recipe import Recipe
+from segmenter.cascade.stages import Standardiser
 from segmenter.encoders import Encoder
 from segmenter.encoders.profile import checked_profile
 from segmenter.errors import InputError
@@ -42,7 +43,9 @@ def fit(
     progress: Progress,
     *,
     may_drop_targets: bool,
+    scales: Mapping[str, Standardiser] | None = None,
 ) -> Fitted:
+    """`scales` fixes the standardisers of some tracks, so that cascades fitted earlier can share them."""
     targets = [recipe.plan(name).target for name in recipe.targets]
     chains = [chain for chain in chains if any((each.observe(chain) != UNLABELLED).any() for each in targets)]
     if not chains:
@@ -58,7 +61,10 @@ def fit(
     encoders = {name: encoders[name].pinned(runtime) for name in recipe.blank_encoders}
     residues = int(next(iter(tasks.values())).scored.sum())
     progress(f"training on {len(chains):,} proteins, {residues:,} labelled residues")
-    found = {name: corpus.encode(name, encoder, runtime, progress) for name, encoder in encoders.items()}
+    found = {
+        name: corpus.encode(name, encoder, runtime, progress, (scales or {}).get(name))
+        for name, encoder in encoders.items()
+    }
 
     digest, cascades = hashlib.sha256(), {}
     for chain in chains:

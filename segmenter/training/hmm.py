@@ -22,7 +22,7 @@ Figures = dict[str, float]
 
 _SAMPLE, _SAMPLE_WITH_RARE_CLASSES = 150_000, 400_000  # residues
 _POSTERIOR_EXPONENTS = (2.0, 4.0, 8.0, 16.0)
-_POSTERIOR_EXPONENTS_WITH_A_GRAMMAR = (0.25, 0.5, 1.0, 2.0, 8.0)  # its transitions know more
+_POSTERIOR_EXPONENTS_WITH_A_GRAMMAR = (0.5, 1.0, 2.0, 4.0, 8.0)  # its transitions know more
 _PRIOR_EXPONENTS = (0.0, 0.15, 0.3, 0.5)
 _SIDE_WEIGHTS = (0.03, 0.1, 0.3)
 
