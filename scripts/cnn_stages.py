@@ -12,6 +12,7 @@ from segmenter.training.cnn import Head, Schedule
 # Three states have a head of their own. As sums of the eight, they are too curved for the cascade to match.
 _WEIGHTS = {"ss3": 1.0, "ss8": 0.7, "burial": 0.6, "disorder": 0.7}
 STRUCTURE = tuple(Head(get_target(name), weight) for name, weight in _WEIGHTS.items())
+GEOMETRY = (*STRUCTURE[:2], Head(get_target("burial").subclasses, 0.6), Head(get_target("angles"), 0.8))
 MEMBRANE = (Head(get_target("topology").subclasses, class_weights={"C": 3}),)
 
 
@@ -20,7 +21,7 @@ class Stage(NamedTuple):
     track: str
     schedule: Schedule
     teacher: str = ""  # the stage whose labels it learns from as well
-    start: str = ""  # the stage whose weights it starts from
+    start: str = ""  # the model whose CNN it starts from
 
     @property
     def encoder(self) -> Encoder:
@@ -44,6 +45,11 @@ STAGES = {
         "family",
         Schedule(STRUCTURE, 8000, 4000, decay=0.1, dropout=0.05, mutated=0.3, shallow=0.35),
     ),
+    "esm-35m-geometry": Stage(
+        "esm-35m",
+        "esm-geometry",
+        Schedule(GEOMETRY, 2800, 4000, rate=0.0025, decay=0.2, dropout=0.05, input_dropout=0.15),
+    ),
     "esm-35m-membrane": Stage(
         "esm-35m",
         "esm-membrane",
@@ -56,6 +62,6 @@ STAGES = {
         "membrane",
         Schedule(MEMBRANE, 4000, 1200, 3600, rate=0.002, dropout=0.03, mutated=0.2, keep_starts=True),
         teacher="esm-35m-membrane",
-        start="fast",
+        start="fast@2",
     ),
 }

@@ -9,6 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 MANIFEST = tomllib.loads((ROOT / "data" / "manifest.toml").read_text())
 FIGURES = ROOT / "models" / "figures.json"
+PEER_TOPOLOGIES = ROOT / "data" / "peer-topologies.json"
 
 
 @contextmanager

@@ -14,20 +14,20 @@ import numpy as np
 from figures import MANIFEST, updated_figures
 
 from segmenter import Model, evaluate, load_model
+from segmenter.evaluation.topology import FIGURES as TOPOLOGY_FIGURES
 from segmenter.io import read_labelled
 from segmenter.model.parallel import in_groups
 from segmenter.profiles.scoring import scores_of_alignment, scores_of_frequencies
 from segmenter.runtime import EMBEDDING_CACHE_VARIABLE
 
 TIMED_SECONDS = 5
-KEPT = ("accuracy", "sov", "ece", "log_loss", "auc", "mcc", "correlation")
+KEPT = ("accuracy", "sov", "ece", "log_loss", "auc", "mcc", "correlation", "phi_error", "psi_error")
 QUERY_ONLY, SEARCHED = ", query only", ", Swiss-Prot"
 
 
 def needs(model: Model) -> str:
-    networks = [
-        each.settings.name.split("_")[2] for each in model._fitted.encoders.values() if each.kind == "esm"
-    ]
+    encoders = model._fitted.encoders.values()
+    networks = sorted({each.settings.name.split("_")[2] for each in encoders if each.kind == "esm"})
     return ", ".join(
         ["a profile" if model.needs_profile else "sequence", *(f"ESM-2 {size}" for size in networks)]
     )
@@ -52,6 +52,8 @@ def read_test(model: Model, prepared: Path, test: str) -> list:
 
 def kept(summary: dict) -> dict:
     figures = {name: round(summary[name], 4) for name in KEPT if summary.get(name) is not None}
+    for name in (name for name in TOPOLOGY_FIGURES if summary.get(name) is not None):
+        figures[name] = [round(value, 2) for value in (summary[name], *summary["intervals"][name])]
     return figures | {"accuracy_interval": [round(end, 2) for end in summary["intervals"]["accuracy"]]}
 
 
@@ -65,7 +67,7 @@ def accuracy(model: Model, prepared: Path, test: str) -> dict:
     summary = evaluate(model, read_test(model, prepared, test), **options).summary()
     targets = {name: kept(found) for name, found in summary["targets"].items()}
     figures = kept(summary) | {"proteins": summary["proteins"], "targets": targets}
-    if test == "CB513":
+    if test in ("CB513", "ProMod3 CB513", "TMbed"):
         figures["stages"] = {stage["stage"]: kept(stage) for stage in summary["stages"]}
     if test.endswith(SEARCHED):
         figures["depths"] = depths(model, prepared, test, options)

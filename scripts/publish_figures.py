@@ -11,7 +11,7 @@ import re
 import sys
 from collections.abc import Iterable
 
-from figures import FIGURES, MANIFEST, ROOT
+from figures import FIGURES, MANIFEST, PEER_TOPOLOGIES, ROOT
 
 from segmenter.model import bundled_versions
 
@@ -23,6 +23,20 @@ HEADLINES = {  # column -> the test sets that may give it, the target, the figur
     "Q8": (("CB513", "ProMod3 CB513"), "ss8", "accuracy", 1),
     "RSA correlation": (("ProMod3 TEST2018",), "burial", "correlation", 2),
     "Disorder AUC": (("CAID3", "CAID3, query only"), "disorder", "auc", 3),
+}
+TOPOLOGY = {
+    "helical_found": "Helical proteins found",
+    "helical_false": "Others called helical",
+    "helix_recall": "Helix recall",
+    "helix_precision": "Helix precision",
+    "helix_orientation": "Helices with the right orientation",
+    "barrel_found": "Barrels found",
+    "barrel_false": "Others called barrels",
+    "strand_recall": "Strand recall",
+    "strand_precision": "Strand precision",
+    "signal_found": "Signal peptides found",
+    "signal_false": "False signal peptides",
+    "exact_sites": "Exact cleavage sites",
 }
 
 
@@ -37,7 +51,8 @@ def by_target(entry: dict, test: str) -> dict:
 
 
 def cell(entry: dict, tests: Iterable[str], target: str, figure: str, digits: int) -> str:
-    values = [by_target(entry, test)[target][figure] for test in tests if target in by_target(entry, test)]
+    found = [by_target(entry, test).get(target, {}) for test in tests]
+    values = [figures[figure] for figures in found if figure in figures]
     return f"{values[0]:.{digits}f}" if values else ""
 
 
@@ -76,6 +91,8 @@ def states() -> str:
 
 def others() -> str:
     columns = {"RSA correlation": (["ProMod3 TEST2018"], "burial", "correlation", 3)}
+    for angle in ("Phi", "Psi"):
+        columns[f"{angle} error"] = (["ProMod3 TEST2018"], "angles", f"{angle.lower()}_error", 1)
     for test in ("CAID3", "CheZOD"):
         for figure in ("auc", "mcc"):
             columns[f"{test} {figure.upper()}"] = ([test, f"{test}, query only"], "disorder", figure, 3)
@@ -87,24 +104,57 @@ def others() -> str:
     return table(["Model", *columns], rows)
 
 
+def topology() -> str:
+    columns = {
+        f"`{name}`": by_target(entry, "TMbed")["topology"]
+        for name, entry in CURRENT.items()
+        if "TMbed" in entry["tests"]
+    }
+    columns |= json.loads(PEER_TOPOLOGIES.read_text())
+    rows = (
+        [
+            title,
+            *(
+                "{:.1f} ({:.1f}-{:.1f})".format(*each[figure]) if figure in each else ""
+                for each in columns.values()
+            ),
+        ]
+        for figure, title in TOPOLOGY.items()
+    )
+    return table(["Percent", *columns], rows)
+
+
 def earlier() -> str:
     tests = ("CB513", "TS115", "CASP12", "JPred4 blind")
     rows = (
         [f"`{label}`", f"Q{entry['states']}"]
         + [cell(entry, [test], entry["targets"][0], "accuracy", 2) for test in tests]
-        + [f"{entry['residues_per_second']:,}"]
         for label, entry in MODELS.items()
         if not entry["current"]
     )
-    return table(["Model", "Figure", *tests, "Residues per second"], rows)
+    return table(["Model", "Figure", *tests], rows)
 
 
 def stages() -> str:
-    rows = (
-        [f"`{stage}`", f"{found['accuracy']:.2f}", f"{found['sov']:.1f}", f"{found['log_loss']:.4f}"]
-        for stage, found in CURRENT["fast"]["tests"]["CB513"]["stages"].items()
-    )
-    return table(["Stage", "Q3", "SOV", "Log loss"], rows)
+    rows = []
+    for name, entry in CURRENT.items():
+        measured = next(filter(None, (test.get("stages") for test in entry["tests"].values())))
+        machines = [found for stage, found in measured.items() if "/" in stage]
+        best, lem, hmm = max(machines, key=lambda found: found["accuracy"]), measured["lem"], measured["hmm"]
+        accuracies = [
+            min(found["accuracy"] for found in machines),
+            *(each["accuracy"] for each in (best, lem, hmm)),
+        ]
+        rows.append(
+            [
+                f"`{name}`",
+                *(f"{accuracy:.2f}" for accuracy in accuracies),
+                f"{best['log_loss']:.3f} to {lem['log_loss']:.3f}",
+                f"{lem['sov']:.1f} to {hmm['sov']:.1f}",
+            ]
+        )
+    accuracies = ["Q3 of the worst machine", "Best machine", "LEM", "HMM"]
+    return table(["Model", *accuracies, "Log loss, best machine to LEM", "SOV, LEM to HMM"], rows)
 
 
 def depths() -> str:
@@ -164,7 +214,8 @@ def draw() -> None:
 
 
 SECTIONS = {
-    each.__name__: each for each in (models, card, states, others, earlier, stages, depths, prolines, peers)
+    each.__name__: each
+    for each in (models, card, states, others, topology, earlier, stages, depths, prolines, peers)
 }
 
 

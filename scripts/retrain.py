@@ -2,7 +2,8 @@
 
 python scripts/retrain.py PREPARED WORK MODEL... [--out DIR] [--device cuda]
 
-WORK keeps features, checkpoints and the learned windows. Making those needs torch.
+What a model takes from another release, a CNN or a whole cascade, is read from that release. Its own CNNs
+are trained, which needs torch. WORK keeps them, with the features and checkpoints.
 """
 
 import argparse
@@ -13,67 +14,37 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from cnn_stages import STAGES
 from figures import MANIFEST, ROOT
-from preparation.pool import is_held_out
-from window.chains import with_frequencies
-from window.stages import STAGES, TEACHER
+from selections import SELECTIONS
 
-from segmenter import LabelledProtein, Runtime, train
-from segmenter.alphabet import encode_residues
+from segmenter import Model, Runtime
+from segmenter.cascade.recipe import Recipe, parse_recipe
+from segmenter.io import read_labelled
+from segmenter.model import resolve_model
+from segmenter.model.fitted import Fitted
+from segmenter.model.modelfile import read_model
+from segmenter.training.checkpoints import Checkpoints
+from segmenter.training.fit import fit
+from segmenter.training.sources import learned_encoders
 
 RELEASES = MANIFEST["models"]
-PROFILES_PER_CHAIN = 2
 
 
-def held_out(prepared: Path) -> list[LabelledProtein]:
-    """The families that the learned windows never saw."""
-    return [chain for chain, _ in with_frequencies(prepared, "train.tsv") if is_held_out(chain.cluster)]
+def trained_cnn(name: str, options: argparse.Namespace) -> Path:
+    """The weights of a stage, made if need be, after the teacher's labels that it learns from."""
 
-
-def one_for_each_family(prepared: Path) -> list[LabelledProtein]:
-    """For the costliest network: of those families, the crystal with the most labels, and one NMR chain."""
-    chains, chosen = held_out(prepared), {}
-    for chain in sorted(chains, key=lambda chain: (chain.rsa is None, chain.disorder is None)):
-        chosen.setdefault((chain.cluster, chain.mask.any()), chain)
-    return [chain for chain in chains if chosen[chain.cluster, chain.mask.any()] is chain]
-
-
-def held_out_with_profiles(prepared: Path) -> list[LabelledProtein]:
-    """All their chains, each with alignments of several depths."""
-    import torch
-    from window.relatives import sampled_profile
-
-    torch.manual_seed(0)
-    chains = []
-    for chain, known in with_frequencies(prepared, "train.tsv"):
-        if is_held_out(chain.cluster):
-            codes = torch.tensor(encode_residues(chain.protein.sequence)[None])
-            frequencies = torch.zeros(*codes.shape, 20) if known is None else torch.tensor(known[None])
-            for copy in range(1 if known is None else PROFILES_PER_CHAIN):
-                profile = sampled_profile(codes, frequencies, STAGES["profile"].shallow)[0].numpy()
-                disorder = None if copy else chain.disorder  # its machines read no profile
-                chains.append(
-                    replace(chain, protein=replace(chain.protein, profile=profile), disorder=disorder)
-                )
-    return chains
-
-
-SELECTIONS = {select.__name__: select for select in (held_out, one_for_each_family, held_out_with_profiles)}
-
-
-def learned_window(name: str, options: argparse.Namespace) -> Path:
-    """The weights of a stage, made if need be, after whatever it learns from."""
-
-    def run(script: str, *arguments: str) -> None:
-        command = [sys.executable, ROOT / "scripts" / script, options.prepared, options.work, *arguments]
+    def run(script: str, stage: str) -> None:
+        command = [sys.executable, ROOT / "scripts" / script, options.prepared, options.work, stage]
         subprocess.run([*command, "--device", options.device], check=True)
 
-    stage, weights = STAGES[name], options.work / f"{name}-window.npz"
+    teacher, weights = STAGES[name].teacher, options.work / f"{name}-cnn.npz"
     if not weights.exists():
-        if stage.taught and not (options.work / "taught.npz").exists():
-            learned_window(TEACHER, options)
-            run("teach.py")
-        run("train_window.py", name)
+        if teacher and not any(options.work.glob(f"{teacher}-labels.*")):
+            if teacher == "esm-35m":  # its labels come from the CNN's heads, which no model keeps
+                trained_cnn(teacher, options)
+            run("teach.py", teacher)
+        run("train_cnn.py", name)
     return weights
 
 
@@ -87,29 +58,78 @@ def recipe_path(label: str) -> Path:
     return ROOT / "models" / ("" if label == label_of(name) else f"v{version}") / f"{name}.toml"
 
 
+def recipe_of(label: str, options: argparse.Namespace) -> Recipe:
+    table = tomllib.loads(recipe_path(label).read_text())
+    for track, encoder in table.get("encoders", {}).items():
+        if encoder.get("source") == label:
+            stage = next(name for name, stage in STAGES.items() if stage.track == track)
+            encoder["source"] = str(trained_cnn(stage, options))
+    return parse_recipe(table)
+
+
+def kept_from(label: str, targets: list[str], recipe: Recipe) -> Fitted:
+    """Some cascades of an earlier release, which `recipe` must describe as that release did."""
+    earlier, part = read_model(resolve_model(label))[0], recipe.with_targets(tuple(targets))
+    if any(_shape(recipe, name) != _shape(earlier.recipe, name) for name in targets):
+        sys.exit(f"the recipe of {', '.join(targets)} differs from that of {label}")
+    return replace(
+        earlier,
+        encoders={track: earlier.encoders[track] for track in part.blank_encoders},
+        standardisers={track: each for track, each in earlier.standardisers.items() if track in part.tracks},
+        cascades={name: earlier.cascades[name] for name in targets},
+    )
+
+
+def _shape(recipe: Recipe, name: str) -> tuple:
+    plan = recipe.plan(name)
+    return [(each.name, each.windows, each.machines) for each in plan.levels], plan.ensemble, plan.hmm
+
+
+def retrain(label: str, options: argparse.Namespace) -> Fitted:
+    release, recipe = RELEASES[label], recipe_of(label, options)
+    parts = [kept_from(earlier, targets, recipe) for earlier, targets in release.get("keeps", {}).items()]
+    taken = {name for part in parts for name in part.cascades}
+    # Topology has proteins of its own, which the other targets' encoders need not read.
+    sources = {name: release.get(name, release["train"]) for name in recipe.targets if name not in taken}
+    for source in dict.fromkeys(sources.values()):
+        part = recipe.with_targets(tuple(name for name in sources if sources[name] == source))
+        # A target that lies within a kept one is fitted alone, and joined to it below.
+        encoders = learned_encoders(part)
+        runtime = Runtime(options.device if any(each.is_pretrained for each in encoders.values()) else "cpu")
+        chains = (
+            SELECTIONS[source](options.prepared)
+            if source in SELECTIONS
+            else read_labelled(options.prepared / source)
+        )
+        scales = {track: each for earlier in parts for track, each in earlier.standardisers.items()}
+        progress, steps = partial(print, flush=True), Checkpoints(options.work)
+        parts.append(
+            fit(chains, part, encoders, 0, runtime, steps, progress, may_drop_targets=False, scales=scales)
+        )
+    encoders, standardisers, cascades = (
+        {name: each for part in parts for name, each in getattr(part, field).items()}
+        for field in ("encoders", "standardisers", "cascades")
+    )
+    recipe = recipe.with_encoders(encoders)
+    cascades = {name: replace(cascades[name], plan=recipe.plan(name)) for name in recipe.targets}
+    first = next(part for part in parts if recipe.targets[0] in part.cascades)
+    return Fitted(recipe, encoders, standardisers, cascades, first.provenance)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("prepared", type=Path, help="the folder that prepare_data.py wrote")
     parser.add_argument("work", type=Path)
     parser.add_argument("models", nargs="+", help="NAME or NAME@VERSION")
     parser.add_argument("--out", type=Path, help="default: WORK")
-    parser.add_argument("--device", default="cpu", help="for training the windows, and for ESM-2")
+    parser.add_argument("--device", default="cpu", help="for training the CNNs, and for ESM-2")
     options = parser.parse_args()
     if unknown := [name for name in options.models if not label_of(name)]:
         parser.error(f"unknown model {unknown[0]}; choose from {', '.join(RELEASES)}")
     options.work.mkdir(parents=True, exist_ok=True)
     for label in map(label_of, options.models):
-        recipe, source = tomllib.loads(recipe_path(label).read_text()), RELEASES[label]["train"]
-        encoders = recipe.get("encoders", {})
-        for encoder in encoders.values():
-            if "source" in encoder:
-                encoder["source"] = str(learned_window(encoder["source"].partition("@")[0], options))
-        data = SELECTIONS[source](options.prepared) if source in SELECTIONS else options.prepared / source
-        runtime = Runtime(options.device if "esm" in (*encoders, *recipe) else "cpu")
-        model = train(
-            data, recipe, runtime=runtime, checkpoints=options.work, progress=partial(print, flush=True)
-        )
-        model.save((options.out or options.work) / recipe_path(label).with_suffix(".npz").name)
+        path = (options.out or options.work) / recipe_path(label).with_suffix(".npz").name
+        Model(retrain(label, options), label).save(path)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Train a CNN encoder of a bundled model. Needs torch. Run it again to resume.
 
-python scripts/train_cnn.py PREPARED WORK STAGE [--device cuda] [--bfloat16] [--start MODEL]
+python scripts/train_cnn.py PREPARED WORK STAGE [--device cuda] [--bfloat16]
 
 Writes WORK/STAGE-cnn.npz. A stage with a teacher first needs that teacher's labels in WORK, from teach.py.
 """
@@ -14,9 +14,10 @@ from pathlib import Path
 import membranes
 import numpy as np
 import torch
-from cnn_stages import MEMBRANE, STAGES, STRUCTURE, Stage
+from cnn_stages import GEOMETRY, MEMBRANE, STAGES, STRUCTURE, Stage
 from preparation.pool import is_held_out
 from preparation.profiles import with_frequencies
+from selections import one_crystal_for_each_family
 
 from segmenter import LabelledProtein, Runtime
 from segmenter._util.files import atomic_write
@@ -24,8 +25,7 @@ from segmenter.alphabet import AMINO_ACIDS
 from segmenter.encoders import Encoder, cache
 from segmenter.io import read_labelled
 from segmenter.model import resolve_model
-from segmenter.model.archive import Archive
-from segmenter.model.modelfile import with_learned
+from segmenter.model.modelfile import read_model
 from segmenter.training.cnn import Dataset, Datasets, augmentation, labelled_dataset, train_cnn
 
 NMR_WEIGHT = 2.0  # crystals leave mostly short ends unresolved; long disordered regions come from NMR
@@ -73,6 +73,15 @@ def membrane_dataset(chains: list[LabelledProtein], encoder: Encoder, device: st
 
 def datasets_of(stage: Stage, options: argparse.Namespace) -> Datasets:
     prepared, encoder, device = options.prepared, stage.encoder, options.device
+    if stage.schedule.heads is GEOMETRY:
+        seen = [chain for chain in read_labelled(prepared / "train.tsv") if not is_held_out(chain.cluster)]
+        parts = [one_crystal_for_each_family(seen), read_labelled(prepared / "validation.tsv")]
+        return Datasets(
+            *(
+                with_embeddings(labelled_dataset(chains, GEOMETRY, device), chains, encoder, device)
+                for chains in parts
+            )
+        )
     if stage.schedule.heads is MEMBRANE:
         choose = membranes.for_an_encoder if encoder.base else membranes.for_an_encoder_of_letters
         parts = [
@@ -92,15 +101,10 @@ def datasets_of(stage: Stage, options: argparse.Namespace) -> Datasets:
     return datasets
 
 
-def starting_encoder(stage: Stage, options: argparse.Namespace) -> Encoder:
+def starting_encoder(stage: Stage) -> Encoder:
     if not stage.start:
         return stage.encoder
-    with resolve_model(options.start or options.work / f"{stage.start}-cnn.npz").open("rb") as stream:
-        archive = Archive(stream)
-        is_model = "manifest" in archive
-        return with_learned(
-            stage.encoder, archive.within(f"encoders/{STAGES[stage.start].track}") if is_model else archive
-        )
+    return stage.encoder.with_arrays(read_model(resolve_model(stage.start))[0].encoders["window"].arrays)
 
 
 def main() -> None:
@@ -110,15 +114,12 @@ def main() -> None:
     parser.add_argument("stage", choices=STAGES)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--bfloat16", action="store_true", help="for a GPU, or a CPU with AMX")
-    parser.add_argument(
-        "--start", metavar="MODEL", help="has the CNN to start from (default: the one in WORK)"
-    )
     options = parser.parse_args()
     torch.set_flush_denormal(True)
     torch.backends.cudnn.enabled = False  # it plans anew for every length, which takes longer than the work
     stage = STAGES[options.stage]
     arrays = train_cnn(
-        starting_encoder(stage, options),
+        starting_encoder(stage),
         replace(stage.schedule, bfloat16=options.bfloat16),
         datasets_of(stage, options),
         options.work / f"{options.stage}.pt",

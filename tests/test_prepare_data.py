@@ -24,15 +24,17 @@ def random_sequence(seed, length):
     return "".join(np.random.default_rng(seed).choice(list(AMINO_ACIDS), length))
 
 
-def test_rsa_is_lent_to_the_stretch_that_matches(parts):
+def test_rsa_and_angles_are_lent_to_the_stretch_that_matches(parts):
     sequence, chain = random_sequence(0, 40), parts.chains.Chain
     donors = [
         chain("long", sequence[5:30], rsa=",".join(["0.100"] * 25)),
         chain("short", sequence[20:], rsa=",".join(["0.900"] * 20)),
     ]
-    holder, other = parts.promod.lend_rsa(donors, [chain("a", sequence), chain("b", sequence[::-1])])
+    donors = [each._replace(phi=each.rsa, psi=each.rsa.replace("0.", "-")) for each in donors]
+    holder, other = parts.promod.lend_values(donors, [chain("a", sequence), chain("b", sequence[::-1])])
     assert holder.rsa.split(",") == ["nan"] * 5 + ["0.100"] * 25 + ["0.900"] * 10
-    assert other.rsa == ""
+    assert (holder.phi, holder.psi) == (holder.rsa, holder.rsa.replace("0.", "-"))
+    assert other.rsa == other.phi == ""
 
 
 def test_stored_clusters_are_held_out_whole(parts, tmp_path):

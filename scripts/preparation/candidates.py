@@ -1,6 +1,6 @@
 """Swiss-Prot proteins for a model to label with topology, chosen by rules that favour the rarer kinds.
 
-The rules only choose: every label comes from the model, and many candidates prove to be plain proteins.
+The model makes the labels, and many candidates prove to be plain proteins.
 """
 
 import re
@@ -22,7 +22,8 @@ _KINDS = {
 }
 _SURPLUS = 3  # candidates for each that is wanted, as Swiss-Prot has many close relatives
 _CLUSTER_IDENTITY = 0.5
-_LIPOBOX = re.compile("M.{8,35}[LVI][ASTVI][GAS]C")
+_BOX = "[LVI][ASTVI][GAS]C"
+_LIPOBOX = re.compile("M.{8,35}" + _BOX)
 _HYDROPATHY = np.array([kd.get(chr(code), 0) for code in range(128)])
 
 
@@ -48,6 +49,22 @@ def _kind(sequence: str) -> str:
     ):
         return "barrel"
     return "signal" if has_core else "other"
+
+
+def cut_at_the_lipobox(sequence: str, topology: str) -> str:
+    """Move a likely lipoprotein's predicted cleavage to just before its cysteine, where that is near.
+
+    TMbed's data has hardly any lipoproteins, so the model finds their signals but often misses the site.
+    """
+    signal = topology.count("S")
+    if not signal or _kind(sequence) != "lipoprotein":
+        return topology
+    cysteines = [box.end() - 1 for box in re.finditer(_BOX, sequence[:40])]
+    site = min(cysteines, key=lambda place: abs(place - signal))
+    end = max(site, signal) + 1
+    if abs(site - signal) > 8 or len(set(topology[signal:end])) > 1:
+        return topology
+    return "S" * site + topology[signal] * (end - site) + topology[end:]
 
 
 def for_topology(proteins: Sequence[Chain]) -> list[Chain]:
