@@ -15,7 +15,7 @@ SEQUENCES = [random_sequence(length, length) for length in (1, 2, 3, 40, 300)]
 THREE_OF_EIGHT = str.maketrans("HGIEBTSC", "HHHEECCC")
 
 
-@pytest.fixture(scope="module", params=["model-v3.npz"])
+@pytest.fixture(scope="module", params=["model-v3.npz", "fast@3"])
 def model(request, tiny_model_path):
     return load_model(request.param if "@" in request.param else tiny_model_path.with_name(request.param))
 

@@ -1,9 +1,11 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from segmenter import Runtime, load_model
 from segmenter.cli import main
+from segmenter.io import read_proteins
 from segmenter.model import bundled_figures, bundled_names, bundled_versions, find_bundled
 from segmenter.model.modelfile import read_model
 from segmenter.model.recipefile import read_recipe
@@ -26,6 +28,7 @@ def listed(capsys, *flags):
     return [line.split()[0] for line in capsys.readouterr().out.split("\n\n")[0].splitlines()[1:]]
 
 
+@pytest.mark.slow
 def test_models_lists_the_current_ones_and_with_all_every_release(capsys):
     current, everything = listed(capsys), listed(capsys, "--all")
     assert current[0] == load_model().name == "fast"
@@ -37,10 +40,47 @@ def test_models_lists_the_current_ones_and_with_all_every_release(capsys):
 @pytest.mark.slow
 def test_fast_reproduces_its_published_figures(shared_data, capsys):
     assert main(["evaluate", str(shared_data / "TS115_HHblits.csv"), "--json"]) == 0
-    found, published = json.loads(capsys.readouterr().out), bundled_figures()["fast@2"]["tests"]["TS115"]
+    found, published = (
+        json.loads(capsys.readouterr().out),
+        bundled_figures()[load_model().label]["tests"]["TS115"],
+    )
     # int8 rounds a little differently on each type of CPU.
     for figure, tolerance in {"accuracy": 0.15, "sov": 0.6, "ece": 0.003, "log_loss": 0.001}.items():
         assert found[figure] == pytest.approx(published[figure], abs=tolerance)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["fast", pytest.param("esm-35m", marks=pytest.mark.slow)])
+def test_well_known_proteins_get_their_topology(name):
+    proteins = read_proteins(Path(__file__).parents[2] / "data" / "proteome.fasta")
+    found = {each.id: each.summary for each in load_model(name).predict_many(proteins, targets="topology")}
+    assert {name: (each["type"], bool(each["signal_end"])) for name, each in found.items()} == {
+        "ubiquitin": ("GLOB", False),
+        "lysozyme": ("SP", True),
+        "bacteriorhodopsin": ("TM", False),
+        "OmpA": ("BETA", True),
+        "p53": ("GLOB", False),
+    }
+    assert (len(found["bacteriorhodopsin"]["membrane_segments"]), found["OmpA"]["signal_end"]) == (7, 21)
+    if name != "fast":  # which gives OmpA two strands too many, and misses lysozyme's site by four residues
+        assert (len(found["OmpA"]["membrane_segments"]), found["lysozyme"]["signal_end"]) == (8, 18)
+
+
+def test_the_angles_of_ubiquitin_follow_its_helix_and_its_first_strand():
+    found = load_model().predict(UBIQUITIN, targets="angles")
+    assert found.phi[24:32] == pytest.approx(-63, abs=15)
+    assert found.psi[24:32] == pytest.approx(-42, abs=20)
+    assert found.psi[2:5] == pytest.approx(130, abs=25)
+
+
+def test_no_version_has_a_lower_q3_than_the_one_that_this_release_replaced():
+    figures = bundled_figures()
+    pairs = [("fast", 3, "CB513"), ("esm-35m", 3, "CB513"), ("profile", 3, "ProMod3 CB513")]
+    for name, version, test in [*pairs, ("profile-esm", 2, "JPred4 blind")]:
+        new, old = (
+            figures[f"{name}@{number}"]["tests"][test]["accuracy"] for number in (version, version - 1)
+        )
+        assert new >= old
 
 
 @pytest.mark.large

@@ -17,6 +17,7 @@ def test_the_file_is_the_released_one(name):
     assert load_model(f"{name}@1").checksum == STORED[f"{name}/sha256"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", [pytest.param(n, marks=pytest.mark.large) if "650m" in n else n for n in NAMES]
 )

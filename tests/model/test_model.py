@@ -74,7 +74,7 @@ def test_threads_can_share_a_model(model):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-@pytest.mark.parametrize("method", {"fork", "spawn"} & set(multiprocessing.get_all_start_methods()))
+@pytest.mark.parametrize("method", sorted({"fork", "spawn"} & set(multiprocessing.get_all_start_methods())))
 def test_a_used_model_works_in_child_processes(model, method):
     expected = [result.states for result in model.predict_many(SEQUENCES, jobs=2)]
     with multiprocessing.get_context(method).Pool(1) as pool:
@@ -120,6 +120,7 @@ def test_a_profile_model_takes_a_file_or_an_array_and_nothing_less(inputs):
             model.predict(query.sequence, profile)
 
 
+@pytest.mark.slow
 def test_a_target_is_the_same_alone_or_with_others(four_targets):
     together = list(four_targets.predict_many(SEQUENCES[:5], targets="all"))
     assert tuple(together[0].outputs) == four_targets.targets

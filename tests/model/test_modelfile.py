@@ -76,6 +76,7 @@ def with_member(source, target, name, header, zeros=0):
     return target
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "shape", "zeros", "cause"),
     [
@@ -123,6 +124,7 @@ def test_a_wrong_file_is_refused_with_the_cause(tiny_model_path, tmp_path, chang
         load_model(altered(tiny_model_path, tmp_path / "model.npz", change))
 
 
+@pytest.mark.slow
 def test_cut_or_flipped_bytes_are_refused_unless_harmless(tiny_model_path, tmp_path):
     content, path = tiny_model_path.read_bytes(), tmp_path / "model.npz"
     expected = load_model(tiny_model_path).predict("MKTAYIAKQR").probabilities

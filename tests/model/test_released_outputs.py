@@ -1,4 +1,4 @@
-"""The models of the second release still give what they gave then, for every target.
+"""The models of the second and third releases still give what they gave then, for every target.
 
 int8 rounds differently on each engine and type of CPU, so a few close calls may change. To store another
 release's outputs, use scripts/pin_release.py.
@@ -11,11 +11,16 @@ import pytest
 
 from segmenter import ModelError, Protein, load_model
 
-STORED = dict(np.load(Path(__file__).parent.parent / "fixtures" / "bundled-v2-results.npz"))
-TARGETS = ["ss3", "ss8", "burial", "disorder"]
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+STORED = {**np.load(FIXTURES / "bundled-v2-results.npz"), **np.load(FIXTURES / "bundled-v3-results.npz")}
+TARGETS = ["ss3", "ss8", "burial", "disorder", "topology", "angles"]
 MODELS = [
     "fast@2",
     "profile@2",
+    "fast@3",
+    "profile@3",
+    pytest.param("esm-35m@3", marks=pytest.mark.slow),
+    pytest.param("profile-esm@2", marks=pytest.mark.slow),
     pytest.param("esm-35m@2", marks=pytest.mark.slow),
     pytest.param("esm-150m@1", marks=pytest.mark.large),
     pytest.param("esm-650m@2", marks=pytest.mark.large),
@@ -35,7 +40,9 @@ def test_the_file_is_the_released_one(label):
 
 @pytest.mark.parametrize("label", MODELS)
 def test_states_and_probabilities_are_the_stored_ones(label):
-    places = [key.removesuffix("/sequence") for key in STORED if key.startswith(label) and "sequence" in key]
+    places = [
+        key.removesuffix("/sequence") for key in STORED if key.startswith(f"{label}/") and "sequence" in key
+    ]
     proteins = [
         Protein(place, str(STORED[f"{place}/sequence"]), profile=STORED.get(f"{place}/profile"))
         for place in places
@@ -47,15 +54,17 @@ def test_states_and_probabilities_are_the_stored_ones(label):
             raise
         pytest.skip("needs ESM-2's weights from huggingface.co")
 
-    assert list(predictions[0].outputs) == TARGETS
+    targets = [name for name in TARGETS if f"{places[0]}/{name}/states" in STORED]
+    assert list(predictions[0].outputs) == targets
     agreement = []
-    for name in TARGETS:
+    for name in targets:
         outputs = [prediction.outputs[name] for prediction in predictions]
         assert "".join(outputs[0].classes) == STORED[f"{places[0]}/{name}/classes"]
         agreement.append(list("".join(each.states for each in outputs)) == stored(places, f"{name}/states"))
         probabilities = np.concatenate([each.probabilities for each in outputs])
         differences = np.abs(probabilities - stored(places, f"{name}/probabilities"))
         assert differences.mean() < 0.01 and differences.max() < 0.12, name
-    assert np.mean(agreement) >= 0.99
+    # The twelve regions of angles and the ranges of a stretched RSA have more close calls.
+    assert np.mean(agreement) >= (0.97 if "angles" in targets else 0.99)
     rsa = np.concatenate([prediction.rsa for prediction in predictions])
     np.testing.assert_allclose(rsa, stored(places, "rsa"), atol=0.04)
