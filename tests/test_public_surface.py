@@ -58,6 +58,7 @@ def test_a_format_keeps_its_name_and_extensions(name, extensions):
     assert {format_of_path(f"result{extension}").name for extension in extensions.split()} == {name}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("run", "columns"),
     [

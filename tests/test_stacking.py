@@ -35,6 +35,7 @@ def test_groups_keep_copies_in_one_fold():
     assert grouped.predict_proba(X).max() < 0.6
 
 
+@pytest.mark.slow
 def test_a_search_reaches_the_members_and_labels_come_back():
     iris = load_iris()
     names = iris.target_names[iris.target]

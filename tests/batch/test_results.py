@@ -18,6 +18,7 @@ from tests.io.predictions import written
 from tests.writers.membranes import MEMBRANE_FASTA, MembraneModel
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "format_name", sorted(JOINABLE_FORMATS.keys() - {"parquet", "tmhmm", "phobius", "3line"})
 )
@@ -29,6 +30,7 @@ def test_text_is_that_of_predict_for_every_target(batch, predicted, proteome, fo
     )
 
 
+@pytest.mark.slow
 def test_parquet_has_the_rows_of_predict_in_groups_of_several_shards(batch, predicted, monkeypatch):
     monkeypatch.setattr("segmenter.writers.parquet._JOINED_GROUP_BYTES", 30_000)
     merged = pq.ParquetFile(batch(format="parquet").predictions)
@@ -67,6 +69,7 @@ def test_the_summary_keeps_its_columns_by_default_and_names_any_other_target(bat
         assert header.startswith(f"id length {columns} mean_confidence description")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format_name", ["tmhmm", "phobius", "3line", "summary"])
 def test_topology_is_written_as_predict_writes_it(batch, tmp_path, monkeypatch, format_name):
     monkeypatch.setattr("segmenter.batch.worker._model", lambda request: MembraneModel())
@@ -223,6 +226,7 @@ def test_a_structure_anywhere_among_the_inputs_gives_the_table_its_numbers(batch
     assert [row["chain"] + row["number"] for row in rows[-6:]] == ["", "B41", "B42", "B43", "B44", "B45"]
 
 
+@pytest.mark.slow
 def test_long_descriptions_fill_a_shard_as_residues_do(batch, tmp_path, monkeypatch):
     monkeypatch.setattr("segmenter.batch.plan._SHARD_BYTES", 1_000_000)
     wordy = tmp_path / "wordy.fa"

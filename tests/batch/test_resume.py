@@ -137,6 +137,7 @@ def test_a_worker_refuses_another_model_and_a_folder_that_it_cannot_see(one_shar
         run_shard(replace(job, folder=Folder(tmp_path / "elsewhere")), shard)
 
 
+@pytest.mark.slow
 def test_input_is_compared_by_content(batch, proteome, tmp_path, caplog):
     batch(shard=(1, 2))
     moved = shutil.copy(proteome, tmp_path / "moved.fa")
@@ -214,6 +215,7 @@ def test_a_bare_name_resumes_with_the_version_that_began(batch, inputs, monkeypa
         run(FOUR_TARGETS)
 
 
+@pytest.mark.slow
 def test_restart_deletes_only_other_work_and_only_what_a_run_wrote(batch, folder, inputs, predicted):
     batch(format="tsv", shard_size=1)
     mine = [folder / name for name in ("job.log", "predictions.jsonl", "shards/000/notes.txt")]

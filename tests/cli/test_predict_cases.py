@@ -39,6 +39,7 @@ def without_ids(rows):
     return [{**row, "id": ""} for row in rows]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "length"),
     [

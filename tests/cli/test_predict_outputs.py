@@ -103,6 +103,7 @@ def test_a_search_reports_its_depth_and_keeps_the_alignment(predict, tmp_path, m
     assert len(list((tmp_path / "kept").glob("*.a3m"))) == 1
 
 
+@pytest.mark.slow
 def test_an_aligned_figure_is_the_one_that_plot_draws(predict, tiny_model_path, tmp_path):
     (tmp_path / "family.fa").write_text(f">a\n{CHAIN[:12]}\n>b\n--{CHAIN[2:12]}\n")
     arguments = [str(tmp_path / "family.fa"), "--aligned", "-o"]

@@ -25,6 +25,7 @@ def files():
     return sorted(str(path) for path in Path().rglob("*") if path.suffix != ".fa")
 
 
+@pytest.mark.slow
 def test_each_file_is_as_in_a_run_of_its_own(predict, monkeypatch):
     extensions = "summary fas tsv.gz parquet html ss2 horiz caid tmhmm 3line pml cxc gff3".split()  # noqa: SIM905
     calls, real = [], MembraneModel.predict_many

@@ -141,6 +141,7 @@ def test_a_window_reads_the_embeddings_and_is_kept_in_the_model(tmp_path):
     assert len({encoder.fingerprint(Runtime()) for encoder in others}) == 3
 
 
+@pytest.mark.slow
 def test_the_largest_int8_products_do_not_saturate():
     """A CPU without VNNI adds pairs of products in 16 bits."""
     matrix, graph = np.float32([[1, -1]] * 64), Graph("int8")
@@ -152,6 +153,7 @@ def test_the_largest_int8_products_do_not_saturate():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("weights")
 def test_one_row_for_each_residue_whatever_the_letters_or_length():
     assert [len(embed(sequence)) for sequence in ("M", "MKJJJJ**BZUOXA")] == [1, 14]
@@ -162,6 +164,7 @@ def test_one_row_for_each_residue_whatever_the_letters_or_length():
     np.testing.assert_allclose(found, np.vstack([first[:second_start], blend, second[128:]]), atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("weights")
 @pytest.mark.parametrize("precision", ["float32", "int8"])
 def test_a_result_depends_on_neither_neighbours_nor_threads(precision):
@@ -230,6 +233,7 @@ def test_the_config_of_other_weights_is_part_of_every_key(weights, tmp_path, mon
     assert np.abs(edited - original).max() > 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("weights")
 @pytest.mark.parametrize("name", ["weights.bin", "graph.onnx", "crc32"])
 def test_a_damaged_prepared_network_is_prepared_again(tmp_path, name, caplog):
@@ -249,6 +253,7 @@ def test_an_unusable_cache_folder_stops_nothing(tmp_path):
     assert np.array_equal(embed(UBIQUITIN, cache=tmp_path / "file"), embed(UBIQUITIN))
 
 
+@pytest.mark.slow
 def test_weights_from_a_folder_are_checked_and_the_damaged_file_is_named(weights, inputs, tmp_path, capsys):
     folder = shutil.copytree(weights, tmp_path / "copy")
     assert np.array_equal(embed(UBIQUITIN, weights=folder), embed(UBIQUITIN))

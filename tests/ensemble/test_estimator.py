@@ -46,6 +46,7 @@ def test_nearly_identical_classifiers_in_single_precision(loss):
     assert model.objective_ == pytest.approx(least_loss(P, y, loss, False), rel=2e-5)
 
 
+@pytest.mark.slow
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.integers(0, 10**6), st.integers(2, 6), st.integers(1, 4), st.sampled_from(LOSSES), st.booleans())
 def test_any_input_is_mapped_into_the_simplex(seed, n_classes, n_classifiers, loss, convex):

@@ -78,6 +78,7 @@ def best_weight(model, target, text, state=None):
     return best
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TOYS)
 @pytest.mark.parametrize("length", range(1, 8))
 def test_small_cases_agree_with_brute_force(name, length):

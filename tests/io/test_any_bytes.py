@@ -15,7 +15,7 @@ from segmenter.io import read_proteins
 from segmenter.io.sequences import as_protein
 from tests.io.flat_files import GENBANK, GENPEPT, UNIPROT
 
-pytestmark = pytest.mark.filterwarnings("ignore::segmenter.InputWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::segmenter.InputWarning")]
 
 FRAGMENTS = [
     *(b">", b"\n", b"\r", b" ", b"*", b"-", b":", b";", b"#", b"\0", b"//", b"12", b"MKV", b"acgt", b">P1;"),

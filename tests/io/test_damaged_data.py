@@ -66,6 +66,7 @@ def damaged(content, seed):
     yield from (rng.randbytes(size) for size in range(0, 200, 20))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", LABELLED)
 def test_labelled_data(kind, inputs, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "")  # what mkdssp makes of damage is its own affair
@@ -81,6 +82,7 @@ def test_labelled_data(kind, inputs, tmp_path, monkeypatch):
                 assert chain.protein.sequence.isascii()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", PROFILES)
 def test_profiles(kind, inputs, tmp_path):
     path = tmp_path / ("data.a3m" if kind.endswith("a3m") else "data")

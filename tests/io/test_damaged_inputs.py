@@ -71,6 +71,7 @@ def check(protein):
         assert protein.columns[-1] <= protein.width
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SAMPLES)
 def test_damage(kind, inputs):
     content = SAMPLES[kind].encode() if SAMPLES[kind] else (inputs / kind).read_bytes()

@@ -112,6 +112,7 @@ def test_the_most_rows_fit_a_page_and_each_page_has_a_ruler():
     assert all(figure.get_figheight() <= 10 and "10" in texts(figure) for figure in figures)
 
 
+@pytest.mark.slow
 def test_write_figure_stacks_rows_in_a_pdf():
     stream = BytesIO()
     plot.write_figure([row("a", "MK" * 10, "HE" * 10)] * 30, stream, "pdf", columns=10, aligned=True)

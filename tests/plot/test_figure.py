@@ -60,6 +60,7 @@ def pixels_of(state, image, strengths=(1, TRACK_STRENGTH)):
     return np.any([np.abs(image[..., :3] - colour).max(axis=-1) < 0.005 for colour in colours], axis=0)
 
 
+@pytest.mark.slow
 def test_symbols_and_tracks_lie_over_their_residues():
     image = imread(BytesIO(written(predicted("H" * 20 + "E" * 40, top=1.0), "png")))
     above_legend = image[: int(0.6 * len(image))]
@@ -76,6 +77,7 @@ def test_helix_and_strand_both_rise_from_the_foot_of_their_tracks():
         assert bars.height / ground.height == pytest.approx(probability, abs=0.01)
 
 
+@pytest.mark.slow
 def test_eight_states_all_get_a_legend_entry_and_a_colour():
     prediction = predicted("HHHGGGIIIEEBTTSC", classes=EIGHT)
     image = imread(BytesIO(written(prediction, "png")))
@@ -107,6 +109,7 @@ def test_a_long_header_is_cut_to_fit():
     assert all(text.get_window_extent().x1 < figure.bbox.x1 for text in figure.axes[0].texts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["svg", "png", "pdf"])
 def test_same_bytes_each_time_whatever_the_users_settings(format):
     prediction = predicted("CHHHHEEC")
@@ -134,6 +137,7 @@ def test_too_many_chains_for_an_image_are_refused_without_reading_the_rest():
     assert len(list(chains)) > 850
 
 
+@pytest.mark.slow
 def test_pdf_flows_over_pages():
     document = written([predicted("HHHC" * 150, f"p{n}") for n in range(2)], "pdf")
     assert len(re.findall(rb"/Type /Page\b", document)) == 2
@@ -188,6 +192,7 @@ def test_hatching_covers_the_disordered_residues_of_the_other_targets_only():
     assert "disordered, so structure means little" in texts(figure)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "states", "words"),
     [

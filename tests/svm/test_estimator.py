@@ -25,6 +25,7 @@ def explicit_features(kernel_matrix):
     return vectors[:, values > 1e-10] * np.sqrt(values[values > 1e-10])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize("n_classes", [3, 4, 6])
 @pytest.mark.parametrize("machine", MACHINES)
@@ -36,6 +37,7 @@ def test_exact_kernel_objective_is_that_of_a_convex_solver(machine, n_classes, f
     assert model.primal_objective_ * (1 - model.duality_gap_) <= best * (1 + 1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_landmarks", [None, 1000])
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "poly", "precomputed"])
 def test_predictions_have_the_reported_objective(kernel, n_landmarks):

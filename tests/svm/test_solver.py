@@ -76,6 +76,7 @@ def test_features_are_not_copied_and_a_seed_repeats():
     np.testing.assert_array_equal(first.weights, second.weights)
 
 
+@pytest.mark.slow
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.integers(0, 10**6), st.integers(2, 7), st.sampled_from(MACHINES))
 def test_repair_only_lowers_alpha_and_meets_the_bias_equalities(seed, n_classes, machine):

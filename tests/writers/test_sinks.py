@@ -112,6 +112,7 @@ def test_a_bad_path_is_found_before_any_work(tmp_path):
     assert len(list(predictions)) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "start"),
     [

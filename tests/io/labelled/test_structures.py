@@ -303,6 +303,7 @@ def test_an_invisible_character_in_an_atom_name_is_refused(text, character, writ
     assert caught.value.line == line
 
 
+@pytest.mark.slow
 def test_mmcif_may_hold_tabs_and_any_language(write, summary):
     text = annotated_mmcif().replace("_software.name dssp", "_software.name\tdssp\n_struct.title '2\u00a0Å'")
     assert summary(write("x.cif", text)) == summary(write("x.cif", annotated_mmcif()))

@@ -189,6 +189,7 @@ def test_a_gap_is_never_closed(text, filler):
     assert [bool(number) for number in protein.numbers] == [True] * 14 + [False] * len(filler) + [True] * 4
 
 
+@pytest.mark.slow
 def test_any_missing_residues_are_found_in_the_full_sequence():
     random = np.random.default_rng(0)
     for _ in range(40):
