@@ -8,6 +8,7 @@ import sys
 import tempfile
 import threading
 from contextlib import contextmanager, nullcontext
+from unittest import mock
 
 import pytest
 
@@ -30,7 +31,9 @@ def files_limited_to(size):
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
-        yield
+        # Python would keep a cut .pyc file, and every later import of that module would fail.
+        with mock.patch.object(sys, "dont_write_bytecode", True):
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
@@ -102,7 +105,7 @@ def test_a_hugging_face_cache_that_cannot_be_written_is_not_blamed_on_the_networ
             "PYTHONPATH": os.pathsep.join(sys.path),
         }
         run = subprocess.run(
-            [sys.executable, "-c", DOWNLOAD], env=environment, capture_output=True, text=True
+            [sys.executable, "-B", "-c", DOWNLOAD], env=environment, capture_output=True, text=True
         )
         server.shutdown()
     assert run.stderr.endswith(

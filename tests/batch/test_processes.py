@@ -89,7 +89,8 @@ def test_a_shard_that_kills_every_worker_is_reported(start_batch, processes, ass
     assert_resumes()
 
 
-def test_a_failed_write_is_one_line_and_leaves_no_result(start_batch, batch, folder, predicted):
+def test_a_failed_write_is_one_line_and_leaves_no_result(start_batch, batch, folder, predicted, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # the limit would cut .pyc files too
     expected = predicted("tsv")
     limit = len(expected) // 2
     run = start_batch(
