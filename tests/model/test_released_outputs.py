@@ -67,4 +67,5 @@ def test_states_and_probabilities_are_the_stored_ones(label):
     # The twelve regions of angles and the ranges of a stretched RSA have more close calls.
     assert np.mean(agreement) >= (0.97 if "angles" in targets else 0.99)
     rsa = np.concatenate([prediction.rsa for prediction in predictions])
-    np.testing.assert_allclose(rsa, stored(places, "rsa"), atol=0.04)
+    # The stretched RSA spans nearly twice the range, and so does its rounding.
+    np.testing.assert_allclose(rsa, stored(places, "rsa"), atol=0.07 if "angles" in targets else 0.04)
