@@ -9,7 +9,10 @@ import pytest
 from segmenter.plot import write_report
 from tests.handmade import predicted
 from tests.plot.browsing import (
+    FORMULA,
     LONG,
+    PROTEINS,
+    STRUCTURE,
     address,
     column,
     edges,
@@ -20,6 +23,7 @@ from tests.plot.browsing import (
     press,
     residue,
     settle,
+    style,
     texts,
     until,
 )
@@ -238,3 +242,130 @@ def test_a_cut_file_says_so_and_shows_its_whole_proteins(browser, visit, tmp_pat
     load(browser, lambda: browser.get(path.as_uri()))
     assert "file is incomplete" in find(browser, "#loading").text
     assert column(browser, 2) == ["ribE", "poly", "ribF"][:listed]
+
+
+def test_the_address_names_the_protein_and_filter_and_back_applies_them(browser, visit):
+    visit([*PROTEINS, STRUCTURE])
+    find(browser, "#summary tbody tr:nth-child(2) button").click()
+    assert address(browser) == {"protein": "p9"}
+    find(browser, "#filter").send_keys("&filter=#")
+    assert address(browser) == {"protein": FORMULA, "filter": "&filter=#"}
+    load(browser, browser.refresh)
+    assert column(browser, 2) == texts(browser, "#name") == [FORMULA]
+    searched = browser.current_url
+    browser.back()
+    until(browser, lambda: texts(browser, "#name") == ["p9"])
+    assert (find(browser, "#filter").get_property("value"), len(column(browser, 2))) == ("", 4)
+    browser.get(searched)
+    until(browser, lambda: texts(browser, "#name") == [FORMULA])
+    load(browser, lambda: browser.get("about:blank"))
+    browser.back()
+    until(browser, lambda: texts(browser, "#name") == [FORMULA])
+    assert (find(browser, "#filter").get_property("value"), column(browser, 2)) == ("&filter=#", [FORMULA])
+
+
+def test_an_address_tells_namesakes_apart_and_says_when_it_names_nothing(browser, visit):
+    visit([predicted("HHH"), predicted("EEEE")], "#protein=%3Cimg+src%3Dx%3E")
+    assert texts(browser, "#missing, img") == ["No listed protein has the id <img src=x>."]
+    find(browser, "#summary tbody tr:nth-child(2) button").click()
+    load(browser, browser.refresh)
+    assert texts(browser, "#missing, #facts") == ["", "4 residues"]
+
+
+def test_words_match_in_any_order_and_the_first_match_is_drawn(browser, visit):
+    visit(PROTEINS, "#protein=p9")
+    find(browser, "#filter").send_keys("yeast  P10")
+    assert column(browser, 2) == texts(browser, "#name") == ["p10"]
+
+
+def test_the_keyboard_skips_the_table_jumps_and_keeps_its_place(browser, visit):
+    visit([LONG, *PROTEINS], "#filter=w")
+    press(browser, Keys.TAB, Keys.ENTER)
+    assert (residue(browser), address(browser)) == ("A1", {"filter": "w"})
+    on_screen = 900 // int(find(browser, "#chain svg").get_dom_attribute("height"))
+    steps = [
+        (Keys.ARROW_DOWN, 81),
+        (Keys.PAGE_DOWN, 81 + 80 * on_screen),
+        (Keys.ARROW_UP, 1 + 80 * on_screen),
+        (Keys.PAGE_UP, 1),
+        (Keys.END, 1000),
+        (Keys.ESCAPE + Keys.ARROW_LEFT, 999),
+    ]
+    for keys, position in steps:
+        press(browser, keys)
+        assert residue(browser)[1:] == str(position)
+    find(browser, "#save-picture").send_keys(Keys.TAB)
+    assert residue(browser)[1:] == "999"
+    ((_, top, _, bottom),) = edges(browser, "#cursor")
+    assert 0 <= top < bottom <= 900
+    press(browser, Keys.HOME)
+    assert residue(browser) == "A1"
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ("q86", ""),
+        ("101", "No residue 101: the numbers run from 1 to 100."),
+        ("A86", "No residue A86: it is Q86."),
+    ],
+)
+def test_go_to(browser, visit, typed, message):
+    visit(PROTEINS)
+    find(browser, "#go").send_keys(typed + "\n")
+    assert find(browser, "#not-found").text == message
+    assert find(browser, "#tooltip").text.startswith("Q86") == (not message)
+
+
+def test_the_tooltip_scrolls_with_its_residue(browser, visit):
+    visit([LONG])
+    find(browser, "#go").send_keys("500\n")
+    before = edges(browser, "#cursor, #tooltip")
+    browser.execute_script("scrollBy(0, 150)")
+    after = edges(browser, "#cursor, #tooltip")
+    assert [old[1] - new[1] for old, new in zip(before, after, strict=True)] == [150, 150]
+
+
+def assert_nothing_is_cut(browser, width):
+    boxes = edges(browser, "td, th, #chain text, #legend text, input, select, #tooltip")
+    assert min(box[0] for box in boxes) >= 0
+    assert max(box[2] for box in boxes) <= width
+    assert browser.execute_script("""
+        const hasRoom = (node) => node.scrollWidth <= node.clientWidth;
+        const isInside = (text) => {
+            const [own, row] = [text, text.ownerSVGElement].map((node) => node.getBoundingClientRect());
+            return own.left >= row.left && own.right <= row.right;
+        };
+        return [...document.querySelectorAll("html, .scroller, #chain, td[data-title]")].every(hasRoom)
+            && [...document.querySelectorAll("svg text")].every(isInside)""")
+    assert "".join(texts(browser, ".letters")) == LONG.sequence
+
+
+def test_rows_wrap_to_a_phones_width(browser, visit):
+    visit([LONG, STRUCTURE])
+    emulate(browser, 390)
+    until(browser, lambda: len(texts(browser, ".letters")[0]) == 20)
+    find(browser, "#go").send_keys("990\n")
+    assert_nothing_is_cut(browser, 390)
+
+
+def test_printing_cuts_nothing_and_is_light(browser, visit):
+    visit([LONG, *[STRUCTURE] * 40])
+    emulate(browser, 680, "print", "dark")  # A4 within its margins
+    browser.execute_script("dispatchEvent(new Event('beforeprint'))")
+    assert_nothing_is_cut(browser, 680)
+    assert edges(browser, "#summary tr")[-1][3] <= edges(browser, "#scroller")[0][3]
+    assert (
+        style(browser, "#summary tbody tr", "breakInside")
+        == style(browser, "#chain svg", "breakInside")
+        == "avoid"
+    )
+    assert style(browser, "body", "backgroundColor") == "rgb(255, 255, 255)"
+
+
+def test_a_long_id_ends_in_an_ellipsis(browser, visit):
+    visit([LONG])
+    button = find(browser, "#summary td button")
+    assert button.get_property("scrollWidth") > button.get_property("clientWidth") > 80
+    assert edges(browser, "#summary td button")[0][2] <= edges(browser, "#summary td.name")[0][2]
+    assert style(browser, "#summary td button", "textOverflow") == "ellipsis"
