@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 from segmenter import ModelError, Protein, Runtime, load_model, train
+from segmenter.alphabet import encode_residues
 from segmenter.cli import main
 from segmenter.encoders import cache, esm
 from segmenter.encoders.convolutions import Convolutions, Shape
@@ -70,6 +71,23 @@ def test_both_engines_match_plain_transformers(weights, device):
     layers = [hidden[layer][0, 1:-1].numpy() for layer in settings.layers]
     expected = [(x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5) for x in layers]
     np.testing.assert_allclose(embed(sequence, device=device), np.hstack(expected), atol=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("weights")
+def test_training_embeds_in_batches_what_a_prediction_embeds_alone():
+    torch = pytest.importorskip("torch", reason="needs the extra encoder")
+    from segmenter.training.cnn import Dataset
+    from segmenter.training.cnn.embeddings import embeddings_of
+
+    sequences = [UBIQUITIN[:30], UBIQUITIN, UBIQUITIN[30:59] + "X"]
+    codes = torch.tensor(encode_residues("".join(sequences)))
+    dataset, expected = (
+        Dataset(np.array([30, 76, 30]), codes, torch.empty(0)),
+        np.vstack(list(map(embed, sequences))),
+    )
+    for device in ("cpu", "cpu:0"):
+        assert np.abs(embeddings_of(ENCODER, dataset, Runtime(device)).numpy() - expected).mean() < 0.005
 
 
 @pytest.mark.usefixtures("weights")

@@ -1,7 +1,10 @@
 """The torch code that trains a CNN must compute what the encoder computes when it predicts."""
 
+import zlib
+
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from segmenter import Protein, Runtime
 from segmenter.alphabet import UNKNOWN, encode_residues
@@ -47,6 +50,18 @@ def test_a_network_can_start_from_the_blocks_of_another():
     second.start_from(stored := first.arrays())
     same = {name for name, array in second.arrays().items() if np.array_equal(array, stored[name])}
     assert same == {name for name in stored if not name.startswith(("features", "heads"))}
+
+
+def test_rounding_changes_the_matrices_a_little_and_lets_them_compress():
+    trained = network.Network(replace(small_encoder().settings, channels=64), {"esm": 200}, [3])
+    trained.beside["esm"].measure(torch.randn(100, 200) * torch.logspace(-1, 2, 200))
+    before = trained.arrays()
+    trained.round_matrices()
+    for name in ("esm/weight", "blocks/0/widen/weight", "blocks/2/chain/weight"):
+        exact, rounded = before[name], trained.arrays()[name]
+        errors = (rounded - exact).std(axis=1, dtype=float) / exact.std(axis=1, dtype=float)
+        assert errors.max() < 0.03
+        assert len(zlib.compress(rounded.tobytes())) < 0.7 * len(zlib.compress(exact.tobytes()))
 
 
 @pytest.mark.parametrize("dilation", [1, 4, 16])

@@ -43,7 +43,7 @@ def open_engine(
 
     def run(tokens: NDArray[np.int64]) -> NDArray[np.float32]:
         with _sole_use(device), torch.inference_mode():
-            return network(torch.from_numpy(tokens).to(device)).cpu().numpy()
+            return network(torch.from_numpy(tokens[None]).to(device))[0].cpu().numpy()
 
     return run
 

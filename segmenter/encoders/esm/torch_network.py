@@ -1,4 +1,4 @@
-"""ESM-2 as a torch network, in float32. Importing this needs torch."""
+"""ESM-2 as a torch network. Importing this needs torch."""
 
 from typing import Any
 
@@ -11,11 +11,13 @@ Tensor = Any
 
 
 class TorchNetwork:
-    """From one chain's tokens, (L + 2,), to the `chosen` layers side by side, each normalised."""
+    """From tokens, (chains, L + 2), to the `chosen` layers side by side, each normalised."""
 
-    def __init__(self, network: Network, chosen: tuple[int, ...], device: str) -> None:
+    def __init__(
+        self, network: Network, chosen: tuple[int, ...], device: str, dtype: torch.dtype = torch.float32
+    ) -> None:
         def on_device(*arrays: Any) -> list[Tensor]:
-            return [torch.tensor(array, device=device) for array in arrays]
+            return [torch.tensor(array, device=device).to(dtype) for array in arrays]
 
         self._chosen, self._depth = chosen, network.depth
         self._heads, self._epsilon = network.heads, network.epsilon
@@ -36,18 +38,18 @@ class TorchNetwork:
             rows = rows + functional.linear(hidden, *down)
             if number in self._chosen:
                 states[number] = self._normalise(rows, *self._last_norm) if number == self._depth else rows
-        return torch.cat([functional.layer_norm(states[n], rows.shape[1:]) for n in self._chosen], dim=1)
+        return torch.cat([functional.layer_norm(states[n], rows.shape[-1:]) for n in self._chosen], dim=-1)
 
     def _normalise(self, rows: Tensor, scale: Tensor = None, shift: Tensor = None) -> Tensor:
-        return functional.layer_norm(rows, rows.shape[1:], scale, shift, self._epsilon)
+        return functional.layer_norm(rows, rows.shape[-1:], scale, shift, self._epsilon)
 
     def _attention(self, projected: Tensor) -> Tensor:
-        # Each has shape (1, heads, L + 2, a head's width), since the fused kernels want a batch.
-        queries, keys, values = projected.unflatten(1, (3, 1, self._heads, -1)).permute(1, 2, 3, 0, 4)
+        # Each has shape (chains, heads, L + 2, a head's width).
+        queries, keys, values = projected.unflatten(2, (3, self._heads, -1)).permute(2, 0, 3, 1, 4)
         attended = functional.scaled_dot_product_attention(
             self._rotary_embedding(queries), self._rotary_embedding(keys), values
         )
-        return attended[0].transpose(0, 1).flatten(1)
+        return attended.transpose(1, 2).flatten(2)
 
     def _rotary_embedding(self, heads: Tensor) -> Tensor:
         cosines, sines = self._cosines[: heads.shape[-2]], self._sines[: heads.shape[-2]]

@@ -36,6 +36,7 @@ class Schedule:
     mutated: float = 0.0  # the largest share of a chain's letters
     shallow: float = 0.0  # the share of labelled chains whose profile is a sample
     keep_starts: bool = False  # for targets that depend on the N terminus
+    seed: int = 0
     bfloat16: bool = False  # faster on a GPU or with AMX, and far slower on other CPUs
 
 
@@ -54,7 +55,7 @@ def train_cnn(
     progress: Callable[[str], None],
 ) -> dict[str, NDArray]:
     """The weights of the encoder's CNN and of its heads. It starts from the encoder's own, if it has any."""
-    torch.manual_seed(0)
+    torch.manual_seed(schedule.seed)
     device = datasets.labelled.codes.device
     network = _new_network(encoder, schedule).to(device)
     named = dict(network.named_parameters())
@@ -77,7 +78,7 @@ def train_cnn(
     sources += [(datasets.teacher, schedule.teacher)] if datasets.teacher and schedule.teacher else []
     streams = [
         dataset.random_batches(residues, schedule.keep_starts, np.random.default_rng(seed))
-        for seed, (dataset, residues) in enumerate(sources, 1)
+        for seed, (dataset, residues) in enumerate(sources, 1 + len(sources) * schedule.seed)
     ]
     weights = torch.tensor([weight for head in schedule.heads for weight in head.weights], device=device)
     for step, batches in itertools.islice(enumerate(zip(*streams, strict=True), 1), done, schedule.steps):
@@ -95,6 +96,7 @@ def train_cnn(
             with atomic_write(checkpoint) as stream:
                 torch.save([step, *(part.state_dict() for part in [network, *optimisers])], stream)
             progress(f"step {step:,} after {time.monotonic() - began:.0f} s")
+    network.round_matrices()
     progress(_validate(network.eval(), schedule.heads, datasets.validation))
     return network.arrays()
 

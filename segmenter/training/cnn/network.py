@@ -12,6 +12,7 @@ from segmenter.encoders.convolutions import TAPS, Shape, sees_the_chain
 from segmenter.training.cnn.depthwise import convolve
 
 _STORED_NAMES = {"up": "widen", "down": "narrow"}  # of the feed-forward layers, in model files
+_STEPS_PER_DEVIATION = 20
 
 
 class ChainDropout(nn.Dropout):
@@ -107,6 +108,21 @@ class Network(nn.Module):
         for name, value in self.named_parameters():
             if name.startswith(("letters", "blocks")):
                 _oriented(name, value).copy_(torch.tensor(arrays[_stored(name)]))
+
+    @torch.no_grad()
+    def round_matrices(self) -> None:
+        """Saves two fifths of a model file, for half of the error that int8 makes when it predicts."""
+        for layer in self.blocks.modules():
+            if isinstance(layer, nn.Linear):
+                layer.weight.copy_(_rounded(layer.weight))
+        for layer in self.beside.values():
+            layer.weight.copy_(_rounded(layer.weight * layer.scale) / layer.scale)
+
+
+def _rounded(weight: Tensor) -> Tensor:
+    """The step is a power of two for each input, so that the low bits are zeros, which compress."""
+    step = (weight.square().mean(dim=0).sqrt() / _STEPS_PER_DEVIATION).log2().round().exp2()
+    return (weight / step).round() * step + 0.0  # the sum turns negative zeros into zeros
 
 
 def _stored(name: str) -> str:
