@@ -19,3 +19,15 @@ def updated_figures(label: str) -> Iterator[dict]:
     yield figures.setdefault(label, {})
     ordered = {release: figures[release] for release in MANIFEST["models"] if release in figures}
     FIGURES.write_text(json.dumps(ordered, indent=1) + "\n")
+
+
+def label_of(name: str) -> str | None:
+    """From the manifest and not from the model files, since a new model has none yet."""
+    return max(
+        (label for label in MANIFEST["models"] if name in (label, label.partition("@")[0])), default=None
+    )
+
+
+def recipe_path(label: str) -> Path:
+    name, _, version = label.partition("@")
+    return ROOT / "models" / ("" if label == label_of(name) else f"v{version}") / f"{name}.toml"

@@ -14,16 +14,17 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from cnn_stages import STAGES
-from figures import MANIFEST, ROOT
+from cnn_stages import STAGES, file_of
+from figures import MANIFEST, ROOT, label_of, recipe_path
 from selections import SELECTIONS
 
-from segmenter import Model, Runtime
+from segmenter import Runtime
+from segmenter._util.files import atomic_write
 from segmenter.cascade.recipe import Recipe, parse_recipe
 from segmenter.io import read_labelled
 from segmenter.model import resolve_model
 from segmenter.model.fitted import Fitted
-from segmenter.model.modelfile import read_model
+from segmenter.model.modelfile import read_model, write_model
 from segmenter.training.checkpoints import Checkpoints
 from segmenter.training.fit import fit
 from segmenter.training.sources import learned_encoders
@@ -31,40 +32,37 @@ from segmenter.training.sources import learned_encoders
 RELEASES = MANIFEST["models"]
 
 
-def trained_cnn(name: str, options: argparse.Namespace) -> Path:
+def trained_cnn(stage: str, options: argparse.Namespace) -> Path:
     """The weights of a stage, made if need be, after the teacher's labels that it learns from."""
 
-    def run(script: str, stage: str) -> None:
-        command = [sys.executable, ROOT / "scripts" / script, options.prepared, options.work, stage]
+    def run(script: str, *arguments: str) -> None:
+        command = [sys.executable, ROOT / "scripts" / script, options.prepared, options.work, *arguments]
         subprocess.run([*command, "--device", options.device], check=True)
 
-    teacher, weights = STAGES[name].teacher, options.work / f"{name}-cnn.npz"
+    teacher, weights = STAGES[stage].teacher, file_of(stage, options.work, ".npz")
     if not weights.exists():
-        if teacher and not any(options.work.glob(f"{teacher}-labels.*")):
-            if teacher == "esm-35m":  # its labels come from the CNN's heads, which no model keeps
+        if teacher and not any(
+            file_of(teacher, options.work, f"-labels.{kind}").exists() for kind in ("npz", "tsv")
+        ):
+            if teacher == "esm-35m@2/esm":  # its labels come from the CNN's heads, which no model keeps
                 trained_cnn(teacher, options)
             run("teach.py", teacher)
-        run("train_cnn.py", name)
+        run("train_cnn.py", stage)
     return weights
-
-
-def label_of(name: str) -> str | None:
-    """From the manifest and not from the model files, since a new model has none yet."""
-    return max((label for label in RELEASES if name in (label, label.partition("@")[0])), default=None)
-
-
-def recipe_path(label: str) -> Path:
-    name, _, version = label.partition("@")
-    return ROOT / "models" / ("" if label == label_of(name) else f"v{version}") / f"{name}.toml"
 
 
 def recipe_of(label: str, options: argparse.Namespace) -> Recipe:
     table = tomllib.loads(recipe_path(label).read_text())
     for track, encoder in table.get("encoders", {}).items():
         if encoder.get("source") == label:
-            stage = next(name for name, stage in STAGES.items() if stage.track == track)
-            encoder["source"] = str(trained_cnn(stage, options))
+            encoder["source"] = str(trained_cnn(f"{label}/{track}", options))
     return parse_recipe(table)
+
+
+def borrowed_by(label: str) -> dict[str, str]:
+    """The tracks whose CNNs another release holds."""
+    encoders = tomllib.loads(recipe_path(label).read_text()).get("encoders", {})
+    return {track: each["source"] for track, each in encoders.items() if each.get("source", label) != label}
 
 
 def kept_from(label: str, targets: list[str], recipe: Recipe) -> Fitted:
@@ -129,7 +127,9 @@ def main() -> None:
     options.work.mkdir(parents=True, exist_ok=True)
     for label in map(label_of, options.models):
         path = (options.out or options.work) / recipe_path(label).with_suffix(".npz").name
-        Model(retrain(label, options), label).save(path)
+        fitted = retrain(label, options)
+        with atomic_write(path) as stream:
+            write_model(fitted, stream, borrowed_by(label))
 
 
 if __name__ == "__main__":

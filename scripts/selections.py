@@ -12,6 +12,7 @@ from segmenter.alphabet import encode_residues
 from segmenter.io import read_labelled
 
 PROFILES_PER_CHAIN = 2
+BORROWED_BARRELS = 15
 
 
 def held_out(prepared: Path) -> list[LabelledProtein]:
@@ -38,7 +39,7 @@ def one_crystal_for_each_family(chains: list[LabelledProtein]) -> list[LabelledP
 def held_out_with_profiles(prepared: Path) -> list[LabelledProtein]:
     """All their chains, each with alignments of several depths."""
     import torch
-    from cnn_stages import STAGES
+    from cnn_stages import SHALLOW
 
     from segmenter.training.cnn.augmentation import sampled_profile
 
@@ -49,7 +50,7 @@ def held_out_with_profiles(prepared: Path) -> list[LabelledProtein]:
             codes = torch.tensor(encode_residues(chain.protein.sequence)[None])
             frequencies = torch.zeros(*codes.shape, 20) if known is None else torch.tensor(known[None])
             for copy in range(1 if known is None else PROFILES_PER_CHAIN):
-                profile = sampled_profile(codes, frequencies, STAGES["profile"].schedule.shallow)[0].numpy()
+                profile = sampled_profile(codes, frequencies, SHALLOW)[0].numpy()
                 disorder = None if copy else chain.disorder  # its machines read no profile
                 chains.append(
                     replace(chain, protein=replace(chain.protein, profile=profile), disorder=disorder)
@@ -65,7 +66,10 @@ def held_out_with_known_profiles(prepared: Path) -> list[LabelledProtein]:
 
 def topology_pieces(prepared: Path) -> list[LabelledProtein]:
     """TMbed's validation fold, in pieces, which also keeps plain proteins from swamping the rest."""
-    return membranes.for_a_cascade(read_labelled(prepared / "topology-validation.tsv"))
+    pieces = membranes.for_a_cascade(read_labelled(prepared / "topology-validation.tsv"))
+    # With only that fold's eleven barrels, the cascade never gives a strand more than even odds.
+    seen = read_labelled(prepared / "topology-train.tsv")
+    return pieces + [chain for chain in seen if "B" in membranes.labels_of(chain)][:BORROWED_BARRELS]
 
 
 SELECTIONS = {

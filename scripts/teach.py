@@ -2,16 +2,15 @@
 
 python scripts/teach.py PREPARED WORK STAGE [--model FILE] [--device cuda]
 
-The stage esm-35m reads the CNN that train_cnn.py left in WORK, and writes its heads' probabilities to
-WORK/esm-35m-labels.npz. The stage esm-35m-membrane writes the topologies that a whole model decodes to
-WORK/esm-35m-membrane-labels.tsv.
+The stage esm-35m@2/esm reads the CNN that train_cnn.py left in WORK, and writes its heads' probabilities.
+The stage esm-35m@3/esm-membrane writes the topologies that a whole model decodes. Both write to WORK.
 """
 
 import argparse
 from pathlib import Path
 
 import numpy as np
-from cnn_stages import STAGES, STRUCTURE
+from cnn_stages import STRUCTURE, encoder_of, file_of
 from preparation.candidates import cut_at_the_lipobox
 from preparation.chains import TOPOLOGY_COLUMNS, Chain, write_table
 from scipy.special import softmax
@@ -25,8 +24,8 @@ PROTEINS, LONGEST = 26_000, 400  # short ones give the most families for their c
 
 
 def label_structure(options: argparse.Namespace) -> None:
-    arrays = dict(np.load(options.work / f"{options.stage}-cnn.npz"))
-    teacher, runtime = STAGES[options.stage].encoder.with_arrays(arrays), Runtime(options.device)
+    arrays = dict(np.load(file_of(options.stage, options.work, ".npz")))
+    teacher, runtime = encoder_of(options.stage).with_arrays(arrays), Runtime(options.device)
     unlabelled = read_proteins(options.prepared / "unlabelled.fasta")
     proteins = [protein for protein in unlabelled if len(protein.sequence) <= LONGEST][:PROTEINS]
     labels, cuts = [], np.cumsum([len(head.target.classes) for head in STRUCTURE])[:-1]
@@ -34,7 +33,7 @@ def label_structure(options: argparse.Namespace) -> None:
         logits = teacher.encode([protein], runtime)[0] @ arrays["heads/weight"] + arrays["heads/bias"]
         labels.append(np.hstack([softmax(part, 1) for part in np.hsplit(logits, cuts)], dtype=np.float16))
     codes = encode_residues("".join(protein.sequence for protein in proteins))
-    with atomic_write(options.work / f"{options.stage}-labels.npz") as stream:
+    with atomic_write(file_of(options.stage, options.work, "-labels.npz")) as stream:
         np.savez(stream, lengths=list(map(len, labels)), codes=codes, soft_labels=np.vstack(labels))
 
 
@@ -47,11 +46,11 @@ def label_topology(options: argparse.Namespace) -> None:
         Chain(each.id, each.sequence, topology=cut_at_the_lipobox(each.sequence, each.states))
         for each in predictions
     ]
-    write_table(options.work / f"{options.stage}-labels.tsv", chains, TOPOLOGY_COLUMNS)
+    write_table(file_of(options.stage, options.work, "-labels.tsv"), chains, TOPOLOGY_COLUMNS)
 
 
 def main() -> None:
-    teachers = {"esm-35m": label_structure, "esm-35m-membrane": label_topology}
+    teachers = {"esm-35m@2/esm": label_structure, "esm-35m@3/esm-membrane": label_topology}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("prepared", type=Path, help="the folder that prepare_data.py wrote")
     parser.add_argument("work", type=Path)

@@ -136,6 +136,7 @@ def _hmm(cascade: Cascade) -> Description:
         "states": len(decoder.durations.emits),
         "posterior_exponent": decoder.posterior_exponent,
         "prior_exponent": decoder.prior_exponent,
+        "bonuses": list(decoder.bonuses),
         "segments": segments,
         "held_out": cascade.record["stages"]["hmm"],
     }

@@ -2,10 +2,10 @@
 
 A hybrid HMM takes a classifier's posteriors, divided by the priors, in the place of emission probabilities:
 
-    log emission(k) = a * (log p(k | residue) - b * log prior(k))
+    log emission(k) = a * (log p(k | residue) - b * log prior(k) + bonus(k))
 
 Bayes' rule asks for a = b = 1. But the posteriors already reflect their neighbours, so that the transitions
-would count the same evidence twice. Training therefore chooses a and b.
+would count the same evidence twice. Training therefore chooses a and b, or else the bonuses.
 """
 
 from dataclasses import dataclass
@@ -36,6 +36,7 @@ class Decoder:
     # overrule the helices. So the log ratio of these two classes counts with this weight.
     sides: tuple[int, ...] = ()
     side_weight: float = 1.0
+    bonuses: tuple[float, ...] = ()  # in nats, for each class
 
     def decode(
         self, posteriors: Floats, lengths: Indices | None = None, allowed: NDArray[np.bool_] | None = None
@@ -45,6 +46,8 @@ class Decoder:
         Each length must have a path. `allowed`, (n, Q), may rule out classes at single residues.
         """
         emissions = self._logarithms(posteriors) - self.prior_exponent * self._logarithms(self.priors)
+        if self.bonuses:
+            emissions += self.bonuses
         emissions *= self.posterior_exponent
         if allowed is not None:
             emissions[~allowed] = _RULED_OUT

@@ -38,6 +38,8 @@ def cascade_arrays(cascade: Cascade) -> Arrays:
     }
     if decoder.sides:
         arrays["hmm/side_weight"] = np.array([decoder.side_weight])
+    if decoder.bonuses:
+        arrays["hmm/bonuses"] = np.array(decoder.bonuses)
     if cascade.plan.ensemble.recalibrate:
         arrays["ensemble/calibration"] = np.array(lem.calibration)
     for settings, level in zip(cascade.plan.levels, cascade.levels, strict=True):
@@ -119,4 +121,5 @@ def _decoder(archive: Archive, plan: Plan, priors: NDArray) -> Decoder:
     sides = tuple(map(plan.learned.classes.index, plan.learned.sides))
     side_weight = take("side_weight", 1).item() if sides else 1.0
     posterior_exponent, prior_exponent = take("exponents", 2).tolist()
-    return Decoder(durations, priors, posterior_exponent, prior_exponent, sides, side_weight)
+    bonuses = tuple(take("bonuses", len(priors)).tolist()) if "hmm/bonuses" in archive else ()
+    return Decoder(durations, priors, posterior_exponent, prior_exponent, sides, side_weight, bonuses)

@@ -19,6 +19,7 @@ from segmenter.cascade.stages import Standardiser
 from segmenter.encoders import Encoder
 from segmenter.errors import ModelError
 from segmenter.model.archive import DAMAGE, MAX_MODEL_BYTES, Archive
+from segmenter.model.bundled import bundled_versions
 from segmenter.model.cascadefile import cascade_arrays, in_folder, read_cascade
 from segmenter.model.fitted import Fitted
 
@@ -33,15 +34,20 @@ class _Header(msgspec.Struct):
     format_version: int = 0
 
 
+class _Loans(msgspec.Struct):
+    borrowed: dict[str, str] = {}
+
+
 class _Target(msgspec.Struct):
     classes: tuple[str, ...]
     record: dict[str, Any]
 
 
-class _Manifest(msgspec.Struct):
+class _Manifest(msgspec.Struct, omit_defaults=True):
     recipe: dict[str, Any]
     targets: dict[str, _Target]
     provenance: dict[str, Any]
+    borrowed: dict[str, str] = {}  # track -> the bundled NAME@VERSION whose file holds its weights
 
 
 class _ManifestV1(msgspec.Struct):
@@ -50,18 +56,22 @@ class _ManifestV1(msgspec.Struct):
     provenance: dict[str, Any]
 
 
-def write_model(fitted: Fitted, stream: BinaryIO) -> None:
+def write_model(fitted: Fitted, stream: BinaryIO, borrowed: Mapping[str, str] | None = None) -> None:
+    """`borrowed` spares a bundled model a copy of each CNN that another release already holds."""
+    borrowed = dict(borrowed or {})
     targets = {
         name: _Target(each.plan.learned.classes, each.record) for name, each in fitted.cascades.items()
     }
     manifest = {
         **msgspec.to_builtins(_Header(FORMAT, FORMAT_VERSION)),
         "written_by": __version__,
-        **msgspec.to_builtins(_Manifest(msgspec.to_builtins(fitted.recipe), targets, fitted.provenance)),
+        **msgspec.to_builtins(
+            _Manifest(msgspec.to_builtins(fitted.recipe), targets, fitted.provenance, borrowed)
+        ),
     }
     arrays: dict[str, Any] = {"manifest": as_array(manifest)}
     for name, encoder in fitted.encoders.items():
-        arrays |= in_folder(f"encoders/{name}", encoder.arrays)
+        arrays |= in_folder(f"encoders/{name}", {} if name in borrowed else encoder.arrays)
     for name, standardiser in fitted.standardisers.items():
         arrays |= in_folder(f"tracks/{name}", asdict(standardiser))
     for name, cascade in fitted.cascades.items():
@@ -95,7 +105,31 @@ def read_model(path: str | os.PathLike[str]) -> tuple[Fitted, str]:
         raise ModelError(f"{path}: the model file is damaged or truncated ({error})") from error
 
 
-def with_learned(encoder: Encoder, archive: Archive) -> Encoder:
+def with_weights_in(path: Path, track: str, encoder: Encoder) -> Encoder:
+    """The file is a model with this track, or holds only the weights of one CNN."""
+    with path.open("rb") as stream:
+        archive = Archive(stream)
+        if "manifest" not in archive:
+            return _with_arrays(encoder, archive)
+        borrowed = msgspec.convert(read_json(archive, "manifest"), _Loans).borrowed
+        return _with_weights(encoder, track, archive, borrowed)
+
+
+def _with_weights(encoder: Encoder, track: str, archive: Archive, borrowed: Mapping[str, str]) -> Encoder:
+    if track not in borrowed:
+        return _with_arrays(encoder, archive.within(f"encoders/{track}"))
+    if not (path := bundled_versions().get(borrowed[track])):
+        raise ModelError(
+            f"it uses the CNN of {borrowed[track]!r}, which this installation lacks; upgrade segmenter"
+        )
+    try:
+        with path.open("rb") as stream:
+            return _with_arrays(encoder, Archive(stream).within(f"encoders/{track}"))
+    except DAMAGE as error:
+        raise ModelError(f"cannot read its CNN from {path} ({error}); install segmenter again") from error
+
+
+def _with_arrays(encoder: Encoder, archive: Archive) -> Encoder:
     shapes = encoder.array_shapes()
     return encoder.with_arrays({name: archive.take(name, *shapes[name], dtype=None) for name in shapes})
 
@@ -116,7 +150,7 @@ def _build(archive: Archive) -> Fitted:
     recipe = parse_recipe(manifest.recipe)
     encoders, standardisers, cascades = {}, {}, {}
     for name, blank in recipe.blank_encoders.items():
-        encoders[name] = with_learned(blank, archive.within(f"encoders/{name}"))
+        encoders[name] = _with_weights(blank, name, archive, manifest.borrowed)
         if blank.is_standardised:
             parts = (archive.take(f"tracks/{name}/{part}", blank.width) for part in ("mean", "scale"))
             standardisers[name] = Standardiser(*parts)

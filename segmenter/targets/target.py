@@ -83,6 +83,8 @@ class Target:
         By default that is segment overlap, at little cost in accuracy.
     sides : str
         Two classes whose evidence says the same all along a segment, so that decoding may discount it.
+    renames : mapping of str to State
+        A class, and the name and term that another has in any chain that holds the first.
     """
 
     name: str
@@ -99,6 +101,7 @@ class Target:
     reduction: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     merit: Callable[[list[str], list[str]], float] | None = field(default=None, compare=False, repr=False)
     sides: str = field(default="", repr=False)
+    renames: Mapping[str, State] = field(default_factory=dict, compare=False, repr=False)
 
     @cached_property
     def classes(self) -> tuple[str, ...]:

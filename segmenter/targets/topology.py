@@ -1,6 +1,7 @@
 """Membrane topology: a signal peptide, the segments that cross the membrane, and the side of each loop."""
 
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,10 @@ _MATURE_CHAIN = {
     "periplasm": Rule("I", next=("strand going out",)),
     "strand going out": Rule("B", *_STRAND, next=("barrel's surface",)),
     "barrel's surface": Rule("O", _HAIRPIN, next=("strand going in",)),
-    "strand going in": Rule("B", *_STRAND, next=("barrel's turn",)),
+    "strand going in": Rule("B", *_STRAND, next=("barrel's turn", "periplasm at last")),
     "barrel's turn": Rule("I", _HAIRPIN, next=("strand going out",)),
+    # Turns are short, but a whole domain may follow the last strand.
+    "periplasm at last": Rule("I", next=()),
 }
 
 
@@ -36,7 +39,7 @@ def _grammar(signal: dict[str, Rule]) -> Grammar:
     return Grammar(
         signal | _MATURE_CHAIN,
         start=("signal", "inside", "outside at first", "periplasm"),
-        end=("inside", "outside", "barrel's turn"),  # a barrel has both ends in the periplasm
+        end=("inside", "outside", "periplasm at last"),  # a barrel has both ends in the periplasm
     )
 
 
@@ -51,14 +54,21 @@ def _summarise(states: str) -> dict[str, Any]:
 
 
 def _merit(observed: list[str], decoded: list[str]) -> float:
-    """The sum of the F1 scores of signals, helices and strands, by segment and by protein."""
+    """The sum of the F1 scores of signals, helices and strands, by segment and by protein.
+
+    A segment that enters the membrane from the wrong side counts half.
+    """
     total = 0.0
     for letter in "SMB":
         tolerance, counts = 0 if letter == "S" else _END_TOLERANCE, np.zeros((2, 2))
         for known, found in zip(observed, decoded, strict=True):
             true = runs_of(letter, known)
             called = [(a, b) for a, b in runs_of(letter, found) if known[a - 1 : b].strip(UNKNOWN_LABEL)]
-            right = sum(any(max(abs(a - c), abs(b - d)) <= tolerance for c, d in called) for a, b in true)
+            right = sum(
+                0.5 if {known[a - 2 : a - 1], found[c - 2 : c - 1]} == {"I", "O"} else 1
+                for (a, b), (c, d) in product(true, called)
+                if max(abs(a - c), abs(b - d)) <= tolerance
+            )
             counts += [[right, len(true) + len(called)], [bool(true and called), bool(true) + bool(called)]]
         total += (2 * counts[:, 0] / np.maximum(counts[:, 1], 1)).sum()
     return float(total)
@@ -84,6 +94,7 @@ _PLAIN = Target(
     reduction={"C": "S"},
     merit=_merit,
     sides="IO",
+    renames={"B": replace(_STATES[3], name="periplasm", term=_STATES[4].term)},
 )
 
 

@@ -11,8 +11,8 @@ from segmenter.cascade.recipe import Recipe, check_label_name, parse_recipe
 from segmenter.encoders import Encoder
 from segmenter.errors import InputError
 from segmenter.model import is_bundled, resolve_model
-from segmenter.model.archive import DAMAGE, Archive
-from segmenter.model.modelfile import with_learned
+from segmenter.model.archive import DAMAGE
+from segmenter.model.modelfile import with_weights_in
 from segmenter.model.recipefile import blaming, read_table
 from segmenter.records import LabelledProtein
 from segmenter.targets.custom import LabelRecipe
@@ -89,11 +89,8 @@ def _learned(track: str, encoder: Encoder) -> Encoder:
     source = getattr(encoder.settings, "source", "")
     if not source:
         raise InputError(f"encoders.{track}: `source` must name the model or file that holds its weights")
-    with resolve_model(source).open("rb") as stream:
-        try:
-            archive = Archive(stream)
-            return with_learned(
-                encoder, archive.within(f"encoders/{track}") if "manifest" in archive else archive
-            )
-        except DAMAGE as error:
-            raise InputError(f"holds no weights for the encoder {track} ({error})", source) from error
+    path = resolve_model(source)
+    try:
+        return with_weights_in(path, track, encoder)
+    except DAMAGE as error:
+        raise InputError(f"holds no weights for the encoder {track} ({error})", source) from error

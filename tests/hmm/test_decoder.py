@@ -14,7 +14,10 @@ SHORTEST = [3, 1, 1]
 def random_decoder(rng, depth):
     runs = [np.repeat(rng.integers(0, 3, 10), rng.integers(1, 6, 10)) for _ in range(3)]
     durations, _ = estimate_durations(Structure(get_target("ss3"), depth), runs)
-    return Decoder(durations, rng.dirichlet([5, 5, 5]), rng.uniform(0.5, 4), rng.uniform(0, 1))
+    bonuses = tuple(rng.normal(size=3)) if depth == 3 else ()
+    return Decoder(
+        durations, rng.dirichlet([5, 5, 5]), rng.uniform(0.5, 4), rng.uniform(0, 1), bonuses=bonuses
+    )
 
 
 def path_weight(decoder, posteriors, path):
@@ -29,6 +32,7 @@ def path_weight(decoder, posteriors, path):
         weight *= np.prod([1 - hazard for hazard in hazards[:-1]])
         if index + 1 < len(segments):
             weight *= hazards[-1] * model.successors[label, segments[index + 1][0]]
+    posteriors = posteriors * np.exp(decoder.bonuses or 0)
     emissions = (posteriors / decoder.priors**decoder.prior_exponent) ** decoder.posterior_exponent
     return weight * np.prod(emissions[np.arange(len(path)), path])
 

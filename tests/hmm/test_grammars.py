@@ -162,3 +162,16 @@ def test_which_lengths_have_a_path_is_known_for_any_length():
 def test_a_grammar_that_cannot_be_meant_is_refused(grammar, message):
     with pytest.raises(InputError, match=message):
         Structure(target_of("ab", **grammar), 3)
+
+
+@pytest.mark.parametrize(
+    ("decoded", "merit"),
+    [
+        ("I" * 12 + "M" * 18 + "O" * 10, 2),
+        ("O" * 12 + "M" * 18 + "I" * 10, 1.5),  # turned over
+        ("I" * 16 + "M" * 18 + "O" * 6, 1),  # the protein is found, but not its helix
+        ("I" * 40, 0),
+    ],
+)
+def test_the_merit_of_a_topology_counts_the_protein_its_segments_and_their_sides(decoded, merit):
+    assert get_target("topology").merit(["I" * 10 + "M" * 20 + "O" * 10], [decoded]) == merit

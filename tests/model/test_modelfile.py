@@ -8,10 +8,13 @@ import numpy as np
 import pytest
 
 from segmenter import ModelError, load_model
+from segmenter.cascade.recipe import parse_recipe
 from segmenter.cli import main
 from segmenter.inspection import describe
 from segmenter.io import read_profile
+from segmenter.model import resolve_model
 from segmenter.model.modelfile import read_model
+from segmenter.training.sources import learned_encoders
 
 
 def altered(source, target, change):
@@ -154,3 +157,39 @@ def test_the_command_gives_one_line_and_keeps_old_output(inputs, tmp_path, capsy
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert output.read_text() == "kept"
+
+
+def test_a_saved_model_holds_the_cnns_that_the_bundled_one_borrows(tmp_path):
+    load_model("profile@3").save(saved := tmp_path / "saved.npz")
+    with np.load(resolve_model("profile@3")) as bundled, np.load(saved) as whole:
+        assert not any(name.startswith("encoders") for name in bundled)
+        assert "borrowed" not in json.loads(whole["manifest"].tobytes())
+        for track, holder in {"window": "fast@2", "membrane": "fast@3", "family": "profile@2"}.items():
+            name = f"encoders/{track}/blocks/1/widen/weight"
+            with np.load(resolve_model(holder)) as original:
+                np.testing.assert_array_equal(whole[name], original[name])
+
+
+def test_a_recipe_may_take_a_cnn_from_a_model_that_borrows_it():
+    def weights(source):
+        level = {"name": "first", "windows": {"window": 1}, "machines": {"ww": 1.0}}
+        recipe = parse_recipe({"encoders": {"window": {"source": source}}, "levels": [level]})
+        return learned_encoders(recipe)["window"].arrays["letters"]
+
+    np.testing.assert_array_equal(weights("fast"), weights("fast@2"))
+
+
+@pytest.mark.parametrize(
+    ("holder", "cause"),
+    [
+        ("fast@99", "which this installation lacks; upgrade segmenter"),
+        ("../models/v2/fast.npz", "which this installation lacks"),
+        ("fast@1", r"cannot read its CNN from .*fast\.npz \(encoders/window/letters is missing\)"),
+    ],
+)
+def test_a_cnn_is_borrowed_only_from_a_bundled_model_that_holds_it(tmp_path, holder, cause):
+    def change(arrays):
+        arrays["manifest"]["borrowed"]["window"] = holder
+
+    with pytest.raises(ModelError, match=cause):
+        load_model(altered(resolve_model("fast@3"), tmp_path / "changed.npz", change))
