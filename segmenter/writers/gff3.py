@@ -42,7 +42,8 @@ def _kinds(output: Output, layout: Layout) -> dict[str, tuple[str, str]]:
     """The type of each state's features, and the attributes that they share."""
     target, kinds = output.target, {}
     named = f";target={_escaped(target.name)}" if layout.names_targets else ""
-    for state in target.states:
+    renamed = [state for letter, state in target.renames.items() if letter in output.states]
+    for state in (*target.states, *renamed):
         term, accession = map(_escaped, state.term or _ANY_REGION)
         shared = f"Name={_escaped(state.name)};Ontology_term={accession};state={_escaped(state.letter)}"
         kinds[state.letter] = term, shared + named

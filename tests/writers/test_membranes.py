@@ -45,6 +45,17 @@ def test_any_signal_has_a_core_inside_it():
         assert length < 10 or (first > 1 and last - first >= 5 and end - last >= 3)
 
 
+@pytest.mark.parametrize(
+    ("protein", "term", "name"),
+    [("channel", "cytoplasmic", "inside"), ("barrel", "non_cytoplasmic", "periplasm")],
+)
+def test_gff3_does_not_call_a_barrels_periplasm_cytoplasmic(protein, term, name):
+    inside = re.findall(
+        r"\t(\w+)_polypeptide_region\t.*;Name=(\w+);.*;state=I", written("gff3", membrane_prediction(protein))
+    )
+    assert set(inside) == {(term, name)}
+
+
 def test_3line_has_the_type_and_a_barrels_periplasm():
     lines = written("3line", *FIVE_TYPES).splitlines()
     types = ["GLOB", "SP", "SP+TM", "TM", "BETA"]
