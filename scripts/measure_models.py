@@ -67,7 +67,7 @@ def accuracy(model: Model, prepared: Path, test: str) -> dict:
     summary = evaluate(model, read_test(model, prepared, test), **options).summary()
     targets = {name: kept(found) for name, found in summary["targets"].items()}
     figures = kept(summary) | {"proteins": summary["proteins"], "targets": targets}
-    if test in ("CB513", "ProMod3 CB513", "TMbed"):
+    if test in ("CB513", "ProMod3 CB513", "TMbed", "TMbed sample"):
         figures["stages"] = {stage["stage"]: kept(stage) for stage in summary["stages"]}
     if test.endswith(SEARCHED):
         figures["depths"] = depths(model, prepared, test, options)

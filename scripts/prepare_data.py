@@ -82,9 +82,12 @@ class Preparation:
             TOPOLOGY_HOMOLOGUES.write_text(_lines(pool.find_homologues(_joined(sets), test)))
         dropped = set(TOPOLOGY_HOMOLOGUES.read_text().split())
         sets = {name: [chain for chain in part if chain.id not in dropped] for name, part in sets.items()}
-        for name, chains in (
-            sets | {"tmbed-test": test, "tmbed-predicted": self.tmbed["cv_00.pred"]}
-        ).items():
+        sets |= {
+            "tmbed-test": test,
+            "tmbed-sample": tmbed.sample(test),
+            "tmbed-predicted": self.tmbed["cv_00.pred"],
+        }
+        for name, chains in sets.items():
             self.write(name, shuffled(chains), TOPOLOGY_COLUMNS)
 
     def swissprot(self) -> None:

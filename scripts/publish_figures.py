@@ -106,9 +106,10 @@ def others() -> str:
 
 def topology() -> str:
     columns = {
-        f"`{name}`": by_target(entry, "TMbed")["topology"]
+        f"`{name}`": by_target(entry, test)["topology"]
         for name, entry in CURRENT.items()
-        if "TMbed" in entry["tests"]
+        for test in entry["tests"]
+        if test.startswith("TMbed")
     }
     columns |= json.loads(PEER_TOPOLOGIES.read_text())
     rows = (

@@ -27,7 +27,7 @@ from segmenter.alphabet import AMINO_ACIDS
 from segmenter.encoders import Encoder
 from segmenter.io import read_labelled
 from segmenter.model import resolve_model
-from segmenter.model.modelfile import with_weights_in
+from segmenter.model.modelfile import read_model
 from segmenter.training.cnn import Dataset, Datasets, augmentation, labelled_dataset, train_cnn
 from segmenter.training.cnn.embeddings import embeddings_of
 
@@ -98,14 +98,10 @@ def structure_datasets(name: str, options: argparse.Namespace) -> list[Dataset]:
 
 def datasets_of(name: str, options: argparse.Namespace) -> Datasets:
     heads = STAGES[name].schedule.heads
-    read = (
-        membrane_datasets
-        if heads is MEMBRANE
-        else geometry_datasets
-        if heads is GEOMETRY
-        else structure_datasets
-    )
-    parts = read(name, options)
+    if heads is MEMBRANE:
+        parts = membrane_datasets(name, options)
+    else:
+        parts = (geometry_datasets if heads is GEOMETRY else structure_datasets)(name, options)
     if esm := encoder_of(name).base:
         for dataset in parts:
             dataset.embeddings = embeddings_of(esm, dataset, Runtime(options.device))
@@ -114,7 +110,11 @@ def datasets_of(name: str, options: argparse.Namespace) -> Datasets:
 
 def starting_encoder(name: str) -> Encoder:
     encoder, start = encoder_of(name), STAGES[name].start
-    return with_weights_in(resolve_model(start), "window", encoder) if start else encoder
+    return (
+        encoder.with_arrays(read_model(resolve_model(start))[0].encoders["window"].arrays)
+        if start
+        else encoder
+    )
 
 
 def what_it_reads(name: str) -> tuple:

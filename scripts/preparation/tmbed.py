@@ -3,9 +3,10 @@
 import tarfile
 from pathlib import Path, PurePosixPath
 
-from .chains import Chain
+from .chains import Chain, shuffled
 
 FOLDS = range(5)
+_PLAIN_IN_A_SAMPLE = 150
 # Lower case is not orientation, and U does not mean that there is no signal peptide.
 _CLASSES = str.maketrans("HhBbSs12Uio", "MMBBSSIO?IO")
 
@@ -27,6 +28,13 @@ def read(path: Path) -> dict[str, list[Chain]]:
         ]
         for name, text in lines.items()
     }
+
+
+def sample(chains: list[Chain]) -> list[Chain]:
+    """Every protein with a signal or a membrane segment, and a few of the rest, which hold most residues."""
+    plain = shuffled(chain for chain in chains if set("SMB").isdisjoint(chain.topology))
+    left_out = {chain.id for chain in plain[_PLAIN_IN_A_SAMPLE:]}
+    return [chain for chain in chains if chain.id not in left_out]
 
 
 def _is_wanted(name: str) -> bool:

@@ -50,7 +50,7 @@ def test_fast_reproduces_its_published_figures(shared_data, capsys):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["fast", pytest.param("esm-35m", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", ["fast", "esm-35m", pytest.param("esm-650m", marks=pytest.mark.large)])
 def test_well_known_proteins_get_their_topology(name):
     proteins = read_proteins(Path(__file__).parents[2] / "data" / "proteome.fasta")
     found = {each.id: each.summary for each in load_model(name).predict_many(proteins, targets="topology")}
@@ -76,7 +76,7 @@ def test_the_angles_of_ubiquitin_follow_its_helix_and_its_first_strand():
 def test_no_version_has_a_lower_q3_than_the_one_that_this_release_replaced():
     figures = bundled_figures()
     pairs = [("fast", 3, "CB513"), ("esm-35m", 3, "CB513"), ("profile", 3, "ProMod3 CB513")]
-    for name, version, test in [*pairs, ("profile-esm", 2, "JPred4 blind")]:
+    for name, version, test in [*pairs, ("esm-650m", 3, "CB513"), ("profile-esm", 2, "JPred4 blind")]:
         new, old = (
             figures[f"{name}@{number}"]["tests"][test]["accuracy"] for number in (version, version - 1)
         )
