@@ -30,5 +30,5 @@ def labelled(states, mask=None, source=""):
 
 _OUT, _IN = "M{9,35}O+", "M{9,35}I+"
 _HELICAL = f"I+({_OUT}{_IN})*({_OUT})?|(S{{11,80}}O+|O+(?=M))({_IN}{_OUT})*({_IN})?"
-_BARREL = "(S{11,80})?I+(B{5,16}OO+B{5,16}II+)+"
+_BARREL = "(S{11,80})?I+(B{5,16}OO+B{5,16}II+)*B{5,16}OO+B{5,16}I+"
 LEGAL_TOPOLOGY = re.compile(f"{_HELICAL}|{_BARREL}")

@@ -69,7 +69,8 @@ def _merit(observed: list[str], decoded: list[str]) -> float:
                 for (a, b), (c, d) in product(true, called)
                 if max(abs(a - c), abs(b - d)) <= tolerance
             )
-            counts += [[right, len(true) + len(called)], [bool(true and called), bool(true) + bool(called)]]
+            counts[0] += right, len(true) + len(called)
+            counts[1] += bool(true and called), bool(true) + bool(called)
         total += (2 * counts[:, 0] / np.maximum(counts[:, 1], 1)).sum()
     return float(total)
 
