@@ -1,4 +1,4 @@
-"""The chains that the bundled models learn from. A cascade gets families that no CNN has seen."""
+"""The chains that the models learn from. Except for some barrels, no CNN saw a cascade's families."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,7 @@ from segmenter.alphabet import encode_residues
 from segmenter.io import read_labelled
 
 PROFILES_PER_CHAIN = 2
-BORROWED_BARRELS = 15
+TRAINING_FOLD_BARRELS = 15
 
 
 def held_out(prepared: Path) -> list[LabelledProtein]:
@@ -20,7 +20,7 @@ def held_out(prepared: Path) -> list[LabelledProtein]:
 
 
 def one_for_each_family(prepared: Path) -> list[LabelledProtein]:
-    """For the costliest network: of those families, the crystal with the most labels, and one NMR chain."""
+    """For esm-650m@2: of those families, the crystal with the most labels, and one NMR chain."""
     chains, chosen = held_out(prepared), {}
     for chain in sorted(chains, key=lambda chain: (chain.rsa is None, chain.disorder is None)):
         chosen.setdefault((chain.cluster, chain.mask.any()), chain)
@@ -69,7 +69,7 @@ def topology_pieces(prepared: Path) -> list[LabelledProtein]:
     pieces = membranes.for_a_cascade(read_labelled(prepared / "topology-validation.tsv"))
     # With only that fold's eleven barrels, the cascade never gives a strand more than even odds.
     seen = read_labelled(prepared / "topology-train.tsv")
-    return pieces + [chain for chain in seen if "B" in membranes.labels_of(chain)][:BORROWED_BARRELS]
+    return pieces + [chain for chain in seen if "B" in membranes.labels_of(chain)][:TRAINING_FOLD_BARRELS]
 
 
 SELECTIONS = {
