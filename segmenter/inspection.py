@@ -136,7 +136,8 @@ def _hmm(cascade: Cascade) -> Description:
         "states": len(decoder.durations.emits),
         "posterior_exponent": decoder.posterior_exponent,
         "prior_exponent": decoder.prior_exponent,
-        "bonuses": list(decoder.bonuses),
+        "bonuses": dict(zip(cascade.plan.learned.classes, decoder.bonuses, strict=False)),
+        "sides": {"weight": decoder.side_weight, "reach": decoder.side_reach} if decoder.sides else None,
         "segments": segments,
         "held_out": cascade.record["stages"]["hmm"],
     }

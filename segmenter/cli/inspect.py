@@ -121,7 +121,13 @@ def _hmm(hmm: dict[str, Any]) -> str:
         for state, row in hmm["segments"].items()
     ]
     exponents = f"{hmm['posterior_exponent']:g} on posteriors and {hmm['prior_exponent']:g} on priors"
-    return f"HMM: {hmm['states']} states, exponents {exponents}\n{table(rows)}"
+    lines = [f"HMM: {hmm['states']} states, exponents {exponents}"]
+    if bonuses := hmm["bonuses"]:
+        lines.append("Bonuses: " + ", ".join(f"{letter} {bonus:g}" for letter, bonus in bonuses.items()))
+    if sides := hmm["sides"]:
+        reach = f", within {sides['reach']} residues of a segment" if sides["reach"] else ""
+        lines.append(f"Weight of inside against outside: {sides['weight']:g}{reach}")
+    return "\n".join([*lines, table(rows)])
 
 
 def _listed(numbers: Any, style: str) -> str:

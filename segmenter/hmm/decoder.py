@@ -14,6 +14,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from segmenter.hmm.durations import DurationModel
@@ -37,6 +38,9 @@ class Decoder:
     sides: tuple[int, ...] = ()
     side_weight: float = 1.0
     bonuses: tuple[float, ...] = ()  # in nats, for each class
+    # Even so, a long domain could pay for an invented helix. So the weight is multiplied by the highest
+    # probability of being on neither side within this many residues. With 0, it is the same everywhere.
+    side_reach: int = 0
 
     def decode(
         self, posteriors: Floats, lengths: Indices | None = None, allowed: NDArray[np.bool_] | None = None
@@ -45,7 +49,8 @@ class Decoder:
 
         Each length must have a path. `allowed`, (n, Q), may rule out classes at single residues.
         """
-        emissions = self._logarithms(posteriors) - self.prior_exponent * self._logarithms(self.priors)
+        emissions = self._logarithms(posteriors, self._side_weights(posteriors, lengths))
+        emissions -= self.prior_exponent * self._logarithms(self.priors, self.side_weight)
         if self.bonuses:
             emissions += self.bonuses
         emissions *= self.posterior_exponent
@@ -53,11 +58,21 @@ class Decoder:
             emissions[~allowed] = _RULED_OUT
         return self.durations.emits[best_states(self.durations, emissions, lengths)]
 
-    def _logarithms(self, probabilities: Floats) -> Floats:
+    def _side_weights(self, posteriors: Floats, lengths: Indices | None) -> Floats | float:
+        if not self.side_reach:
+            return self.side_weight
+        neither = 1 - posteriors[:, list(self.sides)].sum(axis=1)
+        chains = [neither] if lengths is None else np.split(neither, np.cumsum(lengths)[:-1])
+        windows = (
+            sliding_window_view(np.pad(each, self.side_reach), 2 * self.side_reach + 1) for each in chains
+        )
+        return self.side_weight * np.concatenate([each.max(axis=1, keepdims=True) for each in windows])
+
+    def _logarithms(self, probabilities: Floats, side_weight: Floats | float) -> Floats:
         logarithms = np.log(probabilities)
         if sides := list(self.sides):
             either = np.log(probabilities[..., sides].sum(axis=-1, keepdims=True))
-            logarithms[..., sides] = either + self.side_weight * (logarithms[..., sides] - either)
+            logarithms[..., sides] = either + side_weight * (logarithms[..., sides] - either)
         return logarithms
 
 

@@ -17,6 +17,8 @@ from segmenter.model.archive import Archive
 
 Arrays = dict[str, NDArray]
 
+_LONGEST_SIDE_REACH = 100
+
 
 def in_folder(folder: str, arrays: Mapping[str, NDArray]) -> Arrays:
     return {f"{folder}/{name}": array for name, array in arrays.items()}
@@ -38,6 +40,8 @@ def cascade_arrays(cascade: Cascade) -> Arrays:
     }
     if decoder.sides:
         arrays["hmm/side_weight"] = np.array([decoder.side_weight])
+    if decoder.side_reach:
+        arrays["hmm/side_reach"] = np.array([decoder.side_reach], dtype=np.float64)
     if decoder.bonuses:
         arrays["hmm/bonuses"] = np.array(decoder.bonuses)
     if cascade.plan.ensemble.recalibrate:
@@ -122,4 +126,9 @@ def _decoder(archive: Archive, plan: Plan, priors: NDArray) -> Decoder:
     side_weight = take("side_weight", 1).item() if sides else 1.0
     posterior_exponent, prior_exponent = take("exponents", 2).tolist()
     bonuses = tuple(take("bonuses", len(priors)).tolist()) if "hmm/bonuses" in archive else ()
-    return Decoder(durations, priors, posterior_exponent, prior_exponent, sides, side_weight, bonuses)
+    reach = take("side_reach", 1).item() if sides and "hmm/side_reach" in archive else 0
+    if reach not in range(_LONGEST_SIDE_REACH + 1):
+        raise ValueError("hmm/side_reach is out of range")
+    return Decoder(
+        durations, priors, posterior_exponent, prior_exponent, sides, side_weight, bonuses, int(reach)
+    )

@@ -25,7 +25,7 @@ _SAMPLE, _SAMPLE_WITH_RARE_CLASSES = 150_000, 400_000  # residues
 _POSTERIOR_EXPONENTS = (2.0, 4.0, 8.0, 16.0)
 _POSTERIOR_EXPONENTS_WITH_A_GRAMMAR = (0.5, 1.0, 2.0, 4.0, 8.0)  # its transitions know more
 _PRIOR_EXPONENTS = (0.0, 0.15, 0.3, 0.5)
-_SIDE_WEIGHTS = (0.1, 0.03, 0.3)
+_SIDE_WEIGHTS, _SIDE_REACH = (0.3, 0.1, 1.0), 15
 _BONUSES = (-0.5, 0.25, 0.5, 1.0, 1.5, 2.0)
 _LEAST_GAIN = 0.015  # of merit: a smaller one is the luck of a protein or two
 
@@ -49,7 +49,8 @@ def fit_decoder(
 
     if target.merit:
         sides = tuple(map(target.classes.index, target.sides))
-        plain = Decoder(durations, task.priors, 1.0, 0.0, sides, _SIDE_WEIGHTS[0], (0.0,) * len(task.priors))
+        no_bonuses = (0.0,) * len(task.priors)
+        plain = Decoder(durations, task.priors, 1.0, 0.0, sides, _SIDE_WEIGHTS[0], no_bonuses, _SIDE_REACH)
         decoders = [_climb(plain, lambda tried: _merit(task, layout, labels, paths(tried)))]
     else:
         exponents = _POSTERIOR_EXPONENTS_WITH_A_GRAMMAR if target.grammar else _POSTERIOR_EXPONENTS

@@ -7,6 +7,7 @@ import pytest
 from segmenter import load_model
 from segmenter.cascade.kernels import landmark_gram
 from segmenter.cli import main
+from segmenter.model import resolve_model
 from segmenter.model.modelfile import read_model
 from tests.synthetic import labelled_chains, write_table
 
@@ -79,6 +80,15 @@ def test_inspect_json_agrees_with_the_arrays(tiny_model_path, capsys):
         np.linalg.inv(np.eye(6) - helix)[0].sum()
     )
     assert all(row["vacuous"] for row in found["capacity"] if row["quantity"].startswith("risk"))
+
+
+def test_inspect_shows_what_the_decoder_of_topology_chose(capsys):
+    decoder = read_model(resolve_model("fast"))[0].cascades["topology"].decoder
+    assert main(["inspect", "fast"]) == 0
+    text = capsys.readouterr().out
+    assert f"Bonuses: S {decoder.bonuses[0]:g}, M {decoder.bonuses[1]:g}, B" in text
+    assert f"Weight of inside against outside: {decoder.side_weight:g}" in text
+    assert text.count("Bonuses") == 1
 
 
 @pytest.mark.parametrize("name", ["fast", "esm-35m-ss8", "profile-esm"])

@@ -107,12 +107,50 @@ def test_no_topology_breaks_the_grammar_on_adversarial_posteriors(seed):
     topology, rng = get_target("topology"), np.random.default_rng(seed)
     lengths = [1, 2, 10, 11, 12, *rng.integers(1, 400, 40)]
     for learned in (topology, topology.subclasses):
-        decoder = replace(random_decoder(learned, rng), sides=(3, 4), side_weight=0.1)
+        decoder = replace(random_decoder(learned, rng), sides=(3, 4), side_weight=0.3, side_reach=15 * seed)
         path = decoder.decode(adversarial(len(learned.classes), lengths, rng), np.array(lengths))
         chains = np.split(topology.parents_of(learned)[path], np.cumsum(lengths)[:-1])
         texts = list(map(topology.decode, chains))
         assert all(map(LEGAL_TOPOLOGY.fullmatch, texts))
         assert set("".join(texts)) == set("SMBIO")
+
+
+def topology_decoder(side_reach):
+    topology = get_target("topology")
+    texts = ["S" * 20 + "O" * 200, "S" * 20 + "O" * 40 + "M" * 20 + "I" * 40, "O" * 40 + "M" * 20 + "I" * 40]
+    model, _ = estimate_durations(Structure(topology, 3), [topology.encode(np.array(list(t))) for t in texts])
+    return Decoder(model, np.full(5, 0.2), 1.0, 0.0, (3, 4), 0.3, side_reach=side_reach)
+
+
+def stretches(*parts):
+    """Posteriors from pairs of a length and the probabilities of some classes."""
+    rows = [[given.get(letter, 1e-4) for letter in "SMBIO"] for _, given in parts]
+    return np.repeat(rows, [length for length, _ in parts], axis=0)
+
+
+def test_a_long_domain_cannot_pay_for_a_helix_that_the_machines_do_not_see():
+    secreted = stretches((20, {"S": 1}), (30, {"O": 1}), (2000, {"I": 0.8, "O": 0.19, "M": 0.01}))
+    everywhere, near = (get_target("topology").decode(topology_decoder(r).decode(secreted)) for r in (0, 15))
+    assert "M" in everywhere
+    assert near == "S" * 20 + "O" * 2030
+
+
+@pytest.mark.parametrize(("before", "after"), ["IO", "OI"])
+def test_the_residues_beside_a_helix_decide_its_orientation(before, after):
+    likely = [{side: 0.9, other: 0.1} for side, other in ((before, after), (after, before))]
+    # The last and longest stretch says the opposite.
+    posteriors = stretches((30, likely[0]), (20, {"M": 1}), (30, likely[1]), (500, likely[0]))
+    path = get_target("topology").decode(topology_decoder(15).decode(posteriors))
+    assert path == before * 30 + "M" * 20 + after * 530
+
+
+def test_the_weight_of_the_sides_never_reaches_into_another_chain():
+    decoder, lengths = topology_decoder(15), np.full(60, 40)
+    posteriors = adversarial(5, lengths, np.random.default_rng(0)) ** 0.1
+    posteriors /= posteriors.sum(axis=1, keepdims=True)
+    posteriors[np.arange(len(posteriors)) // 40 % 2 == 0] = [1e-3, 1e-3, 1e-3, 1e-30, 0.997]
+    alone = np.concatenate([decoder.decode(chain) for chain in np.split(posteriors, len(lengths))])
+    np.testing.assert_array_equal(decoder.decode(posteriors, lengths), alone)
 
 
 @pytest.mark.parametrize(

@@ -127,6 +127,16 @@ def test_a_wrong_file_is_refused_with_the_cause(tiny_model_path, tmp_path, chang
         load_model(altered(tiny_model_path, tmp_path / "model.npz", change))
 
 
+@pytest.mark.parametrize("reach", [-1.0, 2.5, 1000.0])
+def test_a_wrong_reach_of_the_sides_is_refused(tiny_model_path, tmp_path, reach):
+    arrays = {"targets/topology/hmm/side_reach": np.array([reach])}
+    path = altered(
+        tiny_model_path.with_stem("model-v3"), tmp_path / "a.npz", lambda file: file.update(arrays)
+    )
+    with pytest.raises(ModelError, match="side_reach is out of range"):
+        load_model(path)
+
+
 @pytest.mark.slow
 def test_cut_or_flipped_bytes_are_refused_unless_harmless(tiny_model_path, tmp_path):
     content, path = tiny_model_path.read_bytes(), tmp_path / "model.npz"
