@@ -1,9 +1,10 @@
 """Train bundled models from their recipes. Run it again to resume.
 
-python scripts/retrain.py PREPARED WORK MODEL... [--out DIR] [--device cuda]
+python scripts/retrain.py PREPARED WORK MODEL... [--out DIR] [--device cuda] [--only TARGET...]
 
 What a model takes from another release, a CNN or a whole cascade, is read from that release. Its own CNNs
-are trained, which needs torch. WORK keeps them, with the features and checkpoints.
+are trained, which needs torch. WORK keeps them, with the features and checkpoints. With --only, the model's
+CNNs and its other cascades stay as they are.
 """
 
 import argparse
@@ -54,7 +55,7 @@ def trained_cnn(stage: str, options: argparse.Namespace) -> Path:
 def recipe_of(label: str, options: argparse.Namespace) -> Recipe:
     table = tomllib.loads(recipe_path(label).read_text())
     for track, encoder in table.get("encoders", {}).items():
-        if encoder.get("source") == label:
+        if encoder.get("source") == label and not options.only:
             encoder["source"] = str(trained_cnn(f"{label}/{track}", options))
     return parse_recipe(table)
 
@@ -83,9 +84,18 @@ def _shape(recipe: Recipe, name: str) -> tuple:
     return [(each.name, each.windows, each.machines) for each in plan.levels], plan.ensemble, plan.hmm
 
 
+def kept_targets(label: str, recipe: Recipe, only: list[str] | None) -> dict[str, list[str]]:
+    """For each release that has some, the cascades that are not fitted anew."""
+    keeps = RELEASES[label].get("keeps", {})
+    if only:
+        keeps = {earlier: [name for name in names if name in only] for earlier, names in keeps.items()}
+        keeps[label] = [name for name in recipe.targets if name not in only]
+    return {earlier: names for earlier, names in keeps.items() if names}
+
+
 def retrain(label: str, options: argparse.Namespace) -> Fitted:
     release, recipe = RELEASES[label], recipe_of(label, options)
-    parts = [kept_from(earlier, targets, recipe) for earlier, targets in release.get("keeps", {}).items()]
+    parts = [kept_from(*kept, recipe) for kept in kept_targets(label, recipe, options.only).items()]
     taken = {name for part in parts for name in part.cascades}
     # Topology has proteins of its own, which the other targets' encoders need not read.
     sources = {name: release.get(name, release["train"]) for name in recipe.targets if name not in taken}
@@ -121,6 +131,7 @@ def main() -> None:
     parser.add_argument("models", nargs="+", help="NAME or NAME@VERSION")
     parser.add_argument("--out", type=Path, help="default: WORK")
     parser.add_argument("--device", default="cpu", help="for training the CNNs, and for ESM-2")
+    parser.add_argument("--only", nargs="+", metavar="TARGET", help="the cascades to replace")
     options = parser.parse_args()
     if unknown := [name for name in options.models if not label_of(name)]:
         parser.error(f"unknown model {unknown[0]}; choose from {', '.join(RELEASES)}")

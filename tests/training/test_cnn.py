@@ -45,8 +45,9 @@ def test_saved_weights_give_the_features_that_were_trained():
     np.testing.assert_allclose(found, expected.detach(), atol=0.01)
 
 
-def test_a_network_can_start_from_the_blocks_of_another():
-    first, second = (network.Network(small_encoder().settings, {}, [size]) for size in (3, 6))
+@pytest.mark.parametrize("beside", [{}, {"profile": 40}])
+def test_a_network_can_start_from_the_blocks_of_another(beside):
+    first, second = (network.Network(small_encoder().settings, beside, [size]) for size in (3, 6))
     second.start_from(stored := first.arrays())
     same = {name for name, array in second.arrays().items() if np.array_equal(array, stored[name])}
     assert same == {name for name in stored if not name.startswith(("features", "heads"))}

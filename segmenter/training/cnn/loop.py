@@ -37,7 +37,7 @@ class Schedule:
     shallow: float = 0.0  # the share of labelled chains whose profile is a sample
     keep_starts: bool = False  # for targets that depend on the N terminus
     seed: int = 0
-    bfloat16: bool = False  # faster on a GPU or with AMX, and far slower on other CPUs
+    bfloat16: bool = False  # faster on a GPU, or with AMX or AVX-512 BF16, and far slower on other CPUs
 
 
 @dataclass

@@ -104,10 +104,10 @@ class Network(nn.Module):
 
     @torch.no_grad()
     def start_from(self, arrays: Mapping[str, NDArray]) -> None:
-        """Take the letters and the blocks of an encoder of the same shape."""
+        """Take the letters, the profile's layer and the blocks of an encoder of the same shape."""
         for name, value in self.named_parameters():
-            if name.startswith(("letters", "blocks")):
-                _oriented(name, value).copy_(torch.tensor(arrays[_stored(name)]))
+            if name.startswith(("letters", "beside.profile", "blocks")):
+                _oriented(name, value).copy_(torch.tensor(arrays[_stored(name.removeprefix("beside."))]))
 
     @torch.no_grad()
     def round_matrices(self) -> None:
