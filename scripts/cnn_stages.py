@@ -22,7 +22,7 @@ SHALLOW = 0.35  # the share of chains whose profile is a sample of their family'
 class Stage(NamedTuple):
     schedule: Schedule
     teacher: str = ""  # the stage whose labels it learns from as well
-    start: str = ""  # the model whose CNN it starts from
+    start: str = ""  # the stage whose CNN it starts from
     residues: int | None = None  # the most that it reads, where embedding them is the cost
 
 
@@ -44,8 +44,16 @@ STAGES = {
     "fast@3/membrane": Stage(
         _membrane(4000, 1200, 3600, dropout=0.03, mutated=0.2),
         teacher="esm-35m@3/esm-membrane",
-        start="fast@2",
+        start="fast@2/window",
     ),
+    "profile@3/family-geometry": Stage(
+        _geometry(1750, rate=0.002, decay=0.1, dropout=0.05, mutated=0.3, shallow=SHALLOW, seed=1),
+        start="profile@2/family",
+    ),
+    "esm-150m@2/esm-geometry": Stage(_geometry(2600, decay=0.3, dropout=0.08, input_dropout=0.2)),
+    "esm-150m@2/esm-near": Stage(_geometry(2600, decay=0.3, dropout=0.08, input_dropout=0.2, seed=1)),
+    "esm-150m@2/esm-far": Stage(_geometry(2600, decay=0.3, dropout=0.08, input_dropout=0.2, seed=2)),
+    "esm-150m@2/esm-membrane": Stage(_membrane(1100, 3000, decay=0.35, dropout=0.1, input_dropout=0.35)),
     "esm-650m@3/esm-geometry": Stage(
         _geometry(1100, decay=0.5, dropout=0.1, input_dropout=0.3), residues=800_000
     ),

@@ -3,18 +3,19 @@
 python scripts/retrain.py PREPARED WORK MODEL... [--out DIR] [--device cuda] [--only TARGET...]
 
 What a model takes from another release, a CNN or a whole cascade, is read from that release. Its own CNNs
-are trained, which needs torch. WORK keeps them, with the features and checkpoints. With --only, the model's
-CNNs and its other cascades stay as they are.
+are trained, which needs torch. WORK keeps them, with the features and checkpoints. With --only, the CNNs
+that the model already has, and its other cascades, stay as they are.
 """
 
 import argparse
 import subprocess
 import sys
 import tomllib
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from cnn_stages import STAGES, file_of
 from figures import MANIFEST, ROOT, label_of, recipe_path
 from selections import SELECTIONS
@@ -22,6 +23,7 @@ from selections import SELECTIONS
 from segmenter import Runtime
 from segmenter._util.files import atomic_write
 from segmenter.cascade.recipe import Recipe, parse_recipe
+from segmenter.cascade.stages import Standardiser
 from segmenter.io import read_labelled
 from segmenter.model import resolve_model
 from segmenter.model.fitted import Fitted
@@ -54,8 +56,9 @@ def trained_cnn(stage: str, options: argparse.Namespace) -> Path:
 
 def recipe_of(label: str, options: argparse.Namespace) -> Recipe:
     table = tomllib.loads(recipe_path(label).read_text())
+    kept = read_model(resolve_model(label))[0].encoders if options.only else {}
     for track, encoder in table.get("encoders", {}).items():
-        if encoder.get("source") == label and not options.only:
+        if encoder.get("source") == label and track not in kept:
             encoder["source"] = str(trained_cnn(f"{label}/{track}", options))
     return parse_recipe(table)
 
@@ -93,6 +96,15 @@ def kept_targets(label: str, recipe: Recipe, only: list[str] | None) -> dict[str
     return {earlier: names for earlier, names in keeps.items() if names}
 
 
+def shared_scales(parts: list[Fitted]) -> dict[str, Standardiser]:
+    """A model has one standardiser for each track, so the cascades that it joins must agree on them."""
+    scales: dict[str, Standardiser] = {}
+    for track, each in (pair for part in parts for pair in part.standardisers.items()):
+        if not np.array_equal(astuple(each), astuple(scales.setdefault(track, each))):
+            sys.exit(f"the kept cascades scale the track {track} differently; fit more of them again")
+    return scales
+
+
 def retrain(label: str, options: argparse.Namespace) -> Fitted:
     release, recipe = RELEASES[label], recipe_of(label, options)
     parts = [kept_from(*kept, recipe) for kept in kept_targets(label, recipe, options.only).items()]
@@ -109,19 +121,19 @@ def retrain(label: str, options: argparse.Namespace) -> Fitted:
             if source in SELECTIONS
             else read_labelled(options.prepared / source)
         )
-        scales = {track: each for earlier in parts for track, each in earlier.standardisers.items()}
+        scales = shared_scales(parts)
         progress, steps = partial(print, flush=True), Checkpoints(options.work)
         parts.append(
             fit(chains, part, encoders, 0, runtime, steps, progress, may_drop_targets=False, scales=scales)
         )
-    encoders, standardisers, cascades = (
+    encoders, cascades = (
         {name: each for part in parts for name, each in getattr(part, field).items()}
-        for field in ("encoders", "standardisers", "cascades")
+        for field in ("encoders", "cascades")
     )
     recipe = recipe.with_encoders(encoders)
     cascades = {name: replace(cascades[name], plan=recipe.plan(name)) for name in recipe.targets}
     first = next(part for part in parts if recipe.targets[0] in part.cascades)
-    return Fitted(recipe, encoders, standardisers, cascades, first.provenance)
+    return Fitted(recipe, encoders, shared_scales(parts), cascades, first.provenance)
 
 
 def main() -> None:

@@ -97,24 +97,25 @@ def structure_datasets(name: str, options: argparse.Namespace) -> list[Dataset]:
 
 
 def datasets_of(name: str, options: argparse.Namespace) -> Datasets:
-    heads = STAGES[name].schedule.heads
+    heads, esm = STAGES[name].schedule.heads, encoder_of(name).base
     if heads is MEMBRANE:
         parts = membrane_datasets(name, options)
+    elif heads is GEOMETRY and esm:
+        parts = geometry_datasets(name, options)
     else:
-        parts = (geometry_datasets if heads is GEOMETRY else structure_datasets)(name, options)
-    if esm := encoder_of(name).base:
+        parts = structure_datasets(name, options)
+    if esm:
         for dataset in parts:
             dataset.embeddings = embeddings_of(esm, dataset, Runtime(options.device))
     return Datasets(*parts)
 
 
 def starting_encoder(name: str) -> Encoder:
-    encoder, start = encoder_of(name), STAGES[name].start
-    return (
-        encoder.with_arrays(read_model(resolve_model(start))[0].encoders["window"].arrays)
-        if start
-        else encoder
-    )
+    encoder = encoder_of(name)
+    if not STAGES[name].start:
+        return encoder
+    label, track = STAGES[name].start.split("/")
+    return encoder.with_arrays(read_model(resolve_model(label))[0].encoders[track].arrays)
 
 
 def what_it_reads(name: str) -> tuple:
@@ -142,7 +143,9 @@ def main() -> None:
     parser.add_argument("work", type=Path, help="a folder for checkpoints and results")
     parser.add_argument("stages", nargs="+", choices=STAGES)
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--bfloat16", action="store_true", help="for a GPU, or a CPU with AMX")
+    parser.add_argument(
+        "--bfloat16", action="store_true", help="for a GPU, or a CPU with AMX or AVX-512 BF16"
+    )
     options = parser.parse_args()
     torch.set_flush_denormal(True)
     torch.backends.cudnn.enabled = False  # it plans anew for every length, which takes longer than the work
