@@ -1,6 +1,6 @@
 """Score and time bundled models, and update models/figures.json. publish_figures.py puts it into the docs.
 
-python scripts/measure_models.py PREPARED MODEL... [--only accuracy|speed]
+python scripts/measure_models.py PREPARED MODEL... [--only accuracy|speed] [--beside MODEL]
 """
 
 import argparse
@@ -16,6 +16,7 @@ from figures import MANIFEST, updated_figures
 from segmenter import Model, evaluate, load_model
 from segmenter.evaluation.topology import FIGURES as TOPOLOGY_FIGURES
 from segmenter.io import read_labelled
+from segmenter.model import bundled_figures
 from segmenter.model.parallel import in_groups
 from segmenter.profiles.scoring import scores_of_alignment, scores_of_frequencies
 from segmenter.runtime import EMBEDDING_CACHE_VARIABLE
@@ -86,8 +87,8 @@ def depths(model: Model, prepared: Path, test: str, options: dict) -> dict:
     return found
 
 
-def speed(model: Model, prepared: Path) -> int:
-    """Residues per CPU-second on one thread, for the first target of a loaded model, to two digits."""
+def speed(model: Model, prepared: Path) -> float:
+    """Residues per CPU-second on one thread, for the first target of a loaded model."""
     proteins = [chain.protein for chain in read_test(model, prepared, "CB513" + QUERY_ONLY)]
     proteins = [proteins[index] for index in np.random.default_rng(0).permutation(len(proteins))]
     with mock.patch.dict(os.environ, {EMBEDDING_CACHE_VARIABLE: ""}):
@@ -97,7 +98,16 @@ def speed(model: Model, prepared: Path) -> int:
             residues += sum(map(len, model.predict_many(group, jobs=1)))
             if time.process_time() - start > TIMED_SECONDS:
                 break
-    return int(float(f"{residues / (time.process_time() - start):.2g}"))
+    return residues / (time.process_time() - start)
+
+
+def published_speed(model: Model, prepared: Path, beside: str | None) -> int:
+    """To two digits. Beside another model, it is that one's published speed times their ratio here."""
+    rate = speed(model, prepared)
+    if beside:
+        other = load_model(beside)
+        rate *= bundled_figures()[other.label]["residues_per_second"] / speed(other, prepared)
+    return int(float(f"{rate:.2g}"))
 
 
 def main() -> None:
@@ -105,6 +115,7 @@ def main() -> None:
     parser.add_argument("prepared", type=Path, help="the folder that prepare_data.py wrote")
     parser.add_argument("models", nargs="+", help="NAME or NAME@VERSION")
     parser.add_argument("--only", choices=["accuracy", "speed"])
+    parser.add_argument("--beside", metavar="MODEL", help="a like model that another processor has timed")
     options = parser.parse_args()
     for model in map(load_model, options.models):
         release = MANIFEST["models"][model.label]
@@ -119,7 +130,7 @@ def main() -> None:
         if options.only != "speed":
             found["tests"] = {test: accuracy(model, options.prepared, test) for test in release["tests"]}
         if options.only != "accuracy":
-            found["residues_per_second"] = speed(model, options.prepared)
+            found["residues_per_second"] = published_speed(model, options.prepared, options.beside)
         with updated_figures(model.label) as entry:
             entry |= found
         print(f"measured {model.label}", flush=True)

@@ -10,6 +10,7 @@ from segmenter.model import bundled_figures, bundled_names, bundled_versions, fi
 from segmenter.model.modelfile import read_model
 from segmenter.model.recipefile import read_recipe
 
+LARGE = ["esm-150m", "esm-650m"]
 UBIQUITIN = "MQIFVKTLTGKTITLEVEPSDTIENVKAKIQDKEGIPPDQQRLIFAGKQLEDGRTLSDYNIQKESTLHLVLRLRGG"
 
 
@@ -50,7 +51,9 @@ def test_fast_reproduces_its_published_figures(shared_data, capsys):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["fast", "esm-35m", pytest.param("esm-650m", marks=pytest.mark.large)])
+@pytest.mark.parametrize(
+    "name", ["fast", "esm-35m", *(pytest.param(name, marks=pytest.mark.large) for name in LARGE)]
+)
 def test_well_known_proteins_get_their_topology(name):
     proteins = read_proteins(Path(__file__).parents[2] / "data" / "proteome.fasta")
     found = {each.id: each.summary for each in load_model(name).predict_many(proteins, targets="topology")}
@@ -76,7 +79,8 @@ def test_the_angles_of_ubiquitin_follow_its_helix_and_its_first_strand():
 def test_no_version_has_a_lower_q3_than_the_one_that_this_release_replaced():
     figures = bundled_figures()
     pairs = [("fast", 3, "CB513"), ("esm-35m", 3, "CB513"), ("profile", 3, "ProMod3 CB513")]
-    for name, version, test in [*pairs, ("esm-650m", 3, "CB513"), ("profile-esm", 2, "JPred4 blind")]:
+    pairs += [("esm-150m", 2, "CB513"), ("esm-650m", 3, "CB513"), ("profile-esm", 2, "JPred4 blind")]
+    for name, version, test in pairs:
         new, old = (
             figures[f"{name}@{number}"]["tests"][test]["accuracy"] for number in (version, version - 1)
         )
@@ -84,7 +88,7 @@ def test_no_version_has_a_lower_q3_than_the_one_that_this_release_replaced():
 
 
 @pytest.mark.large
-@pytest.mark.parametrize("name", ["esm-150m", "esm-650m"])
+@pytest.mark.parametrize("name", LARGE)
 def test_the_large_models_find_the_helix_core_and_loose_tail_of_ubiquitin(name):
     found = load_model(name).predict(UBIQUITIN, targets="all")
     assert found.states[23:33] == found.outputs["ss8"].states[23:33] == "H" * 10

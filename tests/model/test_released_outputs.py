@@ -23,6 +23,7 @@ MODELS = [
     pytest.param("profile-esm@2", marks=pytest.mark.slow),
     pytest.param("esm-35m@2", marks=pytest.mark.slow),
     pytest.param("esm-150m@1", marks=pytest.mark.large),
+    pytest.param("esm-150m@2", marks=pytest.mark.large),
     pytest.param("esm-650m@2", marks=pytest.mark.large),
     pytest.param("esm-650m@3", marks=pytest.mark.large),
 ]
