@@ -22,6 +22,7 @@ from segmenter.profiles.scoring import scores_of_alignment, scores_of_frequencie
 from segmenter.runtime import EMBEDDING_CACHE_VARIABLE
 
 TIMED_SECONDS = 5
+TURNS = 7  # one ratio of two speeds can be a third off
 KEPT = ("accuracy", "sov", "ece", "log_loss", "auc", "mcc", "correlation", "phi_error", "psi_error")
 QUERY_ONLY, SEARCHED = ", query only", ", Swiss-Prot"
 
@@ -103,10 +104,12 @@ def speed(model: Model, prepared: Path) -> float:
 
 def published_speed(model: Model, prepared: Path, beside: str | None) -> int:
     """To two digits. Beside another model, it is that one's published speed times their ratio here."""
-    rate = speed(model, prepared)
     if beside:
         other = load_model(beside)
-        rate *= bundled_figures()[other.label]["residues_per_second"] / speed(other, prepared)
+        ratios = [speed(model, prepared) / speed(other, prepared) for _ in range(TURNS)]
+        rate = np.median(ratios) * bundled_figures()[other.label]["residues_per_second"]
+    else:
+        rate = speed(model, prepared)
     return int(float(f"{rate:.2g}"))
 
 
