@@ -172,7 +172,7 @@ def test_the_command_gives_one_line_and_keeps_old_output(inputs, tmp_path, capsy
 def test_a_saved_model_holds_the_cnns_that_the_bundled_one_borrows(tmp_path):
     load_model("profile@3").save(saved := tmp_path / "saved.npz")
     with np.load(resolve_model("profile@3")) as bundled, np.load(saved) as whole:
-        assert not any(name.startswith("encoders") for name in bundled)
+        assert {name.split("/")[1] for name in bundled if name.startswith("encoders")} == {"family-geometry"}
         assert "borrowed" not in json.loads(whole["manifest"].tobytes())
         for track, holder in {"window": "fast@2", "membrane": "fast@3", "family": "profile@2"}.items():
             name = f"encoders/{track}/blocks/1/widen/weight"
