@@ -118,7 +118,7 @@ def main() -> None:
     parser.add_argument("prepared", type=Path, help="the folder that prepare_data.py wrote")
     parser.add_argument("models", nargs="+", help="NAME or NAME@VERSION")
     parser.add_argument("--only", choices=["accuracy", "speed"])
-    parser.add_argument("--beside", metavar="MODEL", help="a like model that another processor has timed")
+    parser.add_argument("--beside", metavar="MODEL", help="scale the speed by that of a similar model")
     options = parser.parse_args()
     for model in map(load_model, options.models):
         release = MANIFEST["models"][model.label]

@@ -91,6 +91,8 @@ def kept_targets(label: str, recipe: Recipe, only: list[str] | None) -> dict[str
     """For each release that has some, the cascades that are not fitted anew."""
     keeps = RELEASES[label].get("keeps", {})
     if only:
+        if unknown := [name for name in only if name not in recipe.targets]:
+            sys.exit(f"{label} has no target {unknown[0]}; choose from {', '.join(recipe.targets)}")
         keeps = {earlier: [name for name in names if name in only] for earlier, names in keeps.items()}
         keeps[label] = [name for name in recipe.targets if name not in only]
     return {earlier: names for earlier, names in keeps.items() if names}
