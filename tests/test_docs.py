@@ -128,6 +128,6 @@ def test_the_citation_names_this_version():
 @pytest.mark.slow
 def test_pages_and_cards_show_the_measured_figures():
     done = subprocess.run(
-        [sys.executable, ROOT / "scripts/publish_figures.py", "--check"], capture_output=True
+        [sys.executable, "-m", "scripts.measure.publish", "--check"], cwd=ROOT, capture_output=True
     )
     assert (done.returncode, done.stderr) == (0, b"")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from scripts.pin_release import columns_of
+from scripts.train.pin_release import columns_of
 from segmenter.cli import app, main
 from segmenter.model import resolve_model
 from segmenter.writers.formats import format_of_path

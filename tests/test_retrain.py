@@ -1,8 +1,7 @@
-"""scripts/retrain.py joins cascades of several releases, which must still read what they were fitted on."""
+"""Retraining joins cascades of several releases, which must still read what they were fitted on."""
 
 import tomllib
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -31,10 +30,10 @@ def test_a_kept_cascade_keeps_its_standardisers(label, earlier):
         np.testing.assert_array_equal(now.standardisers[track].scale, then.standardisers[track].scale)
 
 
-def test_cascades_that_scale_a_track_differently_are_not_joined(monkeypatch):
+def test_cascades_that_scale_a_track_differently_are_not_joined():
     pytest.importorskip("torch")
-    monkeypatch.syspath_prepend(ROOT / "scripts")
-    shared_scales = import_module("retrain").shared_scales
+    from scripts.train.retrain import shared_scales
+
     first = fitted("fast@2")
     scales = first.standardisers["window"]
     second = replace(first, standardisers={"window": replace(scales, mean=scales.mean + 0.1)})

@@ -115,8 +115,8 @@ def _write_rows(rows: list[dict[str, Any]], stream: BinaryIO, separator: str) ->
 
 
 def _draw(evaluation: "Evaluation", stream: BinaryIO, plot_format: str) -> None:
-    from segmenter.writers.plot.diagnostics import draw_diagnostics
-    from segmenter.writers.plot.theme import save
+    from segmenter.plot.diagnostics import draw_diagnostics
+    from segmenter.plot.theme import save
 
     first = next(iter(evaluation.targets.values()))
     final = first.final

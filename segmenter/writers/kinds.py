@@ -208,7 +208,7 @@ class PictureFormat(Format):
     """A figure or a page. What draws it is imported late, so that text does not pay for matplotlib."""
 
     def choose_targets(self, model: Predictor, request: TargetRequest = None) -> Targets:
-        from segmenter.writers.plot.styles import figure_targets, report_targets
+        from segmenter.plot.styles import figure_targets, report_targets
 
         offered = model.choose_targets("all")
         if request:
@@ -218,10 +218,10 @@ class PictureFormat(Format):
 
     def write(self, predictions: Iterable[Prediction], targets: Targets, stream: BinaryIO) -> None:
         if self.name == "html":
-            from segmenter.writers.plot.report import write_report
+            from segmenter.plot.report import write_report
 
             write_report(predictions, stream, **self.options)
         else:
-            from segmenter.writers.plot.figure import write_figure
+            from segmenter.plot.figure import write_figure
 
             write_figure(predictions, stream, self.name, **self.options)

@@ -30,7 +30,7 @@ print(*set(sys.modules) - theirs)
 """
 UNUSED = """
 onnx onnxruntime torch safetensors huggingface_hub filelock matplotlib Bio gemmi pyarrow pandas dask loky
-segmenter.batch segmenter.training segmenter.evaluation segmenter.svm segmenter.writers.plot
+segmenter.batch segmenter.training segmenter.evaluation segmenter.svm segmenter.plot
 """
 
 

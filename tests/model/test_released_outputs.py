@@ -1,7 +1,7 @@
 """The models of the second and third releases still give what they gave then, for every target.
 
 int8 rounds differently on each engine and type of CPU, so a few close calls may change. To store another
-release's outputs, use scripts/pin_release.py.
+release's outputs, use scripts/train/pin_release.py.
 """
 
 from pathlib import Path

@@ -8,12 +8,12 @@ from matplotlib.colors import to_hex
 
 from segmenter import plot
 from segmenter.errors import InputError
+from segmenter.plot import layout
+from segmenter.plot.alignment import draw_panels, panels_of
+from segmenter.plot.consensus import MOST_ALIGNED_ROWS, Family, consensus
+from segmenter.plot.numbering import Excerpt
+from segmenter.plot.theme import INK
 from segmenter.records import Output, Prediction, Protein
-from segmenter.writers.plot import layout
-from segmenter.writers.plot.alignment import draw_panels, panels_of
-from segmenter.writers.plot.consensus import MOST_ALIGNED_ROWS, Family, consensus
-from segmenter.writers.plot.numbering import Excerpt
-from segmenter.writers.plot.theme import INK
 from tests.plot.samples import TOY, chain_of, four_targets, marks, texts, with_topology
 
 

@@ -9,17 +9,17 @@ from matplotlib.image import imread
 
 from segmenter import plot
 from segmenter.errors import InputError
+from segmenter.plot import layout
+from segmenter.plot.cartoon import symbol
+from segmenter.plot.chains import draw_rows, rows_of
+from segmenter.plot.diagnostics import draw_diagnostics
+from segmenter.plot.numbering import Excerpt, numbering
+from segmenter.plot.styles import figure_targets, report_targets
+from segmenter.plot.subject import subjects
+from segmenter.plot.theme import ANGLE, GROUND, HATCH, SHADING_STRENGTH, TRACK_STRENGTH, VALUE, tint
 from segmenter.targets import get_target
 from segmenter.targets.secondary import STATE_COLOURS
 from segmenter.writers.formats import FORMATS
-from segmenter.writers.plot import layout
-from segmenter.writers.plot.cartoon import symbol
-from segmenter.writers.plot.chains import draw_rows, rows_of
-from segmenter.writers.plot.diagnostics import draw_diagnostics
-from segmenter.writers.plot.numbering import Excerpt, numbering
-from segmenter.writers.plot.styles import figure_targets, report_targets
-from segmenter.writers.plot.subject import subjects
-from segmenter.writers.plot.theme import ANGLE, GROUND, HATCH, SHADING_STRENGTH, TRACK_STRENGTH, VALUE, tint
 from tests.handmade import EIGHT, THREE, predicted
 from tests.plot.samples import (
     NUMBERS,

@@ -1,0 +1,1 @@
+"""Preparing the public data sets and the template library."""

@@ -1,0 +1,143 @@
+"""Score and time bundled models, and update models/figures.json. publish.py puts it into the docs.
+
+python -m scripts.measure.models PREPARED MODEL... [--only accuracy|speed] [--beside MODEL]
+"""
+
+import argparse
+import os
+import time
+from dataclasses import replace
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+
+from scripts.figures import MANIFEST, updated_figures
+from segmenter import Model, evaluate, load_model
+from segmenter.evaluation.topology import FIGURES as TOPOLOGY_FIGURES
+from segmenter.io import read_labelled
+from segmenter.model import bundled_figures
+from segmenter.model.parallel import in_groups
+from segmenter.profiles.scoring import scores_of_alignment, scores_of_frequencies
+from segmenter.runtime import EMBEDDING_CACHE_VARIABLE
+
+TIMED_SECONDS = 5
+TURNS = 7  # one ratio of two speeds can be a third off
+KEPT = ("accuracy", "sov", "ece", "log_loss", "auc", "mcc", "correlation", "phi_error", "psi_error")
+QUERY_ONLY, SEARCHED = ", query only", ", Swiss-Prot"
+
+
+def needs(model: Model) -> str:
+    encoders = model._fitted.encoders.values()
+    networks = sorted({each.settings.name.split("_")[2] for each in encoders if each.kind == "esm"})
+    return ", ".join(
+        ["a profile" if model.needs_profile else "sequence", *(f"ESM-2 {size}" for size in networks)]
+    )
+
+
+def read_test(model: Model, prepared: Path, test: str) -> list:
+    """A profile model gets ProMod3's profiles, or those of the query alone, unless the set has its own."""
+    chains = read_labelled(prepared / MANIFEST["tests"][test.partition(",")[0]])
+    if not model.needs_profile or chains[0].protein.profile is not None or test.endswith(SEARCHED):
+        return chains
+    if test.endswith(QUERY_ONLY):
+        profiles = [scores_of_alignment([chain.protein.sequence]) for chain in chains]
+    else:
+        with np.load(prepared / "promod-profiles.npz") as stored:
+            rows = dict(
+                zip(stored["ids"], np.split(stored["frequencies"], stored["offsets"][1:-1]), strict=True)
+            )
+        profiles = [scores_of_frequencies(rows[chain.protein.id].astype(float)) for chain in chains]
+    pairs = zip(chains, profiles, strict=True)
+    return [replace(chain, protein=replace(chain.protein, profile=profile)) for chain, profile in pairs]
+
+
+def kept(summary: dict) -> dict:
+    figures = {name: round(summary[name], 4) for name in KEPT if summary.get(name) is not None}
+    for name in (name for name in TOPOLOGY_FIGURES if summary.get(name) is not None):
+        figures[name] = [round(value, 2) for value in (summary[name], *summary["intervals"][name])]
+    return figures | {"accuracy_interval": [round(end, 2) for end in summary["intervals"]["accuracy"]]}
+
+
+def accuracy(model: Model, prepared: Path, test: str) -> dict:
+    """The first target's figures, with every target's under "targets"."""
+    options = {"targets": "all"}
+    if test == "JPred4 blind":
+        options = {"reduction": "jpred"}
+    elif test.endswith(SEARCHED):
+        options |= {"database": prepared / "swissprot.fasta", "alignments": prepared / "alignments"}
+    summary = evaluate(model, read_test(model, prepared, test), **options).summary()
+    targets = {name: kept(found) for name, found in summary["targets"].items()}
+    figures = kept(summary) | {"proteins": summary["proteins"], "targets": targets}
+    if test in ("CB513", "ProMod3 CB513", "TMbed", "TMbed sample"):
+        figures["stages"] = {stage["stage"]: kept(stage) for stage in summary["stages"]}
+    if test.endswith(SEARCHED):
+        figures["depths"] = depths(model, prepared, test, options)
+    return figures
+
+
+def depths(model: Model, prepared: Path, test: str, options: dict) -> dict:
+    """Accuracy in each band of alignment depth, beside that of `fast` on the same proteins."""
+    chains = read_test(model, prepared, test)
+    searched, plain = evaluate(model, chains, **options), evaluate("fast", chains)
+    found = {}
+    for band, least, most in (("1", 1, 1), ("2 to 9", 2, 9), ("10 or more", 10, np.inf)):
+        members = [index for index, protein in enumerate(searched.proteins) if least <= protein.depth <= most]
+        ours, theirs = (float(each.final.take(members).figures()["accuracy"]) for each in (searched, plain))
+        found[band] = {"proteins": len(members), "accuracy": round(ours, 2), "fast": round(theirs, 2)}
+    return found
+
+
+def speed(model: Model, prepared: Path) -> float:
+    """Residues per CPU-second on one thread, for the first target of a loaded model."""
+    proteins = [chain.protein for chain in read_test(model, prepared, "CB513" + QUERY_ONLY)]
+    proteins = [proteins[index] for index in np.random.default_rng(0).permutation(len(proteins))]
+    with mock.patch.dict(os.environ, {EMBEDDING_CACHE_VARIABLE: ""}):
+        list(model.predict_many([min(proteins, key=lambda protein: len(protein.sequence))], jobs=1))
+        residues, start = 0, time.process_time()
+        for group in in_groups(proteins * 100, 1_000 if "ESM" in needs(model) else 50_000):
+            residues += sum(map(len, model.predict_many(group, jobs=1)))
+            if time.process_time() - start > TIMED_SECONDS:
+                break
+    return residues / (time.process_time() - start)
+
+
+def published_speed(model: Model, prepared: Path, beside: str | None) -> int:
+    """To two digits. Beside another model, it is that one's published speed times their ratio here."""
+    if beside:
+        other = load_model(beside)
+        ratios = [speed(model, prepared) / speed(other, prepared) for _ in range(TURNS)]
+        rate = np.median(ratios) * bundled_figures()[other.label]["residues_per_second"]
+    else:
+        rate = speed(model, prepared)
+    return int(float(f"{rate:.2g}"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("prepared", type=Path, help="the folder that prepare.py wrote")
+    parser.add_argument("models", nargs="+", help="NAME or NAME@VERSION")
+    parser.add_argument("--only", choices=["accuracy", "speed"])
+    parser.add_argument("--beside", metavar="MODEL", help="scale the speed by that of a similar model")
+    options = parser.parse_args()
+    for model in map(load_model, options.models):
+        release = MANIFEST["models"][model.label]
+        found = {
+            "sha256": model.checksum,
+            "current": release.get("current", False),
+            "states": len(model.classes),
+            "targets": model.targets,
+            "needs": needs(model),
+            "precision": model.precision,
+        }
+        if options.only != "speed":
+            found["tests"] = {test: accuracy(model, options.prepared, test) for test in release["tests"]}
+        if options.only != "accuracy":
+            found["residues_per_second"] = published_speed(model, options.prepared, options.beside)
+        with updated_figures(model.label) as entry:
+            entry |= found
+        print(f"measured {model.label}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,1 +1,0 @@
-"""The parts of scripts/prepare_data.py."""

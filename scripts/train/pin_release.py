@@ -1,0 +1,142 @@
+"""Store what a release offers and predicts, so that the tests can hold later versions to it.
+
+Run it at the commit that is released, from the root of the clone, and commit the file that it writes:
+
+    python -m scripts.train.pin_release surface tests/fixtures/public-v3.json
+    python -m scripts.train.pin_release outputs tests/fixtures/bundled-v3-results.npz fast@3 esm-35m@3
+"""
+
+import argparse
+import inspect
+import json
+import tempfile
+import tomllib
+from collections.abc import Iterator
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow.parquet as pq
+import typer
+
+import segmenter
+from segmenter.cli import app, main
+from segmenter.model import bundled_names, bundled_versions
+from segmenter.writers.formats import FORMATS
+
+RELEASE = Path(segmenter.__file__).parent.parent
+MODULES = ["segmenter", *(f"segmenter.{name}" for name in segmenter._PUBLIC_MODULES)]
+TABLES = ("tsv", "csv", "segments", "jsonl", "parquet")
+
+
+def signature_text(function: Any) -> str | None:
+    """The parameters' names: "=" follows an optional one, and those after "*" are keyword-only."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return None
+    words = []
+    for parameter in parameters:
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            continue
+        if parameter.kind is parameter.KEYWORD_ONLY and "*" not in words:
+            words.append("*")
+        words.append(parameter.name + "=" * (parameter.default is not parameter.empty))
+    return " ".join(words)
+
+
+def public_members(kind: type) -> Iterator[tuple[str, str | None]]:
+    """Those that this package defines, and not those inherited from another library."""
+    for parent in (each for each in kind.__mro__ if each.__module__.startswith("segmenter")):
+        for name, value in vars(parent).items():
+            if name.startswith("_"):
+                continue
+            if isinstance(value, property | cached_property) or name in getattr(kind, "_fields", ()):
+                yield name, None
+            elif inspect.isfunction(value) or isinstance(value, classmethod):
+                yield name, signature_text(getattr(kind, name))
+
+
+def public_names() -> Iterator[tuple[str, str | None]]:
+    for module in map(import_module, MODULES):
+        for name in module.__all__:
+            found, key = getattr(module, name), f"{module.__name__}:{name}"
+            # A Model comes from load_model or train, so its constructor is not public.
+            yield key, signature_text(found) if callable(found) and name != "Model" else None
+            if inspect.isclass(found):
+                yield from ((f"{key}.{member}", text) for member, text in public_members(found))
+
+
+def columns_of(path: Path) -> list[str]:
+    """A table's headings, or the keys of a JSON Lines file's first object."""
+    if path.suffix == ".parquet":
+        return pq.read_schema(path).names
+    first = path.read_text(encoding="utf-8").splitlines()[0]
+    return list(json.loads(first)) if path.suffix == ".jsonl" else first.replace(",", "\t").split("\t")
+
+
+def output_columns(model: str) -> Iterator[tuple[str, str]]:
+    """Each command that writes a table, with {out} for a scratch folder, then the table and its columns."""
+    plain, aligned = "data/example.fasta", "tests/fixtures/batch-v2/family.afa --aligned"
+    commands = {}
+    for source, targets in [(plain, "ss3"), (plain, "all"), (plain, "burial,ss8"), (aligned, "all")]:
+        for table in (f"result.{kind}" for kind in TABLES):
+            commands[f"predict {source} -m {model} --targets {targets} -o {{out}}/{table}"] = table
+    for targets in ("ss3", "all"):
+        commands[f"batch {plain} -m {model} --targets {targets} -j 1 -o {{out}}"] = "summary.tsv"
+    for command, table in commands.items():
+        with tempfile.TemporaryDirectory() as out:
+            if main([word.format(out=out) for word in command.split()]):
+                raise SystemExit(f"failed: {command}")
+            yield f"{command} -> {table}", " ".join(columns_of(Path(out, table)))
+
+
+def surface() -> dict[str, Any]:
+    project = tomllib.loads((RELEASE / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    return {
+        "names": dict(public_names()),
+        "flags": {
+            name: " ".join(sorted(flag for each in command.params for flag in each.opts if flag[0] == "-"))
+            for name, command in typer.main.get_command(app).commands.items()
+        },
+        "formats": {name: " ".join(entry.extensions) for name, entry in FORMATS.items()},
+        "columns": dict(output_columns(segmenter.load_model().label)),
+        "extras": sorted(project["optional-dependencies"]),
+        "models": [*bundled_names(), *bundled_versions()],
+    }
+
+
+def outputs(labels: list[str]) -> dict[str, Any]:
+    sequences = list(segmenter.io.read_proteins(RELEASE / "data/example.fasta"))[:2]
+    (p53,) = segmenter.io.read_proteins(RELEASE / "data/p53.fasta")
+    sequences.append(segmenter.Protein("p53-end", p53.sequence[300:]))  # a helix between disordered regions
+    profiled = [segmenter.io.read_profile(RELEASE / "tests/inputs" / n) for n in ("width4.pssm", "stars.hhm")]
+    stored: dict[str, Any] = {}
+    for label in labels:
+        model = segmenter.load_model(label)
+        stored[f"{label}/sha256"] = model.checksum
+        for number, protein in enumerate(profiled if model.needs_profile else sequences):
+            place, prediction = f"{label}/{number}", model.predict(protein, targets="all")
+            stored[f"{place}/sequence"] = protein.sequence
+            if model.needs_profile:
+                stored[f"{place}/profile"] = protein.profile
+            stored[f"{place}/rsa"] = prediction.rsa.astype(np.float16)
+            for name, output in prediction.outputs.items():
+                stored[f"{place}/{name}/states"] = output.states
+                stored[f"{place}/{name}/classes"] = "".join(output.classes)
+                stored[f"{place}/{name}/probabilities"] = output.probabilities.astype(np.float16)
+    return stored
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("what", choices=["surface", "outputs"])
+    parser.add_argument("file", type=Path)
+    parser.add_argument("models", nargs="*", help="NAME@VERSION of each model whose outputs to store")
+    arguments = parser.parse_args()
+    if arguments.what == "surface":
+        arguments.file.write_text(json.dumps(surface(), indent=1) + "\n", encoding="utf-8")
+    else:
+        np.savez_compressed(arguments.file, **outputs(arguments.models))

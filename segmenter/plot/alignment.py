@@ -1,0 +1,214 @@
+"""The figure of an alignment: for each target, its rows stacked under their consensus."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from segmenter.plot import captions, layout, styles
+from segmenter.plot.captions import Key
+from segmenter.plot.consensus import Family, consensus
+from segmenter.plot.lanes import NARROWEST_LETTER, WIDEST_RESIDUE, Lanes
+from segmenter.plot.numbering import Excerpt
+from segmenter.plot.sheet import Sheet, shortened, text_width
+from segmenter.plot.styles import UNKNOWN, Style
+from segmenter.plot.subject import counted
+from segmenter.plot.theme import FAINT_INK, FULL_WIDTH, GROUND, INK, drawable, tint
+from segmenter.targets import Target
+
+# Lengths in inches.
+_LEAST_LEFT, _MOST_LEFT = 1.08, 1.5
+_RULER, _LETTERS, _CARTOON, _STRIP, _SPREAD = 0.17, 0.15, 0.14, 0.08, 0.14
+_LETTERED_ROW, _PLAIN_ROW, _SEAM = 0.13, 0.1, 0.012
+_WITHIN, _AFTER = 0.035, 0.1
+_MOST_BLOCKS = 30  # of one image
+_PALE_INK = "#737373"
+
+
+class Summary(NamedTuple):
+    """What the rows have in common for one target, in every column."""
+
+    target: Target
+    style: Style
+    sequence: str
+    states: str
+    mask: str
+    spread: NDArray[np.float64]
+
+
+class Panel(NamedTuple):
+    """One target in columns `start` to `end`, as a slice. The first target's panel has all the letters."""
+
+    family: Family
+    summary: Summary
+    numbers: Sequence[str]  # of the columns; empty if they count from 1
+    is_continued: bool
+    start: int
+    end: int
+    columns: int
+
+    @property
+    def is_lettered(self) -> bool:
+        return self.summary.target is self.family.targets[0]
+
+    @property
+    def opens(self) -> bool:
+        return not self.is_continued and self.is_lettered
+
+    @property
+    def row_height(self) -> float:
+        return _LETTERED_ROW if self.is_lettered else _PLAIN_ROW
+
+    @property
+    def states_height(self) -> float:
+        return _STRIP if self.summary.style.symbols == "strip" else _CARTOON
+
+    @property
+    def height(self) -> float:
+        rows = len(self.family.rows) * self.row_height
+        return (
+            (_RULER + _LETTERS) * self.is_lettered
+            + self.states_height
+            + rows
+            + _SPREAD
+            + 2 * _WITHIN
+            + _AFTER
+        )
+
+
+def panels_of(family: Family, columns: int | None, excerpt: Excerpt, *, paged: bool) -> Iterator[list[Panel]]:
+    """The panels of each stretch of columns."""
+    sequence, mask = consensus(family.sequences), consensus(family.masks)
+    summaries = []
+    for target in family.targets:
+        style, states = styles.style_of(target, is_first=True), consensus(family.states[target.name])
+        summaries.append(Summary(target, style, sequence, states, mask, family.spread(target.name)))
+    numbers = excerpt.renumber((), family.width)
+    start, end = excerpt.locate(numbers, family.width, "the alignment")
+    for cut in layout.wrap(start, end, columns, None if paged else _MOST_BLOCKS):
+        yield [Panel(family, summary, numbers, cut[0] > start, *cut) for summary in summaries]
+
+
+def draw_panels(panels: list[Panel]) -> Figure:
+    family = panels[0].family
+    names = [_row_name(row.id) for row in family.rows]
+    left = max(_LEAST_LEFT, *(text_width(name, 6) + 0.15 for name in names))
+    pitch = min((FULL_WIDTH - left - layout.RIGHT) / panels[0].columns, WIDEST_RESIDUE)
+    span = pitch * max(panel.end - panel.start for panel in panels)
+    legend = captions.Legend(_keys(panels, fine=pitch >= NARROWEST_LETTER), family.rows, left, span)
+    # A page that begins between two targets repeats the ruler.
+    lead = 0.0 if panels[0].is_lettered else _RULER
+    sheet = Sheet(legend.width, layout.height_of(panels) + lead + legend.height)
+    facts = [counted(len(family.rows), "row"), counted(family.width, "column")]
+    captions.add_heading(
+        sheet, left, layout.TOP, "Alignment", "", facts + ["continued"] * (not panels[0].opens)
+    )
+    top = layout.TOP + layout.HEADING + lead
+    for index, panel in enumerate(panels):
+        lanes = Lanes(sheet, left, pitch, panel.start, panel.end)
+        if index == 0 and lead:
+            lanes.ruler(panel.numbers, top - _WITHIN)
+        _add_panel(lanes, panel, names, top)
+        top += panel.height
+    legend.draw(sheet, top)
+    return sheet.finish()
+
+
+def _row_name(name: str) -> str:
+    """Cut in the middle, since relatives and mutants often differ only at the end."""
+    room = _MOST_LEFT - 0.15
+    if shortened(name, room, 6) == drawable(name[:300]):
+        return drawable(name)
+    tail = shortened(drawable(name[-100:])[::-1], room / 2, 6).removesuffix("…")[::-1]
+    return shortened(name, room / 2, 6) + tail
+
+
+def _add_panel(lanes: Lanes, panel: Panel, names: list[str], top: float) -> None:
+    summary = panel.summary
+    if panel.is_lettered:
+        lanes.ruler(panel.numbers, top + _RULER)
+        lanes.letters(summary.sequence.replace(UNKNOWN, "-"), top + _RULER + 0.11)
+        lanes.label("Consensus", top + _RULER + 0.075)
+        top += _RULER + _LETTERS
+    lanes.states(summary.target, summary.style.symbols, summary.states, top, top + panel.states_height)
+    if summary.style.is_masked:
+        lanes.mask(summary.mask, top, top + panel.states_height)
+    lanes.label(summary.target.title, top + panel.states_height / 2)
+    top += panel.states_height + _WITHIN
+    for index, name in enumerate(names):
+        lanes.label(name, top + panel.row_height / 2, 6, FAINT_INK)
+        _add_states(lanes, panel, index, top, top + panel.row_height - _SEAM)
+        _add_residues(lanes, panel, index, top, top + panel.row_height - _SEAM)
+        top += panel.row_height
+    top += _WITHIN
+    lanes.sheet.box(lanes.left, lanes.right, top, top + _SPREAD, GROUND)
+    lanes.bars(summary.spread[panel.start : panel.end], top + _SPREAD, top, FAINT_INK)
+    lanes.label("Spread", top + _SPREAD / 2, 6, FAINT_INK)
+    lanes.scale("0", "1", top, top + _SPREAD)
+
+
+def _add_states(lanes: Lanes, panel: Panel, index: int, top: float, foot: float) -> None:
+    """A tint of each state's colour; stronger, and framed, where it is not the consensus."""
+    target, shown = panel.summary.target, slice(panel.start, panel.end)
+    states = panel.family.states[target.name][index]
+    pairs = zip(states[shown], panel.summary.states[shown], strict=True)
+    differing = UNKNOWN * panel.start + "".join(
+        own if usual not in (own, UNKNOWN) else UNKNOWN for own, usual in pairs
+    )
+    for letters, strength in ((states, 0.25), (differing, 0.6)):
+        for letter, first, last in sorted(lanes.runs(letters)):
+            if letter != UNKNOWN:
+                left, right = lanes.x(first), lanes.x(last)
+                lanes.sheet.box(left, right, top, foot, tint(target.state(letter).colour, strength))
+                if letters is differing:
+                    _frame(lanes.sheet, left, right, top, foot)
+    if panel.summary.style.is_masked:
+        lanes.mask(panel.family.masks[index], top, foot)
+
+
+def _add_residues(lanes: Lanes, panel: Panel, index: int, top: float, foot: float) -> None:
+    sequence, middle = panel.family.sequences[index], (top + foot) / 2
+    size = min(lanes.letter_size, 7.5 if panel.is_lettered else 6.5)
+    for column in range(panel.start, panel.end):
+        letter, x = sequence[column], lanes.x(column + 0.5)
+        is_substituted = letter not in (UNKNOWN, panel.summary.sequence[column])
+        if not lanes.is_fine:
+            if is_substituted:
+                lanes.sheet.line([(x, middle - 0.025), (x, middle + 0.025)], INK)
+        elif is_substituted:
+            lanes.sheet.letter(x, middle + size / 200, letter, size, INK, "bold")
+        elif panel.is_lettered:
+            lanes.sheet.letter(x, middle + size / 200, "-" if letter == UNKNOWN else "·", size, _PALE_INK)
+    if panel.is_lettered:
+        so_far = int(np.searchsorted(panel.family.places[index], panel.end))
+        so_far += int(panel.numbers[0]) - 1 if panel.numbers else 0
+        lanes.sheet.text(lanes.right + 0.03, middle + 0.025, str(so_far), 5)
+
+
+def _frame(sheet: Sheet, left: float, right: float, top: float, foot: float) -> None:
+    sheet.line([(left, top), (right, top), (right, foot), (left, foot), (left, top)], INK, 0.5)
+
+
+def _letter_key(letter: str, colour: str, sheet: Sheet, left: float, right: float, middle: float) -> None:
+    sheet.letter((left + right) / 2, middle + 0.035, letter, 7.5, colour, "bold")
+
+
+def _keys(panels: list[Panel], *, fine: bool) -> list[list[Key]]:
+    family = panels[0].family
+    marks = [
+        Key("state differs", lambda sheet, left, right, y: _frame(sheet, left, right, y - 0.05, y + 0.05)),
+        Key("residue differs", partial(_letter_key, "P" if fine else "|", INK), 0.07),
+        *[Key("same residue", partial(_letter_key, "·", _PALE_INK), 0.07)] * fine,
+    ]
+    masked = [slice(panel.start, panel.end) for panel in panels if panel.summary.style.is_masked]
+    if any(styles.DISORDERED in mask[columns] for mask in family.masks for columns in masked):
+        marks.append(captions.MASK_KEY)
+    note = Key("Spread: the largest difference in a probability between two rows.")
+    return [
+        *captions.state_keys(((target, target.classes) for target in family.targets), fine=fine),
+        marks,
+        [note],
+    ]

@@ -1,0 +1,160 @@
+"""The figure of single chains: under the sequence, each target's states and tracks."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from matplotlib.figure import Figure
+
+from segmenter.plot import captions, layout, membrane, styles, theme
+from segmenter.plot.captions import Key
+from segmenter.plot.lanes import NARROWEST_LETTER, WIDEST_RESIDUE, Lanes, dashes
+from segmenter.plot.numbering import numbering
+from segmenter.plot.sheet import Sheet, shortened, text_width
+from segmenter.plot.styles import Track
+from segmenter.plot.subject import Layer, Subject
+from segmenter.plot.theme import FAINT_INK, FULL_WIDTH, INK
+
+# Lengths in inches.
+_LEAST_LEFT, _MOST_LEFT = 0.65, 1.6
+_RULER, _LETTERS = 0.14, 0.15
+_LANES = {"cartoon": 0.14, "membrane": 0.13, "strip": 0.08}
+_TRACK, _ANGLES = 0.14, 0.26
+_WITHIN, _BETWEEN, _AFTER = 0.03, 0.02, 0.06
+_MOST_ROWS = 6  # of one chain in an image, which then fits a journal's page
+
+_JUMP_KEY = Key("numbering jumps", lambda sheet, x, _, y: dashes(sheet, x + 0.02, y - 0.065, y + 0.07), 0.04)
+_READING_KEY = Key(
+    "observed value", lambda sheet, x, right, y: sheet.line([(x, y), (right, y)], INK, 0.7), 0.06
+)
+
+
+class Row(NamedTuple):
+    """Residues `start` to `end` of a chain, as a slice, on a line with room for `columns`."""
+
+    subject: Subject
+    start: int
+    end: int
+    columns: int
+
+    @property
+    def opens(self) -> bool:
+        return self.start == self.subject.start
+
+    def pitch(self, left: float) -> float:
+        return min((FULL_WIDTH - left - layout.RIGHT) / self.columns, WIDEST_RESIDUE)
+
+    @property
+    def height(self) -> float:
+        return _RULER + _LETTERS + sum(map(_height_of, self.subject.drawn)) + _AFTER
+
+
+def _height_of(layer: Layer) -> float:
+    style = layer.style
+    lanes = (bool(layer.observed) + style.has_lane) * (_LANES[style.symbols] + _WITHIN)
+    return lanes + sum(_track_height(track) + _WITHIN for track in style.tracks) + _BETWEEN
+
+
+def _track_height(track: Track) -> float:
+    return _ANGLES if track.value and track.value.circular else _TRACK
+
+
+def rows_of(subjects: Iterable[Subject], columns: int | None, *, paged: bool) -> Iterator[list[Row]]:
+    """The rows of each chain."""
+    for subject in subjects:
+        cuts = layout.wrap(subject.start, subject.end, columns, None if paged else _MOST_ROWS)
+        yield [Row(subject, *cut) for cut in cuts]
+
+
+def draw_rows(rows: list[Row]) -> Figure:
+    layers = [layer for subject in dict.fromkeys(row.subject for row in rows) for layer in subject.drawn]
+    left = _margin(layers)
+    fine = any(row.pitch(left) >= NARROWEST_LETTER for row in rows)
+    keys = captions.state_keys(((layer.output.target, _lettered(layer)) for layer in layers), fine=fine)
+    span = max((row.end - row.start) * row.pitch(left) for row in rows)
+    legend = captions.Legend(
+        [*keys, _mark_keys(rows, layers)], (row.subject.prediction for row in rows), left, span
+    )
+    sheet = Sheet(legend.width, layout.height_of(rows) + legend.height)
+    top = layout.TOP
+    for index, row in enumerate(rows):
+        subject, prediction = row.subject, row.subject.prediction
+        if is_headed := index == 0 or row.opens:
+            facts = subject.facts() + ["continued"] * (not row.opens)
+            captions.add_heading(sheet, left, top, prediction.id, prediction.description, facts)
+            top += layout.HEADING
+        lanes = Lanes(sheet, left, row.pitch(left), row.start, row.end)
+        ruler_foot = top + _RULER + (0 if lanes.is_fine else _LETTERS - _WITHIN)
+        lanes.ruler(subject.numbers, ruler_foot, top + row.height - _AFTER - _BETWEEN - _WITHIN)
+        lanes.letters(prediction.sequence, top + _RULER + 0.11)
+        y = top + _RULER + _LETTERS
+        for layer in subject.drawn:
+            _add_layer(lanes, layer, subject.mask, y, scaled=is_headed)
+            y += _height_of(layer)
+        top += row.height
+    legend.draw(sheet, top)
+    return sheet.finish()
+
+
+def _margin(layers: list[Layer]) -> float:
+    labels = {track.label for layer in layers for track in layer.style.tracks}
+    labels |= {layer.output.target.title for layer in layers if layer.style.has_lane}
+    widest = max(text_width(shortened(label, _MOST_LEFT, 6.5), 6.5) for label in labels)
+    return min(max(_LEAST_LEFT, widest + 0.16), _MOST_LEFT)
+
+
+def _add_layer(lanes: Lanes, layer: Layer, mask: str, top: float, *, scaled: bool) -> None:
+    output, style = layer.output, layer.style
+    target, height = output.target, _LANES[style.symbols]
+    if layer.observed:
+        lanes.states(target, style.symbols, layer.observed, top, top + height)
+        lanes.label("Observed", top + height / 2, 6, FAINT_INK)
+        top += height + _WITHIN
+    roof = top
+    if style.has_lane:
+        lanes.states(target, style.symbols, output.states, top, top + height)
+        lanes.label(target.title, top + height / 2)
+        if style.symbols == "membrane":
+            lanes.scale("in", "out", top - 0.015, top + height)
+        top += height + _WITHIN
+    for track in style.tracks:
+        foot = top + _track_height(track)
+        lanes.track(output, track, top, foot, shaded=not style.has_lane)
+        lanes.label(track.label, (top + foot) / 2, *((6, FAINT_INK) if style.has_lane else (6.5, INK)))
+        if scaled:
+            low, high = (f"{bound:.3g}" for bound in track.bounds)
+            lanes.scale(low, high, top, foot)
+        if track.value and track.value.name in layer.readings:
+            lanes.readings(track.heights(layer.readings[track.value.name]), top, foot)
+        top = foot + _WITHIN
+    if style.is_masked:
+        lanes.mask(mask, roof, top - _WITHIN)
+
+
+def _lettered(layer: Layer) -> Iterable[str]:
+    """The classes whose colours need a key."""
+    style, classes = layer.style, layer.output.classes
+    if style.symbols == "membrane":
+        present = membrane.FEATURES if style.tracks else layer.output.states + layer.observed
+        return [letter for letter in classes if letter in membrane.FEATURES and letter in present]
+    return classes if style.has_lane or layer.observed else ""
+
+
+def _mark_keys(rows: list[Row], layers: list[Layer]) -> list[Key]:
+    shadings = {}
+    for layer in layers:
+        target = layer.output.target
+        for state in map(target.state, "" if layer.style.has_lane else layer.style.tracks[0].letters):
+            swatch = partial(captions.swatch, theme.tint(state.colour, theme.SHADING_STRENGTH))
+            shadings[target.name] = Key(f"predicted {styles.name_of(state, target)}", swatch)
+    marks = list(shadings.values())
+    masked = [row for row in rows if any(layer.style.is_masked for layer in row.subject.drawn)]
+    if any(styles.DISORDERED in row.subject.mask[row.start : row.end] for row in masked):
+        marks.append(captions.MASK_KEY)
+    if any(layer.readings for layer in layers):
+        marks.append(_READING_KEY)
+    if any(numbering(row.subject.numbers, row.start, row.end).jumps for row in rows):
+        marks.append(_JUMP_KEY)
+    if any(styles.UNKNOWN in layer.observed for layer in layers):
+        marks.append(Key("blank: not observed"))
+    return marks

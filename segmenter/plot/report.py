@@ -1,0 +1,210 @@
+"""One self-contained page for any number of proteins.
+
+The page's script comes before its data, so that a browser shows proteins while the rest are still loading.
+The data are JSON elements: a target before the first protein that has it, two for each protein, and one
+that ends the page. Without that last one, the page says that it was cut short.
+"""
+
+import json
+from base64 import b64encode
+from collections.abc import Callable, Iterable
+from hashlib import sha256
+from importlib.resources import files
+from string import Template
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segmenter._util.printable import printable
+from segmenter._util.version import __version__
+from segmenter.alphabet import STATE_NAMES, family_of
+from segmenter.plot import membrane, styles
+from segmenter.plot.numbering import Excerpt
+from segmenter.plot.subject import Layer, Observations, Predictions, Subject, subjects
+from segmenter.records import Output
+from segmenter.targets import Target
+
+_SCRIPTS = ("data", "symbols", "drawing", "chain", "segments", "summary", "address", "loading")
+_PLACES = 4  # of a segment's probability, as in the format `segments`
+
+
+def write_report(
+    predictions: Predictions,
+    stream: BinaryIO,
+    *,
+    skipped: Iterable[object] = (),
+    count_skipped: Callable[[], int] | None = None,
+    observed: Observations = (),
+    first_number: int | None = None,
+) -> None:
+    """Write an HTML page with a sortable summary, and each chain's picture and segments.
+
+    Parameters
+    ----------
+    predictions : Prediction, or an iterable of them
+        Written one at a time.
+    stream : binary file
+    skipped : iterable of Skipped
+        Records to list as left out. It is read after the last prediction, so it may be the list that
+        `read_proteins(..., on_skip=skipped.append)` is still filling.
+    count_skipped : callable, optional
+        Gives the number of skipped records, if `skipped` holds only some of them.
+    observed : iterable of LabelledProtein, or a mapping from id to one
+        Each is drawn above the prediction that has its id.
+    first_number : int, optional
+        The number of each chain's first residue. By default that is 1, or a structure's own.
+    """
+    script = "".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    settings = {
+        "version": __version__,
+        "disordered": styles.DISORDERED,
+        "maskMeaning": styles.MASK_MEANING,
+        "membrane": {"features": membrane.FEATURES, "extents": membrane.EXTENTS, "bilayer": membrane.BILAYER},
+    }
+    page = Template(_asset("page.html")).substitute(
+        style=_asset("page.css"),
+        settings=_element('id="settings"', settings).decode(),
+        script=script,
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+    head, tail = page.split("<!-- proteins -->\n")
+    stream.write(head.encode())
+    targets: dict[tuple[Target, styles.Style], int] = {}
+    for subject in subjects(predictions, observed, Excerpt(first_number=first_number)):
+        styled = [(layer.output.target, layer.style) for layer in subject.layers]
+        for each in styled:
+            if each not in targets:
+                targets[each] = len(targets)
+                stream.write(_element('class="target"', _description(*each)))
+        stream.write(
+            _element('class="protein"', _summary(subject) | {"targets": [targets[at] for at in styled]})
+        )
+        # Apart, so that the page parses them only for the protein that it draws.
+        stream.write(_element('class="values"', _values(subject)))
+    records = [printable(str(record)) for record in skipped]
+    end = {"skipped": records, "skippedCount": count_skipped() if count_skipped else len(records)}
+    stream.write(_element('class="end"', end) + tail.encode())
+
+
+def _asset(name: str) -> str:
+    return (files("segmenter.plot") / "page" / name).read_text(encoding="utf-8")
+
+
+def _element(attribute: str, content: dict[str, Any]) -> bytes:
+    # With no "<" left, nothing in a header can close the element or open a comment.
+    text = json.dumps(content, separators=(",", ":")).replace("<", "\\u003c")
+    return f'<script type="application/json" {attribute}>{text}</script>\n'.encode()
+
+
+def _description(target: Target, style: styles.Style) -> dict[str, Any]:
+    return {
+        "name": target.name,
+        "title": printable(target.title),
+        "classes": target.classes,
+        "states": {
+            state.letter: {
+                "name": printable(state.name),
+                "fullName": printable(styles.name_of(state, target)),
+                "colour": state.colour,
+                "family": family_of(state.letter) if style.symbols == "cartoon" else "",
+            }
+            for state in target.states
+        },
+        "background": target.background,
+        "symbols": style.symbols,
+        "hasLane": style.has_lane,
+        "isMasked": style.is_masked,
+        "tracks": [
+            {
+                "label": printable(track.label),
+                "letters": list(track.letters),
+                "bounds": track.bounds,
+                "value": track.value.name if track.value else "",
+                "circular": bool(track.value and track.value.circular),
+            }
+            for track in style.tracks
+        ],
+    }
+
+
+def _summary(subject: Subject) -> dict[str, Any]:
+    """What the table of proteins needs. Each of its `cells` is text, or a number and its decimal places."""
+    prediction, topology = subject.prediction, membrane.summary_of(subject.prediction)
+    cells: dict[str, str | tuple[float, int]] = {}
+    if topology:
+        cells["Type"] = f"{membrane.TYPE_NAMES[topology['type']]} ({topology['type']})"
+        cells["Membrane segments"] = len(topology["membrane_segments"]), 0
+    for layer in subject.layers:
+        for title, (value, places) in _figures(layer).items():
+            cells.setdefault(printable(title), (round(value, places), places))
+    cells["Confidence"] = round(float(prediction.confidence.mean()), 1), 1
+    return {
+        "id": printable(prediction.id),
+        "description": printable(prediction.description),
+        "model": printable(prediction.model),
+        "states": subject.layers[0].output.states,
+        "mask": subject.mask if styles.DISORDERED in subject.mask else "",
+        "cells": cells,
+        "groups": membrane.groups_of(topology) if topology else [],
+        "columns": list(map(int, prediction.protein.columns)),
+        "width": int(prediction.protein.width),
+    }
+
+
+def _figures(layer: Layer) -> dict[str, tuple[float, int]]:
+    """Columns of the table, by heading: each value, and its decimal places."""
+    output, target, states = layer.output, layer.output.target, layer.output.states
+    if target.values or layer.style.symbols == "membrane":
+        plain = [value for value in target.values if not value.circular]
+        return {f"Mean {value.title}": (float(output.values[value.name].mean()), 2) for value in plain}
+    if layer.style.symbols == "cartoon":
+        states, names = family_of(states), {letter: STATE_NAMES[letter] for letter in "HEC"}
+    else:
+        counted = [state for state in target.states if state.letter != target.background]
+        names = {state.letter: styles.name_of(state, target) for state in counted}
+    return {
+        f"{name[:1].upper()}{name[1:]} %": (100 * states.count(letter) / len(states), 1)
+        for letter, name in names.items()
+    }
+
+
+def _values(subject: Subject) -> dict[str, Any]:
+    prediction = subject.prediction
+    return {
+        "sequence": prediction.sequence,
+        "chain": printable(prediction.protein.chain),
+        "numbers": list(map(printable, subject.numbers)),
+        "facts": printable(", ".join(subject.facts())),
+        "outputs": list(map(_output, subject.layers, prediction.outputs.values())),
+    }
+
+
+def _output(layer: Layer, predicted: Output) -> dict[str, Any]:
+    """The numbers are the model's own. Residues that pictures hide, as in a signal peptide, have no state."""
+    letters = np.frombuffer(predicted.states.encode(), np.uint8)
+    is_hidden = (layer.output.probabilities != predicted.probabilities).any(axis=1)
+    shown = np.where(is_hidden, np.uint8(ord(styles.UNKNOWN)), letters)
+    return {
+        "states": shown.tobytes().decode(),
+        "predicted": predicted.states if is_hidden.any() else "",
+        "confidence": (predicted.confidence + ord("0")).tobytes().decode(),
+        "percent": _packed(np.rint(100 * predicted.probabilities), "u1"),
+        "means": _packed(np.rint(10**_PLACES * _segment_means(predicted, shown)), "<u2"),
+        "values": {name: _packed(values, "<f4") for name, values in predicted.values.items()},
+        "observed": layer.observed,
+        "readings": {name: _packed(values, "<f4") for name, values in layer.readings.items()},
+        "isDrawn": layer.is_drawn,
+    }
+
+
+def _segment_means(output: Output, letters: NDArray[np.uint8]) -> NDArray[np.float64]:
+    """The mean probability of each run's class, taken before the page's probabilities are rounded."""
+    starts = np.flatnonzero(np.diff(letters, prepend=np.uint8(0)))
+    is_own = letters[starts, None] == [ord(letter) for letter in output.classes]
+    means = np.add.reduceat(output.probabilities, starts) / np.diff(starts, append=len(letters))[:, None]
+    return means[is_own]
+
+
+def _packed(numbers: NDArray[np.floating], dtype: str) -> str:
+    return b64encode(numbers.astype(dtype).tobytes()).decode()

@@ -1,1 +1,0 @@
-"""Pictures of predictions. Their public names are in `segmenter.plot`."""
