@@ -1,12 +1,14 @@
-"""Where and how encoders run. A new option of that kind is one field here."""
+"""The options of a run: where and how its encoders run, and what it may assume of its proteins."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from segmenter.errors import InputError
 
 PRECISIONS = ("float32", "int8")
+ORGANISMS = ("eukaryote", "prokaryote")
 EMBEDDING_CACHE_VARIABLE = "SEGMENTER_EMBEDDING_CACHE"
 
 
@@ -53,3 +55,32 @@ class Runtime:
         if self.precision not in (None, *PRECISIONS):
             raise InputError(f"precision must be {' or '.join(PRECISIONS)}, not {self.precision!r}")
         count_threads(self.threads)
+
+
+TemplateChoice = bool | str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The options that change a prediction. Their names are arguments of `load_model`, and fit in JSON."""
+
+    templates: bool | tuple[str, ...] = True  # or the absolute paths of the user's own, beside the library
+    max_identity: float | None = None
+    organism: str | None = None
+
+    @classmethod
+    def of(cls, templates: TemplateChoice, max_identity: float | None, organism: str | None) -> "Choices":
+        if not isinstance(templates, bool):
+            paths = [templates] if isinstance(templates, str | os.PathLike) else templates
+            templates = tuple(dict.fromkeys(str(Path(path).absolute()) for path in paths)) or True
+        if max_identity is not None and not 0 <= max_identity <= 1:
+            raise InputError(f"the highest identity is a fraction, such as 0.3, and not {max_identity:g}")
+        if max_identity is not None and not templates:
+            raise InputError("a limit on identity applies to templates, and they are turned off")
+        if organism not in (None, *ORGANISMS):
+            raise InputError(f"the organism must be {' or '.join(ORGANISMS)}, not {organism!r}")
+        return cls(templates, max_identity, organism)
+
+    @property
+    def own_templates(self) -> tuple[str, ...]:
+        return () if isinstance(self.templates, bool) else self.templates

@@ -1,6 +1,8 @@
 """One target's fitted stages, joined: tracks -> levels of M-SVMs -> LEM -> posteriors, which the HMM decodes.
 
 Each level may read the probabilities of the levels before it. The LEM reads every machine of every level.
+Residues that a template covers then pass through machines and an LEM of their own, because an LEM has fixed
+weights, and could not trust a template more when it is closer.
 """
 
 from dataclasses import dataclass
@@ -12,10 +14,39 @@ from numpy.typing import NDArray
 from segmenter.cascade.recipe import Plan
 from segmenter.cascade.stages import Lem, Level
 from segmenter.cascade.surroundings import SURROUNDINGS, context_tracks
-from segmenter.cascade.windows import Layout, Tracks
+from segmenter.cascade.windows import POSTERIOR_TRACK, Layout, Tracks
 from segmenter.hmm.decoder import Decoder
 
+Machines = NDArray[np.float32]  # (n, machines, Q)
+Posteriors = NDArray[np.float64]  # (n, Q)
+
 _UNKNOWN_WINDOW = 9
+
+
+@dataclass(frozen=True)
+class TemplateStage:
+    """The machines that read the templates beside the posteriors from the sequence, and their LEM."""
+
+    plan: Plan
+    levels: tuple[Level, ...]
+    lem: Lem
+    record: dict[str, Any]
+
+    def run(
+        self, tracks: Tracks, layout: Layout, covered: NDArray[np.bool_], posteriors: Posteriors
+    ) -> tuple[Machines, Posteriors]:
+        """Residues that are not `covered` keep their `posteriors`, which also stand in for each machine."""
+        tracks = tracks | context_tracks(
+            POSTERIOR_TRACK, posteriors, self.lem.priors, self.plan.tracks, layout
+        )
+        machines = np.repeat(posteriors[:, None].astype(np.float32), len(self.plan.machine_names), axis=1)
+        if not covered.any():
+            return machines, posteriors
+        rows = layout.rows[covered]
+        machines[covered] = np.concatenate(
+            [level.probabilities(tracks, rows) for level in self.levels], axis=1
+        )
+        return machines, np.where(covered[:, None], self.lem.posteriors(machines, layout), posteriors)
 
 
 @dataclass(frozen=True)
@@ -25,10 +56,9 @@ class Cascade:
     lem: Lem
     decoder: Decoder
     record: dict[str, Any]  # the labelled residues and each stage's held-out figures, as JSON values
+    template_stage: TemplateStage | None = None
 
-    def run(
-        self, tracks: Tracks, layout: Layout, unknown: NDArray[np.bool_]
-    ) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
+    def run(self, tracks: Tracks, layout: Layout, unknown: NDArray[np.bool_]) -> tuple[Machines, Posteriors]:
         """For the n residues of `layout`: every machine's probabilities, (n, machines, Q), and the LEM's.
 
         `unknown`, (n,), marks the residues that are not one of the twenty.

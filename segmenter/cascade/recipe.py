@@ -11,14 +11,17 @@ from msgspec.structs import replace
 
 from segmenter.alphabet import Scheme, get_scheme
 from segmenter.cascade.surroundings import SURROUNDINGS, SURROUNDINGS_PER_CLASS
-from segmenter.cascade.windows import RESIDUE_TRACK, WIDEST_WINDOW
+from segmenter.cascade.windows import POSTERIOR_TRACK, RESIDUE_TRACK, TEMPLATE_TRACK, WIDEST_WINDOW
 from segmenter.encoders import Encoder, known_encoders
 from segmenter.errors import InputError
 from segmenter.machines import MACHINES
+from segmenter.records.templates import TEMPLATE_FEATURES
 from segmenter.targets import Target, get_target, known_annotations, known_targets
 from segmenter.targets.custom import LabelRecipe
 
 _PLAIN_TRACKS = (RESIDUE_TRACK, "composition", "profile")  # these need no table of their own
+_TEMPLATE_TRACKS = (TEMPLATE_TRACK, POSTERIOR_TRACK, RESIDUE_TRACK)
+_TEMPLATE_TARGETS = ("ss3", "ss8", "burial", "angles")  # what a structure tells of its relatives
 _RESERVED_NAMES = ("all", "id", "sequence", "mask", "cluster")  # a request for targets, and columns of data
 
 
@@ -91,7 +94,28 @@ class HmmRecipe(_Table, frozen=True):
         _require(0 <= self.accuracy_cost < math.inf, "accuracy_cost cannot be negative")
 
 
-class Exceptions(_Table, frozen=True):
+class TemplateRecipe(_Table, frozen=True):
+    """The machines and the LEM for residues that a template covers."""
+
+    levels: tuple[LevelRecipe, ...]
+    ensemble: EnsembleRecipe = EnsembleRecipe(window=1, max_residues=100_000, recalibrate=True)
+    library: str = ""  # the SHA-256 of a bundled library; by default, training takes the newest
+
+    def __post_init__(self) -> None:
+        for level in self.levels:
+            for name in level.targets:
+                _require(name in _TEMPLATE_TARGETS, f"templates serve only {', '.join(_TEMPLATE_TARGETS)}")
+            for track in level.windows:
+                choices = ", ".join(_TEMPLATE_TRACKS)
+                _require(
+                    track in _TEMPLATE_TRACKS, f"{level.name}: unknown track {track!r}; choose from {choices}"
+                )
+
+    def levels_of(self, target: str) -> tuple[LevelRecipe, ...]:
+        return tuple(level for level in self.levels if target in (level.targets or _TEMPLATE_TARGETS))
+
+
+class TargetRecipe(_Table, frozen=True):
     """What one target has instead of the recipe's tables, or beside them."""
 
     ensemble: EnsembleRecipe | None = None
@@ -109,8 +133,9 @@ class Recipe(_Table, frozen=True, dict=True):
     encoders: dict[str, dict[str, Any]] = {}  # track -> the encoder's settings; `kind` defaults to the track
     ensemble: EnsembleRecipe = EnsembleRecipe()
     hmm: HmmRecipe = HmmRecipe()
-    only: dict[str, Exceptions] = {}  # by target
+    only: dict[str, TargetRecipe] = {}  # by target
     labels: dict[str, LabelRecipe] = {}  # the targets that are not built in
+    templates: TemplateRecipe | None = None
 
     def __post_init__(self) -> None:
         get_scheme(self.reduction)
@@ -133,7 +158,7 @@ class Recipe(_Table, frozen=True, dict=True):
         return self.labels[name].target(name) if name in self.labels else get_target(name, self.reduction)
 
     def _check_cascade(self, target: Target) -> None:
-        levels, own = self.levels_of(target.name), self._exceptions_of(target.name)
+        levels, own = self.levels_of(target.name), self._own_tables(target.name)
         _require(levels, f"the target {target.name} needs at least one [[levels]] table")
         target.full_grammar  # noqa: B018 - checks it
         _require(target.subclasses or not own.subclasses, f"the target {target.name} has no subclasses")
@@ -150,12 +175,15 @@ class Recipe(_Table, frozen=True, dict=True):
                 )
             _require(level.name not in known, f"the level name {level.name!r} is taken")
             known += [level.name, level.name + SURROUNDINGS]
+        for level in self.templates.levels_of(target.name) if self.templates else ():
+            _require(level.name not in known, f"the level name {level.name!r} is taken")
+            known.append(level.name)
 
     def levels_of(self, target: str) -> tuple[LevelRecipe, ...]:
         return tuple(level for level in self.levels if target in (level.targets or self.targets))
 
-    def _exceptions_of(self, target: str) -> Exceptions:
-        return self.only.get(target, Exceptions())
+    def _own_tables(self, target: str) -> TargetRecipe:
+        return self.only.get(target, TargetRecipe())
 
     @cached_property
     def tracks(self) -> frozenset[str]:
@@ -187,7 +215,16 @@ class Recipe(_Table, frozen=True, dict=True):
             if name in names
         }
         labels = {name: table for name, table in self.labels.items() if name in names}
-        return replace(self, targets=names, levels=levels, encoders=encoders, only=only, labels=labels)
+        templates = self.templates if self.templates and any(map(self.templates.levels_of, names)) else None
+        return replace(
+            self,
+            targets=names,
+            levels=levels,
+            encoders=encoders,
+            only=only,
+            labels=labels,
+            templates=templates,
+        )
 
     def with_reduction(self, reduction: str) -> "Recipe":
         """The reduction "none" stands for the target ss8 in the place of ss3."""
@@ -207,7 +244,7 @@ class Recipe(_Table, frozen=True, dict=True):
         return replace(self, targets=swap(self.targets), levels=levels, only=only)
 
     def plan(self, name: str) -> "Plan":
-        target, levels, own = self.target(name), self.levels_of(name), self._exceptions_of(name)
+        target, levels, own = self.target(name), self.levels_of(name), self._own_tables(name)
         learned = (own.subclasses and target.subclasses) or target
         widths = {track: encoder.width for track, encoder in self.blank_encoders.items()}
         for level in levels:
@@ -215,6 +252,18 @@ class Recipe(_Table, frozen=True, dict=True):
             widths[level.name + SURROUNDINGS] = SURROUNDINGS_PER_CLASS * len(learned.classes)
         ensemble, hmm = own.ensemble or self.ensemble, own.hmm or self.hmm
         return Plan(target, learned, own.within, levels, self.folds, ensemble, hmm, widths)
+
+    def template_plan(self, name: str) -> "Plan | None":
+        """The plan of the target's template stage, if it has one."""
+        if not self.templates or not (levels := self.templates.levels_of(name)):
+            return None
+        plan = self.plan(name)
+        widths = {
+            TEMPLATE_TRACK: TEMPLATE_FEATURES,
+            POSTERIOR_TRACK: len(plan.learned.classes),
+            RESIDUE_TRACK: _encoder(RESIDUE_TRACK, {}).width,
+        }
+        return replace(plan, levels=levels, ensemble=self.templates.ensemble, widths=widths)
 
     @property
     def scheme(self) -> Scheme:

@@ -11,10 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.alphabet import PADDING, UNKNOWN
+from segmenter.records.protein import Protein
+from segmenter.records.templates import TEMPLATE_FEATURES
 
 MARGIN = 20
 WIDEST_WINDOW = 2 * MARGIN + 1
 RESIDUE_TRACK = "residues"
+TEMPLATE_TRACK, POSTERIOR_TRACK = "templates", "posteriors"  # only the template stage reads these two
 
 Tracks = dict[str, NDArray]
 
@@ -52,6 +55,16 @@ class Layout:
     def split(self, values: NDArray) -> list[NDArray]:
         """One value for each residue as a view for each chain."""
         return [values[start:end] for start, end in pairwise([0, *self._ends])]
+
+
+def template_track(proteins: Sequence[Protein], layout: Layout) -> tuple[Tracks, NDArray[np.bool_]]:
+    """The features of the proteins' templates, and which of the layout's residues they cover."""
+    track = np.zeros((layout.size, TEMPLATE_FEATURES), dtype=np.float32)
+    covered = np.zeros(layout.size, dtype=bool)
+    for protein, span in zip(proteins, layout.spans, strict=True):
+        if protein.templates and protein.templates.hits:
+            track[span], covered[span] = protein.templates.features, protein.templates.covered
+    return {TEMPLATE_TRACK: track}, covered[layout.rows]
 
 
 def gather_windows(

@@ -49,6 +49,7 @@ def command(
     ] = 0,
     *,
     profiles: options.Profiles,
+    choosing: options.Choosing,
     running: options.Running,
 ) -> None:
     """Score a model on proteins of known structure, or on labels of your own.
@@ -64,17 +65,18 @@ def command(
     """
     from segmenter.evaluation import evaluate
     from segmenter.evaluation.text import as_text
-    from segmenter.model import load_model, resolve_model
+    from segmenter.model import resolve_model
     from segmenter.writers.guard import InputGuard
 
     if plot is not None and _suffix(plot) not in ("svg", "png", "pdf"):
         raise typer.BadParameter("end the name with .svg, .png or .pdf", param_hint="--plot")
     if table is not None and _suffix(table) not in _SEPARATORS:
         raise typer.BadParameter("end the name with .tsv or .csv", param_hint="--per-protein")
-    guard = InputGuard([*data, resolve_model(model), *filter(None, [profiles.profile, profiles.database])])
+    sources = filter(None, [profiles.profile, profiles.database, *(choosing.templates or ())])
+    guard = InputGuard([*data, resolve_model(model), *sources])
     for path in filter(None, [plot, table]):
         guard.refuse_output(path)
-    loaded = load_model(model, runtime=running.runtime)
+    loaded = choosing.load(model, running)
     with ExitStack() as stack:
         # Opened first, so that a bad path is found before the work and not after it.
         streams = {path: stack.enter_context(atomic_write(path)) for path in (plot, table) if path}

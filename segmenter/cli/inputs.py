@@ -4,6 +4,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import asdict
 from pathlib import Path
 from statistics import median_low
 from typing import TYPE_CHECKING
@@ -79,19 +80,10 @@ class Tally:
         select: "Callable[[Iterator[Protein]], Iterator[Protein]] | None" = None,
     ) -> "Iterator[Protein]":
         """The proteins that `model` can predict. Raises InputError at the end if there were none."""
-        from segmenter.io.profiles import open_profiles
         from segmenter.io.sequences import read_proteins
 
         self.model = model.label
-        source = open_profiles(
-            model.name,
-            model.needs_profile,
-            profile=profiles.profile,
-            database=profiles.database,
-            alignments=profiles.alignments,
-            runtime=model.runtime,
-            progress=say,
-        )
+        source = model.evidence(**asdict(profiles), progress=say).profiles
         for protein in read_proteins(
             inputs,
             strict=strict,

@@ -4,12 +4,15 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from segmenter.cli.messages import set_quiet
-from segmenter.runtime import PRECISIONS, Runtime
+from segmenter.runtime import ORGANISMS, PRECISIONS, Runtime
+
+if TYPE_CHECKING:
+    from segmenter.model.model import Model
 
 DEFAULT_MODEL = "fast"
 DEFAULT_DEVICE = "cpu"
@@ -95,6 +98,35 @@ Alignments = Annotated[
         help="Keep the alignments of --database here, and reuse those there.",
     ),
 ]
+NoTemplates = Annotated[
+    bool, typer.Option("--no-templates", help="Do not use relatives of known structure, as for mutants.")
+]
+OwnTemplates = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--templates",
+        metavar="PATH",
+        help="Also use this structure or labelled file, or a folder of them, as templates. Repeatable.",
+    ),
+]
+MaxIdentity = Annotated[
+    float | None,
+    typer.Option(
+        "--max-identity",
+        metavar="FRACTION",
+        min=0,
+        max=1,
+        help="Ignore the templates whose identity is above this, such as 0.3.",
+    ),
+]
+Organism = Annotated[
+    str | None,
+    typer.Option(
+        "--organism",
+        metavar="KIND",
+        help="eukaryote or prokaryote. Only prokaryotes have lipoprotein and Tat signals. Default: either.",
+    ),
+]
 Aligned = Annotated[
     bool,
     typer.Option("--aligned", help="The input is an alignment: predict every row, and keep its columns."),
@@ -143,6 +175,32 @@ class Profiles:
     profile: Profile = None
     database: Database = None
     alignments: Alignments = None
+
+
+@dataclass(frozen=True)
+class Choosing:
+    """The flags that change what a model predicts."""
+
+    no_templates: NoTemplates = False
+    templates: OwnTemplates = None
+    max_identity: MaxIdentity = None
+    organism: Organism = None
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """For `load_model`."""
+        if self.no_templates and (self.templates or self.max_identity is not None):
+            flag = "--templates" if self.templates else "--max-identity"
+            raise typer.BadParameter(f"it cannot go with {flag}", param_hint="--no-templates")
+        if self.organism not in (None, *ORGANISMS):
+            raise typer.BadParameter(f"choose {' or '.join(ORGANISMS)}", param_hint="--organism")
+        templates = self.templates or not self.no_templates
+        return {"templates": templates, "max_identity": self.max_identity, "organism": self.organism}
+
+    def load(self, model: str, running: Running) -> "Model":
+        from segmenter.model import load_model
+
+        return load_model(model, runtime=running.runtime, **self.arguments)
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,7 @@ def command(
     aligned: options.Aligned = False,
     *,
     profiles: options.Profiles,
+    choosing: options.Choosing,
     strict: options.Strict = False,
     allow_nucleotides: options.AllowNucleotides = False,
     running: options.Running,
@@ -59,7 +60,7 @@ def command(
       segmenter plot mature.fasta --first-number 19 -o mature.svg
       segmenter plot proteome.fasta -o report.html
     """
-    from segmenter.model import load_model, resolve_model
+    from segmenter.model import resolve_model
     from segmenter.writers.destinations import is_folder
     from segmenter.writers.formats import FORMATS
     from segmenter.writers.guard import InputGuard
@@ -76,8 +77,9 @@ def command(
     if picture.binary and output == "-" and sys.stdout is not None and sys.stdout.isatty():
         raise typer.BadParameter(f"{picture.name} is binary; name a file with -o", param_hint="-f")
     require_inputs(inputs)
-    guard = InputGuard([*inputs, resolve_model(model), *filter(None, [profiles.profile, profiles.database])])
-    loaded = load_model(model, runtime=running.runtime)
+    sources = filter(None, [profiles.profile, profiles.database, *(choosing.templates or ())])
+    guard = InputGuard([*inputs, resolve_model(model), *sources])
+    loaded = choosing.load(model, running)
     names = [target.name for target in picture.choose_targets(loaded, targets)]
 
     tally = Tally()

@@ -39,6 +39,7 @@ def command(
     listing: options.Listing,
     aligned: options.Aligned = False,
     profiles: options.Profiles,
+    choosing: options.Choosing,
     strict: options.Strict = False,
     allow_nucleotides: options.AllowNucleotides = False,
     running: options.Running,
@@ -58,7 +59,7 @@ def command(
       # List the disordered regions of 30 residues or more.
       segmenter predict proteins.fasta -f segments --states disordered --min-length 30
     """
-    from segmenter.model import load_model, resolve_model
+    from segmenter.model import resolve_model
     from segmenter.writers.guard import InputGuard
     from segmenter.writers.kinds import PartedFormat
     from segmenter.writers.orders import with_options
@@ -68,8 +69,8 @@ def command(
     require_inputs(inputs)
     kept_alignments = profiles.alignments if any(order.format.name == "a3m" for order in orders) else None
     sources = filter(None, [profiles.profile, profiles.database, kept_alignments])
-    guard = InputGuard([*inputs, resolve_model(model), *sources])
-    loaded = load_model(model, runtime=running.runtime)
+    guard = InputGuard([*inputs, resolve_model(model), *sources, *(choosing.templates or ())])
+    loaded = choosing.load(model, running)
     orders = _with_targets(orders, loaded, targets)
 
     tally = Tally()

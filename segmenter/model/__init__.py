@@ -14,7 +14,7 @@ from segmenter.model.bundled import (
     is_bundled,
     resolve_model,
 )
-from segmenter.runtime import Runtime
+from segmenter.runtime import Choices, Runtime, TemplateChoice
 
 if TYPE_CHECKING:
     from segmenter.model.model import Model
@@ -39,6 +39,9 @@ def load_model(
     esm_weights: str | os.PathLike[str] | None = None,
     precision: str | None = None,
     runtime: Runtime | None = None,
+    templates: TemplateChoice = True,
+    max_identity: float | None = None,
+    organism: str | None = None,
 ) -> "Model":
     """Load a model. Raises ModelError if it cannot be found or read. ESM-2 itself loads on first use.
 
@@ -50,6 +53,13 @@ def load_model(
         Short for `runtime=Runtime(device, precision, esm_weights)`.
     runtime : Runtime, optional
         Where and how the model runs.
+    templates : bool, path or iterable of paths
+        False predicts from the sequence alone. Paths add structures or labelled files, or folders of them,
+        to the bundled templates.
+    max_identity : float, optional
+        Ignore the templates whose identity is above this fraction.
+    organism : str, optional
+        "eukaryote" or "prokaryote", for the kinds of signal peptide. By default, a protein may be either.
 
     Examples
     --------
@@ -62,8 +72,8 @@ def load_model(
     short_form = Runtime(device, precision, esm_weights)
     if runtime is not None and short_form != Runtime():
         raise InputError("give device, esm_weights and precision inside `runtime`, or give no runtime")
+    choices = Choices.of(templates, max_identity, organism)
     path, label = resolve_model(name_or_path), bundled_label(name_or_path)
     fitted, checksum = read_model(path)
-    return Model(
-        fitted, path.stem, checksum, runtime or short_form, int(label.split("@")[1]) if label else None
-    )
+    version = int(label.split("@")[1]) if label else None
+    return Model(fitted, path.stem, checksum, runtime or short_form, version, choices)

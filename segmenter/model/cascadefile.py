@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.cascade.cascade import Cascade
+from segmenter.cascade.cascade import Cascade, TemplateStage
 from segmenter.cascade.kernels import PositionKernel, ProjectionKernel, WindowKernel
 from segmenter.cascade.recipe import LevelRecipe, Plan
 from segmenter.cascade.stages import CALIBRATION_BOUNDS, FoldModel, Lem, Level
@@ -29,10 +29,8 @@ def fold_model_arrays(fold_model: FoldModel) -> Arrays:
 
 
 def cascade_arrays(cascade: Cascade) -> Arrays:
-    lem, decoder = cascade.lem, cascade.decoder
-    arrays: Arrays = {
-        "priors": lem.priors,
-        "ensemble/beta": lem.beta,
+    decoder = cascade.decoder
+    arrays = classifier_arrays(cascade) | {
         "hmm/exponents": np.array([decoder.posterior_exponent, decoder.prior_exponent]),
         "hmm/hazards": decoder.durations.hazards,
         "hmm/successors": decoder.durations.successors,
@@ -44,6 +42,13 @@ def cascade_arrays(cascade: Cascade) -> Arrays:
         arrays["hmm/side_reach"] = np.array([decoder.side_reach], dtype=np.float64)
     if decoder.bonuses:
         arrays["hmm/bonuses"] = np.array(decoder.bonuses)
+    return arrays
+
+
+def classifier_arrays(cascade: Cascade | TemplateStage) -> Arrays:
+    """The machines and their LEM."""
+    lem = cascade.lem
+    arrays: Arrays = {"priors": lem.priors, "ensemble/beta": lem.beta}
     if cascade.plan.ensemble.recalibrate:
         arrays["ensemble/calibration"] = np.array(lem.calibration)
     for settings, level in zip(cascade.plan.levels, cascade.levels, strict=True):
@@ -57,11 +62,20 @@ def cascade_arrays(cascade: Cascade) -> Arrays:
 
 
 def read_cascade(archive: Archive, plan: Plan, record: dict[str, Any]) -> Cascade:
+    levels, lem = _classifier(archive, plan)
+    return Cascade(plan, levels, lem, _decoder(archive, plan, lem.priors), record)
+
+
+def read_template_stage(archive: Archive, plan: Plan, record: dict[str, Any]) -> TemplateStage:
+    return TemplateStage(plan, *_classifier(archive, plan), record)
+
+
+def _classifier(archive: Archive, plan: Plan) -> tuple[tuple[Level, ...], Lem]:
     priors = archive.distributions("priors", len(plan.learned.classes))
     if priors.min() <= 0:
         raise ValueError("a class has a prior of zero")
     levels = tuple(_level(archive.within(f"levels/{level.name}"), plan, level) for level in plan.levels)
-    return Cascade(plan, levels, _lem(archive, plan, priors), _decoder(archive, plan, priors), record)
+    return levels, _lem(archive, plan, priors)
 
 
 def read_fold_model(archive: Archive, plan: Plan, settings: LevelRecipe) -> FoldModel:

@@ -8,31 +8,25 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-import numpy as np
-
 from segmenter._util.files import atomic_write
 from segmenter._util.version import __version__
-from segmenter.alphabet import UNKNOWN, Scheme, encode_residues
-from segmenter.cascade.cascade import Cascade
-from segmenter.cascade.decisions import Decision, decide, most_probable
-from segmenter.cascade.windows import Layout
+from segmenter.alphabet import Scheme
 from segmenter.encoders.profile import checked_profile
 from segmenter.errors import InputError, InputWarning, ModelError
-from segmenter.io.profiles import open_profiles, profile_of_alignment
 from segmenter.io.profiles.reader import remarks_on_depth
-from segmenter.io.profiles.source import check_use_of_profiles
 from segmenter.io.sequences import as_protein, as_proteins
+from segmenter.model.evidence import Evidence, with_given_profile
 from segmenter.model.fitted import Fitted, check_runtime
 from segmenter.model.modelfile import write_model
-from segmenter.model.parallel import in_groups, ordered_map
-from segmenter.records import Output, Prediction, Protein
-from segmenter.runtime import Runtime, count_threads
+from segmenter.model.run import Run, needed_cascades
+from segmenter.records import Prediction, Protein
+from segmenter.runtime import Choices, Runtime
 from segmenter.targets import Target
+from segmenter.templates import TemplateSearch
 
 Result = TypeVar("Result")
 Targets = str | Iterable[str] | None
 PathLike = str | os.PathLike[str]
-Stages = dict[str, list[Output]]  # stage -> an output for each protein
 
 # The residues in a task, and the tasks queued for each thread. Where a single protein is much work, small
 # tasks let a short input use every core, and a long queue keeps the cores busy behind a long chain.
@@ -52,6 +46,8 @@ class Model:
     checksum : str
         The SHA-256 of its file.
     runtime : Runtime
+    choices : Choices
+        The templates, the limit on their identity and the organism, as `load_model` was given them.
     """
 
     def __init__(
@@ -61,9 +57,10 @@ class Model:
         checksum: str = "",
         runtime: Runtime | None = None,
         version: int | None = None,
+        choices: Choices | None = None,
     ) -> None:
         self._fitted = fitted
-        self.runtime = runtime or Runtime()
+        self.runtime, self.choices = runtime or Runtime(), choices or Choices()
         self.name, self.version, self.checksum = name, version, checksum
         self.label = f"{name}@{version}" if version else name
         self.targets = fitted.recipe.targets
@@ -72,6 +69,11 @@ class Model:
         self.scheme: Scheme = fitted.recipe.scheme
         self.needs_profile = any(encoder.needs_profile for encoder in fitted.encoders.values())
         check_runtime(name, fitted.encoders.values(), self.runtime)
+        self._search = None
+        if fitted.recipe.templates:
+            self._search = TemplateSearch(fitted.recipe.templates.library, self.choices, self.runtime)
+        elif self.choices.own_templates or self.choices.max_identity is not None:
+            raise ModelError(f"the model {self.label} reads no templates, so it would ignore that option")
 
     def __repr__(self) -> str:
         return f"<segmenter.Model {self.label!r}, targets {', '.join(self.targets)}>"
@@ -84,9 +86,30 @@ class Model:
 
     @property
     def fingerprint(self) -> str:
-        """Changes with whatever may change the numbers: the file, versions, device or processor."""
+        """Changes with whatever may change the numbers: the file, choices, versions, device or processor."""
         encoders = [encoder.fingerprint(self.runtime) for encoder in self._fitted.encoders.values()]
-        return hashlib.sha256(" ".join([__version__, self.checksum, *encoders]).encode()).hexdigest()
+        parts = [
+            __version__,
+            self.checksum,
+            *encoders,
+            self.evidence().fingerprint,
+            self.choices.organism or "",
+        ]
+        return hashlib.sha256(" ".join(parts).encode()).hexdigest()
+
+    def with_choices(self, choices: Choices) -> "Model":
+        """The same model, with other templates or another organism."""
+        return Model(self._fitted, self.name, self.checksum, self.runtime, self.version, choices)
+
+    def reads_templates(self, targets: Targets = "all") -> bool:
+        """Whether its predictions of these targets have `templates`, even if those are turned off."""
+        names = [target.name for target in self.choose_targets(targets)]
+        return any(cascade.template_stage for cascade in needed_cascades(self._fitted, names).values())
+
+    def evidence(self, jobs: int | None = None, **profiles: Any) -> Evidence:
+        """Where it looks for templates, and for the profiles that the options of `Evidence.open` name."""
+        runtime = self.runtime if jobs is None else replace(self.runtime, threads=jobs)
+        return Evidence.open(self.name, self.needs_profile, self._search, runtime, **profiles)
 
     def choose_targets(self, targets: Targets = None) -> tuple[Target, ...]:
         """The targets that a request stands for. Raises ModelError if the model lacks one.
@@ -138,8 +161,10 @@ class Model:
         protein = as_protein(sequence)
         is_path = profile is None or isinstance(profile, str | os.PathLike)
         if not is_path:
-            protein = self._with_profile(protein, profile, database)
-        elif source := self._source(profile, database, self.runtime):
+            protein = with_given_profile(
+                protein, profile, self.name, self.needs_profile, database is not None
+            )
+        elif source := self.evidence(profile=profile, database=database).profiles:
             protein = source.attach(protein)
         if profile is not None or database is not None:
             for _, remark in remarks_on_depth(protein):
@@ -174,7 +199,7 @@ class Model:
         >>> [(p.id, len(p)) for p in segmenter.load_model().predict_many(chains)]
         [('heavy', 25), ('light', 26)]
         """
-        return self._map(self._predictions, records, jobs, targets, database)
+        return self._map(Run.predictions, records, jobs, targets, database)
 
     def trace_many(
         self, records: Any, jobs: int | None = None, *, targets: Targets = None
@@ -186,7 +211,7 @@ class Model:
         records, jobs, targets
             As for `predict_many`. A machine's prediction holds those of the targets that have that machine.
         """
-        return self._map(self._traces, records, jobs, targets, None)
+        return self._map(Run.traces, records, jobs, targets, None)
 
     def save(self, path: PathLike) -> None:
         """Write the model, whole or not at all, in today's format.
@@ -199,25 +224,9 @@ class Model:
         with atomic_write(path) as stream:
             write_model(self._fitted, stream)
 
-    def _source(self, profile: PathLike | None, database: PathLike | None, runtime: Runtime) -> Any:
-        return open_profiles(
-            self.name, self.needs_profile, profile=profile, database=database, runtime=runtime
-        )
-
-    def _with_profile(self, protein: Protein, profile: Any, database: PathLike | None) -> Protein:
-        check_use_of_profiles(self.name, self.needs_profile, True, database is not None)
-        if isinstance(profile, _alignment_types()):
-            return profile_of_alignment(profile, protein)
-        try:
-            return replace(protein, profile=np.asarray(profile, dtype=np.float32))
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                "a profile must be a path, a Biopython alignment or an array of scores"
-            ) from error
-
     def _map(
         self,
-        finish: Callable[[list[Cascade], list[Protein]], list[Result]],
+        finish: Callable[[Run, str], list[Result]],
         records: Any,
         jobs: int | None,
         targets: Targets,
@@ -227,65 +236,23 @@ class Model:
             raise InputError(
                 "give an iterable of sequences; use predict for one, and io.read_proteins for a file"
             )
-        threads = count_threads(self.runtime.threads if jobs is None else jobs)
-        cascades = [self._fitted.cascades[target.name] for target in self.choose_targets(targets)]
-        proteins = as_proteins(records)
-        if source := self._source(None, database, replace(self.runtime, threads=threads)):
-            proteins = source.attach_many(proteins)
+        names = [target.name for target in self.choose_targets(targets)]
+        evidence = self.evidence(jobs, database=database)
+        if not self.reads_templates(names):
+            evidence = replace(evidence, templates=None)
         is_slow = any(encoder.is_pretrained for encoder in self._fitted.encoders.values())
-        residues, queued = _SLOW_TASKS if is_slow else _QUICK_TASKS
-        groups = in_groups(map(partial(self._checked, cascades), proteins), residues)
-        return ordered_map(partial(finish, cascades), groups, threads, queued)
+        return evidence.attach_many(
+            as_proteins(records),
+            lambda group: finish(Run(self._fitted, names, self.runtime, self.choices, group), self.label),
+            check=partial(self._checked, names),
+            task=_SLOW_TASKS if is_slow else _QUICK_TASKS,
+        )
 
-    def _checked(self, cascades: list[Cascade], protein: Protein) -> Protein:
+    def _checked(self, names: list[str], protein: Protein) -> Protein:
         if self.needs_profile:
             checked_profile(protein)
-        for cascade in cascades:
-            if not cascade.decoder.durations.has_path(length := len(protein.sequence)):
-                problem = f"the grammar of {cascade.plan.target.name} allows no chain of {length} residues"
+        for name in names:
+            if not self._fitted.cascades[name].decoder.durations.has_path(length := len(protein.sequence)):
+                problem = f"the grammar of {name} allows no chain of {length} residues"
                 raise InputError(f"{protein.id}: {problem}", protein.source, protein.line)
-        return protein
-
-    def _run(self, cascades: list[Cascade], proteins: list[Protein], traced: bool) -> Iterator[Stages]:
-        # A coarser target runs first, asked for or not, so that no result depends on the request.
-        coarser = [self._fitted.cascades[each.plan.within] for each in cascades if each.plan.within]
-        needed = {each.plan.target.name: each for each in coarser + cascades}
-        layout = Layout([len(protein.sequence) for protein in proteins])
-        wanted = frozenset().union(*(cascade.plan.tracks for cascade in needed.values()))
-        tracks = self._fitted.tracks(wanted, proteins, layout, self.runtime)
-        unknown = encode_residues("".join(protein.sequence for protein in proteins)) == UNKNOWN
-        decisions: dict[str, Decision] = {}
-        stages: dict[str, Stages] = {name: {} for name in needed}
-        for name, cascade in needed.items():
-            machines, posteriors = cascade.run(tracks, layout, unknown)
-            if traced:
-                named = zip(cascade.plan.machine_names, machines.swapaxes(0, 1).astype(float), strict=True)
-                for stage, values in (*named, ("lem", posteriors)):
-                    stages[name][stage] = most_probable(cascade.plan, values).outputs(layout)
-            decisions[name] = decide(cascade, posteriors, layout, decisions.get(cascade.plan.within))
-        for name in (cascade.plan.target.name for cascade in cascades):
-            yield stages[name] | {"hmm": decisions[name].outputs(layout)}
-
-    def _predictions(self, cascades: list[Cascade], proteins: list[Protein]) -> list[Prediction]:
-        columns = [stages["hmm"] for stages in self._run(cascades, proteins, traced=False)]
-        return [
-            Prediction.of(protein, outputs, self.label)
-            for protein, *outputs in zip(proteins, *columns, strict=True)
-        ]
-
-    def _traces(self, cascades: list[Cascade], proteins: list[Protein]) -> list[dict[str, Prediction]]:
-        runs = list(self._run(cascades, proteins, traced=True))
-        machines = dict.fromkeys(name for cascade in cascades for name in cascade.plan.machine_names)
-        return [
-            {
-                stage: Prediction.of(protein, [run[stage][index] for run in runs if stage in run], self.label)
-                for stage in (*machines, "lem", "hmm")
-            }
-            for index, protein in enumerate(proteins)
-        ]
-
-
-def _alignment_types() -> tuple[type, ...]:
-    from Bio.Align import Alignment, MultipleSeqAlignment
-
-    return Alignment, MultipleSeqAlignment
+        return replace(protein, templates=None) if protein.templates else protein  # an earlier prediction's

@@ -5,7 +5,7 @@ import io
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -20,11 +20,17 @@ from segmenter.encoders import Encoder
 from segmenter.errors import ModelError
 from segmenter.model.archive import DAMAGE, MAX_MODEL_BYTES, Archive
 from segmenter.model.bundled import bundled_versions
-from segmenter.model.cascadefile import cascade_arrays, in_folder, read_cascade
+from segmenter.model.cascadefile import (
+    cascade_arrays,
+    classifier_arrays,
+    in_folder,
+    read_cascade,
+    read_template_stage,
+)
 from segmenter.model.fitted import Fitted
 
 FORMAT = "segmenter model"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 _LONGEST_MANIFEST = 8_000_000
 
@@ -38,9 +44,10 @@ class _Loans(msgspec.Struct):
     borrowed: dict[str, str] = {}
 
 
-class _Target(msgspec.Struct):
+class _Target(msgspec.Struct, omit_defaults=True):
     classes: tuple[str, ...]
     record: dict[str, Any]
+    template_record: dict[str, Any] = {}
 
 
 class _Manifest(msgspec.Struct, omit_defaults=True):
@@ -60,7 +67,10 @@ def write_model(fitted: Fitted, stream: BinaryIO, borrowed: Mapping[str, str] | 
     """`borrowed` spares a bundled model a copy of each CNN that another release already holds."""
     borrowed = dict(borrowed or {})
     targets = {
-        name: _Target(each.plan.learned.classes, each.record) for name, each in fitted.cascades.items()
+        name: _Target(
+            each.plan.learned.classes, each.record, each.template_stage.record if each.template_stage else {}
+        )
+        for name, each in fitted.cascades.items()
     }
     manifest = {
         **msgspec.to_builtins(_Header(FORMAT, FORMAT_VERSION)),
@@ -76,6 +86,8 @@ def write_model(fitted: Fitted, stream: BinaryIO, borrowed: Mapping[str, str] | 
         arrays |= in_folder(f"tracks/{name}", asdict(standardiser))
     for name, cascade in fitted.cascades.items():
         arrays |= in_folder(f"targets/{name}", cascade_arrays(cascade))
+        if cascade.template_stage:
+            arrays |= in_folder(f"targets/{name}/templates", classifier_arrays(cascade.template_stage))
     np.savez_compressed(stream, **arrays)
 
 
@@ -145,7 +157,7 @@ def _build(archive: Archive) -> Fitted:
         )
     if version == 1:
         manifest, archive = _from_format_1(msgspec.convert(fields, _ManifestV1), archive)
-    else:  # format 2 is format 3 without own labels, grammars and subclasses
+    else:  # each later format only added to the one before
         manifest = msgspec.convert(fields, _Manifest)
     recipe = parse_recipe(manifest.recipe)
     encoders, standardisers, cascades = {}, {}, {}
@@ -159,6 +171,10 @@ def _build(archive: Archive) -> Fitted:
         if stored is None or stored.classes != plan.learned.classes:
             raise ValueError(f"the classes are not those of the target {name}")
         cascades[name] = read_cascade(archive.within(f"targets/{name}"), plan, stored.record)
+        if template_plan := recipe.template_plan(name):
+            arrays = archive.within(f"targets/{name}/templates")
+            stage = read_template_stage(arrays, template_plan, stored.template_record)
+            cascades[name] = replace(cascades[name], template_stage=stage)
     return Fitted(recipe, encoders, standardisers, cascades, manifest.provenance)
 
 

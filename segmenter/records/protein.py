@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from segmenter.records.templates import Templates
+
 
 @dataclass(frozen=True, eq=False)
 class Protein:
@@ -29,6 +31,8 @@ class Protein:
         From a structure: the chain's name, and each residue's number with its insertion code.
     columns, width
         From a row of an alignment: each residue's column, counted from 1, and the number of columns.
+    templates : Templates, optional
+        A model attaches these, if any target that was asked for can use them.
     """
 
     id: str
@@ -43,3 +47,4 @@ class Protein:
     numbers: tuple[str, ...] = field(default=(), repr=False)
     columns: tuple[int, ...] = field(default=(), repr=False)
     width: int = field(default=0, repr=False)
+    templates: Templates | None = field(default=None, repr=False)

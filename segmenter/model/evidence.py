@@ -1,0 +1,94 @@
+"""The one step that attaches to proteins what is looked up for them: a profile, and templates."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from segmenter.errors import InputError
+from segmenter.io.profiles import open_profiles, profile_of_alignment
+from segmenter.io.profiles.source import AnyProfileSource, check_use_of_profiles
+from segmenter.model.parallel import in_groups, ordered_map
+from segmenter.records import Protein
+from segmenter.runtime import Runtime, count_threads
+from segmenter.templates import TemplateSearch
+
+PathLike = str | os.PathLike[str]
+
+_RESIDUES_IN_A_TASK = 8_000
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Where one run looks. Profiles are attached as proteins are read, since some proteins may have none."""
+
+    profiles: AnyProfileSource | None
+    templates: TemplateSearch | None
+    threads: int | None = None
+
+    @classmethod
+    def open(
+        cls,
+        model_name: str,
+        needs_profile: bool,
+        templates: TemplateSearch | None,
+        runtime: Runtime,
+        *,
+        profile: PathLike | None = None,
+        database: PathLike | None = None,
+        alignments: PathLike | None = None,
+        progress: Callable[[str], None] | None = None,
+    ) -> "Evidence":
+        """Raises ModelError if the model would ignore the profiles that the options name."""
+        profiles = open_profiles(
+            model_name,
+            needs_profile,
+            profile=profile,
+            database=database,
+            alignments=alignments,
+            runtime=runtime,
+            progress=progress,
+        )
+        return cls(profiles, templates, runtime.threads)
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal fingerprints promise equal evidence."""
+        return " ".join(source.fingerprint for source in (self.profiles, self.templates) if source)
+
+    def attach_many(
+        self,
+        proteins: Iterable[Protein],
+        then: Callable[[list[Protein]], list[Any]] = list,
+        *,
+        check: Callable[[Protein], Protein] = lambda protein: protein,
+        task: tuple[int, int] = (_RESIDUES_IN_A_TASK, 2),
+    ) -> Iterator[Any]:
+        """Each protein with its evidence, lazily and in order, or what `then` makes of each group of them.
+
+        `then` runs in the thread that searched, so that a run never uses more threads than it was given.
+        `check` sees each protein once it has its profile. `task` is the residues in a group, and the groups
+        that are queued for each thread.
+        """
+        if self.profiles:
+            proteins = self.profiles.attach_many(proteins)
+        search = self.templates.attach if self.templates else list
+        groups = in_groups(map(check, proteins), task[0])
+        return ordered_map(lambda group: then(search(group)), groups, count_threads(self.threads), task[1])
+
+
+def with_given_profile(
+    protein: Protein, profile: Any, model_name: str, needs_profile: bool, has_database: bool
+) -> Protein:
+    """`profile` is a Biopython alignment, or an array of scores."""
+    from Bio.Align import Alignment, MultipleSeqAlignment
+
+    check_use_of_profiles(model_name, needs_profile, True, has_database)
+    if isinstance(profile, Alignment | MultipleSeqAlignment):
+        return profile_of_alignment(profile, protein)
+    try:
+        return replace(protein, profile=np.asarray(profile, dtype=np.float32))
+    except (TypeError, ValueError) as error:
+        raise InputError("a profile must be a path, a Biopython alignment or an array of scores") from error

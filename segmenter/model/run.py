@@ -1,0 +1,110 @@
+"""Running the cascades of a model on a group of proteins that already have their evidence."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from numpy.typing import NDArray
+
+from segmenter.alphabet import UNKNOWN, encode_residues
+from segmenter.cascade.cascade import Cascade, Posteriors
+from segmenter.cascade.decisions import Decision, decide, most_probable
+from segmenter.cascade.windows import RESIDUE_TRACK, Layout, template_track
+from segmenter.model.fitted import Fitted
+from segmenter.records import Prediction, Protein
+from segmenter.runtime import Choices, Runtime
+
+FINAL_STAGE, WITHOUT_TEMPLATES = "hmm", "hmm without templates"
+
+
+def needed_cascades(fitted: Fitted, names: Sequence[str]) -> dict[str, Cascade]:
+    """A coarser target runs first, asked for or not, so that no result depends on the request."""
+    coarser = [within for name in names if (within := fitted.cascades[name].plan.within)]
+    return {name: fitted.cascades[name] for name in (*coarser, *names)}
+
+
+class Run:
+    """The cascades that the targets `names` need, run on one group of proteins."""
+
+    def __init__(
+        self,
+        fitted: Fitted,
+        names: Sequence[str],
+        runtime: Runtime,
+        choices: Choices,
+        proteins: list[Protein],
+    ) -> None:
+        self._names, self._choices, self._proteins = names, choices, proteins
+        self._cascades = needed_cascades(fitted, names)
+        self._layout = layout = Layout([len(protein.sequence) for protein in proteins])
+        wanted = frozenset().union(*(cascade.plan.tracks for cascade in self._cascades.values()))
+        tracks = fitted.tracks(wanted, proteins, layout, runtime)
+        codes = encode_residues("".join(protein.sequence for protein in proteins))
+        # For each target: every machine's probabilities, and the LEM's.
+        self._plain = {
+            name: each.run(tracks, layout, codes == UNKNOWN) for name, each in self._cascades.items()
+        }
+        self._templated: dict[str, tuple[NDArray, Posteriors]] = {}
+        stages = {name: each.template_stage for name, each in self._cascades.items() if each.template_stage}
+        if stages and choices.templates:
+            tracks, covered = template_track(proteins, layout)
+            tracks[RESIDUE_TRACK] = layout.track(codes)
+            for name, stage in stages.items():
+                self._templated[name] = stage.run(tracks, layout, covered, self._plain[name][1])
+
+    def predictions(self, label: str) -> list[Prediction]:
+        decisions = self._decisions(self._plain | self._templated)
+        columns = [decisions[name].outputs(self._layout) for name in self._names]
+        return [
+            Prediction.of(protein, outputs, label)
+            for protein, *outputs in zip(self._reported_proteins(), *columns, strict=True)
+        ]
+
+    def traces(self, label: str) -> list[dict[str, Prediction]]:
+        """For each protein, its prediction after each stage, of those targets that have that stage."""
+        cascades = {name: self._cascades[name] for name in self._names}
+        stages: dict[str, dict[str, Decision]] = {}
+
+        def add(name: str, titles: list[str], values: Iterable[NDArray]) -> None:
+            for title, probabilities in zip(titles, values, strict=True):
+                found = most_probable(cascades[name].plan, probabilities.astype(float))
+                stages.setdefault(title, {})[name] = found
+
+        for name, cascade in cascades.items():
+            add(name, cascade.plan.machine_names, self._plain[name][0].swapaxes(0, 1))
+        for name in cascades:
+            add(name, ["lem"], [self._plain[name][1]])
+        if templated := {
+            name: each.template_stage for name, each in cascades.items() if name in self._templated
+        }:
+            plain = self._decisions(self._plain)
+            stages[WITHOUT_TEMPLATES] = {name: plain[name] for name in templated}
+            for name, stage in templated.items():
+                assert stage
+                add(name, stage.plan.machine_names, self._templated[name][0].swapaxes(0, 1))
+            for name in templated:
+                add(name, ["lem with templates"], [self._templated[name][1]])
+        final = self._decisions(self._plain | self._templated)
+        stages[FINAL_STAGE] = {name: final[name] for name in cascades}
+        outputs = {
+            title: list(zip(*(each.outputs(self._layout) for each in decisions.values()), strict=True))
+            for title, decisions in stages.items()
+        }
+        return [
+            {title: Prediction.of(protein, by_protein[index], label) for title, by_protein in outputs.items()}
+            for index, protein in enumerate(self._reported_proteins())
+        ]
+
+    def _decisions(self, runs: dict[str, tuple[NDArray, Posteriors]]) -> dict[str, Decision]:
+        decisions: dict[str, Decision] = {}
+        for name, cascade in self._cascades.items():
+            decisions[name] = decide(cascade, runs[name][1], self._layout, decisions.get(cascade.plan.within))
+        return decisions
+
+    def _reported_proteins(self) -> list[Protein]:
+        """Without the templates' features, which are several times as large as a prediction."""
+        return [
+            replace(protein, templates=replace(found, features=None))
+            if (found := protein.templates) and found.hits
+            else protein
+            for protein in self._proteins
+        ]
