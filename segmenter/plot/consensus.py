@@ -21,7 +21,7 @@ class Family:
     def __init__(self, predictions: Iterable[Prediction]) -> None:
         self.rows = list(islice(predictions, MOST_ALIGNED_ROWS + 1))
         self.width = _common_width(self.rows)
-        outputs = {name: [row.shown(name) for row in self.rows] for name in self.rows[0].outputs}
+        outputs = {name: [row.outputs[name] for row in self.rows] for name in self.rows[0].outputs}
         self.outputs = {
             name: own
             for index, (name, own) in enumerate(outputs.items())

@@ -24,11 +24,8 @@ def is_blank(target: Target, states: str) -> bool:
 
 
 def summary_of(prediction: Prediction) -> dict[str, Any]:
-    """The protein's type, signal_end and membrane_segments, or nothing if topology was not predicted."""
-    for output in prediction.outputs.values():
-        if is_topology(output.target):
-            return TOPOLOGY.summarise(output.states)
-    return {}
+    """The prediction's summary, or nothing if topology was not predicted."""
+    return prediction.summary if TOPOLOGY.name in prediction.outputs else {}
 
 
 def groups_of(summary: dict[str, Any]) -> list[str]:

@@ -176,34 +176,30 @@ def _values(subject: Subject) -> dict[str, Any]:
         "chain": printable(prediction.protein.chain),
         "numbers": list(map(printable, subject.numbers)),
         "facts": printable(", ".join(subject.facts())),
-        "outputs": list(map(_output, subject.layers, prediction.outputs.values())),
+        "outputs": list(map(_output, subject.layers)),
     }
 
 
-def _output(layer: Layer, predicted: Output) -> dict[str, Any]:
-    """The numbers are the model's own. Residues that pictures hide, as in a signal peptide, have no state."""
-    letters = np.frombuffer(predicted.states.encode(), np.uint8)
-    is_hidden = (layer.output.probabilities != predicted.probabilities).any(axis=1)
-    shown = np.where(is_hidden, np.uint8(ord(styles.UNKNOWN)), letters)
+def _output(layer: Layer) -> dict[str, Any]:
+    output = layer.output
     return {
-        "states": shown.tobytes().decode(),
-        "predicted": predicted.states if is_hidden.any() else "",
-        "confidence": (predicted.confidence + ord("0")).tobytes().decode(),
-        "percent": _packed(np.rint(100 * predicted.probabilities), "u1"),
-        "means": _packed(np.rint(10**_PLACES * _segment_means(predicted, shown)), "<u2"),
-        "values": {name: _packed(values, "<f4") for name, values in predicted.values.items()},
+        "states": output.states,
+        "confidence": (output.confidence + ord("0")).tobytes().decode(),
+        "percent": _packed(np.rint(100 * output.probabilities), "u1"),
+        "means": _packed(np.rint(10**_PLACES * _segment_means(output)), "<u2"),
+        "values": {name: _packed(values, "<f4") for name, values in output.values.items()},
         "observed": layer.observed,
         "readings": {name: _packed(values, "<f4") for name, values in layer.readings.items()},
         "isDrawn": layer.is_drawn,
     }
 
 
-def _segment_means(output: Output, letters: NDArray[np.uint8]) -> NDArray[np.float64]:
-    """The mean probability of each run's class, taken before the page's probabilities are rounded."""
-    starts = np.flatnonzero(np.diff(letters, prepend=np.uint8(0)))
-    is_own = letters[starts, None] == [ord(letter) for letter in output.classes]
-    means = np.add.reduceat(output.probabilities, starts) / np.diff(starts, append=len(letters))[:, None]
-    return means[is_own]
+def _segment_means(output: Output) -> NDArray[np.float64]:
+    """The mean probability of each segment's class, taken before the page's probabilities are rounded."""
+    states, starts, ends = zip(*output.segments, strict=True)
+    sums = np.add.reduceat(output.probabilities, np.subtract(starts, 1))
+    own = sums[np.arange(len(states)), list(map(output.classes.index, states))]
+    return own / (np.subtract(ends, starts) + 1)
 
 
 def _packed(numbers: NDArray[np.floating], dtype: str) -> str:

@@ -100,4 +100,4 @@ def disorder_mask(prediction: Prediction) -> str:
     output = prediction.outputs.get(DISORDER.name)
     if output is None or DISORDER.state(DISORDERED) not in output.target.states:
         return UNKNOWN * len(prediction)
-    return prediction.shown(DISORDER.name).states
+    return output.states

@@ -20,7 +20,7 @@ Observations = Iterable[LabelledProtein] | Mapping[str, LabelledProtein]
 class Layer(NamedTuple):
     """One target of one chain."""
 
-    output: Output  # as pictures show it
+    output: Output
     style: Style
     observed: str  # the observed states, with UNKNOWN where there are none; or empty
     readings: Mapping[str, NDArray[np.floating]]  # the observed values by name, with NaN for unknown
@@ -38,8 +38,8 @@ class Subject:
         self.start, self.end = excerpt.locate(self.numbers, len(prediction), prediction.id)
         self.mask = styles.disorder_mask(prediction)
         self.layers = [
-            _layer(prediction.shown(name), chain, is_first=index == 0)
-            for index, name in enumerate(prediction.outputs)
+            _layer(output, chain, is_first=index == 0)
+            for index, output in enumerate(prediction.outputs.values())
         ]
 
     @property

@@ -83,12 +83,10 @@ def test_a_range_counts_columns_from_the_first_number():
     assert {"22", "24"} <= set(texts(figure))  # the first column, and the last residue
 
 
-def test_topology_is_stacked_if_any_row_has_some_and_hides_disorder_in_a_signal():
-    plain, secreted = with_topology("I" * 20), with_topology("S" * 12 + "O" * 8, disorder="D" * 12 + "O" * 8)
+def test_topology_is_stacked_if_any_row_has_some():
+    plain, secreted = with_topology("I" * 20), with_topology("S" * 12 + "O" * 8)
     assert "Membrane topology" not in texts(plot.draw_alignment([plain, plain]))
-    shown = texts(plot.draw_alignment([secreted, plain]))
-    assert "Membrane topology" in shown
-    assert not any("means little" in text for text in shown)
+    assert "Membrane topology" in texts(plot.draw_alignment([secreted, plain]))
 
 
 def test_rows_of_different_widths_or_targets_are_refused():

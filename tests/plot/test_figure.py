@@ -19,7 +19,6 @@ from segmenter.plot.subject import subjects
 from segmenter.plot.theme import ANGLE, GROUND, HATCH, SHADING_STRENGTH, TRACK_STRENGTH, VALUE, tint
 from segmenter.targets import get_target
 from segmenter.targets.secondary import STATE_COLOURS
-from segmenter.writers.formats import FORMATS
 from tests.handmade import EIGHT, THREE, predicted
 from tests.plot.samples import (
     NUMBERS,
@@ -247,24 +246,6 @@ def test_topology_is_drawn_only_where_there_is_any():
     helix = marks(figure, get_target("topology").state("M").colour)[0]
     inside, outside = (box for box in marks(figure, "#595959") if box.width > 0.1)
     assert (outside.x1, outside.y0, inside.x0, inside.y1) == (helix.x0, helix.y0, helix.x1, helix.y1)
-
-
-def test_a_signal_peptide_is_not_drawn_as_disorder():
-    figure = plot.draw(with_topology("S" * 15 + "O" * 25, disorder="D" * 19 + "O" * 21))
-    signal = marks(figure, get_target("topology").state("S").colour)[0]
-    bars = marks(figure, tint(get_target("disorder").state("D").colour, TRACK_STRENGTH))[0]
-    hatching = [line.x0 for line in marks(figure, HATCH) if line.y1 < signal.y0]
-    assert [marks(figure, SHADING)[0].x0, bars.x0, min(hatching)] == pytest.approx([signal.x1] * 3, abs=0.002)
-
-
-def test_asking_for_disorder_brings_the_topology_that_tells_it_from_a_signal():
-    class Model:
-        def choose_targets(self, request):
-            return tuple(map(get_target, ["ss3", "disorder", "topology"] if request == "all" else [request]))
-
-    for format in ("svg", "html"):
-        chosen = [FORMATS[format].choose_targets(Model(), request) for request in ("disorder", "ss3")]
-        assert [[target.name for target in own] for own in chosen] == [["disorder", "topology"], ["ss3"]]
 
 
 def test_angles_are_dots_between_minus_180_and_180():

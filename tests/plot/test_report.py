@@ -172,18 +172,6 @@ def test_membrane_and_secreted_proteins_are_found_by_type(browser, visit):
     assert column(browser, 2) == ["porin"]
 
 
-def test_a_signal_peptide_is_not_counted_as_disorder(browser, visit, save):
-    prediction = with_topology("S" * 15 + "O" * 25, disorder="D" * 19 + "O" * 21)
-    visit([prediction])
-    figures = dict(zip(texts(browser, "#summary th"), texts(browser, "#summary td"), strict=True))
-    assert figures["Disordered %"] == "10.0"
-    signal = edges(browser, "[data-lane^=Membrane] rect")[0]
-    assert edges(browser, "#chain .shading")[0][0] == edges(browser, "#chain .mask rect")[0][0] == signal[2]
-    find(browser, "#target option[value=disorder]").click()
-    assert texts(browser, "#segments tbody tr:first-child td") == ["disordered", "16", "19", "4", "0.7000"]
-    assert_as_the_writers_have_it(save("#save-table", "*.tsv").read_text(), prediction, "tsv")
-
-
 def test_angles_are_drawn_and_read_in_degrees(browser, visit, save):
     angles = get_target("angles")
     prediction = chain_of({get_target("ss3"): "HHHC", angles: angles.classes[0] * 4})

@@ -47,7 +47,6 @@ const measured = (track, value) => (track.circular ? `${Math.round(value)}°` : 
 
 function valuesOf(output, index) {
   const { target } = output, named = (states) => target.states[states[index]]?.name ?? "unknown";
-  if (output.states[index] === UNKNOWN) return html("section", {}, html("b", {}, `${target.title}: `), "not counted here");
   const lines = [html("b", {}, `${target.title}: ${named(output.states)}`), `, confidence ${output.confidence[index]}`];
   if (output.observed) lines.push(`\nobserved: ${named(output.observed)}`);
   for (const track of target.tracks.filter((track) => track.value)) {

@@ -54,7 +54,6 @@ function unpack(protein) {
     return {
       ...output,
       target,
-      predicted: output.predicted || output.states,
       probability: (index, letter) => percent[index * classes.length + classes.indexOf(letter)] / 100,
       means: new Uint16Array(bytesOf(output.means).buffer),
       values: floatsOf(output.values),

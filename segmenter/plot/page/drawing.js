@@ -39,7 +39,7 @@ function drawTrack(output, track, indices, edge, top, foot) {
   }
   const totals = indices.map(() => 0);
   const layers = track.letters.map((letter) => {
-    indices.forEach((at, n) => (totals[n] += output.states[at] === UNKNOWN ? 0 : output.probability(at, letter)));
+    indices.forEach((at, n) => (totals[n] += output.probability(at, letter)));
     return bars(totals, edge(start), top, foot, { fill: target.states[letter].colour });
   });
   return [...marks, svg("g", { class: "bars", opacity: 0.7 }, ...layers.reverse())];

@@ -81,7 +81,7 @@ function residueTable() {
   const fields = [["id", () => textCell(shown.id)], ["position", (at) => at + 1], ["residue", (at) => shown.sequence[at]]];
   shown.outputs.forEach((output, n) => {
     const { name, classes } = output.target;
-    fields.push([n ? name : "state", (at) => quoted(output.predicted[at])]);
+    fields.push([n ? name : "state", (at) => quoted(output.states[at])]);
     if (n === 0) fields.push(["confidence", (at) => output.confidence[at]]);
     for (const letter of classes) fields.push([`${n ? `${name}_` : ""}p_${letter}`, (at) => output.probability(at, letter).toFixed(2)]);
     for (const [heading, values] of output.values) fields.push([heading, (at) => values[at].toFixed(2)]);
