@@ -21,6 +21,8 @@ from segmenter.targets.secondary import STATES
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
+_TEMPLATE_PLDDT = 70
+
 
 def read_labelled(
     paths: Paths, *, min_plddt: float | None = None, labels: str | None = None
@@ -75,11 +77,35 @@ def read_files(
         )
 
     documents = (document for file in data_files for document in documents_of(file))
+    parts = _read_documents(documents, request, min_plddt)
+    if progress:
+        for line in describe(parts):
+            progress(line)
+    return _with_profiles([chain for part in parts for chain in part.chains], profiles)
+
+
+def read_template_file(path: str | os.PathLike[str]) -> list[LabelledProtein]:
+    """The chains of one structure, labelled file or zip archive, as templates. Nothing is warned of.
+
+    If a structure is a prediction, its residues with a pLDDT under 70 have no labels.
+    """
+    with warnings.catch_warnings(action="ignore", category=InputWarning):
+        documents = documents_of(Path(path), prefer_structures=True)
+        parts = _read_documents(documents, request_for(None), _TEMPLATE_PLDDT, if_predicted=True)
+    chains = [chain for part in parts for chain in part.chains]
+    if not any(each.is_structure for each in documents) and not any(chain.mask.any() for chain in chains):
+        raise InputError("has no secondary structure, which a template needs", path)
+    return chains
+
+
+def _read_documents(
+    documents: Iterable[Document], request: Request, min_plddt: float | None, *, if_predicted: bool = False
+) -> list[FileChains]:
     in_order: list[FileChains | Document] = []
     assigned: set[PurePath] = set()
     without_plddt = []
     for document in documents:
-        part = _read_alone(document, request, min_plddt)
+        part = _read_alone(document, request, min_plddt, if_predicted)
         if not document.is_structure:
             without_plddt.append(document.source)
         in_order.append(part or document)
@@ -98,19 +124,18 @@ def read_files(
         for part in in_order
     ]
     check_states([part for part in parts if part.is_guessed])
-    if progress:
-        for line in describe(parts):
-            progress(line)
-    return _with_profiles([chain for part in parts for chain in part.chains], profiles)
+    return parts
 
 
-def _read_alone(document: Document, request: Request, min_plddt: float | None) -> FileChains | None:
+def _read_alone(
+    document: Document, request: Request, min_plddt: float | None, if_predicted: bool
+) -> FileChains | None:
     """The chains of a file that needs no other, or None for one that may."""
     source, named = document.source, request.named
     if document.is_structure:
         from segmenter.io.labelled.structures import read_labelled_structure  # gemmi is slow to load
 
-        return FileChains(source, read_labelled_structure(document, min_plddt))
+        return FileChains(source, read_labelled_structure(document, min_plddt, if_predicted=if_predicted))
     if rcsb.is_rcsb_list(document):
         return FileChains(source, document.limited(rcsb.read_rcsb_list(document)))
     if fasta.is_fasta(document):

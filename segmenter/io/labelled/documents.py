@@ -1,6 +1,7 @@
 """The text files that a path stands for: itself, or the contents of a folder or zip archive."""
 
 import lzma
+import os
 import re
 import sys
 import zipfile
@@ -25,6 +26,7 @@ _DATA_SUFFIXES = (
     *_STRUCTURE_SUFFIXES,
     *(".csv", ".tsv", ".fasta", ".fa", ".faa", ".fas", ".dssp", ".ss", ".ss3", ".ss8", ".mask", ".3line"),
 )
+_BESIDE_A_STRUCTURE = (".dssp", ".fasta", ".fa")
 _HEAD_SIZE = 65_536
 _CONTENT = re.compile(r"\S.*")
 _ZIP_FAULTS = (
@@ -113,14 +115,14 @@ class _Loader:
             yield number, text
 
 
-def documents_of(path: Path) -> list[Document]:
+def documents_of(path: Path, *, prefer_structures: bool = False) -> list[Document]:
     """The file itself, or the data files in it if it is a zip archive."""
     if _is_zip(path):
-        return _documents_of_zip(path)
+        return _documents_of_zip(path, prefer_structures)
     return [_Loader(source_name(path)).load(str(path), source_name(path))]
 
 
-def files_of_folder(folder: Path) -> list[Path]:
+def files_of_folder(folder: Path, *, prefer_structures: bool = False) -> list[Path]:
     """The data and profiles directly in a folder, or failing that in the one subfolder that has data."""
     try:
         names = [path.relative_to(folder) for path in folder.iterdir()]
@@ -128,9 +130,15 @@ def files_of_folder(folder: Path) -> list[Path]:
             names = [path.relative_to(folder) for path in folder.glob("*/*")]
     except OSError as error:
         raise unreadable(error, source_name(folder)) from error
-    data = _one_set(_data_files(names), folder, "name the one you mean")
+    data = _one_set(_data_files(names), folder, "name the one you mean", prefer_structures)
     profiles = sorted(name for name in names if split_suffix(name)[1] in PROFILE_SUFFIXES)
     return [folder / name for name in (*data, *profiles)]
+
+
+def template_files(path: Path) -> list[Path]:
+    """The file itself, or the data files of a folder."""
+    files = files_of_folder(path, prefer_structures=True) if os.path.isdir(path) else [path]  # noqa: PTH112
+    return [file for file in files if file == path or split_suffix(file)[1] not in PROFILE_SUFFIXES]
 
 
 def _is_zip(path: Path) -> bool:
@@ -143,13 +151,15 @@ def _is_zip(path: Path) -> bool:
         return False  # reading it as text then reports why
 
 
-def _documents_of_zip(path: Path) -> list[Document]:
+def _documents_of_zip(path: Path, prefer_structures: bool) -> list[Document]:
     try:
         with zipfile.ZipFile(path) as archive:
             members = {PurePath(name): name for name in archive.namelist() if not name.endswith("/")}
             if PurePath("[Content_Types].xml") in members or PurePath("content.xml") in members:
                 raise InputError("is a spreadsheet or other office file; save the table as CSV", path)
-            names = _one_set(_data_files(members), path, "unpack it and name the one you mean")
+            names = _one_set(
+                _data_files(members), path, "unpack it and name the one you mean", prefer_structures
+            )
             loader = _Loader(source_name(path))
             return [_member(loader, archive, members[name], f"{path}/{name}") for name in names]
     except InputError:
@@ -171,14 +181,17 @@ def _data_files(names: Iterable[PurePath]) -> list[PurePath]:
     return sorted(name for name in visible if split_suffix(name)[1] in _DATA_SUFFIXES)
 
 
-def _one_set(names: list[PurePath], container: Path, advice: str) -> list[PurePath]:
+def _one_set(names: list[PurePath], container: Path, advice: str, prefer_structures: bool) -> list[PurePath]:
     if not names:
         raise InputError(f"holds no labelled data (looked for {', '.join(_DATA_SUFFIXES)})", container)
     # Sibling folders are usually a training set and its test set, which must never be pooled unasked.
     folders = sorted({str(name.parent) for name in names})
     if len(folders) > 1:
         raise InputError(f"holds data in several folders ({', '.join(folders[:5])}); {advice}", container)
-    # A structure and the DSSP file made from it are the same chains.
-    assigned = {base for base, suffix in map(split_suffix, names) if suffix == ".dssp"}
-    parts = ((name, *split_suffix(name)) for name in names)
-    return [name for name, base, suffix in parts if suffix not in _STRUCTURE_SUFFIXES or base not in assigned]
+    # A structure and its DSSP file are the same chains. One has pLDDT, and the other needs no program.
+    kept, dropped = (
+        (_STRUCTURE_SUFFIXES, _BESIDE_A_STRUCTURE) if prefer_structures else ((".dssp",), _STRUCTURE_SUFFIXES)
+    )
+    parts = [(name, *split_suffix(name)) for name in names]
+    covered = {base for _, base, suffix in parts if suffix in kept}
+    return [name for name, base, suffix in parts if suffix not in dropped or base not in covered]

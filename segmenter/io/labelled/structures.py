@@ -8,6 +8,7 @@ from collections.abc import Mapping
 import gemmi
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
 from segmenter.apps import ProgramError, mkdssp
 from segmenter.errors import InputError, InputWarning
@@ -27,15 +28,20 @@ from segmenter.records import LabelledProtein
 _UNKNOWN = Observation()
 _LONGEST_BOND = 2.5  # angstroms; DSSP's limit for a peptide bond
 _ALL_MODELLED = ("NMR", "SCATTERING")  # methods whose models include the mobile residues
+_MODELLER = re.compile(r"THEORETICAL MODEL, MODELLER")  # its B column holds violations of restraints
+_CONTACT = 10  # angstroms between alpha carbons
+_CLEAR_CORRELATION = 0.3
 
 
-def read_labelled_structure(document: Document, min_plddt: float | None) -> list[LabelledProtein]:
+def read_labelled_structure(
+    document: Document, min_plddt: float | None, *, if_predicted: bool = False
+) -> list[LabelledProtein]:
+    """With `if_predicted`, a structure that has no pLDDT is read whole. Otherwise a minimum refuses it."""
     source = document.source
     text = "".join(block for _, block in document.blocks)
-    is_bare = (
-        min_plddt is None and "_dssp_struct_summary." in text and not re.search("(?i)_atom_site.Cartn", text)
-    )
-    if is_bare and (chains := chains_of_summary(parse_mmcif(text, source), source)):
+    is_bare = "_dssp_struct_summary." in text and not re.search("(?i)_atom_site.Cartn", text)
+    may_be_bare = min_plddt is None or if_predicted
+    if is_bare and may_be_bare and (chains := chains_of_summary(parse_mmcif(text, source), source)):
         return chains
     structure = read_structure(text, source)
     sites = [site for chain in structure.chains for site in chain.sites if site and site.has_backbone]
@@ -44,6 +50,8 @@ def read_labelled_structure(document: Document, min_plddt: float | None) -> list
     for chain in structure.chains:
         if warning := placeholder_warning(chain.protein.sequence, is_structure=True):
             warnings.warn(f"{source}: {chain.protein.id}: {warning}", InputWarning, stacklevel=2)
+    if if_predicted and (_MODELLER.search(text) or not _has_plddt(sites, structure.contents)):
+        min_plddt = None
     doubted = set() if min_plddt is None else _below(min_plddt, sites, structure.contents, source)
     observed = _observe(structure, sites, source)
     if not observed:
@@ -129,6 +137,37 @@ def _shows_disorder(structure: Structure, source: str) -> bool:
         return False
     # Without a stated method, a model that lacks no residue is most likely a prediction.
     return bool(contents.method) or any(None in chain.sites for chain in structure.chains if chain.is_whole)
+
+
+def _has_plddt(sites: list[Site], contents: Contents) -> bool:
+    """Whether the B column is pLDDT. ColabFold, ESMFold and Boltz write PDB files that do not say.
+
+    Towards the surface and along side chains, B-factors rise and pLDDT falls.
+    """
+    scores = np.array([site.atoms["CA"].b_factor for site in sites])
+    if contents.method or scores.min() < 0 or not 0 < scores.max() <= 100:
+        return False
+    if contents.is_prediction:
+        return True
+    if not 0 < scores.min() < scores.max():  # a placeholder or a flag
+        return False
+    if scores.max() <= 1:
+        return True
+    rises = np.array(
+        [
+            atom.b_factor - score
+            for site, score in zip(sites, scores, strict=True)
+            for atom in site.atoms.values()
+        ]
+    )
+    if np.count_nonzero(rises) > len(sites):
+        return bool(rises.mean() < 0)
+    # One value for each residue, which experiments have only at low resolution.
+    carbons = [site.atoms["CA"].position for site in sites]
+    packing = KDTree(carbons).query_ball_point(carbons, _CONTACT, return_length=True)
+    return bool(
+        np.cov(scores, packing, bias=True)[0, 1] >= -_CLEAR_CORRELATION * scores.std() * packing.std()
+    )
 
 
 def _below(min_plddt: float, sites: list[Site], contents: Contents, source: str) -> set[Site]:
