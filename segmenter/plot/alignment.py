@@ -1,23 +1,27 @@
 """The figure of an alignment: for each target, its rows stacked under their consensus."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from segmenter.plot import captions, layout, styles
-from segmenter.plot.captions import Key
-from segmenter.plot.consensus import Family, consensus
+from segmenter.errors import InputError
+from segmenter.plot import layout, styles
 from segmenter.plot.lanes import NARROWEST_LETTER, WIDEST_RESIDUE, Lanes
-from segmenter.plot.numbering import Excerpt
+from segmenter.plot.layout import Key
 from segmenter.plot.sheet import Sheet, shortened, text_width
-from segmenter.plot.styles import UNKNOWN, Style
-from segmenter.plot.subject import counted
+from segmenter.plot.styles import UNKNOWN, Style, disorder_mask, is_blank
+from segmenter.plot.subject import Excerpt, counted
 from segmenter.plot.theme import FAINT_INK, FULL_WIDTH, GROUND, INK, drawable, tint
+from segmenter.records import Prediction
 from segmenter.targets import Target
+
+MOST_ALIGNED_ROWS = 50  # what one page holds
 
 # Lengths in inches.
 _LEAST_LEFT, _MOST_LEFT = 1.08, 1.5
@@ -28,7 +32,81 @@ _MOST_BLOCKS = 30  # of one image
 _PALE_INK = "#737373"
 
 
-class Summary(NamedTuple):
+class AlignedRows:
+    """The rows of one alignment. Its strings have a letter for each column, and UNKNOWN in a gap."""
+
+    def __init__(self, predictions: Iterable[Prediction]) -> None:
+        self.rows = list(islice(predictions, MOST_ALIGNED_ROWS + 1))
+        self.width = _common_width(self.rows)
+        outputs = {name: [row.outputs[name] for row in self.rows] for name in self.rows[0].outputs}
+        self.outputs = {
+            name: own
+            for index, (name, own) in enumerate(outputs.items())
+            if index == 0 or not all(is_blank(output.target, output.states) for output in own)
+        }
+        self.targets = [own[0].target for own in self.outputs.values()]
+        self.places = [
+            np.array(row.protein.columns) - 1 if row.protein.columns else np.arange(len(row))
+            for row in self.rows
+        ]
+        self.sequences = self._gapped(row.sequence for row in self.rows)
+        self.states = {name: self._gapped(each.states for each in own) for name, own in self.outputs.items()}
+        self.masks = self._gapped(map(disorder_mask, self.rows))
+
+    def spread(self, name: str) -> NDArray[np.float64]:
+        """In each column, the most that two rows differ in the probability of one class. Shape (width,)."""
+        shape = self.width, len(self.rows[0].outputs[name].classes)
+        least, most = np.ones(shape), np.zeros(shape)
+        for output, places in zip(self.outputs[name], self.places, strict=True):
+            least[places] = np.minimum(least[places], output.probabilities)
+            most[places] = np.maximum(most[places], output.probabilities)
+        return np.maximum(most - least, 0).max(axis=1)
+
+    def _gapped(self, strings: Iterable[str]) -> list[str]:
+        grid = np.full((len(self.rows), self.width), UNKNOWN)
+        for line, places, letters in zip(grid, self.places, strings, strict=True):
+            line[places] = list(letters)
+        return ["".join(line) for line in grid]
+
+
+def consensus(rows: Sequence[str]) -> str:
+    """Each column's commonest letter, or a gap where most rows have one. The earliest row settles a tie."""
+    letters = []
+    for column in zip(*rows, strict=True):
+        counts = Counter(column)
+        excess_of_gaps = 2 * counts.pop(UNKNOWN, 0) - len(column)
+        is_gap = excess_of_gaps > 0 or (excess_of_gaps == 0 and column[0] == UNKNOWN)
+        letters.append(UNKNOWN if is_gap else counts.most_common(1)[0][0])
+    return "".join(letters)
+
+
+def _common_width(rows: list[Prediction]) -> int:
+    if not rows:
+        raise InputError("nothing to draw")
+    if len(rows) > MOST_ALIGNED_ROWS:
+        raise InputError(
+            f"a figure stacks at most {MOST_ALIGNED_ROWS} rows of an alignment: choose some with --id, "
+            "or write an HTML page or a table"
+        )
+    first, *others = rows
+    width = first.protein.width or len(first)
+    for row in others:
+        if (own := row.protein.width or len(row)) != width:
+            raise InputError(
+                f"not one alignment: {first.id} has {width:,} columns and {row.id} has {own:,}",
+                row.protein.source,
+                row.protein.line,
+            )
+        if _classes(row) != _classes(first):
+            raise InputError(f"{row.id}: its targets differ from those of {first.id}")
+    return width
+
+
+def _classes(prediction: Prediction) -> dict[str, tuple[str, ...]]:
+    return {name: output.classes for name, output in prediction.outputs.items()}
+
+
+class Consensus(NamedTuple):
     """What the rows have in common for one target, in every column."""
 
     target: Target
@@ -42,8 +120,8 @@ class Summary(NamedTuple):
 class Panel(NamedTuple):
     """One target in columns `start` to `end`, as a slice. The first target's panel has all the letters."""
 
-    family: Family
-    summary: Summary
+    aligned: AlignedRows
+    summary: Consensus
     numbers: Sequence[str]  # of the columns; empty if they count from 1
     is_continued: bool
     start: int
@@ -52,7 +130,7 @@ class Panel(NamedTuple):
 
     @property
     def is_lettered(self) -> bool:
-        return self.summary.target is self.family.targets[0]
+        return self.summary.target is self.aligned.targets[0]
 
     @property
     def opens(self) -> bool:
@@ -68,7 +146,7 @@ class Panel(NamedTuple):
 
     @property
     def height(self) -> float:
-        rows = len(self.family.rows) * self.row_height
+        rows = len(self.aligned.rows) * self.row_height
         return (
             (_RULER + _LETTERS) * self.is_lettered
             + self.states_height
@@ -79,31 +157,33 @@ class Panel(NamedTuple):
         )
 
 
-def panels_of(family: Family, columns: int | None, excerpt: Excerpt, *, paged: bool) -> Iterator[list[Panel]]:
+def panels_of(
+    aligned: AlignedRows, columns: int | None, excerpt: Excerpt, *, paged: bool
+) -> Iterator[list[Panel]]:
     """The panels of each stretch of columns."""
-    sequence, mask = consensus(family.sequences), consensus(family.masks)
+    sequence, mask = consensus(aligned.sequences), consensus(aligned.masks)
     summaries = []
-    for target in family.targets:
-        style, states = styles.style_of(target, is_first=True), consensus(family.states[target.name])
-        summaries.append(Summary(target, style, sequence, states, mask, family.spread(target.name)))
-    numbers = excerpt.renumber((), family.width)
-    start, end = excerpt.locate(numbers, family.width, "the alignment")
+    for target in aligned.targets:
+        style, states = styles.style_of(target, is_first=True), consensus(aligned.states[target.name])
+        summaries.append(Consensus(target, style, sequence, states, mask, aligned.spread(target.name)))
+    numbers = excerpt.renumber((), aligned.width)
+    start, end = excerpt.locate(numbers, aligned.width, "the alignment")
     for cut in layout.wrap(start, end, columns, None if paged else _MOST_BLOCKS):
-        yield [Panel(family, summary, numbers, cut[0] > start, *cut) for summary in summaries]
+        yield [Panel(aligned, summary, numbers, cut[0] > start, *cut) for summary in summaries]
 
 
 def draw_panels(panels: list[Panel]) -> Figure:
-    family = panels[0].family
-    names = [_row_name(row.id) for row in family.rows]
+    aligned = panels[0].aligned
+    names = [_row_name(row.id) for row in aligned.rows]
     left = max(_LEAST_LEFT, *(text_width(name, 6) + 0.15 for name in names))
     pitch = min((FULL_WIDTH - left - layout.RIGHT) / panels[0].columns, WIDEST_RESIDUE)
     span = pitch * max(panel.end - panel.start for panel in panels)
-    legend = captions.Legend(_keys(panels, fine=pitch >= NARROWEST_LETTER), family.rows, left, span)
+    legend = layout.Legend(_keys(panels, fine=pitch >= NARROWEST_LETTER), aligned.rows, left, span)
     # A page that begins between two targets repeats the ruler.
     lead = 0.0 if panels[0].is_lettered else _RULER
     sheet = Sheet(legend.width, layout.height_of(panels) + lead + legend.height)
-    facts = [counted(len(family.rows), "row"), counted(family.width, "column")]
-    captions.add_heading(
+    facts = [counted(len(aligned.rows), "row"), counted(aligned.width, "column")]
+    layout.add_heading(
         sheet, left, layout.TOP, "Alignment", "", facts + ["continued"] * (not panels[0].opens)
     )
     top = layout.TOP + layout.HEADING + lead
@@ -153,7 +233,7 @@ def _add_panel(lanes: Lanes, panel: Panel, names: list[str], top: float) -> None
 def _add_states(lanes: Lanes, panel: Panel, index: int, top: float, foot: float) -> None:
     """A tint of each state's colour; stronger, and framed, where it is not the consensus."""
     target, shown = panel.summary.target, slice(panel.start, panel.end)
-    states = panel.family.states[target.name][index]
+    states = panel.aligned.states[target.name][index]
     pairs = zip(states[shown], panel.summary.states[shown], strict=True)
     differing = UNKNOWN * panel.start + "".join(
         own if usual not in (own, UNKNOWN) else UNKNOWN for own, usual in pairs
@@ -166,11 +246,11 @@ def _add_states(lanes: Lanes, panel: Panel, index: int, top: float, foot: float)
                 if letters is differing:
                     _frame(lanes.sheet, left, right, top, foot)
     if panel.summary.style.is_masked:
-        lanes.mask(panel.family.masks[index], top, foot)
+        lanes.mask(panel.aligned.masks[index], top, foot)
 
 
 def _add_residues(lanes: Lanes, panel: Panel, index: int, top: float, foot: float) -> None:
-    sequence, middle = panel.family.sequences[index], (top + foot) / 2
+    sequence, middle = panel.aligned.sequences[index], (top + foot) / 2
     size = min(lanes.letter_size, 7.5 if panel.is_lettered else 6.5)
     for column in range(panel.start, panel.end):
         letter, x = sequence[column], lanes.x(column + 0.5)
@@ -183,7 +263,7 @@ def _add_residues(lanes: Lanes, panel: Panel, index: int, top: float, foot: floa
         elif panel.is_lettered:
             lanes.sheet.letter(x, middle + size / 200, "-" if letter == UNKNOWN else "·", size, _PALE_INK)
     if panel.is_lettered:
-        so_far = int(np.searchsorted(panel.family.places[index], panel.end))
+        so_far = int(np.searchsorted(panel.aligned.places[index], panel.end))
         so_far += int(panel.numbers[0]) - 1 if panel.numbers else 0
         lanes.sheet.text(lanes.right + 0.03, middle + 0.025, str(so_far), 5)
 
@@ -197,18 +277,18 @@ def _letter_key(letter: str, colour: str, sheet: Sheet, left: float, right: floa
 
 
 def _keys(panels: list[Panel], *, fine: bool) -> list[list[Key]]:
-    family = panels[0].family
+    aligned = panels[0].aligned
     marks = [
         Key("state differs", lambda sheet, left, right, y: _frame(sheet, left, right, y - 0.05, y + 0.05)),
         Key("residue differs", partial(_letter_key, "P" if fine else "|", INK), 0.07),
         *[Key("same residue", partial(_letter_key, "·", _PALE_INK), 0.07)] * fine,
     ]
     masked = [slice(panel.start, panel.end) for panel in panels if panel.summary.style.is_masked]
-    if any(styles.DISORDERED in mask[columns] for mask in family.masks for columns in masked):
-        marks.append(captions.MASK_KEY)
+    if any(styles.DISORDERED in mask[columns] for mask in aligned.masks for columns in masked):
+        marks.append(layout.MASK_KEY)
     note = Key("Spread: the largest difference in a probability between two rows.")
     return [
-        *captions.state_keys(((target, target.classes) for target in family.targets), fine=fine),
+        *layout.state_keys(((target, target.classes) for target in aligned.targets), fine=fine),
         marks,
         [note],
     ]

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from segmenter.plot import captions, layout, membrane, styles, theme
-from segmenter.plot.captions import Key
-from segmenter.plot.lanes import NARROWEST_LETTER, WIDEST_RESIDUE, Lanes, dashes
-from segmenter.plot.numbering import numbering
+from segmenter.plot import layout, styles, theme
+from segmenter.plot.lanes import NARROWEST_LETTER, WIDEST_RESIDUE, Lanes, dashes, numbering
+from segmenter.plot.layout import Key
 from segmenter.plot.sheet import Sheet, shortened, text_width
 from segmenter.plot.styles import Track
-from segmenter.plot.subject import Layer, Subject
+from segmenter.plot.subject import ChainLayer, Subject
 from segmenter.plot.theme import FAINT_INK, FULL_WIDTH, INK
 
 # Lengths in inches.
@@ -29,7 +28,7 @@ _READING_KEY = Key(
 )
 
 
-class Row(NamedTuple):
+class ChainRow(NamedTuple):
     """Residues `start` to `end` of a chain, as a slice, on a line with room for `columns`."""
 
     subject: Subject
@@ -49,7 +48,7 @@ class Row(NamedTuple):
         return _RULER + _LETTERS + sum(map(_height_of, self.subject.drawn)) + _AFTER
 
 
-def _height_of(layer: Layer) -> float:
+def _height_of(layer: ChainLayer) -> float:
     style = layer.style
     lanes = (bool(layer.observed) + style.has_lane) * (_LANES[style.symbols] + _WITHIN)
     return lanes + sum(_track_height(track) + _WITHIN for track in style.tracks) + _BETWEEN
@@ -59,20 +58,20 @@ def _track_height(track: Track) -> float:
     return _ANGLES if track.value and track.value.circular else _TRACK
 
 
-def rows_of(subjects: Iterable[Subject], columns: int | None, *, paged: bool) -> Iterator[list[Row]]:
+def rows_of(subjects: Iterable[Subject], columns: int | None, *, paged: bool) -> Iterator[list[ChainRow]]:
     """The rows of each chain."""
     for subject in subjects:
         cuts = layout.wrap(subject.start, subject.end, columns, None if paged else _MOST_ROWS)
-        yield [Row(subject, *cut) for cut in cuts]
+        yield [ChainRow(subject, *cut) for cut in cuts]
 
 
-def draw_rows(rows: list[Row]) -> Figure:
+def draw_rows(rows: list[ChainRow]) -> Figure:
     layers = [layer for subject in dict.fromkeys(row.subject for row in rows) for layer in subject.drawn]
     left = _margin(layers)
     fine = any(row.pitch(left) >= NARROWEST_LETTER for row in rows)
-    keys = captions.state_keys(((layer.output.target, _lettered(layer)) for layer in layers), fine=fine)
+    keys = layout.state_keys(((layer.output.target, _lettered(layer)) for layer in layers), fine=fine)
     span = max((row.end - row.start) * row.pitch(left) for row in rows)
-    legend = captions.Legend(
+    legend = layout.Legend(
         [*keys, _mark_keys(rows, layers)], (row.subject.prediction for row in rows), left, span
     )
     sheet = Sheet(legend.width, layout.height_of(rows) + legend.height)
@@ -81,7 +80,7 @@ def draw_rows(rows: list[Row]) -> Figure:
         subject, prediction = row.subject, row.subject.prediction
         if is_headed := index == 0 or row.opens:
             facts = subject.facts() + ["continued"] * (not row.opens)
-            captions.add_heading(sheet, left, top, prediction.id, prediction.description, facts)
+            layout.add_heading(sheet, left, top, prediction.id, prediction.description, facts)
             top += layout.HEADING
         lanes = Lanes(sheet, left, row.pitch(left), row.start, row.end)
         ruler_foot = top + _RULER + (0 if lanes.is_fine else _LETTERS - _WITHIN)
@@ -96,14 +95,14 @@ def draw_rows(rows: list[Row]) -> Figure:
     return sheet.finish()
 
 
-def _margin(layers: list[Layer]) -> float:
+def _margin(layers: list[ChainLayer]) -> float:
     labels = {track.label for layer in layers for track in layer.style.tracks}
     labels |= {layer.output.target.title for layer in layers if layer.style.has_lane}
     widest = max(text_width(shortened(label, _MOST_LEFT, 6.5), 6.5) for label in labels)
     return min(max(_LEAST_LEFT, widest + 0.16), _MOST_LEFT)
 
 
-def _add_layer(lanes: Lanes, layer: Layer, mask: str, top: float, *, scaled: bool) -> None:
+def _add_layer(lanes: Lanes, layer: ChainLayer, mask: str, top: float, *, scaled: bool) -> None:
     output, style = layer.output, layer.style
     target, height = output.target, _LANES[style.symbols]
     if layer.observed:
@@ -131,26 +130,26 @@ def _add_layer(lanes: Lanes, layer: Layer, mask: str, top: float, *, scaled: boo
         lanes.mask(mask, roof, top - _WITHIN)
 
 
-def _lettered(layer: Layer) -> Iterable[str]:
+def _lettered(layer: ChainLayer) -> Iterable[str]:
     """The classes whose colours need a key."""
     style, classes = layer.style, layer.output.classes
     if style.symbols == "membrane":
-        present = membrane.FEATURES if style.tracks else layer.output.states + layer.observed
-        return [letter for letter in classes if letter in membrane.FEATURES and letter in present]
+        present = styles.MEMBRANE_FEATURES if style.tracks else layer.output.states + layer.observed
+        return [letter for letter in classes if letter in styles.MEMBRANE_FEATURES and letter in present]
     return classes if style.has_lane or layer.observed else ""
 
 
-def _mark_keys(rows: list[Row], layers: list[Layer]) -> list[Key]:
+def _mark_keys(rows: list[ChainRow], layers: list[ChainLayer]) -> list[Key]:
     shadings = {}
     for layer in layers:
         target = layer.output.target
         for state in map(target.state, "" if layer.style.has_lane else layer.style.tracks[0].letters):
-            swatch = partial(captions.swatch, theme.tint(state.colour, theme.SHADING_STRENGTH))
+            swatch = partial(layout.swatch, theme.tint(state.colour, theme.SHADING_STRENGTH))
             shadings[target.name] = Key(f"predicted {styles.name_of(state, target)}", swatch)
     marks = list(shadings.values())
     masked = [row for row in rows if any(layer.style.is_masked for layer in row.subject.drawn)]
     if any(styles.DISORDERED in row.subject.mask[row.start : row.end] for row in masked):
-        marks.append(captions.MASK_KEY)
+        marks.append(layout.MASK_KEY)
     if any(layer.readings for layer in layers):
         marks.append(_READING_KEY)
     if any(numbering(row.subject.numbers, row.start, row.end).jumps for row in rows):

@@ -6,11 +6,9 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
 from segmenter.plot import layout
-from segmenter.plot.alignment import draw_panels, panels_of
+from segmenter.plot.alignment import AlignedRows, draw_panels, panels_of
 from segmenter.plot.chains import draw_rows, rows_of
-from segmenter.plot.consensus import Family
-from segmenter.plot.numbering import Excerpt
-from segmenter.plot.subject import Observations, Predictions, several, subjects
+from segmenter.plot.subject import Excerpt, Observations, Predictions, several, subjects
 from segmenter.plot.theme import METADATA, house_style, save
 
 
@@ -80,7 +78,7 @@ def draw_alignment(
     InputError
         If there is nothing to draw or too much, or the rows differ in width or targets.
     """
-    family = Family(several(predictions))
+    family = AlignedRows(several(predictions))
     panels = layout.image(panels_of(family, columns, Excerpt(range, first_number), paged=False))
     with house_style():
         return draw_panels(panels)
@@ -116,7 +114,7 @@ def write_figure(
         raise ValueError("observed states are drawn above single chains, not in an alignment")
     excerpt, paged = Excerpt(range, first_number), format == "pdf"
     if aligned:
-        panels = panels_of(Family(several(predictions)), columns, excerpt, paged=paged)
+        panels = panels_of(AlignedRows(several(predictions)), columns, excerpt, paged=paged)
         figures = map(draw_panels, layout.pages(panels) if paged else [layout.image(panels)])
     else:
         rows = rows_of(subjects(predictions, observed, excerpt), columns, paged=paged)

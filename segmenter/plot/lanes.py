@@ -3,19 +3,20 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib.colors import to_rgb
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from segmenter.plot import membrane, styles, theme
-from segmenter.plot.cartoon import Colour, Shape, symbol
-from segmenter.plot.numbering import numbering
-from segmenter.plot.sheet import MONOSPACE_ADVANCE, Sheet, shortened, text_width
+from segmenter.plot import styles, theme
+from segmenter.plot.sheet import MONOSPACE_ADVANCE, Colour, Polygon, Sheet, shortened, text_width
 from segmenter.plot.styles import Symbols, Track
+from segmenter.plot.subject import RESIDUE_NUMBER
 from segmenter.plot.theme import FAINT_INK, GROUND, HATCH, INK, drawable, tint
 from segmenter.records import Output
-from segmenter.targets import Target
+from segmenter.targets import State, Target
 
 # Lengths in inches.
 WIDEST_RESIDUE = 0.16
@@ -24,6 +25,12 @@ _HATCH_PITCH = 0.07
 _LEVELS = 50  # heights that a track tells apart
 _FADE = (1.0, 1.0, 1.0, 0.5)
 _DOT = 0.012  # half the side of an angle's mark
+
+# Of a symbol, whose x counts residues and whose y runs from -1 (top) to 1 (bottom).
+_RESIDUES_PER_TURN = {"H": 3.6, "G": 3.0, "I": 4.4}
+_RIBBON_WIDTH = 1.1
+_LOOP_THICKNESS = 0.13
+_ARCH_HEIGHT = {"T": -0.75, "S": 0.6}
 
 
 @dataclass(frozen=True)
@@ -87,7 +94,7 @@ class Lanes:
         """Unknown states stay blank."""
         middle, reach = (top + foot) / 2, (foot - top) / 2
         if symbols == "membrane":
-            upper, lower = (middle + reach * y for y in membrane.BILAYER)
+            upper, lower = (middle + reach * y for y in styles.BILAYER)
             self.sheet.box(self.left, self.right, upper, lower, theme.BILAYER)
         for letter, first, last in sorted(run for run in self.runs(states) if run[0] != styles.UNKNOWN):
             state, left, right = target.state(letter), self.x(first), self.x(last)
@@ -96,8 +103,8 @@ class Lanes:
                 shapes = symbol(state, first, last, ends=ends, fine=self.is_fine)
                 self.sheet.place(shapes, (self.x(0), middle), (self.pitch, reach))
             elif symbols == "membrane":
-                upper, lower = (middle + reach * y for y in membrane.EXTENTS[letter])
-                colour = state.colour if letter in membrane.FEATURES else FAINT_INK
+                upper, lower = (middle + reach * y for y in styles.MEMBRANE_EXTENTS[letter])
+                colour = state.colour if letter in styles.MEMBRANE_FEATURES else FAINT_INK
                 self.sheet.box(left, right, upper, lower, colour)
             else:
                 self.sheet.box(left, right, top, foot, state.colour)
@@ -138,7 +145,7 @@ class Lanes:
         edges = np.flatnonzero(np.diff(levels))
         if len(edges):
             outline = np.column_stack([edges, levels[edges], edges, levels[edges + 1]]).reshape(-1, 2)
-            self.sheet.place([Shape(outline, colour)], (self.left, base), (self.pitch, tip - base))
+            self.sheet.place([Polygon(outline, colour)], (self.left, base), (self.pitch, tip - base))
 
     def readings(self, heights: NDArray[np.floating], top: float, foot: float) -> None:
         """A dash over each residue whose height, from 0 to 1, is known."""
@@ -168,3 +175,88 @@ def hatch(sheet: Sheet, left: float, right: float, top: float, foot: float) -> N
 def dashes(sheet: Sheet, x: float, top: float, foot: float) -> None:
     for y in np.arange(top, foot, 0.05):
         sheet.line([(x, y), (x, min(y + 0.03, foot))], FAINT_INK, 0.6)
+
+
+class Numbering(NamedTuple):
+    """A stretch of residues. Indices count from its start."""
+
+    labels: list[str]  # "" for a residue without a number
+    codes: dict[int, str]  # insertion codes
+    jumps: list[int]  # residues whose number does not follow the one before
+    wanted: list[int]  # residues worth a label, the most useful first
+
+
+def numbering(numbers: Sequence[str], start: int, end: int, step: int = 10) -> Numbering:
+    """Residues `start` to `end`, as a slice. Without `numbers`, they count from 1."""
+    labels = list(numbers[start:end]) if numbers else [str(at + 1) for at in range(start, end)]
+    before = RESIDUE_NUMBER.fullmatch(numbers[start - 1]) if numbers and start else None
+    codes, jumps, round_numbers, numbered = {}, [], [], []
+    for index, match in enumerate(map(RESIDUE_NUMBER.fullmatch, labels)):
+        if match:
+            numbered.append(index)
+            if before and int(match[1]) - int(before[1]) not in (0, 1):
+                jumps.append(index)
+            if match[2]:
+                codes[index] = match[2]
+            elif int(match[1]) % step == 0:
+                round_numbers.append(index)
+        before = match
+    inserted_after = [index - 1 for index in codes if index - 1 not in codes]
+    firsts = [index for index in numbered if index == 0 or not labels[index - 1]]
+    lasts = [index - 1 for index in range(1, len(labels)) if not labels[index] or index in jumps]
+    wanted = [*jumps, *firsts, *inserted_after, *round_numbers, *lasts]
+    return Numbering(labels, codes, jumps, [at for at in dict.fromkeys(wanted) if at >= 0 and labels[at]])
+
+
+def symbol(
+    kind: State, left: float, right: float, *, ends: bool = True, fine: bool = True
+) -> Iterator[Polygon]:
+    """Polygons, back to front, for the part of a segment that lies on one row.
+
+    `ends` is false if the segment goes on in the next row. `fine` is false where residues are too narrow
+    for turns and arches to be seen.
+    """
+    state, colour = kind.letter, to_rgb(kind.colour)
+    if state in _RESIDUES_PER_TURN and fine:
+        yield from _ribbon(left, right, _RESIDUES_PER_TURN[state], colour)
+    elif state in _RESIDUES_PER_TURN:
+        yield Polygon(_bar(left, right, 0.85), colour)
+    elif state in "EB":
+        head = min(right - left, 1.4 if fine else 3.0)
+        yield Polygon(_arrow(left, right, head) if ends else _bar(left, right, 0.5), colour)
+    elif state in _ARCH_HEIGHT:
+        yield Polygon(_arch(left, right, _ARCH_HEIGHT[state]) if fine else _bar(left, right, 0.3), colour)
+    else:
+        yield Polygon(_bar(left, right, _LOOP_THICKNESS), colour)
+
+
+def _bar(left: float, right: float, half_height: float) -> NDArray[np.float64]:
+    return np.array([(left, -half_height), (right, -half_height), (right, half_height), (left, half_height)])
+
+
+def _arrow(left: float, right: float, head: float) -> NDArray[np.float64]:
+    upper = np.array([(left, -0.5), (right - head, -0.5), (right - head, -1.0), (right, 0.0)])
+    return np.concatenate([upper, upper[-2::-1] * (1, -1)])
+
+
+def _arch(left: float, right: float, height: float) -> NDArray[np.float64]:
+    angle = np.linspace(0, np.pi, 11)
+    middle, radius = (left + right) / 2, (right - left) / 2
+    outer = np.column_stack([middle - radius * np.cos(angle), height * np.sin(angle)])
+    inner = np.column_stack([middle - max(radius - 0.3, 0) * np.cos(angle), 0.55 * height * np.sin(angle)])
+    return np.concatenate([outer, inner[::-1]]) - (0, np.sign(height) * _LOOP_THICKNESS)
+
+
+def _ribbon(left: float, right: float, pitch: float, colour: tuple[float, ...]) -> Iterator[Polygon]:
+    """A sine wave of whole half turns, cut at its crests into faces that are in front and behind."""
+    half_turns = max(1 + (right - left >= 3), round(2 * (right - left - _RIBBON_WIDTH / 2) / pitch))
+    width = min(_RIBBON_WIDTH, 0.6 * (right - left))
+    cuts = np.clip(np.arange(half_turns + 2) - 0.5, 0, half_turns)
+    paler = tuple(0.5 + channel / 2 for channel in colour)
+    for first, shade in ((0, paler), (1, colour)):
+        for face in range(first, half_turns + 1, 2):
+            phase = np.linspace(cuts[face], cuts[face + 1], 7)
+            edge = np.column_stack(
+                [left + phase / half_turns * (right - left - width), -np.sin(np.pi * phase)]
+            )
+            yield Polygon(np.concatenate([edge, edge[::-1] + np.array([width, 0])]), shade)

@@ -19,9 +19,18 @@ from numpy.typing import NDArray
 from segmenter._util.printable import printable
 from segmenter._util.version import __version__
 from segmenter.alphabet import STATE_NAMES, family_of
-from segmenter.plot import membrane, styles
-from segmenter.plot.numbering import Excerpt
-from segmenter.plot.subject import Layer, Observations, Predictions, Subject, subjects
+from segmenter.plot import styles
+from segmenter.plot.subject import (
+    TYPE_NAMES,
+    ChainLayer,
+    Excerpt,
+    Observations,
+    Predictions,
+    Subject,
+    groups_of,
+    subjects,
+    summary_of,
+)
 from segmenter.records import Output
 from segmenter.targets import Target
 
@@ -60,7 +69,11 @@ def write_report(
         "version": __version__,
         "disordered": styles.DISORDERED,
         "maskMeaning": styles.MASK_MEANING,
-        "membrane": {"features": membrane.FEATURES, "extents": membrane.EXTENTS, "bilayer": membrane.BILAYER},
+        "membrane": {
+            "features": styles.MEMBRANE_FEATURES,
+            "extents": styles.MEMBRANE_EXTENTS,
+            "bilayer": styles.BILAYER,
+        },
     }
     page = Template(_asset("page.html")).substitute(
         style=_asset("page.css"),
@@ -130,10 +143,10 @@ def _description(target: Target, style: styles.Style) -> dict[str, Any]:
 
 def _summary(subject: Subject) -> dict[str, Any]:
     """What the table of proteins needs. Each of its `cells` is text, or a number and its decimal places."""
-    prediction, topology = subject.prediction, membrane.summary_of(subject.prediction)
+    prediction, topology = subject.prediction, summary_of(subject.prediction)
     cells: dict[str, str | tuple[float, int]] = {}
     if topology:
-        cells["Type"] = f"{membrane.TYPE_NAMES[topology['type']]} ({topology['type']})"
+        cells["Type"] = f"{TYPE_NAMES[topology['type']]} ({topology['type']})"
         cells["Membrane segments"] = len(topology["membrane_segments"]), 0
     for layer in subject.layers:
         for title, (value, places) in _figures(layer).items():
@@ -146,13 +159,13 @@ def _summary(subject: Subject) -> dict[str, Any]:
         "states": subject.layers[0].output.states,
         "mask": subject.mask if styles.DISORDERED in subject.mask else "",
         "cells": cells,
-        "groups": membrane.groups_of(topology) if topology else [],
+        "groups": groups_of(topology) if topology else [],
         "columns": list(map(int, prediction.protein.columns)),
         "width": int(prediction.protein.width),
     }
 
 
-def _figures(layer: Layer) -> dict[str, tuple[float, int]]:
+def _figures(layer: ChainLayer) -> dict[str, tuple[float, int]]:
     """Columns of the table, by heading: each value, and its decimal places."""
     output, target, states = layer.output, layer.output.target, layer.output.states
     if target.values or layer.style.symbols == "membrane":
@@ -180,7 +193,7 @@ def _values(subject: Subject) -> dict[str, Any]:
     }
 
 
-def _output(layer: Layer) -> dict[str, Any]:
+def _output(layer: ChainLayer) -> dict[str, Any]:
     output = layer.output
     return {
         "states": output.states,

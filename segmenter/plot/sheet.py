@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.collections import PathCollection
@@ -13,13 +13,19 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.path import Path
 from matplotlib.textpath import TextPath, text_to_path
 from matplotlib.transforms import Affine2D
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from segmenter.plot.cartoon import Colour, Shape
 from segmenter.plot.theme import FAINT_INK, FONT, INK, drawable
 
 MONOSPACE_ADVANCE = 0.602  # of DejaVu Sans Mono, in ems
 _GRID = 720  # points in an inch that corners may lie on; finer ones only lengthen an SVG
+
+Colour = str | tuple[float, ...]
+
+
+class Polygon(NamedTuple):
+    outline: NDArray[np.float64]  # (n, 2)
+    colour: Colour
 
 
 class Sheet:
@@ -30,7 +36,7 @@ class Sheet:
         self.figure = Figure(figsize=(self.width, height))
         self._axes = self.figure.add_axes((0, 0, 1, 1), xlim=(0, self.width), ylim=(height, 0))
         self._axes.set_axis_off()
-        self._shapes: list[Shape] = []
+        self._shapes: list[Polygon] = []
         self._lines: dict[tuple[str, float], list[Path]] = defaultdict(list)
         self._letters: dict[tuple[str, float, str, str], list[tuple[float, float]]] = defaultdict(list)
 
@@ -43,11 +49,15 @@ class Sheet:
         """An outline rather than text, so that it keeps to its column whatever fonts a viewer has."""
         self._letters[letter, size, colour, weight].append((x, y))
 
-    def place(self, shapes: Iterable[Shape], origin: tuple[float, float], scale: tuple[float, float]) -> None:
-        self._shapes += [Shape(outline * scale + origin, colour) for outline, colour in shapes]
+    def place(
+        self, shapes: Iterable[Polygon], origin: tuple[float, float], scale: tuple[float, float]
+    ) -> None:
+        self._shapes += [Polygon(outline * scale + origin, colour) for outline, colour in shapes]
 
     def box(self, left: float, right: float, top: float, foot: float, colour: Colour) -> None:
-        self._shapes.append(Shape(np.array([(left, top), (right, top), (right, foot), (left, foot)]), colour))
+        self._shapes.append(
+            Polygon(np.array([(left, top), (right, top), (right, foot), (left, foot)]), colour)
+        )
 
     def line(self, points: ArrayLike, colour: str = FAINT_INK, width: float = 0.5) -> None:
         self._lines[colour, width].append(Path(_on_grid(points)))

@@ -7,14 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.alphabet import STATE_NAMES, family_of
-from segmenter.plot import membrane
 from segmenter.records import Prediction
 from segmenter.targets import State, Target, Value
 from segmenter.targets.disorder import DISORDER
+from segmenter.targets.topology import TOPOLOGY
 
 UNKNOWN = " "  # in a string of states: nothing was observed, or an alignment has a gap
 DISORDERED = "D"
 MASK_MEANING = "disordered, so structure means little"
+
+MEMBRANE_FEATURES = "SMB"  # the other two classes are loops
+# The top and foot of each class's bar, and of the membrane, from -1 (outside) to 1 (inside).
+MEMBRANE_EXTENTS = {"S": (-1.0, -0.1), "M": (-1.0, 1.0), "B": (-1.0, 1.0), "O": (-1.0, -0.8), "I": (0.8, 1.0)}
+BILAYER = (-0.5, 0.5)
 
 Symbols = Literal["cartoon", "membrane", "strip"]
 
@@ -60,8 +65,8 @@ def style_of(target: Target, *, is_first: bool) -> Style:
             if (own := "".join(letter for letter in letters if family_of(letter) == family))
         )
         return Style("cartoon", True, tracks * is_first, is_masked=True)
-    if membrane.is_topology(target):
-        letters = "".join(letter for letter in letters if letter in membrane.FEATURES)
+    if is_topology(target):
+        letters = "".join(letter for letter in letters if letter in MEMBRANE_FEATURES)
         return Style("membrane", True, (Track("Probability", letters),) * is_first, is_masked=False)
     if len(letters) == 1 and not is_first:
         return Style("strip", False, (Track(f"{target.title} probability", letters),), is_masked=False)
@@ -71,6 +76,15 @@ def style_of(target: Target, *, is_first: bool) -> Style:
 def has_cartoon(target: Target) -> bool:
     """Letters alone do not tell: burial has a B and an E too."""
     return all(STATE_NAMES.get(state.letter) == state.name for state in target.states)
+
+
+def is_topology(target: Target) -> bool:
+    return all(state in TOPOLOGY.states for state in target.states)
+
+
+def is_blank(target: Target, states: str) -> bool:
+    """Whether this is a topology with no signal peptide and no membrane segment, and so nothing to draw."""
+    return is_topology(target) and not any(letter in states for letter in MEMBRANE_FEATURES)
 
 
 def name_of(state: State, target: Target) -> str:

@@ -1,23 +1,65 @@
 """One chain as a picture shows it: its prediction, what was observed, and which residues are drawn."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.errors import InputError
-from segmenter.plot import membrane, styles
-from segmenter.plot.numbering import Excerpt
+from segmenter.plot import styles
 from segmenter.plot.styles import UNKNOWN, Style
 from segmenter.records import LabelledProtein, Output, Prediction
 from segmenter.targets.target import UNLABELLED
+from segmenter.targets.topology import TOPOLOGY
 
 Predictions = Prediction | Iterable[Prediction]
 Observations = Iterable[LabelledProtein] | Mapping[str, LabelledProtein]
 
+RESIDUE_NUMBER = re.compile(r"(-?\d+)(.*)")
 
-class Layer(NamedTuple):
+
+@dataclass(frozen=True)
+class Excerpt:
+    """How to number a chain, and then which of its numbers to draw, both ends included."""
+
+    range: tuple[int, int] | None = None
+    first_number: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.range is not None and (len(self.range) != 2 or self.range[0] > self.range[1]):
+            raise ValueError(f"range takes a first and a last number, as in (94, 312), not {self.range}")
+
+    def renumber(self, numbers: Sequence[str], length: int) -> Sequence[str]:
+        """A structure's numbers all move by the same amount, so they keep their jumps and insertion codes."""
+        if self.first_number is None:
+            return numbers
+        parsed = list(map(RESIDUE_NUMBER.fullmatch, numbers))
+        first = next((int(match[1]) - index for index, match in enumerate(parsed) if match), None)
+        if first is None:
+            return [str(self.first_number + index) for index in range(length)]
+        return [f"{int(match[1]) - first + self.first_number}{match[2]}" if match else "" for match in parsed]
+
+    def locate(self, numbers: Sequence[str], length: int, name: str) -> tuple[int, int]:
+        """The slice from the first residue that is in the range to the last."""
+        if self.range is None:
+            return 0, length
+        low, high = self.range
+        parsed = enumerate(map(RESIDUE_NUMBER.fullmatch, numbers))
+        known = {index: int(match[1]) for index, match in parsed if match}
+        known = known or {index: index + 1 for index in range(length)}
+        inside = [index for index, number in known.items() if low <= number <= high]
+        if not inside:
+            raise InputError(
+                f"{name}: nothing is numbered {low} to {high}; "
+                f"its numbers run from {min(known.values())} to {max(known.values())}"
+            )
+        return inside[0], inside[-1] + 1
+
+
+class ChainLayer(NamedTuple):
     """One target of one chain."""
 
     output: Output
@@ -43,7 +85,7 @@ class Subject:
         ]
 
     @property
-    def drawn(self) -> list[Layer]:
+    def drawn(self) -> list[ChainLayer]:
         return [layer for layer in self.layers if layer.is_drawn]
 
     def facts(self) -> list[str]:
@@ -55,8 +97,8 @@ class Subject:
         else:
             first, last = (self.numbers[at] if self.numbers else at + 1 for at in (self.start, self.end - 1))
             facts.append(f"residues {first} to {last}")
-        if summary := membrane.summary_of(self.prediction):
-            facts += membrane.facts_of(summary)
+        if summary := summary_of(self.prediction):
+            facts += facts_of(summary)
         if protein.depth is not None:
             facts.append(f"profile of {counted(protein.depth, 'sequence')}")
         layer, shown = self.layers[0], slice(self.start, self.end)
@@ -66,7 +108,7 @@ class Subject:
         return facts
 
 
-def _layer(output: Output, chain: LabelledProtein | None, *, is_first: bool) -> Layer:
+def _layer(output: Output, chain: LabelledProtein | None, *, is_first: bool) -> ChainLayer:
     target, observed, readings = output.target, "", {}
     style = styles.style_of(target, is_first=is_first)
     if chain is not None:
@@ -76,8 +118,8 @@ def _layer(output: Output, chain: LabelledProtein | None, *, is_first: bool) -> 
         readings = {name: chain.annotations[name] for name in output.values if name in chain.annotations}
     if target.values and not style.has_lane:
         observed = ""  # the readings say more than their classes
-    is_blank = membrane.is_blank(target, output.states + observed)
-    return Layer(output, style, observed, readings, is_drawn=is_first or not is_blank)
+    is_blank = styles.is_blank(target, output.states + observed)
+    return ChainLayer(output, style, observed, readings, is_drawn=is_first or not is_blank)
 
 
 def several(predictions: Predictions) -> Iterable[Prediction]:
@@ -93,3 +135,31 @@ def subjects(predictions: Predictions, observed: Observations, excerpt: Excerpt)
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+TYPE_NAMES = {"GLOB": "soluble", "SP": "secreted", "TM": "membrane", "SP+TM": "membrane", "BETA": "barrel"}
+
+
+def summary_of(prediction: Prediction) -> dict[str, Any]:
+    """The prediction's summary, or nothing if topology was not predicted."""
+    return prediction.summary if TOPOLOGY.name in prediction.outputs else {}
+
+
+def groups_of(summary: dict[str, Any]) -> list[str]:
+    """The entries of the report's menu under which a protein is found."""
+    belongs = {
+        "Membrane proteins": summary["membrane_segments"],
+        "Membrane barrels": summary["type"] == "BETA",
+        "Secreted proteins": summary["type"] == "SP",
+        "With a signal peptide": summary["signal_end"],
+        "Other soluble proteins": summary["type"] == "GLOB",
+    }
+    return [group for group, is_member in belongs.items() if is_member]
+
+
+def facts_of(summary: dict[str, Any]) -> list[str]:
+    """Short phrases for a chain's heading."""
+    count = len(summary["membrane_segments"])
+    nouns = ("strand", "strands") if summary["type"] == "BETA" else ("helix", "helices")
+    facts = ["signal peptide"] if summary["signal_end"] else []
+    return [*facts, f"{count} membrane {nouns[count > 1]}"] if count else facts

@@ -12,7 +12,7 @@ _NOTEBOOK_COLUMNS = 60
 _NOTEBOOK_RESIDUES = 1800  # over all outputs; more would bloat the saved notebook
 
 
-def notebook_html(protein: Protein, outputs: Sequence[Output], model: str) -> str:
+def notebook_html(protein: Protein, outputs: Sequence[Output], model: str, summary: object = None) -> str:
     length = len(outputs[0].states)
     labels = [output.target.name for output in outputs] if len(outputs) > 1 else ["state"]
     margin = max(5, *map(len, labels))

@@ -9,9 +9,8 @@ from matplotlib.colors import to_hex
 from segmenter import plot
 from segmenter.errors import InputError
 from segmenter.plot import layout
-from segmenter.plot.alignment import draw_panels, panels_of
-from segmenter.plot.consensus import MOST_ALIGNED_ROWS, Family, consensus
-from segmenter.plot.numbering import Excerpt
+from segmenter.plot.alignment import MOST_ALIGNED_ROWS, AlignedRows, consensus, draw_panels, panels_of
+from segmenter.plot.subject import Excerpt
 from segmenter.plot.theme import INK
 from segmenter.records import Output, Prediction, Protein
 from tests.plot.samples import TOY, chain_of, four_targets, marks, texts, with_topology
@@ -66,7 +65,7 @@ def test_spread_is_the_largest_difference_between_two_rows():
         max((abs(a - b).max() for a, b in itertools.combinations(column, 2)), default=0)
         for column in by_column
     ]
-    assert Family(rows).spread("toy") == pytest.approx(expected)
+    assert AlignedRows(rows).spread("toy") == pytest.approx(expected)
 
 
 def test_mutants_need_no_columns_and_keep_the_ends_of_long_names():
@@ -104,7 +103,7 @@ def test_too_many_rows_are_refused_without_reading_the_rest():
 
 
 def test_the_most_rows_fit_a_page_and_each_page_has_a_ruler():
-    family = Family([four_targets("HHHC" * 3)] * MOST_ALIGNED_ROWS)
+    family = AlignedRows([four_targets("HHHC" * 3)] * MOST_ALIGNED_ROWS)
     figures = list(map(draw_panels, layout.pages(panels_of(family, None, Excerpt(), paged=True))))
     assert len(figures) == 4
     assert all(figure.get_figheight() <= 10 and "10" in texts(figure) for figure in figures)

@@ -10,12 +10,11 @@ from matplotlib.image import imread
 from segmenter import plot
 from segmenter.errors import InputError
 from segmenter.plot import layout
-from segmenter.plot.cartoon import symbol
 from segmenter.plot.chains import draw_rows, rows_of
 from segmenter.plot.diagnostics import draw_diagnostics
-from segmenter.plot.numbering import Excerpt, numbering
+from segmenter.plot.lanes import numbering, symbol
 from segmenter.plot.styles import figure_targets, report_targets
-from segmenter.plot.subject import subjects
+from segmenter.plot.subject import Excerpt, subjects
 from segmenter.plot.theme import ANGLE, GROUND, HATCH, SHADING_STRENGTH, TRACK_STRENGTH, VALUE, tint
 from segmenter.targets import get_target
 from segmenter.targets.secondary import STATE_COLOURS
@@ -301,7 +300,7 @@ def test_the_ruler_has_a_structures_numbers_over_their_residues():
 
 def test_observed_states_lie_above_the_predicted_and_are_blank_where_unknown():
     prediction = chain_of({get_target("ss3"): "E" * 10 + "C" * 10})
-    figure = plot.draw(prediction, observed=[observed(prediction, "EEEEECCCCCCCCCCXXXXX")])
+    figure = plot.draw(prediction, observed=[observed(prediction, "EEEEECCCCCCCCCCalignedX")])
     seen, said, _key = marks(figure, STATE_COLOURS["E"])
     assert seen.y1 < said.y0
     assert seen.width / said.width == pytest.approx(0.5, abs=0.01)
