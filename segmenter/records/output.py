@@ -1,10 +1,9 @@
 """What a model says about one chain, for one target."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,12 +34,15 @@ class Output:
         Its columns are in the order of `classes`.
     read_out : mapping of str to array of shape (L,), optional
         Continuous values that the model read from finer classes. See `values`.
+    calls : mapping, optional
+        What the decoder found about the whole chain, such as topology's "type_probability".
     """
 
     target: Target
     states: str
     probabilities: Floats = field(repr=False)
     read_out: Mapping[str, Floats] | None = field(default=None, repr=False)
+    calls: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -48,13 +50,22 @@ class Output:
 
     @cached_property
     def confidence(self) -> NDArray[np.uint8]:
-        """PSIPRED's digit, 0 to 9: ten times the lead of the top probability over the second. Shape (L,)."""
-        ranked = np.sort(self.probabilities, axis=1)
-        return np.minimum(9, 10 * (ranked[:, -1] - ranked[:, -2])).astype(np.uint8)
+        """From 0 to 9: ten times the state's lead over the next class, and 0 if another leads. Shape (L,)."""
+        is_shown = _codes(self.states)[:, None] == _codes("".join(self.classes))
+        own = np.where(is_shown, self.probabilities, 0).max(axis=1)
+        rival = np.where(is_shown, 0, self.probabilities).max(axis=1)
+        return (10 * (own - rival)).clip(0, 9).astype(np.uint8)
+
+    @cached_property
+    def runs(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The first and the last index of each of the `segments`, counted from 0."""
+        changes = np.flatnonzero(np.diff(_codes(self.states)))
+        return np.append(0, changes + 1), np.append(changes, len(self.states) - 1)
 
     @cached_property
     def segments(self) -> list[Segment]:
-        return [Segment(run[1], run.start() + 1, run.end()) for run in re.finditer(r"(.)\1*", self.states)]
+        firsts, lasts = (each.tolist() for each in self.runs)
+        return [Segment(self.states[a], a + 1, b + 1) for a, b in zip(firsts, lasts, strict=True)]
 
     @cached_property
     def values(self) -> Mapping[str, Floats]:
@@ -73,3 +84,7 @@ class Output:
         certain = np.array(self.classes) == self.target.background
         probabilities = np.where(residues[:, None], certain, self.probabilities)
         return Output(self.target, states.tobytes().decode(), probabilities, self.read_out)
+
+
+def _codes(letters: str) -> NDArray[np.uint8]:
+    return np.frombuffer(letters.encode(), dtype=np.uint8)

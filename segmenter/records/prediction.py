@@ -1,6 +1,7 @@
 """What a model says about one chain."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -12,11 +13,34 @@ from segmenter.records.notebook import notebook_html
 from segmenter.records.output import Output, Segment
 from segmenter.records.protein import Protein
 from segmenter.records.table import data_frame
-from segmenter.targets import known_targets, target_of_classes
+from segmenter.records.templates import Templates
+from segmenter.targets import Target, known_targets, target_of_classes
+from segmenter.targets.runs import runs_of
+from segmenter.targets.topology import CALLS
 
 if TYPE_CHECKING:
     from Bio.SeqRecord import SeqRecord
     from pandas import DataFrame
+
+SHORTEST_DISORDERED_REGION = 10
+_SHORTEST_FOLDED_REGION, _LONGEST_BRIDGED_LOOP = 30, 10
+_CONFIDENT = 0.7  # the mean probability of a helix or strand that counts as folded even if it is disordered
+_TEMPLATE_FACTS = ("template", "template_identity", "template_coverage")
+_FOLDING_TARGETS = frozenset(("ss3", "disorder", "topology"))
+
+
+class MissingOutputError(ModelError, KeyError):
+    __str__ = ModelError.__str__  # a KeyError would put its message in quotes
+
+
+class Outputs(dict[str, Output]):
+    """A prediction's outputs, by target."""
+
+    def __missing__(self, name: str) -> Output:
+        raise MissingOutputError(
+            f"this prediction has no {name!r}, only {', '.join(self)}: "
+            'name each target that you need when you predict, or use targets="all"'
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +73,7 @@ class Prediction:
         elif first.states is not self.states or first.probabilities is not self.probabilities:
             first = Output(first.target, self.states, self.probabilities)
         outputs = [first, *filter(None, others)]
-        object.__setattr__(self, "outputs", {output.target.name: output for output in outputs})
+        object.__setattr__(self, "outputs", Outputs({output.target.name: output for output in outputs}))
 
     @classmethod
     def of(cls, protein: Protein, outputs: Sequence[Output], model: str = "") -> "Prediction":
@@ -72,6 +96,11 @@ class Prediction:
     @property
     def sequence(self) -> str:
         return self.protein.sequence
+
+    @property
+    def templates(self) -> Templates | None:
+        """The relatives of known structure, or None if none of the targets can use them."""
+        return self.protein.templates
 
     @property
     def confidence(self) -> NDArray[np.uint8]:
@@ -128,8 +157,31 @@ class Prediction:
     @property
     def summary(self) -> dict[str, Any]:
         """What the outputs say of the whole protein, such as its "type" and its "disordered_regions"."""
-        shown = map(self.shown, self.outputs)
-        return {name: fact for each in shown for name, fact in each.target.summarise(each.states).items()}
+        return self.summarise()
+
+    def summarise(self, min_length: int = SHORTEST_DISORDERED_REGION) -> dict[str, Any]:
+        """The `summary`, with another limit on the regions that it lists.
+
+        Parameters
+        ----------
+        min_length : int
+            The fewest residues in one of the "disordered_regions".
+        """
+        facts: dict[str, Any] = {"partial": missing_ends(self.protein)}
+        for output in self.outputs.values():
+            facts |= {**output.target.summarise(output.states), **output.calls}
+        regions = facts.get("disordered_regions", ())
+        facts["disordered_regions"] = [
+            (start, end) for start, end in regions if end - start + 1 >= min_length
+        ]
+        if found := self.templates:
+            facts["template_coverage"] = found.coverage
+            if best := found.best:
+                facts |= {"template": best.name, "template_identity": best.identity}
+        if self.outputs.keys() >= _FOLDING_TARGETS:
+            facts["folded_regions"] = _folded_regions(self.outputs, self.templates)
+        targets = [output.target for output in self.outputs.values()]
+        return {name: facts.get(name) for name in summary_names(targets, templated=found is not None)}
 
     def __len__(self) -> int:
         return len(self.states)
@@ -153,3 +205,58 @@ class Prediction:
 
     def _repr_html_(self) -> str:
         return notebook_html(self.protein, list(self.outputs.values()), self.model)
+
+
+def summary_names(targets: Iterable[Target], *, templated: bool) -> list[str]:
+    """The keys of the summary of any prediction of these targets, in order."""
+    facts = {target.name: target.summarise("") for target in targets}
+    return [
+        *(name for names in facts.values() for name in names),
+        *_TEMPLATE_FACTS * templated,
+        *CALLS * ("topology" in facts),
+        *["folded_regions"] * (facts.keys() >= _FOLDING_TARGETS),
+        "partial",
+    ]
+
+
+def missing_ends(protein: Protein) -> str:
+    """The ends that the protein lacks if its header is right: "", "N", "C" or "both"."""
+    header = protein.description
+    if prodigal := re.search(r"\bpartial=([01])([01])\b", header):  # the contig's left and right
+        start, end = (digit == "1" for digit in prodigal.groups())
+        if re.search(r"# -1 #", header):
+            start, end = end, start
+    elif transdecoder := re.search(r"\btype:(5prime_partial|3prime_partial|internal)\b", header):
+        start, end = transdecoder[1] != "3prime_partial", transdecoder[1] != "5prime_partial"
+    elif ncbi := re.search(r"\[partial=([35',]+)\]", header):
+        start, end = "5" in ncbi[1], "3" in ncbi[1]
+    elif re.search(r"\(Fragments?\)|\bFlags:[\w; ]*\bFragments?\b|, partial(\s*\[|\.?\s*$)", header):
+        # UniProt and NCBI's protein records do not say which end.
+        end = protein.sequence.startswith("M")
+        start = not end
+    else:
+        return ""
+    return ("", "N", "C", "both")[start + 2 * end]
+
+
+def _folded_regions(outputs: Mapping[str, Output], templates: Templates | None) -> list[tuple[int, int]]:
+    """Stretches that may fold. A zipper counts, although it is disordered until it meets its partner."""
+    structure, topology = outputs["ss3"], outputs["topology"].states
+    leading = templates.leading if templates else np.full(len(topology), -1)
+    marks = list(outputs["disorder"].states)
+    for state, start, end in structure.segments:
+        span = slice(start - 1, end)
+        if state != structure.target.background and (
+            structure.probabilities[span, structure.classes.index(state)].mean() > _CONFIDENT
+            or leading[span].min() >= 0
+        ):
+            marks[span] = "O" * (end - start + 1)
+    crossings = runs_of("MB", topology)
+    for start, end in [(1, topology.rfind("S") + 1), *crossings * (len(crossings) == 1)]:
+        marks[start - 1 : end] = "X" * (end - start + 1)
+    for loop in re.finditer("(?<=O)D+(?=O)", "".join(marks)):
+        across = leading[loop.start() - 1 : loop.end() + 1]
+        if len(loop[0]) <= _LONGEST_BRIDGED_LOOP or across.min() == across.max() >= 0:
+            marks[loop.start() : loop.end()] = "O" * len(loop[0])
+    regions = runs_of("O", "".join(marks))
+    return [(start, end) for start, end in regions if end - start + 1 >= _SHORTEST_FOLDED_REGION]

@@ -17,6 +17,8 @@ _HAIRPIN = 2  # the fewest residues in which a chain turns back
 _AFTER_THE_SIGNAL = ("outside", "periplasm")
 _END_TOLERANCE = 5
 
+CALLS = ("type_probability", "signal_kind", "signal_probability", "cleavage_probability")
+
 # A protein has helices or strands, never both, so each kind has loops of its own. Sides alternate.
 _MATURE_CHAIN = {
     "inside": Rule("I", next=("helix going out",)),
@@ -44,7 +46,7 @@ def _grammar(signal: dict[str, Rule]) -> Grammar:
 
 
 def _summarise(states: str) -> dict[str, Any]:
-    signal = len(states) - len(states.lstrip("S"))
+    signal = states.rfind("S") + 1
     kinds = ["SP"] * bool(signal) + ["TM"] * ("M" in states)
     return {
         "type": "BETA" if "B" in states else "+".join(kinds) or "GLOB",
