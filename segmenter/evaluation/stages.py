@@ -14,7 +14,7 @@ from segmenter.evaluation.reductions import reduced
 from segmenter.evaluation.results import Evaluation
 from segmenter.evaluation.scores import ProteinScore, Scores, TargetEvaluation, score_protein
 from segmenter.evaluation.tasks import Task, choose_tasks, read_chains
-from segmenter.io.labelled.objects import Data
+from segmenter.io.labelled import Data
 from segmenter.io.profiles.source import AnyProfileSource, open_profiles
 from segmenter.model import load_model
 from segmenter.records import LabelledProtein, Prediction, Protein

@@ -8,9 +8,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
+
 from segmenter._util.files import atomic_write
 from segmenter._util.version import __version__
 from segmenter.alphabet import Scheme
+from segmenter.cascade.cascade import Cascade
 from segmenter.encoders.profile import checked_profile
 from segmenter.errors import InputError, InputWarning, ModelError
 from segmenter.io.profiles.reader import remarks_on_depth
@@ -97,14 +100,25 @@ class Model:
         ]
         return hashlib.sha256(" ".join(parts).encode()).hexdigest()
 
+    @property
+    def software(self) -> dict[str, str]:
+        """The versions of what computes its numbers. Unlike `fingerprint`, they say nothing of the processor."""
+        versions = {"segmenter": __version__, "NumPy": np.__version__}
+        for encoder in self._fitted.encoders.values():
+            versions |= encoder.software(self.runtime)
+        return versions
+
+    def misfit(self, length: int, targets: Targets = None) -> str | None:
+        """Why a chain of this length cannot be predicted, if it cannot."""
+        return _misfit(self._needed(targets), length)
+
     def with_choices(self, choices: Choices) -> "Model":
         """The same model, with other templates or another organism."""
         return Model(self._fitted, self.name, self.checksum, self.runtime, self.version, choices)
 
     def reads_templates(self, targets: Targets = "all") -> bool:
         """Whether its predictions of these targets have `templates`, even if those are turned off."""
-        names = [target.name for target in self.choose_targets(targets)]
-        return any(cascade.template_stage for cascade in needed_cascades(self._fitted, names).values())
+        return any(cascade.template_stage for cascade in self._needed(targets))
 
     def evidence(self, jobs: int | None = None, **profiles: Any) -> Evidence:
         """Where it looks for templates, and for the profiles that the options of `Evidence.open` name."""
@@ -244,15 +258,24 @@ class Model:
         return evidence.attach_many(
             as_proteins(records),
             lambda group: finish(Run(self._fitted, names, self.runtime, self.choices, group), self.label),
-            check=partial(self._checked, names),
+            check=partial(self._checked, self._needed(names)),
             task=_SLOW_TASKS if is_slow else _QUICK_TASKS,
         )
 
-    def _checked(self, names: list[str], protein: Protein) -> Protein:
+    def _needed(self, targets: Targets) -> list[Cascade]:
+        names = [target.name for target in self.choose_targets(targets)]
+        return list(needed_cascades(self._fitted, names).values())
+
+    def _checked(self, cascades: list[Cascade], protein: Protein) -> Protein:
         if self.needs_profile:
             checked_profile(protein)
-        for name in names:
-            if not self._fitted.cascades[name].decoder.durations.has_path(length := len(protein.sequence)):
-                problem = f"the grammar of {name} allows no chain of {length} residues"
-                raise InputError(f"{protein.id}: {problem}", protein.source, protein.line)
+        if problem := _misfit(cascades, len(protein.sequence)):
+            raise InputError(f"{protein.id}: {problem}", protein.source, protein.line)
         return replace(protein, templates=None) if protein.templates else protein  # an earlier prediction's
+
+
+def _misfit(cascades: list[Cascade], length: int) -> str | None:
+    for cascade in cascades:
+        if not cascade.decoder.durations.has_path(length):
+            return f"the grammar of {cascade.plan.target.name} allows no chain of {length} residues"
+    return None

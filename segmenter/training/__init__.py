@@ -10,7 +10,7 @@ from pathlib import Path
 
 from segmenter._util.scratch import scratch_folder
 from segmenter.errors import InputError
-from segmenter.io.labelled.objects import Data, as_chains
+from segmenter.io.labelled import Data, as_chains
 from segmenter.io.profiles import open_profiles
 from segmenter.model.fitted import check_runtime
 from segmenter.model.model import Model
