@@ -13,9 +13,11 @@ EMBEDDING_CACHE_VARIABLE = "SEGMENTER_EMBEDDING_CACHE"
 
 
 def count_threads(jobs: int | None = None) -> int:
-    """`jobs`, or the cores that this process may use."""
+    """`jobs`, or the cores that this process may use, within a container's quota."""
     if jobs is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        from joblib import cpu_count
+
+        return cpu_count()
     if jobs < 1:
         raise InputError(f"jobs must be at least 1, or None for all cores, not {jobs}")
     return jobs
@@ -54,7 +56,8 @@ class Runtime:
     def __post_init__(self) -> None:
         if self.precision not in (None, *PRECISIONS):
             raise InputError(f"precision must be {' or '.join(PRECISIONS)}, not {self.precision!r}")
-        count_threads(self.threads)
+        if self.threads is not None:
+            count_threads(self.threads)
 
 
 TemplateChoice = bool | str | os.PathLike[str] | Iterable[str | os.PathLike[str]]

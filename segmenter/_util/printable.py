@@ -1,8 +1,3 @@
-"""Showing text that came from a user."""
+from segmenter._util.text import printable
 
-
-def printable(text: str) -> str:
-    """Text with control characters and undecodable bytes made visible."""
-    return "".join(
-        letter if letter.isprintable() else " " if letter.isspace() else "\ufffd" for letter in text
-    )
+__all__ = ["printable"]

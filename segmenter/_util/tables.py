@@ -1,8 +1,3 @@
-"""Plain-text tables."""
+from segmenter._util.text import table
 
-from collections.abc import Sequence
-
-
-def table(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+__all__ = ["table"]

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.encoders.convolutions import ENGINE, Convolutions, Shape
+from segmenter.encoders.convolutions import ENGINE, Convolutions, Shape, cnn_software
 from segmenter.encoders.encoder import Encoder
 from segmenter.encoders.profile import Profile, checked_profile, split_scores
 from segmenter.records import Protein
@@ -50,6 +50,9 @@ class Cnn(Encoder[CnnSettings]):
     def encode(self, proteins: Sequence[Protein], runtime: Runtime) -> list[NDArray]:
         sequences = [protein.sequence for protein in proteins]
         return self._network.run_many(sequences, list(map(self._beside, proteins)), self.precision(runtime))
+
+    def software(self, runtime: Runtime) -> dict[str, str]:
+        return cnn_software()
 
     def _beside(self, protein: Protein) -> dict[str, NDArray]:
         if not self.needs_profile:

@@ -13,6 +13,7 @@ A model file calls the feed-forward layers, up and down, `widen` and `narrow`.
 """
 
 from collections.abc import Mapping, Sequence
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,10 @@ class Shape(Settings, frozen=True):
     def __post_init__(self) -> None:
         if min(self.width, self.channels, self.hidden, *self.dilations) < 1 or max((0, *self.dilations)) > 64:
             raise InputError("sizes must be positive, and dilations from 1 to 64")
+
+
+def cnn_software() -> dict[str, str]:
+    return {"the CNN's engine": ENGINE, "Numba": version("numba")}
 
 
 def sees_the_chain(block: int) -> bool:

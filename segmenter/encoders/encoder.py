@@ -74,6 +74,10 @@ class Encoder(ABC, Generic[Chosen]):
             digest.update(self.arrays[name].tobytes())
         return digest.hexdigest()
 
+    def software(self, runtime: Runtime) -> dict[str, str]:
+        """The versions of the code that computes its vectors, by name."""
+        return {}
+
     def _identity(self, runtime: Runtime) -> Any:
         return self.settings, self.precision(runtime)
 

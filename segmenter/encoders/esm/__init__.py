@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from segmenter.alphabet import RESIDUES, encode_residues
 from segmenter.encoders import cache
-from segmenter.encoders.convolutions import ENGINE, Convolutions
+from segmenter.encoders.convolutions import ENGINE, Convolutions, cnn_software
 from segmenter.encoders.encoder import Encoder
 from segmenter.encoders.esm import onnx_engine, torch_engine
 from segmenter.encoders.esm.layers import TILE
@@ -78,6 +78,9 @@ class Esm(Encoder[EsmSettings]):
             )
             for protein, embeddings in zip(proteins, rows, strict=True)
         ]
+
+    def software(self, runtime: Runtime) -> dict[str, str]:
+        return _engine_module(runtime).software() | (cnn_software() if self._window else {})
 
     def _embed(self, engine: Engine, sequence: str) -> NDArray[np.float32]:
         tokens = TOKEN_OF_CODE[encode_residues(sequence)]

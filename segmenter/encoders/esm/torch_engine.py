@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,10 @@ def describe_engine(runtime: Runtime) -> str:
     return f"torch {_import_torch().__version__} on {runtime.device.partition(':')[0]}"
 
 
+def software() -> dict[str, str]:
+    return {"PyTorch": _import_torch().__version__.partition("+")[0]}  # the rest names the kind of GPU
+
+
 def open_engine(
     settings: EsmSettings, runtime: Runtime
 ) -> Callable[[NDArray[np.int64]], NDArray[np.float32]]:
@@ -38,7 +43,9 @@ def open_engine(
         except (RuntimeError, AssertionError, ImportError) as error:
             if _is_out_of_memory(error):
                 raise
-            raise ModelError(f"device {device!r} is not available to torch: try --device cpu") from error
+            raise ModelError(
+                f"device {device!r} is not available to torch ({_reason(error)}): try --device cpu"
+            ) from error
         network = TorchNetwork(open_network(settings, runtime), settings.layers, device)
 
     def run(tokens: NDArray[np.int64]) -> NDArray[np.float32]:
@@ -57,9 +64,14 @@ def _sole_use(device: str) -> Iterator[None]:
         except RuntimeError as error:
             if _is_out_of_memory(error):
                 raise ModelError(
-                    f"{device} ran out of memory: use a smaller model or --device cpu"
+                    f"{device} ran out of memory ({_reason(error)}): use a smaller model or --device cpu"
                 ) from error
-            raise
+            raise ModelError(f"{device} failed ({_reason(error)}): try --device cpu") from error
+
+
+def _reason(error: Exception) -> str:
+    """Torch's own words, on one line. A few of its messages go on for pages."""
+    return shorten(str(error), 400) or type(error).__name__
 
 
 def _is_out_of_memory(error: Exception) -> bool:

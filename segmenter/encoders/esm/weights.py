@@ -155,13 +155,18 @@ def _file_checksum(path: Path, runtime: Runtime) -> str:
 
 
 def _download(name: str, revision: str) -> Path:
+    """Contacts nothing if the files are there. They are public, so the user's token is never sent."""
     from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
+    # Otherwise the client also asks the hub about programs that may have started us, and reports on them.
+    was_disabled, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
     try:
-        if not isinstance(try_to_load_from_cache(name, WEIGHTS, revision=revision), str):
+        paths = {file: try_to_load_from_cache(name, file, revision=revision) for file in (CONFIG, WEIGHTS)}
+        missing = [file for file, path in paths.items() if not isinstance(path, str)]
+        if WEIGHTS in missing:
             size = f" ({_PINNED[revision][0] / 1e6:,.0f} MB)" if revision in _PINNED else ""
             _log.warning("downloading %s%s from huggingface.co; this happens once", name, size)
-        paths = [hf_hub_download(name, file, revision=revision) for file in (CONFIG, WEIGHTS)]
+        paths |= {file: hf_hub_download(name, file, revision=revision, token=False) for file in missing}
     except Exception as error:  # the hub's HTTP client, and so its errors, vary between versions
         # By the words, since the hub's downloader in Rust passes on no error number.
         if cause := next((text for text in map(os.strerror, _UNWRITABLE) if text in str(error)), None):
@@ -173,4 +178,6 @@ def _download(name: str, revision: str) -> Path:
             f"cannot fetch {name} from huggingface.co ({type(error).__name__}): download its "
             f"{CONFIG} and {WEIGHTS} elsewhere and name their folder with --esm-weights"
         ) from error
-    return Path(paths[0]).parent
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY = was_disabled
+    return Path(paths[CONFIG]).parent
