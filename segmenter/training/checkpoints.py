@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter._util.checksums import crc32_of
+from segmenter._util.caches import is_sealed, seal
 from segmenter._util.files import atomic_write
 from segmenter._util.version import __version__
 from segmenter.errors import OutputError
@@ -46,23 +46,23 @@ class Checkpoints:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise OutputError(f"{self._root.parent}: cannot keep checkpoints: {error.strerror}") from error
+            raise self._refusal(error) from error
         return path
 
     def has(self, name: str) -> bool:
         """Whether the file is exactly as `write` left it."""
-        with suppress(OSError):
-            return self.path(f"{name}.crc32").read_bytes() == self._checksum(name)
-        return False
+        return is_sealed(self.path(f"{name}.crc32"), [self.path(name)], name)
 
     def write(self, name: str, write: Callable[[BinaryIO], object]) -> None:
         with atomic_write(self.path(name)) as stream:
             write(stream)
-        with atomic_write(self.path(f"{name}.crc32")) as stream:
-            stream.write(self._checksum(name))
+        try:
+            seal(self.path(f"{name}.crc32"), [self.path(name)], name)
+        except OSError as error:
+            raise self._refusal(error) from error
 
-    def _checksum(self, name: str) -> bytes:
-        return b"%08x" % crc32_of([self.path(name)], key=name)
+    def _refusal(self, error: OSError) -> OutputError:
+        return OutputError(f"{self._root.parent}: cannot keep checkpoints: {error.strerror}")
 
     def step(
         self,

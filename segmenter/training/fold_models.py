@@ -18,7 +18,6 @@ from segmenter.cascade.kernels import (
     landmark_gram,
     substitution_vectors,
 )
-from segmenter.cascade.learning import BATCH, PositionWeights, Projection, Schedule, learn_kernel
 from segmenter.cascade.recipe import LevelRecipe
 from segmenter.cascade.stages import FoldModel
 from segmenter.cascade.windows import ONE_HOT, RESIDUE_TRACK, gather_windows
@@ -28,6 +27,7 @@ from segmenter.svm.nystrom import whitening
 from segmenter.svm.problem import Problem
 from segmenter.svm.solver import solve_blocks
 from segmenter.training.corpus import Progress
+from segmenter.training.kernel_learning import BATCH, PositionWeights, Projection, Schedule, learn_kernel
 from segmenter.training.task import Task
 
 Floats = NDArray[np.float32]

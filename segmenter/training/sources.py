@@ -1,26 +1,38 @@
-"""Where a training run gets its recipe, and the weights of encoders that were trained before it."""
+"""A training run's recipe, made to fit the labels, and the weights of the encoders that it reuses."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from segmenter.cascade.recipe import Recipe, check_label_name, parse_recipe
+from segmenter.cascade.recipe import (
+    LevelRecipe,
+    Recipe,
+    TargetRecipe,
+    check_label_name,
+    convert_table,
+    parse_recipe,
+)
+from segmenter.cascade.windows import RESIDUE_TRACK
 from segmenter.encoders import Encoder
 from segmenter.errors import InputError
 from segmenter.model import is_bundled, resolve_model
-from segmenter.model.archive import DAMAGE
-from segmenter.model.modelfile import with_weights_in
+from segmenter.model.archive import DAMAGE, Archive
+from segmenter.model.modelfile import read_json, with_weights_in
 from segmenter.model.recipefile import blaming, read_table
 from segmenter.records import LabelledProtein
+from segmenter.targets import UNKNOWN_LABEL, known_targets
 from segmenter.targets.custom import LabelRecipe
-from segmenter.training.own_labels import declared_labels, retargeted, targets_that_learn, with_classes
 
 RecipeLike = str | os.PathLike[str] | Mapping[str, Any] | Recipe
 
 DEFAULT_RECIPE = "fast"
+_ADDED_LEVELS: dict[str, Any] = {"kernel_epochs": 4, "kernel_steps": 900, "solver_epochs": 10, "rank": 16}
+_FREE_SETTINGS = ("source", "precision", "sha256")  # a CNN's weights do not depend on these
 
 
 def recipe_path(recipe: str | os.PathLike[str]) -> Path:
@@ -39,12 +51,12 @@ class RecipeSource:
         else:
             self._table = dict(recipe) if isinstance(recipe, Mapping) else msgspec.to_builtins(recipe)
         with blaming(self._path):
-            declared = declared_labels(self._table)
+            declared = _declared_labels(self._table)
             names = list(dict.fromkeys([*declared, *([] if labels is None else [labels])]))
             if len(names) > 1:
                 raise InputError(f"one run learns one kind of own labels, not both {names[0]} and {names[1]}")
         self.labels = names[0] if names else None
-        if self.labels is not None and not targets_that_learn(self.labels):
+        if self.labels is not None and not _targets_that_learn(self.labels):
             check_label_name(self.labels)
         self._declared = next(iter(declared.values()), LabelRecipe())
 
@@ -52,31 +64,107 @@ class RecipeSource:
         self, chains: Sequence[LabelledProtein], reduction: str | None, targets: str | Iterable[str] | None
     ) -> Recipe:
         """`chains` matter only if there are `labels`."""
-        if self.labels is None:
-            with blaming(self._path):
-                recipe = parse_recipe(self._table)
-        else:
-            recipe = self._for_labels(self.labels, chains)
+        wanted = _targets_that_learn(self.labels) if self.labels else ()
+        own = {}
+        if self.labels and not wanted:
+            wanted, own = (self.labels,), {self.labels: _with_classes(self.labels, self._declared, chains)}
+        with blaming(self._path):
+            recipe = self._parsed(wanted, own)
         if targets is not None and targets != "all":
             names = targets.split(",") if isinstance(targets, str) else targets
             recipe = recipe.with_targets(tuple(dict.fromkeys(name.strip() for name in names)))
         return recipe if reduction is None else recipe.with_reduction(reduction)
 
-    def _for_labels(self, labels: str, chains: Sequence[LabelledProtein]) -> Recipe:
-        table, is_borrowed = dict(self._table), self._is_bundled
-        built_in = targets_that_learn(labels)
-        own = {} if built_in else {labels: with_classes(labels, self._declared, chains)}
-        wanted = built_in or (labels,)
+    def _parsed(self, wanted: tuple[str, ...], own: dict[str, LabelRecipe]) -> Recipe:
+        """`wanted` are the targets that learn from the labels that were named, if any were."""
+        table = self._table | {"labels": msgspec.to_builtins(own)}
+        listed = convert_table(table.get("targets", wanted), tuple[str, ...], "targets: ")
+        is_listed = not wanted or any(name in listed for name in wanted)
         if "levels" not in table:
-            default = read_table(recipe_path(DEFAULT_RECIPE))
-            table, is_borrowed = default | table | {"targets": default["targets"]}, True
-        listed = table.setdefault("targets", list(wanted))
-        with blaming(self._path):
-            if isinstance(listed, list | tuple) and any(name in listed for name in wanted):
-                recipe = parse_recipe(table | {"labels": msgspec.to_builtins(own)})
-                kept = tuple(name for name in recipe.targets if name in wanted or not is_borrowed)
-                return recipe.with_targets(kept)
-            return retargeted(parse_recipe(table | {"labels": {}}), wanted[0], own, add_letters=is_borrowed)
+            if not is_listed:
+                raise InputError(f"targets lists {', '.join(listed)}, but the labels are for {wanted[0]}")
+            return _with_default_levels(table, listed, own)
+        if is_listed:
+            recipe = parse_recipe({"targets": listed} | table if listed else table)
+            if not (wanted and self._is_bundled):
+                return recipe
+            return recipe.with_targets(tuple(name for name in listed if name in wanted))
+        only = _own_tables(table)
+        others = {name: each for name, each in only.items() if name not in wanted}
+        recipe = parse_recipe(table | {"labels": {}, "only": msgspec.to_builtins(others)})
+        recipe = _with_target(recipe, wanted[0], own, add_letters=self._is_bundled).with_targets(wanted[:1])
+        return replace(recipe, only={name: each for name, each in only.items() if name in wanted})
+
+
+def _own_tables(table: Mapping[str, Any]) -> dict[str, TargetRecipe]:
+    return convert_table(table.get("only", {}), dict[str, TargetRecipe], "only: ")
+
+
+def _with_default_levels(
+    table: dict[str, Any], targets: tuple[str, ...], own: dict[str, LabelRecipe]
+) -> Recipe:
+    """What `table` says, over the default recipe."""
+    default = read_table(recipe_path(DEFAULT_RECIPE))
+    kept = {"targets": default["targets"], "only": default["only"], "labels": {}}
+    encoders = default["encoders"] | convert_table(table.get("encoders", {}), dict, "encoders: ")
+    recipe = parse_recipe(default | table | kept | {"encoders": encoders})
+    for name in own:
+        recipe = _with_target(recipe, name, own, add_letters=True)
+    if unknown := [name for name in targets if name not in recipe.targets]:
+        raise InputError(f"unknown target {unknown[0]!r}; choose from {', '.join(recipe.targets)}")
+    recipe = recipe.with_targets(targets or recipe.targets)
+    return replace(recipe, only=recipe.only | _own_tables(table))
+
+
+def _with_target(recipe: Recipe, name: str, own: dict[str, LabelRecipe], *, add_letters: bool) -> Recipe:
+    """The recipe with one more target, which has the levels of its first.
+
+    A bundled model's features were learned for other targets, and have lost the letters that make a motif.
+    With `add_letters`, one more level reads those, and another joins what the two kinds of level found.
+    """
+    added = recipe.levels_of(recipe.targets[0])
+    if add_letters:
+        machines = {"ww": 1.0, "msvm2": 1.0}
+        letters = LevelRecipe("letters", {RESIDUE_TRACK: 9}, machines, landmarks=64, **_ADDED_LEVELS)
+        windows = {letters.name: 5, added[0].name: 21, RESIDUE_TRACK: 3}
+        added += (
+            letters,
+            LevelRecipe("joined", windows, {"msvm2": 0.3}, landmarks=32, decay=0.5, **_ADDED_LEVELS),
+        )
+    levels = [replace(level, targets=level.targets or recipe.targets) for level in recipe.levels]
+    levels += [replace(level, targets=(name,)) for level in added]
+    return replace(recipe, targets=(*recipe.targets, name), levels=tuple(levels), labels=own)
+
+
+def _declared_labels(table: Mapping[str, Any]) -> dict[str, LabelRecipe]:
+    """A recipe's tables [labels.NAME], which may still lack classes that only the data can give."""
+    declared: dict[str, LabelRecipe] = convert_table(
+        table.get("labels", {}), dict[str, LabelRecipe], "labels: "
+    )
+    for name in declared:
+        check_label_name(name)
+    return declared
+
+
+def _targets_that_learn(labels: str) -> tuple[str, ...]:
+    """The built-in targets that learn from the annotation of this name."""
+    targets = known_targets().values()
+    return tuple(each.name for each in targets if [kind.name for kind in each.annotations] == [labels])
+
+
+def _with_classes(name: str, declared: LabelRecipe, chains: Sequence[LabelledProtein]) -> LabelRecipe:
+    counts: Counter[str] = Counter()
+    for chain in chains:
+        if name in chain.annotations:
+            if chain.annotations[name].dtype.kind != "U":
+                raise InputError(
+                    f"the labels {name} of {chain.protein.id} are numbers; give one character each"
+                )
+            counts.update(chain.annotations[name].tolist())
+    del counts[UNKNOWN_LABEL]
+    if not counts:
+        raise InputError(f"the data has no labels named {name!r}")
+    return declared.with_counts(counts)
 
 
 def learned_encoders(recipe: Recipe) -> dict[str, Encoder]:
@@ -91,6 +179,28 @@ def _learned(track: str, encoder: Encoder) -> Encoder:
         raise InputError(f"encoders.{track}: `source` must name the model or file that holds its weights")
     path = resolve_model(source)
     try:
+        _check_settings(track, encoder, _trained_with(path, track), source)
         return with_weights_in(path, track, encoder)
+    except InputError:
+        raise
     except DAMAGE as error:
         raise InputError(f"holds no weights for the encoder {track} ({error})", source) from error
+
+
+def _trained_with(path: Path, track: str) -> dict[str, Any]:
+    """The settings of a track's encoder, as a model or the file of one CNN records them."""
+    with path.open("rb") as stream:
+        archive = Archive(stream)
+        if "manifest" in archive:
+            return parse_recipe(read_json(archive, "manifest").get("recipe")).encoders.get(track, {})
+        return read_json(archive, "settings") if "settings" in archive else {}
+
+
+def _check_settings(track: str, encoder: Encoder, trained: Mapping[str, Any], source: str) -> None:
+    """The weights' shapes do not show the dilations, nor which of ESM-2's layers they read."""
+    for name, value in msgspec.to_builtins(encoder.settings).items():
+        given, known = (msgspec.json.encode(each).decode() for each in (value, trained.get(name, value)))
+        if given != known and name not in _FREE_SETTINGS:
+            raise InputError(
+                f"its encoder {track} was trained with {name} = {known}, but the recipe has {given}", source
+            )

@@ -4,7 +4,7 @@ from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax
 
-from segmenter.cascade.learning import PositionWeights, Projection, Schedule, gradients, learn_kernel
+from segmenter.training.kernel_learning import PositionWeights, Projection, Schedule, gradients, learn_kernel
 
 
 @pytest.mark.parametrize("kind", ["position", "projection"])
