@@ -1,56 +1,135 @@
-"""Dealing proteins into folds, with relatives together."""
+"""Dealing proteins into folds, with relatives together and every class in every fold.
 
-import heapq
+Later stages learn what a class looks like from machines that were trained on the other folds. If one fold
+held a whole class, they would learn that a low score means that class, and the model would never predict it.
+"""
+
 import shutil
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from segmenter.apps.mmseqs import MMseqs
 from segmenter.errors import InputError
 from segmenter.records import LabelledProtein
+from segmenter.targets import Target
+
+Indices = NDArray[np.int64]
+
+# A family is divided if it holds nearly all of a class, in enough proteins for the class to be learned.
+_NEARLY_ALL, _ENOUGH_PROTEINS = 0.8, 10
+_IDENTITIES = (0.0, 0.5, 0.8, 1.0)  # relatives this close stay together in each further division
+
+
+def families_of(sequences: Sequence[str], min_identity: float = 0.0) -> Indices:
+    is_searched = shutil.which("mmseqs") and not min_identity
+    return np.array(MMseqs().cluster(sequences) if is_searched else range(len(sequences)))
 
 
 def deal_folds(
-    chains: Sequence[LabelledProtein], folds: int, rng: np.random.Generator, progress: Callable[[str], None]
-) -> tuple[NDArray[np.int64], str]:
-    """Each chain's fold, and what kept relatives together."""
-    sequences = list(dict.fromkeys(chain.protein.sequence for chain in chains))
-    if len(sequences) < folds:
-        raise InputError(f"{folds} folds need {folds} distinct proteins; the data has {len(sequences)}")
-    # By sequence, since a copy under another name would give its twin's labels away.
-    family_of: dict[str, object] = {sequence: index for index, sequence in enumerate(sequences)}
-    if any(chain.cluster for chain in chains):
-        method = "the cluster column"
-        named = {chain.protein.sequence: chain.cluster for chain in chains if chain.cluster}
-    elif shutil.which("mmseqs"):
-        method = "MMseqs2"
-        progress(f"clustering {len(sequences):,} sequences with MMseqs2")
-        named = dict(zip(sequences, map(str, MMseqs().cluster(sequences)), strict=True))
-    else:
-        method, named = "", {}
-    if method and len(set((family_of | named).values())) >= folds:
-        family_of |= named
-    else:
-        cause = (
-            f"{method} gives fewer than {folds} families"
-            if method
-            else "there is no cluster column and no mmseqs"
-        )
-        progress(f"{cause}, so folds separate proteins, not families: the calibration may be optimistic")
-        method = "sequence"
+    chains: Sequence[LabelledProtein],
+    folds: int,
+    rng: np.random.Generator,
+    progress: Callable[[str], None],
+    targets: Sequence[Target] = (),
+) -> tuple[Indices, str]:
+    """Each chain's fold, and what kept relatives together. The classes of `targets` are spread evenly."""
+    sequences = [chain.protein.sequence for chain in chains]
+    if (distinct := len(set(sequences))) < folds:
+        raise InputError(f"{folds} folds need {folds} distinct proteins; the data has {distinct}")
+    families, method = _families(chains, progress)
+    counts, subjects = _class_counts(chains, targets)
+    causes: dict[str, None] = {}
+    for identity in _IDENTITIES:
+        crowded, cause = _crowded(families, counts, subjects, folds)
+        if not cause:
+            break
+        causes[cause] = None
+        members = np.flatnonzero(crowded)
+        parts = np.full(len(chains), -1)
+        parts[members] = _search([sequences[index] for index in members], identity)
+        families = _joined(zip(families, parts, strict=True))
+    for cause in causes:
+        progress(f"{cause}, so relatives there are in different folds: those figures may be optimistic")
+    dealt = _balanced(_sums(families, counts), folds, rng)[families]
+    return dealt, method + (", in part" if causes else "")
 
-    sizes: Counter[object] = Counter()
-    for chain in chains:
-        sizes[family_of[chain.protein.sequence]] += len(chain.states)
-    families = list(sizes)
-    families = sorted(
-        (families[index] for index in rng.permutation(len(families))), key=lambda name: -sizes[name]
-    )
-    loads, fold_of = [(0, fold) for fold in range(folds)], {}
-    for family in families:
-        load, fold_of[family] = loads[0]
-        heapq.heapreplace(loads, (load + sizes[family], fold_of[family]))
-    return np.array([fold_of[family_of[chain.protein.sequence]] for chain in chains]), method
+
+def _families(chains: Sequence[LabelledProtein], progress: Callable[[str], None]) -> tuple[Indices, str]:
+    """Chains are joined by the name of their cluster, and one without a name joins its relatives."""
+    # Also by sequence, since a copy under another name would give its twin's labels away.
+    sequences = [chain.protein.sequence for chain in chains]
+    names = [chain.cluster or index for index, chain in enumerate(chains)]
+    is_unnamed = np.array([not chain.cluster for chain in chains])
+    if not is_unnamed.any():
+        return _joined(names, sequences), "the cluster column"
+    progress(f"finding families among {len(set(sequences)):,} sequences")
+    found = _search(sequences, 0.0)
+    found = np.where(np.isin(found, found[is_unnamed]), found, -1 - np.arange(len(chains)))
+    method = "a search for relatives" if is_unnamed.all() else "the cluster column and a search for relatives"
+    return _joined(names, sequences, found), method
+
+
+def _search(sequences: Sequence[str], min_identity: float) -> Indices:
+    copies = _numbered(sequences)
+    if min_identity == 1:
+        return copies
+    return np.asarray(families_of(list(dict.fromkeys(sequences)), min_identity=min_identity))[copies]
+
+
+def _numbered(keys: Iterable[Hashable]) -> Indices:
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+
+
+def _joined(*keyings: Iterable[Hashable]) -> Indices:
+    """A family number for each chain, where chains that share a key of any keying are relatives."""
+    numbers = np.array([_numbered(keys) for keys in keyings])
+    firsts = np.concatenate([np.unique(row, return_index=True)[1][row] for row in numbers])
+    size = numbers.shape[1]
+    links = coo_array((np.ones(len(firsts)), (np.tile(np.arange(size), len(numbers)), firsts)), (size, size))
+    return connected_components(links, directed=False)[1].astype(np.int64)
+
+
+def _class_counts(chains: Sequence[LabelledProtein], targets: Sequence[Target]) -> tuple[Indices, list[str]]:
+    """Each chain's residues in all and in each class, (chains, columns), and what each column counts."""
+    columns = [np.array([[len(chain.protein.sequence)] for chain in chains])]
+    subjects = ["the data"]
+    for target in targets:
+        classes = np.arange(len(target.classes))[:, None]
+        columns.append(np.array([(target.observe(chain) == classes).sum(axis=1) for chain in chains]))
+        subjects += [f"the class {letter} of {target.name}" for letter in target.classes]
+    return np.hstack(columns), subjects
+
+
+def _sums(families: Indices, counts: NDArray) -> Indices:
+    sums = np.zeros((families.max() + 1, counts.shape[1]), dtype=np.int64)
+    np.add.at(sums, families, counts)
+    return sums
+
+
+def _crowded(
+    families: Indices, counts: Indices, subjects: list[str], folds: int
+) -> tuple[NDArray[np.bool_], str]:
+    """The chains of the families that must be divided, and why."""
+    sums = _sums(families, counts)
+    if len(sums) < folds:
+        return np.ones(len(families), dtype=bool), f"the data has fewer than {folds} families"
+    holds = (sums > _NEARLY_ALL * sums.sum(axis=0)) & (_sums(families, counts > 0) >= _ENOUGH_PROTEINS)
+    held = [subject for subject, is_held in zip(subjects, holds.any(axis=0), strict=True) if is_held]
+    return holds.any(axis=1)[families], f"one family holds nearly all of {held[0]}" if held else ""
+
+
+def _balanced(counts: Indices, folds: int, rng: np.random.Generator) -> Indices:
+    """The fold of each family. The weightiest go first, each to the fold that has least of what it brings."""
+    totals = np.maximum(counts.sum(axis=0), 1).astype(np.float64)
+    order = rng.permutation(len(counts))
+    order = order[np.argsort(-(counts / totals).max(axis=1)[order], kind="stable")]
+    loads, dealt = np.zeros((folds, counts.shape[1])), np.empty(len(counts), dtype=np.int64)
+    for family in order:
+        dealt[family] = (loads * (counts[family] / totals**2)).sum(axis=1).argmin()
+        loads[dealt[family]] += counts[family]
+    return dealt

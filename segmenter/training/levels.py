@@ -1,5 +1,6 @@
 """Fitting one level: for each fold a kernel and its machines, then calibrators on the held-out scores."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -65,12 +66,32 @@ def fit_level(
     return Level(tuple(fold_models), slopes, offsets, shares.astype(np.float32)), probabilities, figures
 
 
-def held_out_figures(labels: NDArray[np.integer], probabilities: NDArray) -> dict[str, float]:
+def held_out_figures(labels: NDArray[np.integer], probabilities: NDArray) -> dict[str, Any]:
     figures = class_figures(labels, probabilities.argmax(axis=1), probabilities.shape[1])
     return figures | {"log_loss": metrics.log_loss(labels.astype(np.int64), probabilities)}
 
 
-def class_figures(labels: NDArray, predicted: NDArray, classes: int) -> dict[str, float]:
+def class_figures(labels: NDArray, predicted: NDArray, classes: int) -> dict[str, Any]:
+    """Accuracy and recall are percentages. A class that no residue has has the recall None."""
     confusion = metrics.confusion_matrix(labels, predicted, classes)
     mcc = np.nan_to_num(metrics.overall_mcc(confusion))  # undefined where only one class is predicted
-    return {"accuracy": float(metrics.accuracy(confusion)), "mcc": float(mcc)}
+    recall = [None if np.isnan(each) else 100 * each for each in metrics.recall(confusion).tolist()]
+    return {"accuracy": float(metrics.accuracy(confusion)), "mcc": float(mcc), "recall": recall}
+
+
+def describe_stage(task: Task, stage: str, figures: Mapping[str, Any]) -> str:
+    """A line of held-out figures. That of the decoder, which gives the final answer, has each recall."""
+    classes, is_decoder = task.plan.learned.classes, "sov" in figures
+    second = f"SOV {figures['sov']:.2f}" if is_decoder else f"log loss {figures['log_loss']:.4f}"
+    line = f"{task.plan.target.name}, {stage}: held-out accuracy {figures['accuracy']:.2f}%, {second}"
+    if task.has_rare_classes:
+        guess = f"always guessing {classes[task.priors.argmax()]}"
+        line += f", MCC {figures['mcc']:.2f} ({guess} gives {100 * task.priors.max():.2f}% and MCC 0)"
+    if is_decoder:
+        recalls = {
+            letter: each for letter, each in zip(classes, figures["recall"], strict=True) if each is not None
+        }
+        line += "; recall " + ", ".join(f"{letter} {each:.1f}%" for letter, each in recalls.items())
+        if missed := [letter for letter, each in recalls.items() if not each]:
+            line += f"; never found: {', '.join(missed)} (give more examples, from several families)"
+    return line

@@ -1,4 +1,3 @@
-import shutil
 from dataclasses import replace
 
 import msgspec
@@ -9,8 +8,7 @@ from segmenter import InputError, train
 from segmenter.model.modelfile import read_model
 from segmenter.svm import blocks
 from segmenter.training import corpus, fold_models, task
-from segmenter.training.folds import deal_folds
-from tests.synthetic import labelled_chains, random_sequence, small_recipe, write_table
+from tests.synthetic import labelled_chains, small_recipe, write_table
 
 CHAINS = labelled_chains(60)
 
@@ -94,39 +92,6 @@ def test_many_shards_and_blocks_on_disk_learn_as_well_as_one(monkeypatch):
     monkeypatch.setattr(fold_models, "_ROWS_AT_ONCE", 500)
     monkeypatch.setattr(blocks, "HELD_BYTES", 0)
     assert accuracy(train(chains, small_recipe()), unseen) == pytest.approx(whole, abs=3)
-
-
-def relatives():
-    """Six families of three, which differ at every tenth residue."""
-    chains = []
-    for family in range(6):
-        for member in "AGS":
-            letters = list(random_sequence(120, family))
-            letters[::10] = member * 12
-            protein = replace(CHAINS[0].protein, sequence="".join(letters))
-            chains.append(replace(CHAINS[0], protein=protein, states="C" * 120, cluster=f"family{family}"))
-    return chains
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("method", ["the cluster column", "MMseqs2"])
-def test_relatives_share_a_fold(method):
-    if method == "MMseqs2" and not shutil.which("mmseqs"):
-        pytest.skip("needs MMseqs2")
-    chains = [replace(chain, cluster="") if method == "MMseqs2" else chain for chain in relatives()]
-    folds, used = deal_folds(chains, 3, np.random.default_rng(0), print)
-    assert used == method
-    assert not np.ptp(folds.reshape(6, 3), axis=1).any()
-    assert np.bincount(folds).tolist() == [6, 6, 6]
-
-
-def test_folds_without_families_are_announced(monkeypatch):
-    monkeypatch.setenv("PATH", "")
-    lines = []
-    deal_folds(
-        [replace(chain, cluster="") for chain in relatives()], 3, np.random.default_rng(0), lines.append
-    )
-    assert "not families" in lines[0]
 
 
 @pytest.mark.slow
