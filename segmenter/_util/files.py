@@ -4,7 +4,7 @@ import os
 import secrets
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -79,18 +79,29 @@ def inherit_access(old: Path, new: Path) -> None:
 
 
 @contextmanager
-def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Yield a stream whose bytes replace `path` only if the block finishes. The file keeps its mode."""
-    target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
+def atomic_write(path: str | os.PathLike[str], renames: ExitStack | None = None) -> Iterator[BinaryIO]:
+    """Yield a stream whose bytes replace `path` only if the block finishes. The file keeps its mode.
+
+    With `renames`, the closed file waits for that stack to finish, so that several are replaced or none.
+    """
+    with ExitStack() as own:
+        target = Path(os.path.realpath(path))
+        temporary = (renames or own).enter_context(_replacing(target, path))
         with open_named(temporary, "xb", path) as stream:
             inherit_access(target, temporary)
             yield stream
             with writing_to(path):
                 stream.flush()
                 os.fsync(stream.fileno())
-        with writing_to(path):
+
+
+@contextmanager
+def _replacing(target: Path, name: object) -> Iterator[Path]:
+    # Not from `tempfile`, whose files ignore the user's umask.
+    temporary = target.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        yield temporary
+        with writing_to(name):
             temporary.replace(target)
     finally:
         with suppress(OSError):

@@ -14,12 +14,13 @@ from segmenter.errors import InputError, OutputError
 
 if TYPE_CHECKING:
     from segmenter.model.model import Model
-    from segmenter.writers.orders import Order
+    from segmenter.writers.destinations import Destination
 
 _FORMAT_HELP = (
     "To read: fas, html, svg, png or pdf. Tables: summary (a row for each protein), segments, tsv or csv (a "
-    "row for each residue), jsonl or parquet. For other programs: gff3, ss2, horiz, a3m, tmhmm, phobius, "
-    "3line, caid, jalview, pml or cxc. Default: the format that the extension of -o names, or else fas."
+    "row for each residue), jsonl or parquet. For other programs: fasta, mature (FASTA without signal "
+    "peptides), gff3, ss2, horiz, a3m, tmhmm, phobius, signalp, 3line, caid, jalview, pml or cxc. Default: "
+    "the format that the extension of -o names, or else fas."
 )
 _OUTPUT_HELP = (
     "A file, or a folder (existing, or ending in /) to get a file for each protein. Repeat it to write "
@@ -56,76 +57,82 @@ def command(
       # Write PSIPRED's two files for one protein.
       segmenter predict query.fasta -o query.ss2 -o query.horiz
 
-      # List the disordered regions of 30 residues or more.
-      segmenter predict proteins.fasta -f segments --states disordered --min-length 30
+      # List each protein's folded regions, and its disordered regions of 30 residues or more.
+      segmenter predict proteins.fasta -f summary --min-length 30
     """
     from segmenter.model import resolve_model
-    from segmenter.writers.guard import InputGuard
-    from segmenter.writers.kinds import PartedFormat
-    from segmenter.writers.orders import with_options
-    from segmenter.writers.sinks import write_orders
+    from segmenter.writers.destinations import write_all
+    from segmenter.writers.formats import StreamingFormat
+    from segmenter.writers.guard import OverwriteGuard
 
-    orders = _orders(outputs or ["-"], format_names or [], listing)
+    destinations = _destinations(outputs or ["-"], format_names or [], listing)
     require_inputs(inputs)
-    kept_alignments = profiles.alignments if any(order.format.name == "a3m" for order in orders) else None
-    sources = filter(None, [profiles.profile, profiles.database, kept_alignments])
-    guard = InputGuard([*inputs, resolve_model(model), *sources, *(choosing.templates or ())])
+    kept = profiles.alignments if any(each.format.name == "a3m" for each in destinations) else None
+    evidence = [profiles.profile, profiles.database, kept, *(choosing.templates or ())]
+    guard = OverwriteGuard([*inputs, *evidence, resolve_model(model), running.esm_weights])
     loaded = choosing.load(model, running)
-    orders = _with_targets(orders, loaded, targets)
 
     tally = Tally()
-    orders = [_with_picture_options(order, tally, aligned) for order in orders]
-    if any(map(_holds_structure, inputs[1:])):
-        orders = with_options(orders, PartedFormat, numbered=True)  # the header precedes its chains
+    destinations = [
+        _with_picture_options(each, tally, aligned) for each in _with_targets(destinations, loaded, targets)
+    ]
+    if any(map(_holds_structure, inputs[1:])):  # a table's header is written before their chains are read
+        destinations = [each.with_options(StreamingFormat, numbered=True) for each in destinations]
+    names = list(dict.fromkeys(target.name for each in destinations for target in each.targets))
     proteins = tally.read(
         inputs, loaded, profiles=profiles, strict=strict, allow_nucleotides=allow_nucleotides, aligned=aligned
     )
-    names = list(dict.fromkeys(name for order in orders for name in order.predicted))
-    write_orders(loaded.predict_many(proteins, targets=names), orders, guard)
+    write_all(loaded.predict_many(proteins, targets=names), destinations, guard)
     tally.summarise()
 
 
-def _orders(outputs: list[str], format_names: list[str], listing: options.Listing) -> "list[Order]":
-    from segmenter.writers.orders import pair_formats, with_segment_choice
+def _destinations(
+    outputs: list[str], format_names: list[str], listing: options.Listing
+) -> "list[Destination]":
+    from segmenter.writers.destinations import choose_destinations
 
     if not all(outputs):
         raise typer.BadParameter("the path is empty", param_hint="-o")
     try:
         names = [name.lower() for name in format_names]
-        orders = pair_formats(outputs, names, lambda message: say(f"warning: {message}; see -f"))
-        orders = with_segment_choice(orders, listing.states or (), listing.min_length)
+        destinations = choose_destinations(
+            outputs,
+            names,
+            listing.states or (),
+            listing.min_length,
+            lambda text: say(f"warning: {text}; see -f"),
+        )
     except OutputError as error:
         raise typer.BadParameter(str(error)) from None
-    for order in orders:
-        if (
-            order.format.binary
-            and order.destination == "-"
-            and sys.stdout is not None
-            and sys.stdout.isatty()
-        ):
-            raise typer.BadParameter(f"{order.format.name} is binary; name a file with -o", param_hint="-f")
-    return orders
+    for place, output_format, _ in destinations:
+        if output_format.binary and place == "-" and sys.stdout is not None and sys.stdout.isatty():
+            raise typer.BadParameter(f"{output_format.name} is binary; name a file with -o", param_hint="-f")
+    return destinations
 
 
-def _with_targets(orders: "list[Order]", model: "Model", request: str | None) -> "list[Order]":
-    """Each output gets the targets that it would get alone."""
-    orders = [order.with_targets(model, request) for order in orders]
-    written = dict.fromkeys(target.name for order in orders for target in order.targets)
-    if request and len(model.choose_targets(request)) > len(written):
-        formats = " and ".join(dict.fromkeys(order.format.name for order in orders))
+def _with_targets(
+    destinations: "list[Destination]", model: "Model", request: str | None
+) -> "list[Destination]":
+    """Each output gets the targets that it would get alone: those asked for, or else its usual ones."""
+    available, chosen = model.choose_targets("all"), []
+    for each in destinations:
+        asked = model.choose_targets(request or each.format.default_targets(available))
+        chosen.append(each._replace(targets=each.format.select(asked)))
+    written = dict.fromkeys(target.name for each in chosen for target in each.targets)
+    if request and len(asked) > len(written):
+        formats = " and ".join(dict.fromkeys(each.format.name for each in chosen))
         say(f"warning: {formats} can hold one target, so writing only {' and '.join(written)}")
-    return orders
+    return chosen
 
 
-def _with_picture_options(order: "Order", tally: Tally, aligned: bool) -> "Order":
-    from segmenter.writers.kinds import PictureFormat
+def _with_picture_options(destination: "Destination", tally: Tally, aligned: bool) -> "Destination":
+    from segmenter.writers.formats import PictureFormat
 
-    picture = order.format
-    if picture.name == "html":
-        picture = picture.with_options(skipped=tally.skipped_records, count_skipped=lambda: tally.skipped)
-    elif isinstance(picture, PictureFormat):
-        picture = picture.with_options(aligned=aligned)
-    return order._replace(format=picture)
+    if destination.format.name != "html":
+        return destination.with_options(PictureFormat, aligned=aligned)
+    return destination.with_options(
+        PictureFormat, skipped=tally.skipped_records, count_skipped=lambda: tally.skipped
+    )
 
 
 def _holds_structure(name: str) -> bool:

@@ -9,8 +9,7 @@ from Bio.SeqRecord import SeqRecord
 
 from segmenter.records.output import Output
 from segmenter.records.protein import Protein
-from segmenter.records.table import value_names
-from segmenter.targets.secondary import TARGETS as SECONDARY_TARGETS
+from segmenter.records.table import is_secondary, value_names
 
 
 def seqrecord(protein: Protein, outputs: Sequence[Output]) -> SeqRecord:
@@ -18,7 +17,7 @@ def seqrecord(protein: Protein, outputs: Sequence[Output]) -> SeqRecord:
     features: list[SeqFeature] = []
     for index, output in enumerate(outputs):
         name = output.target.name
-        is_structure = index == 0 and any(name == target.name for target in SECONDARY_TARGETS)
+        is_structure = index == 0 and is_secondary(output.target)
         letters["secondary_structure" if is_structure else name] = output.states
         letters[f"{name}_confidence" if index else "confidence"] = output.confidence.tolist()
         values = [column.tolist() for column in (*output.probabilities.T, *output.values.values())]
@@ -30,6 +29,11 @@ def seqrecord(protein: Protein, outputs: Sequence[Output]) -> SeqRecord:
     if protein.numbers:
         letters["number"] = list(protein.numbers)
         annotations["chain"] = protein.chain
+    if found := protein.templates:
+        letters |= {"template": found.names, "identity": found.identities.tolist()}
+        for name, start, end, identity, _ in found.hits:
+            qualifiers = {"name": [name], "identity": [f"{identity:.3f}"]}
+            features.append(SeqFeature(SimpleLocation(start - 1, end), "template", qualifiers=qualifiers))
     return SeqRecord(
         Seq(protein.sequence),
         id=protein.id,

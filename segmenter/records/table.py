@@ -10,6 +10,7 @@ from segmenter.errors import MissingExtraError
 from segmenter.records.output import Output
 from segmenter.records.protein import Protein
 from segmenter.targets import Target
+from segmenter.targets.secondary import EIGHT_STATES, THREE_STATES
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -19,18 +20,22 @@ if TYPE_CHECKING:
 TARGETS_BEFORE_PLACES = 4
 
 
+def is_secondary(target: Target) -> bool:
+    return target.name in (THREE_STATES.name, EIGHT_STATES.name)
+
+
 def value_names(target: Target, *, is_first: bool) -> list[str]:
     """The names of a target's probabilities, and then of its continuous values."""
     prefix = "" if is_first else f"{target.name}_"
     return [*(f"{prefix}p_{state}" for state in target.classes), *(value.name for value in target.values)]
 
 
-def column_names(targets: Sequence[Target], *, aligned: bool, numbered: bool) -> list[str]:
+def column_names(targets: Sequence[Target], *, aligned: bool, numbered: bool, templated: bool) -> list[str]:
     first, *further = targets
     blocks = [["state", "confidence", *value_names(first, is_first=True)]]
     blocks += [[target.name, *value_names(target, is_first=False)] for target in further]
     blocks.insert(TARGETS_BEFORE_PLACES, ["column"] * aligned + ["chain", "number"] * numbered)
-    return ["id", "position", "residue", *chain.from_iterable(blocks)]
+    return ["id", "position", "residue", *chain.from_iterable(blocks), *["template", "identity"] * templated]
 
 
 def data_frame(protein: Protein, outputs: Sequence[Output]) -> "DataFrame":
@@ -47,8 +52,12 @@ def data_frame(protein: Protein, outputs: Sequence[Output]) -> "DataFrame":
     if protein.numbers:
         places += [protein.chain, list(protein.numbers)]
     blocks.insert(TARGETS_BEFORE_PLACES, places)
+    if found := protein.templates:
+        blocks.append([[name or None for name in found.names], found.identities])
     positions = np.arange(1, len(outputs[0].states) + 1)
     values = [protein.id, positions, list(protein.sequence), *chain.from_iterable(blocks)]
     targets = [output.target for output in outputs]
-    names = column_names(targets, aligned=bool(protein.columns), numbered=bool(protein.numbers))
+    names = column_names(
+        targets, aligned=bool(protein.columns), numbered=bool(protein.numbers), templated=bool(found)
+    )
     return pandas.DataFrame(dict(zip(names, values, strict=True)))

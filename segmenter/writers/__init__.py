@@ -1,5 +1,5 @@
-"""Writing predictions.
+"""Showing predictions in files. Nothing here changes a prediction, or decides what is predicted.
 
-`formats` is the table of formats, and `kinds` says what each kind of format can do. `sinks` sends one stream
-of predictions to any number of `destinations`. Most other modules render one format, or a family of them.
+`formats` is the table of formats. `destinations` sends one stream of predictions to any number of outputs,
+which `files` opens once `guard` has allowed them. Most other modules render one format, or a family of them.
 """

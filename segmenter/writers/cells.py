@@ -1,28 +1,44 @@
 """Users' text in a cell or on a header line."""
 
+import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from io import StringIO
 
 from segmenter.records import Protein
 
 RESIDUE_NUMBER = re.compile(r"-?[0-9]+[A-Za-z]?")
+PLACES = 4  # the decimals of a number in a table
 
 
-def table_cell(text: str, separator: str = "\t") -> str:
-    """Text for a cell that a spreadsheet will not run as a formula, quoted where CSV readers need it."""
-    return quoted(f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text, separator)
+def as_text(text: str) -> str:
+    """Text that a spreadsheet will not run as a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def table_row(cells: Sequence[str], separator: str = "\t") -> bytes:
+    """A line of a table. Cells that come from a user must have been through `as_text`."""
+    line = StringIO()
+    # Where the comma is the decimal sign, spreadsheets split a CSV at semicolons or tabs.
+    may_split = separator == "," and any(";" in cell or "\t" in cell for cell in cells)
+    quoting = csv.QUOTE_ALL if may_split else csv.QUOTE_MINIMAL
+    csv.writer(line, delimiter=separator, quoting=quoting).writerow(
+        cells
+    )  # its own line end quotes \r and \n
+    return line.getvalue()[:-2].encode() + b"\n"
 
 
 def quoted(text: str, separator: str = "\t") -> str:
-    """Enough for a class letter, since a lone + or = is no formula."""
-    # Where the comma is the decimal sign, spreadsheets split a CSV at semicolons.
-    if any(character in text for character in '"\t\r\n' + (",;" if separator == "," else "")):
-        return '"' + text.replace('"', '""') + '"'
-    return text
+    """One cell, for a row that is built from arrays. Enough for a class letter: a lone + is no formula."""
+    return text and table_row([text], separator)[:-1].decode()
+
+
+def table_cell(text: str, separator: str = "\t") -> str:
+    return quoted(as_text(text), separator)
 
 
 def header_row(names: Iterable[str], separator: str = "\t") -> bytes:
-    return (separator.join(table_cell(name, separator) for name in names) + "\n").encode()
+    return table_row(list(map(as_text, names)), separator)
 
 
 def number_cell(number: str, separator: str) -> str:

@@ -1,57 +1,289 @@
-"""The table of output formats."""
+"""The output formats: what each holds, and how it is written."""
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
+from numbers import Integral
 from pathlib import PurePath
+from typing import Any, BinaryIO, Self
 
-from segmenter.writers import fas, gff3, jalview, jsonl, membranes, psipred, summary, tables, viewers
-from segmenter.writers.kinds import (
-    Format,
-    OneTargetFormat,
-    ParquetFormat,
-    PartedFormat,
-    PictureFormat,
-    ScriptFormat,
-    SegmentFormat,
-    SummaryFormat,
-    TextFormat,
-)
+from segmenter.errors import OutputError
+from segmenter.records import Prediction
+from segmenter.targets import Target, get_target
+from segmenter.writers import fasta, gff3, jalview, jsonl, membranes, psipred, summary, tables, viewers
+from segmenter.writers.contents import Contents, choose_states
+
+Targets = tuple[Target, ...]
+Append = Callable[[Prediction], None]
 
 _COMPRESSION_SUFFIXES = (".gz", ".bgz", ".bz2", ".xz")
 
 
+def _holding(pattern: bytes) -> Callable[[bytes, bytes], object]:
+    return lambda old, _new: re.search(pattern, old)
+
+
+_NAMES_SEGMENTER = _holding(b"segmenter")
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    extensions: tuple[str, ...]  # the first is the one written
+    one_record: bool = False
+    binary: bool = False
+    one_target: bool = False
+    needs: str = ""  # the name of the only target that it holds
+    # From a file in an output folder, and the new one of that name: is the old one only an earlier result?
+    replaces: Callable[[bytes, bytes], object] = _NAMES_SEGMENTER
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def extension(self) -> str:
+        return self.extensions[0]
+
+    def with_options(self, **options: Any) -> Self:
+        """A copy with keywords for whatever does the writing: a function of `segmenter.plot`, or Contents."""
+        return replace(self, options={**self.options, **options})
+
+    def default_targets(self, available: Targets) -> list[str]:
+        """The names of those of a model's targets that it shows unless the user chooses."""
+        return [target.name for target in self.select(self._usual(available))]
+
+    def _usual(self, available: Targets) -> Sequence[Target]:
+        return available if self.needs else available[:1]
+
+    def select(self, targets: Sequence[Target]) -> Targets:
+        """Those of `targets` that this format writes. Raises OutputError if there are none."""
+        if not self.needs:
+            return tuple(targets[:1] if self.one_target else targets)
+        needed = get_target(self.needs)
+        for target in targets:
+            if target.name == needed.name and set(target.classes) == set(needed.classes):
+                return (target,)
+        what = "three states (H, E, C)" if needed.name == "ss3" else needed.title.lower()
+        raise OutputError(
+            f"{self.name} holds only {what}, and what is predicted is {_names(targets)}; "
+            f"choose a model with the target {needed.name} and ask for that, or a format such as tsv"
+        )
+
+    def write(self, predictions: Iterable[Prediction], targets: Targets, stream: BinaryIO) -> None:
+        """Write one whole file of `targets`, as `select` gave them."""
+        raise NotImplementedError
+
+    @contextmanager
+    def appending(self, first: Prediction, targets: Targets, stream: BinaryIO) -> Iterator[Append]:
+        """As `write`, for predictions that are handed over one at a time, starting with `first`."""
+        kept: list[Prediction] = []
+        yield kept.append
+        self.write(kept, targets, stream)
+
+    def choose_targets(self, model: Any, request: Any = None) -> Targets:  # SHIM
+        return self.select(model.choose_targets(request or self.default_targets(model.choose_targets("all"))))
+
+
+def _names(targets: Sequence[Target]) -> str:
+    return ", ".join(target.name for target in targets)
+
+
+class StreamingFormat(Format):
+    """Written a protein at a time. So a file can also be made in parts, by several processes, and joined."""
+
+    def write(self, predictions: Iterable[Prediction], targets: Targets, stream: BinaryIO) -> None:
+        rest = iter(predictions)
+        first = next(rest)
+        with self.appending(first, targets, stream) as append:
+            for prediction in chain([first], rest):
+                append(prediction)
+
+    def appending(self, first: Prediction, targets: Targets, stream: BinaryIO) -> Any:
+        contents = Contents(targets, **self.options).with_room_for(first.protein)
+        self.write_header(contents, stream)
+        return self.appending_part(contents, stream)
+
+    def write_part(self, predictions: Iterable[Prediction], contents: Contents, stream: BinaryIO) -> None:
+        with self.appending_part(contents, stream) as append:
+            for prediction in predictions:
+                append(prediction)
+
+    def write_header(self, contents: Contents, stream: BinaryIO) -> None:
+        """Write what a whole file has before its one part."""
+
+    def appending_part(self, contents: Contents, stream: BinaryIO) -> AbstractContextManager[Append]:
+        raise NotImplementedError
+
+    def join_parts(self, parts: Iterable[Iterable[bytes]], contents: Contents, stream: BinaryIO) -> None:
+        """Write one file from parts, each given as the chunks of what `write_part` wrote."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextFormat(StreamingFormat):
+    """A file is its `header`, and then the pieces that `render` gives for each prediction."""
+
+    render: Callable[[Prediction, Contents], Iterable[bytes]]
+    header: bytes | Callable[[Contents], bytes] = b""
+
+    def write_header(self, contents: Contents, stream: BinaryIO) -> None:
+        stream.write(self.header(contents) if callable(self.header) else self.header)
+
+    @contextmanager
+    def appending_part(self, contents: Contents, stream: BinaryIO) -> Iterator[Append]:
+        yield lambda prediction: stream.writelines(self.render(prediction, contents))
+
+    def join_parts(self, parts: Iterable[Iterable[bytes]], contents: Contents, stream: BinaryIO) -> None:
+        self.write_header(contents, stream)
+        stream.writelines(chain.from_iterable(parts))
+
+
+class SegmentFormat(TextFormat):
+    """A list of segments, which the options `states` and `min_length` shorten."""
+
+    def _usual(self, available: Targets) -> Sequence[Target]:
+        chosen = choose_states(self.options.get("states", ()), available)
+        return [target for target in available if target.name in chosen] or available[:1]
+
+    def select(self, targets: Sequence[Target]) -> Targets:
+        choose_states(self.options.get("states", ()), targets)  # so that a wrong one is refused at the start
+        return tuple(targets)
+
+
+class SummaryFormat(TextFormat):
+    """A row for each protein."""
+
+    def _usual(self, available: Targets) -> Sequence[Target]:
+        return [available[0], *filter(summary.fact_names, available[1:])]
+
+
+class ThreeLineFormat(TextFormat):
+    """It was made for topology, and holds any other target that is predicted alone."""
+
+    def _usual(self, available: Targets) -> Sequence[Target]:
+        return available
+
+    def select(self, targets: Sequence[Target]) -> Targets:
+        chosen = [target for target in targets if target.name == "topology"] or targets
+        if len(chosen) > 1:
+            raise OutputError(
+                f"{self.name} holds topology or one other target, and what is predicted is "
+                f"{_names(targets)}; ask for one of them, or choose a model with the target topology"
+            )
+        return tuple(chosen)
+
+
+class ParquetFormat(StreamingFormat):
+    """Its module is imported late, so that text does not pay for pyarrow's Parquet."""
+
+    def appending_part(self, contents: Contents, stream: BinaryIO) -> AbstractContextManager[Append]:
+        from segmenter.writers.parquet import appending_parquet
+
+        return appending_parquet(contents, stream)
+
+    def join_parts(self, parts: Iterable[Iterable[bytes]], contents: Contents, stream: BinaryIO) -> None:
+        from segmenter.writers.parquet import join_parquet
+
+        join_parquet(parts, contents, stream)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScriptFormat(Format):
+    """Commands that colour one structure."""
+
+    lines: Callable[[Iterable[Prediction], Target], Iterable[str]]
+    one_target: bool = True
+
+    def write(self, predictions: Iterable[Prediction], targets: Targets, stream: BinaryIO) -> None:
+        # All at once, so that a refusal leaves no half of a script in a pipe.
+        stream.write("".join(self.lines(predictions, targets[0])).encode())
+
+
+class PictureFormat(Format):
+    """A figure or a page. What draws it is imported late, so that text does not pay for matplotlib."""
+
+    def _usual(self, available: Targets) -> Sequence[Target]:
+        from segmenter.plot.styles import figure_targets, report_targets
+
+        return (report_targets if self.name == "html" else figure_targets)(available)
+
+    def write(self, predictions: Iterable[Prediction], targets: Targets, stream: BinaryIO) -> None:
+        shown = (_narrowed(prediction, targets) for prediction in predictions)
+        if self.name == "html":
+            from segmenter.plot.report import write_report
+
+            write_report(shown, stream, **self.options)
+        else:
+            from segmenter.plot.figure import write_figure
+
+            write_figure(shown, stream, self.name, **self.options)
+
+
+def _narrowed(prediction: Prediction, targets: Targets) -> Prediction:
+    """A picture draws every output, so it must not see those that only other files asked for."""
+    if [target.name for target in targets] == list(prediction.outputs):
+        return prediction
+    outputs = [prediction.outputs[target.name] for target in targets]
+    return Prediction.of(prediction.protein, outputs, prediction.model)
+
+
 def _residue_table(name: str, extensions: tuple[str, ...], separator: str) -> TextFormat:
-    header = partial(tables.residues_header, separator=separator)
-    return TextFormat(name, extensions, header=header, render=partial(tables.residues, separator=separator))
+    return TextFormat(
+        name,
+        extensions,
+        header=partial(tables.residues_header, separator=separator),
+        render=partial(tables.residues, separator=separator),
+        replaces=_holding(rb"\Aid.position.residue.state.confidence.p_"),
+    )
 
 
+# Only predictions have the extensions of these, so whatever is there is an earlier result.
+_ANY = {"replaces": _holding(b"")}
 _three_states = partial(TextFormat, one_record=True, needs="ss3")
-_topology = partial(TextFormat, needs="topology")
+_topology = partial(TextFormat, needs="topology", **_ANY)
 
 FORMATS: dict[str, Format] = {
     entry.name: entry
     for entry in (
-        TextFormat("fas", (".fas", ".fasta", ".fa", ".faa"), render=fas.fas),
+        TextFormat("fas", (".fas",), render=fasta.fas, replaces=fasta.has_lines_of_states),
+        TextFormat("fasta", fasta.EXTENSIONS, render=fasta.fasta, replaces=fasta.has_states_in_header),
+        _topology("mature", (".mature",), render=fasta.mature),
         _residue_table("tsv", (".tsv", ".tab"), "\t"),
         _residue_table("csv", (".csv",), ","),
-        SummaryFormat("summary", (".summary",), header=summary.summary_header, render=summary.summary_row),
-        SegmentFormat("segments", (".segments",), header=tables.segments_header, render=tables.segments),
-        TextFormat("jsonl", (".jsonl", ".ndjson", ".json"), render=jsonl.jsonl),
-        ParquetFormat("parquet", (".parquet", ".pq"), binary=True),
-        SegmentFormat("gff3", (".gff3", ".gff"), header=lambda _: gff3.HEADER, render=gff3.gff3),
-        TextFormat("jalview", (".jalview", ".jva"), header=lambda _: jalview.HEADER, render=jalview.jalview),
-        TextFormat("caid", (".caid",), needs="disorder", render=tables.caid),
-        _topology("tmhmm", (".tmhmm",), render=membranes.tmhmm),
-        _topology(
-            "phobius", (".phobius",), header=lambda _: membranes.PHOBIUS_HEADER, render=membranes.phobius
+        SummaryFormat(
+            "summary", (".summary",), header=summary.summary_header, render=summary.summary_row, **_ANY
         ),
-        OneTargetFormat("3line", (".3line",), made_for="topology", render=fas.three_lines),
-        _three_states("ss2", (".ss2",), header=lambda _: psipred.SS2_HEADER, render=psipred.ss2),
-        _three_states("horiz", (".horiz",), header=lambda _: psipred.HORIZ_HEADER, render=psipred.horiz),
-        _three_states("a3m", (".a3m",), render=psipred.a3m),
-        ScriptFormat("pml", (".pml",), one_target=True, lines=viewers.pml),
-        ScriptFormat("cxc", (".cxc",), one_target=True, lines=viewers.cxc),
+        SegmentFormat(
+            "segments", (".segments",), header=tables.segments_header, render=tables.segments, **_ANY
+        ),
+        TextFormat(
+            "jsonl", (".jsonl", ".ndjson", ".json"), render=jsonl.jsonl, replaces=_holding(jsonl.MARK)
+        ),
+        ParquetFormat(
+            "parquet", (".parquet", ".pq"), binary=True, replaces=_holding(rb"(?s)states.+confidence.+p_")
+        ),
+        SegmentFormat(
+            "gff3", (".gff3", ".gff"), header=gff3.HEADER, render=gff3.gff3, replaces=_holding(gff3.MARK)
+        ),
+        TextFormat(
+            "jalview",
+            (".jalview", ".jva"),
+            header=jalview.HEADER,
+            render=jalview.jalview,
+            replaces=_holding(jalview.MARK),
+        ),
+        TextFormat("caid", (".caid",), needs="disorder", render=tables.caid, **_ANY),
+        _topology("tmhmm", (".tmhmm",), render=membranes.tmhmm),
+        _topology("phobius", (".phobius",), header=membranes.PHOBIUS_HEADER, render=membranes.phobius),
+        _topology("signalp", (".signalp",), header=membranes.SIGNALP_HEADER, render=membranes.signalp),
+        ThreeLineFormat("3line", (".3line",), render=fasta.three_lines, replaces=fasta.has_type_or_is_same),
+        _three_states("ss2", (".ss2",), header=psipred.SS2_HEADER, render=psipred.ss2),
+        _three_states("horiz", (".horiz",), header=psipred.HORIZ_HEADER, render=psipred.horiz),
+        _three_states("a3m", (".a3m",), render=psipred.a3m, replaces=psipred.loses_no_row),
+        ScriptFormat("pml", (".pml",), lines=viewers.pml),
+        ScriptFormat("cxc", (".cxc",), lines=viewers.cxc),
         PictureFormat("html", (".html", ".htm")),
         PictureFormat("svg", (".svg",)),
         PictureFormat("png", (".png",), binary=True),
@@ -60,25 +292,31 @@ FORMATS: dict[str, Format] = {
 }
 DEFAULT_FORMAT = FORMATS["fas"]
 JOINABLE_FORMATS = {
-    name: entry for name, entry in FORMATS.items() if isinstance(entry, PartedFormat) and not entry.one_record
+    name: entry
+    for name, entry in FORMATS.items()
+    if isinstance(entry, StreamingFormat) and not entry.one_record
 }
 
 
-def format_of_path(path: str | os.PathLike[str]) -> Format | None:
-    """The format that a file's extension names, looking past `.gz` and its like."""
-    extension = _extension(path)
-    return next((entry for entry in FORMATS.values() if extension in entry.extensions), None)
-
-
-def format_for_path(path: str | os.PathLike[str], warn: Callable[[str], object]) -> Format:
-    """As `format_of_path`, or else the default, with a warning if the name suggests something else."""
-    if found := format_of_path(path):
-        return found
-    if (extension := _extension(path)) not in ("", ".txt"):
-        warn(f"{extension} is not a known format, so writing {DEFAULT_FORMAT.name}")
-    return DEFAULT_FORMAT
-
-
-def _extension(path: str | os.PathLike[str]) -> str:
+def extension_of(path: str | os.PathLike[str]) -> str:
+    """In lower case, looking past `.gz` and its like."""
     name = PurePath(os.fspath(path).lower())
     return PurePath(name.stem).suffix if name.suffix in _COMPRESSION_SUFFIXES else name.suffix
+
+
+def format_of_path(path: str | os.PathLike[str]) -> Format | None:
+    return next((entry for entry in FORMATS.values() if extension_of(path) in entry.extensions), None)
+
+
+def listing_options(
+    formats: Sequence[Format], states: str | Iterable[str], min_length: int | None
+) -> dict[str, Any]:
+    """A choice of segments as keywords of Contents. Raises OutputError if all `formats` would ignore it."""
+    states = (states,) if isinstance(states, str) else tuple(states)
+    if min_length is not None and (not isinstance(min_length, Integral) or min_length < 1):
+        raise OutputError(f"the shortest length must be a whole number from 1, not {min_length!r}")
+    if states and not any(isinstance(each, SegmentFormat) for each in formats):
+        raise OutputError("states can be chosen only for the formats segments and gff3")
+    if (min_length or 1) > 1 and not any(isinstance(each, SegmentFormat | SummaryFormat) for each in formats):
+        raise OutputError("a shortest length can be chosen only for the formats segments, gff3 and summary")
+    return {"states": states, "min_length": min_length and int(min_length)}

@@ -5,13 +5,15 @@ from collections.abc import Iterable, Iterator
 
 from segmenter.alphabet import family_of
 from segmenter.records import Prediction
+from segmenter.records.table import is_secondary
 from segmenter.targets import Target
 from segmenter.targets.secondary import EIGHT_STATES
 from segmenter.writers import columns
 from segmenter.writers.cells import one_line, one_word
-from segmenter.writers.layout import Layout, is_secondary
+from segmenter.writers.contents import Contents
 
 HEADER = b"JALVIEW_ANNOTATION\n"
+MARK = rb"Confidence\tFrom 0 to 9\t"  # in every file of ours
 
 _RANGED_ID = re.compile(r"(.*)/\+?([0-9]{1,10})-\+?([0-9]{1,10})")
 _LARGEST_JAVA_INT = 2**31 - 1
@@ -19,8 +21,8 @@ _LARGEST_JAVA_INT = 2**31 - 1
 _ENTITIES = str.maketrans({"<": "&lt;", "|": "&#124;"})
 
 
-def jalview(prediction: Prediction, layout: Layout) -> Iterator[bytes]:
-    outputs = layout.outputs(prediction)
+def jalview(prediction: Prediction, contents: Contents) -> Iterator[bytes]:
+    outputs = contents.outputs(prediction)
     drawn = next((output for output in outputs if is_secondary(output.target)), None)
     lines = [f"SEQUENCE_REF\t{_reference(one_word(prediction.id))}\n"]
     for output in outputs:

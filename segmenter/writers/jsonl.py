@@ -4,21 +4,25 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from segmenter.records import Output, Prediction
+import numpy as np
+
+from segmenter.records import Output, Prediction, Templates
 from segmenter.writers import columns
-from segmenter.writers.layout import Layout
-from segmenter.writers.runs import run_ends
-from segmenter.writers.tables import PLACES
+from segmenter.writers.cells import PLACES
+from segmenter.writers.contents import Contents
+from segmenter.writers.summary import fact_names, facts
+
+MARK = rb'\A\{"id":.*,"states":.*,"confidence":\['  # how a file of ours begins
 
 
-def jsonl(prediction: Prediction, layout: Layout) -> Iterator[bytes]:
+def jsonl(prediction: Prediction, contents: Contents) -> Iterator[bytes]:
     protein = prediction.protein
-    first, *further = outputs = layout.outputs(prediction)
+    first, *further = outputs = contents.outputs(prediction)
     members = [
         _members(id=protein.id, description=protein.description, sequence=protein.sequence),
         _output_members(first),
     ]
-    if layout.names_targets:
+    if contents.names_targets:
         members.append(_members(target=first.target.name))
     if further:
         objects = (b"%s:{%s}" % (_json(output.target.name), _output_members(output)) for output in further)
@@ -36,6 +40,10 @@ def jsonl(prediction: Prediction, layout: Layout) -> Iterator[bytes]:
         members.append(_members(depth=int(protein.depth)))
     if prediction.model:
         members.append(_members(model=prediction.model))
+    if prediction.templates:
+        members.append(_template_members(prediction.templates))
+    if any(map(fact_names, contents.targets)):
+        members.append(_members(summary=_rounded(facts(prediction, contents))))
     yield b"{%s}\n" % b",".join(members)
 
 
@@ -51,8 +59,26 @@ def _members(**values: Any) -> bytes:
     return _json(values)[1:-1]
 
 
+def _rounded(values: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: round(float(value), PLACES) if isinstance(value, float | np.floating) else value
+        for name, value in values.items()
+    }
+
+
+def _template_members(templates: Templates) -> bytes:
+    hits = [hit._asdict() | {"identity": round(hit.identity, PLACES)} for hit in templates.hits]
+
+    def by_residue(key: str) -> bytes:
+        cells = columns.texts([*(json.dumps(hit[key]) for hit in hits), "null"])
+        return columns.join(b",", cells[templates.leading])[1:]
+
+    lists = by_residue("name"), by_residue("identity"), _json(hits)
+    return b'"template":[%s],"identity":[%s],"templates":%s' % lists
+
+
 def _output_members(output: Output) -> bytes:
-    firsts, lasts = run_ends(output)
+    firsts, lasts = output.runs
     positions = columns.positions(len(output.states))
     segments = columns.join(
         *(b',{"state":"', columns.spelled(output.states, output.classes, _in_string)[firsts]),

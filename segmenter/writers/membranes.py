@@ -1,8 +1,4 @@
-"""Membrane topology, in the short formats of TMHMM and Phobius.
-
-Neither program knows a beta barrel. One is written as they write any protein outside the cytoplasm that has
-no helix in the membrane.
-"""
+"""Membrane topology, in the short formats of TMHMM and Phobius, and SignalP's list of signal peptides."""
 
 from collections.abc import Iterator
 from itertools import accumulate, combinations
@@ -10,50 +6,60 @@ from itertools import accumulate, combinations
 from segmenter.records import Prediction
 from segmenter.targets.runs import runs_of
 from segmenter.writers.cells import one_word
-from segmenter.writers.layout import Layout
+from segmenter.writers.contents import Contents
 
 # The misspelling is Phobius's, and parsers check for it.
 PHOBIUS_HEADER = b"SEQENCE ID                     TM SP PREDICTION\n"
+SIGNALP_HEADER = b"## gff-version 3\n"
 
 _SHORTEST_CORE = 6
 _AFTER_THE_CORE = 3  # signal peptidase reads the last three residues
 
 
-def tmhmm(prediction: Prediction, layout: Layout) -> Iterator[bytes]:
-    (output,) = layout.outputs(prediction)
+def tmhmm(prediction: Prediction, contents: Contents) -> Iterator[bytes]:
+    (output,) = contents.outputs(prediction)
     in_helix = output.probabilities[:, output.classes.index("M")]
     helices = runs_of("M", output.states)
     yield (
         f"{one_word(prediction.id)}\tlen={len(prediction)}\t"
         f"ExpAA={in_helix.sum():.2f}\tFirst60={in_helix[:60].sum():.2f}\t"
-        f"PredHel={len(helices)}\tTopology={_sides_and_helices(output.states, helices)}\n"
+        f"PredHel={len(helices)}\tTopology={_sides(output.states, helices)}\n"
     ).encode()
 
 
-def phobius(prediction: Prediction, layout: Layout) -> Iterator[bytes]:
-    (output,) = layout.outputs(prediction)
-    helices = runs_of("M", output.states)
-    topology = _sides_and_helices(output.states, helices)
-    signal_end = _signal_end(output.states)
-    if signal_end:
-        first, last = _hydrophobic_core(prediction.sequence[:signal_end])
-        topology = f"n{first}-{last}c{signal_end}/{signal_end + 1}{topology}"
-    has_signal = "Y" if signal_end else "0"
-    yield f"{one_word(prediction.id):<30} {len(helices):2}  {has_signal} {topology}\n".encode()
+def phobius(prediction: Prediction, contents: Contents) -> Iterator[bytes]:
+    """A barrel's strands are crossings too, or a reader would take it for a secreted protein."""
+    (output,) = contents.outputs(prediction)
+    crossings, signals = runs_of("MB", output.states), runs_of("S", output.states)
+    topology = _sides(output.states, crossings)
+    for start, end in signals[-1:]:
+        first, last = (start - 1 + each for each in _hydrophobic_core(prediction.sequence[start - 1 : end]))
+        topology = f"n{first}-{last}c{end}/{end + 1}{topology}"
+    yield f"{one_word(prediction.id):<30} {len(crossings):2}  {'Y' if signals else '0'} {topology}\n".encode()
 
 
-def _signal_end(states: str) -> int:
-    return len(states) - len(states.lstrip("S"))
+def signalp(prediction: Prediction, contents: Contents) -> Iterator[bytes]:
+    """Like GFF3, but SignalP escapes nothing in an id, and so its readers decode nothing."""
+    (output,) = contents.outputs(prediction)
+    for start, end in runs_of("S", output.states):
+        score = output.calls.get("signal_probability")
+        if score is None:  # an earlier model
+            score = output.probabilities[start - 1 : end, output.classes.index("S")].mean()
+        kind = "lipoprotein_" * (output.calls.get("signal_kind") == "lipoprotein") + "signal_peptide"
+        note = "Note=TAT" if output.calls.get("signal_kind") == "Tat" else "."
+        cells = one_word(prediction.id), "segmenter", kind, start, end, f"{score:.4f}", ".", ".", note
+        yield ("\t".join(map(str, cells)) + "\n").encode()
 
 
-def _sides_and_helices(states: str, helices: list[tuple[int, int]]) -> str:
+def _sides(states: str, crossings: list[tuple[int, int]]) -> str:
     """Such as "o4-26i". It starts with the side of the first residue after any signal peptide."""
 
     def side_after(position: int) -> str:
-        return "i" if states[position : position + 1] == "I" and "B" not in states else "o"
+        # The periplasm is "inside" only as one side of a crossing. It is not the cytoplasm.
+        return "i" if states[position : position + 1] == "I" and (crossings or "B" not in states) else "o"
 
-    crossings = (f"{first}-{last}{side_after(last)}" for first, last in helices)
-    return side_after(_signal_end(states)) + "".join(crossings)
+    listed = (f"{first}-{last}{side_after(last)}" for first, last in crossings)
+    return side_after(states.rfind("S") + 1) + "".join(listed)
 
 
 def _hydrophobic_core(signal: str) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """The table with one row for each protein."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,11 @@ from numpy.typing import NDArray
 
 from segmenter.alphabet import family_of
 from segmenter.records import Output, Prediction
-from segmenter.records.table import TARGETS_BEFORE_PLACES
+from segmenter.records.prediction import SHORTEST_DISORDERED_REGION, summary_names
+from segmenter.records.table import TARGETS_BEFORE_PLACES, is_secondary
 from segmenter.targets import Target, Value
-from segmenter.writers.cells import header_row, one_line, table_cell
-from segmenter.writers.layout import Layout, is_secondary, require_distinct
+from segmenter.writers.cells import PLACES, as_text, header_row, one_line, table_row
+from segmenter.writers.contents import Contents, require_distinct
 
 _FAMILIES = {"H": "helix", "E": "strand", "C": "coil"}
 
@@ -21,38 +23,40 @@ def fact_names(target: Target) -> list[str]:
     return list(target.summarise(""))
 
 
-def with_hiding_targets(targets: Sequence[Target], available: Sequence[Target]) -> tuple[Target, ...]:
-    """What to predict for a summary of `targets`. It takes topology to tell a signal from disorder."""
-    names = {target.name for target in targets}
-    return (*targets, *(each for each in available if each.name not in names and names & set(each.hides)))
+def with_hiding_targets(targets: Any, available: Any) -> Any:  # SHIM
+    return targets
 
 
-def summary_header(layout: Layout) -> bytes:
-    blocks = [_statistic_names(target, is_first=not index) for index, target in enumerate(layout.targets)]
-    blocks.insert(TARGETS_BEFORE_PLACES, ["depth"] * layout.profiled)
-    names = ["id", "length", *(name for block in blocks for name in block)]
-    if layout.described:
-        names += ["description", *(name for target in _by_facts(layout) for name in fact_names(target))]
+def facts(prediction: Prediction, contents: Contents) -> dict[str, Any]:
+    """The part of the prediction's summary that comes from the targets in `contents`."""
+    summary = prediction.summarise(contents.min_length or SHORTEST_DISORDERED_REGION)
+    return {name: summary.get(name) for name in _fact_columns(contents)}
+
+
+@lru_cache(maxsize=8)
+def _fact_columns(contents: Contents) -> list[str]:
+    # The target with most to say leads, so these columns do not move with the order of the request.
+    targets = sorted(contents.targets, key=lambda target: (-len(fact_names(target)), target.name))
+    return summary_names(targets, templated=contents.templated)
+
+
+def summary_header(contents: Contents) -> bytes:
+    blocks = [_statistic_names(target, is_first=not index) for index, target in enumerate(contents.targets)]
+    blocks.insert(TARGETS_BEFORE_PLACES, ["depth"] * contents.profiled)
+    names = ["id", "length", *(name for block in blocks for name in block), "description"]
+    names += _fact_columns(contents)
     require_distinct(names)
     return header_row(names)
 
 
-def summary_row(prediction: Prediction, layout: Layout) -> Iterator[bytes]:
+def summary_row(prediction: Prediction, contents: Contents) -> Iterator[bytes]:
     protein = prediction.protein
-    shown = {target.name: prediction.shown(target.name) for target in layout.targets}
-    blocks = [_statistics(output, is_first=not index) for index, output in enumerate(shown.values())]
-    blocks.insert(TARGETS_BEFORE_PLACES, [_fact_cell(protein.depth)] * layout.profiled)
-    cells = [table_cell(protein.id), str(len(prediction)), *(cell for block in blocks for cell in block)]
-    if layout.described:
-        cells.append(table_cell(one_line(protein.description)))
-        for target in _by_facts(layout):
-            cells += map(_fact_cell, target.summarise(shown[target.name].states).values())
-    yield ("\t".join(cells) + "\n").encode()
-
-
-def _by_facts(layout: Layout) -> list[Target]:
-    """The target with most to say leads, so these columns do not move with the order of the request."""
-    return sorted(layout.targets, key=lambda target: (-len(fact_names(target)), target.name))
+    blocks = [
+        _statistics(each, is_first=not index) for index, each in enumerate(contents.outputs(prediction))
+    ]
+    blocks.insert(TARGETS_BEFORE_PLACES, [_fact_cell(protein.depth)] * contents.profiled)
+    cells = [as_text(protein.id), str(len(prediction)), *(cell for block in blocks for cell in block)]
+    yield table_row([*cells, *map(_fact_cell, [protein.description, *facts(prediction, contents).values()])])
 
 
 def _statistic_names(target: Target, *, is_first: bool) -> list[str]:
@@ -82,7 +86,9 @@ def _mean(value: Value, readings: NDArray[np.float64]) -> float:
 
 
 def _fact_cell(fact: Any) -> str:
-    """Nothing for None, and "4-26,40-62" for a list of segments."""
+    """Nothing for None, and "4..26,40..62" for a list of segments. A spreadsheet takes 4-26 for a date."""
     if isinstance(fact, list):
-        fact = ",".join("-".join(map(str, each)) if isinstance(each, tuple) else str(each) for each in fact)
-    return table_cell(fact) if isinstance(fact, str) else "" if fact is None else str(fact)
+        fact = ",".join("..".join(map(str, each)) if isinstance(each, tuple) else str(each) for each in fact)
+    if isinstance(fact, float | np.floating):
+        return f"{fact:.{PLACES}f}"
+    return as_text(one_line(fact)) if isinstance(fact, str) else "" if fact is None else str(fact)

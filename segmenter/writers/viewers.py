@@ -14,7 +14,7 @@ _NUMBERS_A_LINE = 16
 _COLOUR = re.compile(r"#[0-9A-Fa-f]{6}")
 
 # Residues are looked up in Python, since PyMOL's selections would read some names as patterns or commands.
-_PYMOL_ENDING = """]
+_PYMOL_BY_NUMBER = """]
 
 
 def segmenter_colour(residues):
@@ -27,7 +27,7 @@ def segmenter_colour(residues):
 
     def choose(chain, segment, number, old):
         # Molecules that no chain name tells apart go by their segment ids.
-        for name in (chain, None) if segment in chains else (segment or chain, chain, None):
+        for name in (chain,) if segment in chains else (segment or chain, chain):
             if (name, number) in colours:
                 return colours[name, number]
         return old
@@ -39,13 +39,45 @@ def segmenter_colour(residues):
 segmenter_colour(segmenter_residues)
 python end
 """
+_PYMOL_BY_SEQUENCE = """]
+
+
+def segmenter_colour(sequence, residues):
+    from difflib import SequenceMatcher
+
+    wanted = {int(place) - 1: colour for _, colour, places in residues for place in places.split()}
+    chains, colours = {}, {}
+    note = "chains.setdefault((model, segi, chain), {})[resi] = oneletter"
+    cmd.iterate("polymer.protein", note, space={"chains": chains})
+    for name, letters in chains.items():
+        numbers = list(letters)
+        edits = SequenceMatcher(None, sequence, "".join(letters.values()), autojunk=False).get_opcodes()
+        # A structure may have gaps, tags and point mutations. A few equal letters in a row are chance.
+        shorter = min(len(sequence), len(numbers))
+        runs = [(a, b, c) for kind, a, b, c, _ in edits if kind == "equal" and b - a >= min(6, len(sequence))]
+        if sum(b - a for a, b, _ in runs) < min(shorter / 2, 50):
+            continue
+        for (a, b, c), (next_a, _, next_c) in zip(runs, runs[1:] + runs[-1:]):
+            for place in range(a, max(b, next_a) if next_c - next_a == c - a else b):
+                colours[name, numbers[place - a + c]] = cmd.get_color_index(wanted[place])
+    if not colours:
+        print("segmenter: no chain has the predicted sequence, so nothing was coloured")
+    paint = "color = colours.get(((model, segi, chain), resi), color)"
+    cmd.alter("polymer.protein", paint, space={"colours": colours})
+    cmd.recolor()
+
+
+segmenter_colour(segmenter_sequence, segmenter_residues)
+python end
+"""
 
 
 @dataclass(frozen=True)
 class _Chain:
     id: str
     model: str
-    name: str | None  # None for a plain sequence, which stands for any chain
+    sequence: str
+    name: str | None  # None for a plain sequence, whose numbers are its positions
     numbers: dict[str, list[str]]  # by state
 
 
@@ -53,24 +85,32 @@ def pml(predictions: Iterable[Prediction], target: Target) -> Iterator[str]:
     # Outside the Python block, a semicolon would end even a comment.
     yield "python\nfrom pymol import cmd\n\n"
     yield from _key(target)
-    yield "\n# Chain (None for any), colour, and residue numbers.\nsegmenter_residues = [\n"
-    for chain in _chains(predictions, target, lambda name: name):
+    chains = list(_chains(predictions, target, lambda name: name))
+    if is_plain := chains[0].name is None:
+        yield f"\nsegmenter_sequence = {chains[0].sequence!a}\n"
+    yield "\n# Chain (None for a plain sequence), colour, and residue numbers.\nsegmenter_residues = [\n"
+    for chain in chains:
         yield f"    {_title(chain)}"
         for letter, numbers in chain.numbers.items():
             colour = f"0x{target.state(letter).colour[1:]}"
             for some in _in_lines(numbers):
                 yield f"    ({chain.name!a}, {colour!a}, {' '.join(some)!a}),\n"
-    yield _PYMOL_ENDING
+    yield _PYMOL_BY_SEQUENCE if is_plain else _PYMOL_BY_NUMBER
 
 
 def cxc(predictions: Iterable[Prediction], target: Target) -> Iterator[str]:
     yield from _key(target)
     for chain in _chains(predictions, target, _chimerax_chain):
+        if chain.name is None:
+            raise OutputError(
+                f"{chain.id}: ChimeraX's commands need a chain and residue numbers, which a sequence lacks; "
+                "give the structure's PDB or mmCIF file as the input"
+            )
         yield _title(chain)
         for letter, numbers in chain.numbers.items():
             # No ranges: one would also take in any inserted residue between its ends.
             for some in _in_lines(numbers):
-                yield f"color {chain.name or ''}:{','.join(some)} & protein {target.state(letter).colour}\n"
+                yield f"color {chain.name}:{','.join(some)} & protein {target.state(letter).colour}\n"
 
 
 def _chimerax_chain(name: str) -> str:
@@ -106,7 +146,7 @@ def _chains(
                     f"two residues in different states are both {number} of chain {protein.chain!r}"
                 )
             by_state[state].append(number)
-        yield _Chain(protein.id, prediction.model, name, by_state)
+        yield _Chain(protein.id, prediction.model, protein.sequence, name, by_state)
 
 
 def _several(reason: str) -> OutputError:

@@ -11,7 +11,7 @@ from segmenter import Prediction, Protein
 from segmenter.errors import OutputError
 from segmenter.io import write_predictions
 from segmenter.targets import get_target, known_targets
-from segmenter.writers.selection import choose_states
+from segmenter.writers.contents import choose_states
 from tests.io.predictions import CHAIN, FOUR, invent_outputs, own_target
 from tests.writers.membranes import output_of
 

@@ -16,8 +16,8 @@ from segmenter import Prediction, Protein
 from segmenter.errors import MissingExtraError, OutputError
 from segmenter.io import write_predictions
 from segmenter.writers import columns
+from segmenter.writers.contents import Contents
 from segmenter.writers.formats import FORMATS, JOINABLE_FORMATS
-from segmenter.writers.layout import Layout
 from tests.io.predictions import CHAIN, FOUR, TOY, TURNS, invent, invent_outputs, written
 
 FIVE = (*FOUR, TOY)
@@ -234,7 +234,7 @@ def test_parts_join_into_the_file_that_one_writer_gives(name):
     entry = JOINABLE_FORMATS[name]
     fields = [{"id": "a"}, {"id": "b", "depth": 3, **PLACED}, {"id": "c"}]
     predictions = [invent_outputs((*FOUR, "topology"), **each) for each in fields]
-    layout = Layout(entry.targets_of(predictions[0]), aligned=True, numbered=True, profiled=True)
+    layout = Contents(entry.targets_of(predictions[0]), aligned=True, numbered=True, profiled=True)
     parts, joined = [io.BytesIO() for _ in predictions], io.BytesIO()
     for each, part in zip(predictions, parts, strict=True):
         entry.write_part([each], layout, part)
@@ -251,7 +251,7 @@ def test_a_parquet_part_without_the_newer_columns_still_joins():
     table = pq.read_table(io.BytesIO(written("parquet", invent())))
     pq.write_table(table.drop_columns("model"), old)
     entry = JOINABLE_FORMATS["parquet"]
-    entry.join_parts([[old.getvalue()]], Layout(entry.targets_of(invent())), joined)
+    entry.join_parts([[old.getvalue()]], Contents(entry.targets_of(invent())), joined)
     assert pq.read_table(joined).equals(table)
 
 

@@ -1,0 +1,138 @@
+"""What a file holds of each prediction: which targets, which further columns and which segments."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segmenter.errors import OutputError
+from segmenter.records import Output, Prediction, Protein
+from segmenter.records.table import is_secondary
+from segmenter.targets import Target
+from segmenter.writers import columns
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Parts that were written with the same contents can be joined under one header."""
+
+    targets: tuple[Target, ...]
+    aligned: bool = False  # some records are rows of an alignment
+    numbered: bool = False  # some records are chains of a structure
+    profiled: bool = False  # some records have a profile, and so perhaps a depth
+    templated: bool = False  # the model reads templates, whether or not it finds any
+    states: tuple[str, ...] = ()  # if given, a list of segments has only these; see `choose_states`
+    min_length: int | None = None  # of a listed segment, or of a summary's disordered region
+    named: bool = True  # SHIM
+    described: bool = True  # SHIM
+
+    @property
+    def names_targets(self) -> bool:
+        """Secondary structure alone goes without saying, as programs that read it expect."""
+        return len(self.targets) > 1 or not is_secondary(self.targets[0])
+
+    def outputs(self, prediction: Prediction) -> list[Output]:
+        return [prediction.outputs[target.name] for target in self.targets]
+
+    def listed_runs(self, output: Output) -> tuple[Indices, Indices, NDArray[np.float64]]:
+        """The first and last index of each segment to list, and the mean probability of its own state."""
+        firsts, lasts = output.runs
+        lengths = lasts - firsts + 1
+        is_own = columns.letters(output.states)[firsts] == columns.letters("".join(output.classes)).T
+        means = np.add.reduceat(output.probabilities, firsts)[is_own] / lengths
+        kept = lengths >= (self.min_length or 1)
+        if self.states:
+            kept &= is_own @ np.isin(output.classes, list(self._chosen.get(output.target.name, ())))
+        return firsts[kept], lasts[kept], means[kept]
+
+    @cached_property
+    def _chosen(self) -> dict[str, set[str]]:
+        return choose_states(self.states, self.targets)
+
+    def with_room_for(self, protein: Protein) -> Self:
+        return replace(
+            self,
+            aligned=self.aligned or bool(protein.columns),
+            numbered=self.numbered or bool(protein.numbers),
+            profiled=self.profiled or protein.profile is not None or protein.depth is not None,
+            templated=self.templated or protein.templates is not None,
+        )
+
+    def require_room(self, protein: Protein) -> None:
+        """For formats whose columns are fixed by their header."""
+        if protein.numbers and not self.numbered:
+            lacking, kind = "chain and number", "structures"
+        elif protein.columns and not self.aligned:
+            lacking, kind = "column", "alignments"
+        else:
+            return
+        raise OutputError(
+            f"{protein.id}: the table was begun without {lacking}; "
+            f"put the {kind} first, or write them to another file"
+        )
+
+
+def require_distinct(names: Sequence[str]) -> None:
+    """A user's target may be called anything, and a reader would take one of two such columns at random."""
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise OutputError(
+            f"the table would have two columns named {name!r}; put the target of that name first, "
+            "or choose a format such as jsonl"
+        )
+
+
+def choose_states(requests: Iterable[str], targets: Sequence[Target]) -> dict[str, set[str]]:
+    """The chosen class letters, by the name of their target.
+
+    A request is a list joined by commas, such as "H,E" or "topology:SM". Each item is a state's name or some
+    letters, after an optional "TARGET:". Without that, it belongs to the target that was named last, or else
+    to the first, or else to the only one that has it.
+    """
+    chosen: dict[str, set[str]] = {}
+    for request in requests:
+        likeliest = targets[0]
+        for item in _items(request, targets):
+            named = next((each for each in targets if item.lower().startswith(f"{each.name.lower()}:")), None)
+            if named:
+                likeliest, item = named, item[len(named.name) + 1 :]
+            owner = (
+                likeliest if _letters(item, likeliest) else _only_owner(item, [named] if named else targets)
+            )
+            chosen.setdefault(owner.name, set()).update(_letters(item, owner))
+    return chosen
+
+
+def _items(request: str, targets: Sequence[Target]) -> list[str]:
+    if any("," in target.classes for target in targets):
+        return [request]
+    return [item.strip() or item for item in request.split(",") if item] or [""]
+
+
+def _letters(item: str, target: Target) -> set[str]:
+    """The classes of `target` that `item` stands for, which are none unless all of it fits."""
+    if item in target.classes:
+        return {item}
+    named = {state.letter for state in target.states if _words(state.name) == _words(item)}
+    return named or (set(item) if set(item) <= set(target.classes) else set())
+
+
+def _words(name: str) -> list[str]:
+    return name.lower().replace("_", " ").split()
+
+
+def _only_owner(item: str, targets: Sequence[Target]) -> Target:
+    owners = [target for target in targets if _letters(item, target)]
+    if len(owners) == 1:
+        return owners[0]
+    if owners:
+        choices = " or ".join(f"{target.name}:{item}" for target in owners)
+        raise OutputError(f"several targets have the state {item!r}; write {choices}")
+    known = ", ".join(f"{target.name}:{''.join(target.classes)}" for target in targets)
+    raise OutputError(f"{item!r} is not among the predicted states, which are {known}")
