@@ -6,16 +6,18 @@ import signal
 import sys
 import traceback
 import warnings
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import wraps
+from inspect import cleandoc
 from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from segmenter._util.files import writing_to
 from segmenter._util.version import __version__
 from segmenter.cli import batch, evaluate, inspect, models, plot, predict, train
-from segmenter.cli.help import PlainCommand
 from segmenter.cli.messages import say, say_when_compiling, saying_notices
 from segmenter.cli.options import with_flag_groups
 from segmenter.errors import SegmenterError
@@ -80,8 +82,25 @@ def _reporting_failures(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
+class _Command(TyperCommand):
+    """Refuses a second value for an option that takes one, where Typer would silently keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
+                raise typer.BadParameter(f"it was given {count} times, and takes one value", ctx, option)
+        return super().parse_args(ctx, args)
+
+
 for _module in (predict, batch, plot, evaluate, train, models, inspect):
-    _register = app.command(_module.__name__.rpartition(".")[2], cls=PlainCommand)
+    _description, _heading, _examples = cleandoc(_module.command.__doc__ or "").partition("Examples:")
+    _register = app.command(
+        _module.__name__.rpartition(".")[2],
+        cls=_Command,
+        help=_description,
+        epilog="\b\n" + _heading + _examples.replace("\n\n", "\n\n\b\n"),  # \b keeps a paragraph's lines
+    )
     _register(with_flag_groups(_reporting_failures(_module.command)))
 
 

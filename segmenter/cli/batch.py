@@ -20,7 +20,7 @@ _SKIPS_SHOWN = 10
 Inputs = Annotated[
     list[str],
     typer.Argument(
-        metavar="INPUT...", help="Files that `predict` reads, or folders of them.", show_default=False
+        metavar="INPUT", help="Files that `predict` reads, or folders of them.", show_default=False
     ),
 ]
 Output = Annotated[
