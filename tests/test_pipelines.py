@@ -49,12 +49,13 @@ def run_section(heading):
         assert main(expanded) == 0
 
 
-def run_in_bash(script):
-    prelude = f'set -eo pipefail; segmenter() {{ {shlex.quote(sys.executable)} -m segmenter "$@"; }}\n'
+def run_in_bash(script, code=0):
+    """Under `set -e` alone, as RoseTTAFold's scripts are."""
+    prelude = f'set -e; segmenter() {{ {shlex.quote(sys.executable)} -m segmenter "$@"; }}\n'
     done = subprocess.run(
         ["bash", "-c", prelude + script], env=os.environ | {"WDIR": "."}, capture_output=True, text=True
     )
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == code, done.stderr
 
 
 def assert_hhsuite_scores_the_structure(query, alignment):
@@ -118,6 +119,13 @@ def test_rosettafold_can_put_the_four_lines_on_its_alignment():
 
 
 @pytest.mark.slow
+def test_rosettafold_stops_if_the_prediction_fails():
+    Path("t000_.msa0.a3m").unlink()
+    run_in_bash(SCRIPTS["RoseTTAFold"], code=1)
+    assert not Path("t000_.ss2").exists()
+
+
+@pytest.mark.slow
 def test_the_fragment_picker_can_tell_the_format_and_read_each_row():
     """It knows the file by four words, skips empty lines, and reads coil, helix and strand in that order."""
     run_section("Rosetta's fragment picker")
@@ -149,10 +157,21 @@ def test_trinotate_finds_the_helices_and_the_signals(with_known_topology):
         "receptor": ["PredHel=1", "Topology=o52-70i"],
         "channel": ["PredHel=2", "Topology=i11-29o40-58i"],
     }
-    rows = [line.split("\t") for line in Path("signals.gff3").read_text().splitlines() if line[0] != "#"]
-    assert [(cells[0], *cells[3:6]) for cells in rows] == [
-        (name, "1", "21", "0.800") for name in ("secreted", "receptor", "barrel")
+    rows = [
+        line.split("\t") for line in Path("transdecoder.signalp").read_text().splitlines() if line[0] != "#"
     ]
+    assert [(cells[0], *cells[3:6]) for cells in rows] == [
+        (name, "1", "21", "0.8000") for name in ("secreted", "receptor", "barrel")
+    ]
+
+
+@pytest.mark.slow
+def test_trinotate_finds_an_id_with_brackets_and_slashes_as_it_was(inputs):
+    shutil.copyfile(inputs / "isoseq_ids.pep", "transdecoder.pep")
+    run_section("Trinotate")
+    name = Path("transdecoder.pep").read_text().split()[0][1:]
+    for file in ("transdecoder.signalp", "transdecoder.tmhmm"):
+        assert [line.split()[0] for line in Path(file).read_text().splitlines() if line[0] != "#"] == [name]
 
 
 def test_funannotate_finds_the_membrane_and_secreted_proteins(with_known_topology):
@@ -163,6 +182,7 @@ def test_funannotate_finds_the_membrane_and_secreted_proteins(with_known_topolog
     assert {name: int(helices) for name, helices, _, _ in rows if int(helices)} == {
         "receptor": 1,
         "channel": 2,
+        "barrel": 2,
     }
     sites = {
         name: re.search(r"c([^c/]*)/", topology)[1] for name, _, signal, topology in rows if signal == "Y"

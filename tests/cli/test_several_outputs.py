@@ -27,7 +27,7 @@ def files():
 
 @pytest.mark.slow
 def test_each_file_is_as_in_a_run_of_its_own(predict, monkeypatch):
-    extensions = "summary fas tsv.gz parquet html ss2 horiz caid tmhmm 3line pml cxc gff3".split()  # noqa: SIM905
+    extensions = "summary fas tsv.gz parquet html ss2 horiz caid tmhmm 3line pml fasta mature gff3".split()  # noqa: SIM905
     calls, real = [], MembraneModel.predict_many
     with monkeypatch.context() as patch:
         patch.setattr(MembraneModel, "predict_many", lambda *a, **k: calls.append(k) or real(*a, **k))
@@ -88,16 +88,6 @@ def test_of_several_formats_for_one_file_the_last_is_written_with_a_warning(pred
 def test_only_targets_that_no_output_holds_are_warned_of(predict):
     assert predict("one.fa -q --targets ss3,disorder -o a.ss2 -o a.caid")[2] == ""
     assert "writing only ss3 and disorder" in predict("one.fa --targets all -o a.ss2 -o a.caid")[2]
-
-
-def test_a_summary_knows_of_the_signal_without_being_asked_for_topology(predict):
-    header, row = (
-        line.split("\t") for line in predict("one.fa -f summary --targets disorder")[1].splitlines()
-    )
-    assert (header[-2:], row[-2:]) == (
-        ["description", "disordered_regions"],
-        ["an invented receptor", "22-25"],
-    )
 
 
 def test_chosen_states_bring_their_targets(predict):

@@ -34,9 +34,9 @@ def output_of(target, states, top=0.8):
 
 
 def known_outputs(name):
-    """Each protein's first 25 residues look disordered, as a signal peptide does."""
+    """Each protein is disordered up to residue 25, except in a signal peptide or a membrane."""
     topology = TOPOLOGIES[name]
-    disorder = ("D" * 25).ljust(len(topology), "O")
+    disorder = "".join("O" if state in "SM" else "D" for state in topology[:25]).ljust(len(topology), "O")
     return {"disorder": output_of("disorder", disorder), "topology": output_of("topology", topology)}
 
 

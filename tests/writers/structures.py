@@ -3,10 +3,11 @@
 import re
 
 import gemmi
+from Bio.SeqUtils import seq3
 
 
-def save_structure(path, chains, atoms=("N", "CA", "C", "O")):
-    """Glycines with these numbers, and in each chain a water that shares the number 2.
+def save_structure(path, chains, atoms=("N", "CA", "C", "O"), sequences=None):
+    """Glycines, or else `sequences`, with these numbers, and in each chain a water that shares the number 2.
 
     In a PDB file the names are segment ids, all of chain A.
     """
@@ -15,12 +16,14 @@ def save_structure(path, chains, atoms=("N", "CA", "C", "O")):
         chain = gemmi.Chain("A" if path.suffix == ".pdb" else name)
         for index, number in enumerate([*numbers, "2"]):
             residue = gemmi.Residue()
-            residue.name, residue.het_flag = ("GLY", "A") if index < len(numbers) else ("HOH", "H")
-            residue.subchain = f"{residue.name}{row}"
+            is_water = index == len(numbers)
+            letter = sequences[name][index] if sequences and not is_water else "G"
+            residue.name, residue.het_flag = ("HOH", "H") if is_water else (seq3(letter).upper(), "A")
+            residue.subchain = f"{residue.het_flag}{row}"
             residue.segment = name if path.suffix == ".pdb" else ""
             digits, code = re.fullmatch(r"(-?\d+)(.?)", number).groups()
             residue.seqid = gemmi.SeqId(int(digits), code or " ")
-            for atom_name in atoms if residue.name == "GLY" else ["O"]:
+            for atom_name in ["O"] if is_water else atoms:
                 x, y = {"N": (0, 0), "CA": (1.2, 0.8), "C": (2.5, 0), "O": (2.5, -1.2)}[atom_name]
                 atom = gemmi.Atom()
                 atom.name, atom.element = atom_name, gemmi.Element(atom_name[0])

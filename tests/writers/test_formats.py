@@ -2,7 +2,6 @@ import csv
 import io
 import json
 import re
-from dataclasses import replace
 from urllib.parse import unquote
 
 import numpy as np
@@ -10,9 +9,10 @@ import pyarrow.parquet as pq
 import pytest
 from Bio import SeqIO
 
-from segmenter import Prediction, Protein, __version__
+from segmenter import Output, Prediction, Protein, __version__
 from segmenter.errors import OutputError
 from segmenter.io import read_profile
+from segmenter.targets import get_target
 from segmenter.writers import parquet
 from segmenter.writers.formats import FORMATS, format_of_path
 from tests.io.predictions import CHAIN, EIGHT, invent, written
@@ -26,13 +26,12 @@ def pair(classes):
 
 
 @BOTH_ALPHABETS
-def test_biopython_reads_fas(classes):
-    predictions = pair(classes)
-    text = written("fas", *predictions)
-    records = list(SeqIO.parse(io.StringIO(text), "fasta"))
-    assert [record.description for record in records] == [f'{AWKWARD_ID} kind "2"; <b>', "b"]
-    assert [str(record.seq) for record in records] == [each.sequence + each.states for each in predictions]
-    assert text.splitlines()[1::3] == [each.sequence for each in predictions]
+def test_fas_has_three_lines_for_each_protein(classes):
+    first, second = pair(classes)
+    assert written("fas", first, second).splitlines() == [
+        *(f'>{AWKWARD_ID} kind "2"; <b>', first.sequence, first.states),
+        *(">b", "M", "H"),
+    ]
 
 
 @BOTH_ALPHABETS
@@ -107,9 +106,8 @@ def test_ss2_is_psipreds_printf_layout(length):
 
 def test_horiz_is_psipreds_block_layout():
     probabilities = np.array([[0.98, 0.01, 0.01]] * 60 + [[0.2, 0.25, 0.55]] * 13) + np.array([0, 0, 0.01])
-    each = Prediction(
-        Protein("a", CHAIN + "MKVLAAGIVGLL*"), "H" * 60 + "C" * 13, ("H", "E", "C"), probabilities
-    )
+    output = Output(get_target("ss3"), "H" * 60 + "C" * 13, probabilities)
+    each = Prediction.of(Protein("a", CHAIN + "MKVLAAGIVGLL*"), [output])
     assert written("horiz", each).split("\n") == [
         f"# PSIPRED HFORMAT (PSIPRED format, segmenter {__version__})",
         "",
@@ -196,7 +194,7 @@ def test_formats_of_one_three_state_chain_refuse_anything_else(name):
 
 def test_predictions_of_different_models_are_not_mixed():
     with pytest.raises(OutputError, match="classes differ"):
-        written("tsv", invent(), replace(invent(), classes=("C", "H", "E")))
+        written("tsv", invent(), invent(classes=("C", "H", "E")))
 
 
 def test_every_format_is_guessed_from_its_extension():

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from segmenter import Prediction
 from segmenter.io import read_proteins, write_predictions
 from tests.io.predictions import CHAIN, FOUR, TOY, invent_outputs, own_target, written
 
@@ -62,7 +63,8 @@ def test_jalview_attaches_every_row_to_its_residues(inputs, tmp_path):
     predictions = [
         invent_outputs((*FOUR, TOY), each) for each in read_proteins(fasta, on_note=lambda _: None)
     ]
-    predictions[-1] = replace(predictions[-1], states="C")
+    first, *others = predictions[-1].outputs.values()
+    predictions[-1] = Prediction.of(predictions[-1].protein, [replace(first, states="C"), *others])
     rows = loaded_rows(fasta, predictions, tmp_path)
     assert all(owner != "-1" for owner, *_ in rows)
 
@@ -77,6 +79,6 @@ def test_jalview_attaches_every_row_to_its_residues(inputs, tmp_path):
         assert found.get("Structure", [""]) == [state.strip("C") for state in each.states], each.id
         assert list(map(float, found["Confidence"])) == each.confidence.tolist()
         assert list(map(float, found["rsa"])) == pytest.approx(each.rsa, abs=0.006)
-        assert list(map(float, found["z"])) == pytest.approx(each.outputs["height"].expected, abs=0.006)
+        assert list(map(float, found["z"])) == pytest.approx(each.values["z"], abs=0.006)
         for label, name in {"DSSP state": "ss8", "Burial": "burial", "Disorder": "disorder"}.items():
             assert "".join(found[label]) == each.outputs[name].states.lower()

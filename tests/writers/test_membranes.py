@@ -1,11 +1,12 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from segmenter import Prediction, Protein
 from segmenter.errors import OutputError
-from tests.io.predictions import CHAIN, invent, invent_outputs, written
+from tests.io.predictions import CHAIN, invent, invent_outputs, own_target, written
 from tests.writers.membranes import SEQUENCES, TOPOLOGIES, membrane_prediction, output_of
 
 FIVE_TYPES = [membrane_prediction(name) for name in SEQUENCES]
@@ -29,7 +30,7 @@ def test_phobius_has_the_signal_and_its_cleavage_site():
         "secreted                        0  Y n5-14c21/22o",
         "receptor                        1  Y n5-14c21/22o52-70i",
         "channel                         2  0 i11-29o40-58i",
-        "barrel                          0  Y n5-14c21/22o",
+        "barrel                          2  Y n5-14c21/22i32-40o51-59i",
         "x" * 40 + "  0  0 i",
     ]
 
@@ -56,6 +57,25 @@ def test_gff3_does_not_call_a_barrels_periplasm_cytoplasmic(protein, term, name)
     assert set(inside) == {(term, name)}
 
 
+def test_gff3_gives_a_soluble_protein_no_side_and_leaves_out_a_plain_background():
+    assert re.findall(r";state=(.)", written("gff3", membrane_prediction("soluble"))) == ["D"]
+    own = replace(own_target("x."), background=".")
+    assert set(re.findall(r";state=(.)", written("gff3", invent_outputs([own])))) == {"x"}
+
+
+def test_signalp_names_the_kind_of_signal_and_gives_its_probability():
+    def line(kind):
+        calls = {"signal_kind": kind, "signal_probability": 0.97}
+        output = replace(output_of("topology", TOPOLOGIES["secreted"]), calls=calls)
+        return written("signalp", Prediction.of(Protein("a", SEQUENCES["secreted"]), [output])).split("\n")[1]
+
+    assert list(map(line, ["Sec", "lipoprotein", "Tat"])) == [
+        "a\tsegmenter\tsignal_peptide\t1\t21\t0.9700\t.\t.\t.",
+        "a\tsegmenter\tlipoprotein_signal_peptide\t1\t21\t0.9700\t.\t.\t.",
+        "a\tsegmenter\tsignal_peptide\t1\t21\t0.9700\t.\t.\tNote=TAT",
+    ]
+
+
 def test_3line_has_the_type_and_a_barrels_periplasm():
     lines = written("3line", *FIVE_TYPES).splitlines()
     types = ["GLOB", "SP", "SP+TM", "TM", "BETA"]
@@ -71,7 +91,7 @@ def test_3line_holds_any_one_target_but_does_not_guess_among_several():
         written("3line", invent_outputs())
 
 
-@pytest.mark.parametrize("name", ["tmhmm", "phobius"])
+@pytest.mark.parametrize("name", ["tmhmm", "phobius", "signalp", "mature"])
 def test_a_membrane_format_needs_topology(name):
     with pytest.raises(OutputError, match="choose a model with the target topology"):
         written(name, invent())

@@ -86,8 +86,10 @@ def test_jalview_numbers_the_classes_that_it_could_not_print():
 
 @pytest.mark.parametrize("name", ["pml", "cxc"])
 def test_names_reach_a_script_only_as_comments(name):
+    numbered = replace(PROTEIN, chain="A", numbers=tuple(map(str, range(len(ALONE)))))
+
     def commands(target):
-        lines = written(name, invent_outputs([target], PROTEIN)).splitlines()
+        lines = written(name, invent_outputs([target], numbered)).splitlines()
         return [line for line in lines if not line.startswith("#")]
 
     assert commands(OWN) == commands(own_target(LETTERS))

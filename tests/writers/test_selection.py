@@ -1,6 +1,7 @@
 """Choosing states and a shortest length for the formats that list segments."""
 
 import io
+import re
 import shutil
 import subprocess
 
@@ -13,7 +14,7 @@ from segmenter.io import write_predictions
 from segmenter.targets import get_target, known_targets
 from segmenter.writers.contents import choose_states
 from tests.io.predictions import CHAIN, FOUR, invent_outputs, own_target
-from tests.writers.membranes import output_of
+from tests.writers.membranes import membrane_prediction, output_of
 
 TARGETS = [get_target(name) for name in (*FOUR, "topology")]
 
@@ -63,6 +64,13 @@ def test_a_comma_or_a_colon_can_be_a_class():
     assert choose_states([",", "own::"], [own_target(",:x")]) == {"own": {",", ":"}}
 
 
+def parsed(line):
+    """The target, state, start and end in a line of either format."""
+    cells = line.split("\t")
+    attributes = re.search(r";state=(.);target=(\w+)", line)
+    return *(attributes.group(2, 1) if attributes else cells[1:3]), int(cells[3]), int(cells[4])
+
+
 @pytest.mark.parametrize(("name", "heading_lines"), [("segments", 1), ("gff3", 2)])
 def test_the_chosen_lines_are_those_of_the_whole_file(name, heading_lines):
     random = np.random.default_rng(0)
@@ -75,10 +83,11 @@ def test_the_chosen_lines_are_those_of_the_whole_file(name, heading_lines):
         ]
         each = Prediction.of(Protein("a", CHAIN, chain="A", numbers=tuple(map(str, range(60)))), outputs)
         whole = lines_of(name, each)
-        segments = [(output.target.name, *segment) for output in outputs for segment in output.segments]
         expected = [
             line
-            for line, (target, state, start, end) in zip(whole[heading_lines:], segments, strict=True)
+            for line, (target, state, start, end) in zip(
+                whole[heading_lines:], map(parsed, whole[heading_lines:]), strict=True
+            )
             if (target, state) in {("ss3", "H"), ("topology", "M"), ("topology", "S")}
             and end - start + 1 >= min_length
         ]
@@ -86,9 +95,19 @@ def test_the_chosen_lines_are_those_of_the_whole_file(name, heading_lines):
         assert found == whole[:heading_lines] + expected
 
 
+def test_a_background_that_is_asked_for_is_listed():
+    assert {parsed(line)[1] for line in lines_of("gff3", invent_outputs(), states="ordered")[2:]} == {"O"}
+
+
+@pytest.mark.parametrize(("min_length", "regions"), [(None, ""), (1, "22..25"), (4, "22..25"), (5, "")])
+def test_a_summary_lists_disordered_regions_of_ten_unless_told_otherwise(min_length, regions):
+    header, row = lines_of("summary", membrane_prediction("secreted"), min_length=min_length)
+    assert row.split("\t")[header.split("\t").index("disordered_regions")] == regions
+
+
 @pytest.mark.parametrize("options", [{"states": "H"}, {"min_length": 5}])
 def test_a_choice_that_the_format_would_ignore_is_refused(options):
-    with pytest.raises(OutputError, match="only for the formats segments and gff3"):
+    with pytest.raises(OutputError, match=r"only for the formats segments.* gff3"):
         lines_of("tsv", invent_outputs(), **options)
 
 

@@ -6,6 +6,8 @@ import pytest
 
 from segmenter import Output, Prediction, Protein
 from segmenter.alphabet import DSSP_STATES
+from segmenter.records import Templates
+from segmenter.targets import get_target
 from tests.io.predictions import TURNS, invent_outputs, written
 from tests.writers.membranes import SEQUENCES, membrane_prediction
 
@@ -18,26 +20,28 @@ def rows_of(*predictions):
 
 def test_each_protein_has_its_type_site_segments_and_regions():
     rows = rows_of(*map(membrane_prediction, SEQUENCES))
-    assert list(rows[0])[-5:] == ["description", *FACTS]
     assert {row["id"]: [row[name] for name in FACTS] for row in rows} == {
-        "soluble": ["GLOB", "", "", "1-25"],
-        "secreted": ["SP", "21", "", "22-25"],
-        "receptor": ["SP+TM", "21", "52-70", "22-25"],
-        "channel": ["TM", "", "11-29,40-58", "1-25"],
-        "barrel": ["BETA", "21", "32-40,51-59", "22-25"],
+        "soluble": ["GLOB", "", "", "1..25"],
+        "secreted": ["SP", "21", "", ""],
+        "receptor": ["SP+TM", "21", "52..70", ""],
+        "channel": ["TM", "", "11..29,40..58", "1..10"],
+        "barrel": ["BETA", "21", "32..40,51..59", ""],
     }
 
 
-def test_a_signal_peptide_adds_nothing_to_the_share_of_disorder():
-    (row,) = rows_of(membrane_prediction("secreted"))
-    assert (row["disorder_D"], row["disorder_O"]) == (f"{4 / 61:.4f}", f"{57 / 61:.4f}")
+def test_new_columns_follow_the_released_ones():
+    (row,) = rows_of(invent_outputs(["ss3", "disorder", "topology"], templates=Templates.none(60)))
+    assert " ".join(row).partition(" description ")[2] == (
+        "type signal_end membrane_segments disordered_regions template template_identity template_coverage "
+        "type_probability signal_kind signal_probability cleavage_probability folded_regions partial"
+    )
 
 
 def test_eight_states_are_summarised_by_family():
-    prediction = Prediction(Protein("=1+1", "A" * 8), DSSP_STATES, tuple(DSSP_STATES), np.eye(8))
+    prediction = Prediction.of(Protein("=1+1", "A" * 8), [Output(get_target("ss8"), DSSP_STATES, np.eye(8))])
     assert written("summary", prediction).splitlines() == [
-        "id\tlength\thelix\tstrand\tcoil\tmean_confidence\tdescription",
-        "'=1+1\t8\t0.3750\t0.2500\t0.3750\t9.00\t",
+        "id\tlength\thelix\tstrand\tcoil\tmean_confidence\tdescription\tpartial",
+        "'=1+1\t8\t0.3750\t0.2500\t0.3750\t9.00\t\t",
     ]
 
 

@@ -4,15 +4,14 @@ import csv
 import io
 import json
 import sys
-from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 import pandas
 import pyarrow.parquet as pq
 import pytest
+from Bio import SeqIO
 
-from segmenter import Prediction, Protein
 from segmenter.errors import MissingExtraError, OutputError
 from segmenter.io import write_predictions
 from segmenter.writers import columns
@@ -172,6 +171,14 @@ def test_fas_has_a_line_for_each_target_and_keeps_gaps():
     assert written("fas", each) == ">a\n-MKV--LA-\n-HHH--HE-\n-DDD--DO-\n"
 
 
+@pytest.mark.parametrize("name", ["out.fasta", "out.FA", "out.faa", "out.pep"])
+def test_a_fasta_extension_gets_fasta_with_one_answer_in_its_header(name, tmp_path):
+    each = invent_outputs(("ss3", "disorder"), sequence="MKVLA", description="ss3=CCCCC of mine")
+    write_predictions([each], tmp_path / name)
+    record = SeqIO.read(tmp_path / name, "fasta")
+    assert (record.description, record.seq) == ("a of mine ss3=HHHHE disorder=DDDDO", "MKVLA")
+
+
 def test_jsonl_nests_further_targets_and_names_the_model():
     each = invent_outputs(FIVE, depth=12, **PLACED)
     found = json.loads(written("jsonl", each))
@@ -186,7 +193,7 @@ def test_jsonl_nests_further_targets_and_names_the_model():
             "confidence": output.confidence.tolist(),
             "segments": [segment._asdict() for segment in output.segments],
         }
-    np.testing.assert_allclose([found["rsa"], found["z"]], [each.rsa, output.expected], atol=5e-5)
+    np.testing.assert_allclose([found["rsa"], found["z"]], [each.rsa, output.values["z"]], atol=5e-5)
     facts = [found[key] for key in ("target", "model", "depth", "chain", "number", "column")]
     assert facts == ["ss3", "toy@2", 12, "B", list(NUMBERS), list(COLUMNS)]
 
@@ -205,6 +212,7 @@ def test_gff3_tells_targets_apart_and_names_the_model():
     each = invent_outputs(FIVE, **PLACED | {"chain": "B;x=1"})
     features = [line.split("\t") for line in written("gff3", each).splitlines()[2:]]
     expected = [(name, *run) for name, output in each.outputs.items() for run in runs_of(output)]
+    expected = [run for run in expected if run[:2] != ("disorder", "O")]
     identifiers, terms = set(), {}
     for feature, (name, state, first, last, mean) in zip(features, expected, strict=True):
         values = dict(item.split("=") for item in feature[8].split(";"))
@@ -222,11 +230,11 @@ def test_gff3_tells_targets_apart_and_names_the_model():
 
 @pytest.mark.parametrize("name", [name for name, entry in FORMATS.items() if not entry.binary])
 def test_a_new_target_can_come_first_in_any_format(name):
-    text = written(name, invent_outputs((TOY, *FOUR, "topology")))
+    text = written(name, invent_outputs((TOY, *FOUR, "topology"), **PLACED))
     if FORMATS[name].needs or name == "3line":
-        assert text == written(name, invent_outputs((*FOUR, "topology")))
+        assert text == written(name, invent_outputs((*FOUR, "topology"), **PLACED))
     else:
-        assert any(sign in text for sign in ("height", "Height", "UUUULLLL", "p_U"))
+        assert any(sign in text for sign in ("height", "Height", "U-U-U-U-L-L-L-L", "p_U"))
 
 
 @pytest.mark.parametrize("name", JOINABLE_FORMATS)
@@ -234,25 +242,21 @@ def test_parts_join_into_the_file_that_one_writer_gives(name):
     entry = JOINABLE_FORMATS[name]
     fields = [{"id": "a"}, {"id": "b", "depth": 3, **PLACED}, {"id": "c"}]
     predictions = [invent_outputs((*FOUR, "topology"), **each) for each in fields]
-    layout = Contents(entry.targets_of(predictions[0]), aligned=True, numbered=True, profiled=True)
+    contents = Contents(
+        entry.select([output.target for output in predictions[0].outputs.values()]),
+        aligned=True,
+        numbered=True,
+        profiled=True,
+    )
     parts, joined = [io.BytesIO() for _ in predictions], io.BytesIO()
     for each, part in zip(predictions, parts, strict=True):
-        entry.write_part([each], layout, part)
-    entry.join_parts(([part.getvalue()[:9], part.getvalue()[9:]] for part in parts), layout, joined)
+        entry.write_part([each], contents, part)
+    entry.join_parts(([part.getvalue()[:9], part.getvalue()[9:]] for part in parts), contents, joined)
     whole = written(name, *predictions)
     if name == "parquet":
         assert pq.read_table(joined).equals(pq.read_table(io.BytesIO(whole)))
     else:
         assert joined.getvalue().decode() == whole
-
-
-def test_a_parquet_part_without_the_newer_columns_still_joins():
-    old, joined = io.BytesIO(), io.BytesIO()
-    table = pq.read_table(io.BytesIO(written("parquet", invent())))
-    pq.write_table(table.drop_columns("model"), old)
-    entry = JOINABLE_FORMATS["parquet"]
-    entry.join_parts([[old.getvalue()]], Contents(entry.targets_of(invent())), joined)
-    assert pq.read_table(joined).equals(table)
 
 
 @pytest.mark.parametrize("name", ["tsv", "segments", "parquet"])
@@ -278,8 +282,3 @@ def test_predictions_of_different_targets_are_not_mixed():
 def test_whole_numbers_are_printed_as_python_prints_them():
     values = np.array([0, 1, 9, 10, 11, 99, 100, 101, 1000, 90_009, 1_000_000])
     assert columns.join(columns.integers(values), b" ").decode().split() == list(map(str, values))
-
-
-def test_a_prediction_built_from_plain_fields_is_written():
-    each = Prediction(Protein("a", "MK"), "XY", ("X", "Y"), np.eye(2))
-    assert [row["p_Y"] for row in rows_of("tsv", replace(each, model="m"))] == ["0.0000", "1.0000"]

@@ -59,10 +59,15 @@ def test_pymol_colours_the_right_residues_and_runs_no_name(tmp_path):
         chain_of(name, ["ss8"], NUMBERS[shift:] + NUMBERS[:shift], id=ODD_ID)
         for shift, name in enumerate(ODD_CHAINS)
     ]
-    plain = invent_outputs([TOY, "ss3"], sequence=CHAIN[:10])
+    plain = invent_outputs([TOY, "ss3"], sequence=CHAIN)
+    # Q is a tagged mutant with a missing loop, under other numbers, and R is another protein.
+    seen = [place for place in range(5, 58) if not 30 <= place < 36]
+    mutant = "".join("W" if place == 17 else CHAIN[place] for place in seen)
+    sequences = {"Q": f"HHHHHH{mutant}", "R": CHAIN[::-1]}
+    numbers = {"Q": [str(place + 100) for place in [*range(-1, 5), *seen]], "R": list(map(str, range(1, 61)))}
     save_structure(tmp_path / "jumps.cif", dict.fromkeys([*ODD_CHAINS, "B"], (*present, "52C")))
-    save_structure(tmp_path / "plain.cif", {"Q": list(map(str, range(1, 13)))})
-    save_structure(tmp_path / "trace.cif", {"Q": list(map(str, range(1, 13)))}, ["CA"])
+    save_structure(tmp_path / "plain.cif", numbers, sequences=sequences)
+    save_structure(tmp_path / "trace.cif", numbers, ["CA"], sequences)
     save_structure(tmp_path / "segments.pdb", dict.fromkeys(["PROA", "PROB"], present))
     segments = [chain_of("PROA"), chain_of("PROB", numbers=NUMBERS[::-1])]
     for stem, predictions in {
@@ -87,12 +92,13 @@ def test_pymol_colours_the_right_residues_and_runs_no_name(tmp_path):
     found = json.loads((tmp_path / "found.json").read_text())
     by_chain = {each.protein.chain: colours_of(each) for each in chains + segments} | {
         "B": {},
-        "Q": colours_of(plain),
+        "R": {},
+        "Q": {str(place + 100): colours_of(plain)[str(place + 1)] for place in seen},
     }
     assert {atom[0] for atoms in found.values() for atom in atoms} == set(by_chain)
     for atoms in found.values():
         for chain, number, residue, colour in atoms:
-            expected = by_chain[chain].get(number, UNTOUCHED) if residue == "GLY" else UNTOUCHED
+            expected = by_chain[chain].get(number, UNTOUCHED) if residue != "HOH" else UNTOUCHED
             assert (chain, number, colour) == (chain, number, expected)
 
 
@@ -119,16 +125,17 @@ def test_chimerax_commands_name_one_chain_and_each_residue(name):
     assert chimerax_colours(written("cxc", each), {*others, name}) == others | {name: colours_of(each)}
 
 
-def test_chimerax_commands_for_a_sequence_go_by_position():
-    each = invent_outputs(["disorder", "ss3"])
-    assert chimerax_colours(written("cxc", each), ["Z"]) == {"Z": colours_of(each)}
+def test_a_script_does_not_guess_where_a_sequence_is():
+    with pytest.raises(OutputError, match="give the structure's PDB or mmCIF file"):
+        written("cxc", invent_outputs())
+    with pytest.raises(OutputError, match="write to a folder"):
+        written("pml", invent_outputs(id="a"), invent_outputs(id="b"))
 
 
 @pytest.mark.parametrize("name", ["pml", "cxc"])
 @pytest.mark.parametrize(
     "predictions",
     [
-        [invent_outputs(id="a"), invent_outputs(id="b")],
         [chain_of("A", source="1.pdb"), chain_of("B", source="2.pdb")],
         [chain_of("A"), chain_of("A", numbers=NUMBERS[::-1])],
     ],

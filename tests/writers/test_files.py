@@ -37,10 +37,10 @@ def test_output_is_compressed_by_its_extension(tmp_path, suffix, module):
 
 @pytest.mark.parametrize("destination", ["a.fas", "new.fas", "new.parquet", "", "new/deeper/"])
 def test_a_failed_run_changes_nothing(tmp_path, destination):
-    (tmp_path / "a.fas").write_text("precious")
+    (tmp_path / "a.fas").write_text(">a\nMK\nCC\n")
     with pytest.raises(InputError):
         write_predictions(failing(), f"{tmp_path}/{destination}")
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.fas", "precious")]
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.fas", ">a\nMK\nCC\n")]
 
 
 def test_files_in_a_folder_have_safe_distinct_names_and_a_map_back(tmp_path):
@@ -76,7 +76,7 @@ def test_the_map_appears_when_needed_and_keeps_earlier_runs(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["a.ss2"]
     write_predictions([invent("b|1"), invent("c|1")], tmp_path, "ss2")
     write_predictions([invent("c/1")], tmp_path, "ss2")
-    assert index_of(tmp_path) == {"b_1.ss2": "b|1", "c_1.ss2": "c/1"}
+    assert index_of(tmp_path) == {"b_1.ss2": "b|1", "c_1.ss2": "c|1", "c_1~2.ss2": "c/1"}
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
