@@ -52,8 +52,8 @@ def command(
 ) -> None:
     """Predict each protein and draw it, as a figure or a web page.
 
-    A figure shows secondary structure, disorder, membrane topology where there is any, and relative solvent
-    accessibility (RSA). Use --targets to draw fewer of these, or to add eight states and backbone angles.
+    A figure shows secondary structure, disorder, relative solvent accessibility (RSA), and any templates and
+    membrane topology. Use --targets to draw fewer of these, or to add eight states and backbone angles.
 
     Examples:
       segmenter plot p53.fasta --range 94-312 -o core.pdf
@@ -61,10 +61,10 @@ def command(
       segmenter plot proteome.fasta -o report.html
     """
     from segmenter.model import resolve_model
-    from segmenter.writers.destinations import is_folder
+    from segmenter.writers.destinations import Destination, write_all
+    from segmenter.writers.files import is_folder
     from segmenter.writers.formats import FORMATS
-    from segmenter.writers.guard import InputGuard
-    from segmenter.writers.sinks import write_output
+    from segmenter.writers.guard import OverwriteGuard
 
     picture = FORMATS[_choose_kind(kind, output)]
     is_page = picture.name == "html"
@@ -77,10 +77,10 @@ def command(
     if picture.binary and output == "-" and sys.stdout is not None and sys.stdout.isatty():
         raise typer.BadParameter(f"{picture.name} is binary; name a file with -o", param_hint="-f")
     require_inputs(inputs)
-    sources = filter(None, [profiles.profile, profiles.database, *(choosing.templates or ())])
-    guard = InputGuard([*inputs, resolve_model(model), *sources])
+    evidence = [profiles.profile, profiles.database, *(choosing.templates or ())]
+    guard = OverwriteGuard([*inputs, *evidence, resolve_model(model), running.esm_weights])
     loaded = choosing.load(model, running)
-    names = [target.name for target in picture.choose_targets(loaded, targets)]
+    names = targets or picture.default_targets(loaded.choose_targets("all"))
 
     tally = Tally()
     proteins = tally.read(
@@ -100,7 +100,7 @@ def command(
     if not aligned:
         observed: dict[str, LabelledProtein] = {}
         proteins, picture = _observing(proteins, observed), picture.with_options(observed=observed)
-    write_output(loaded.predict_many(proteins, targets=names), output, picture, guard)
+    write_all(loaded.predict_many(proteins, targets=names), [Destination(output, picture)], guard)
     tally.summarise()
 
 
@@ -115,7 +115,7 @@ def _parse_range(text: str) -> tuple[int, int]:
 
 
 def _choose_kind(named: str | None, output: str) -> str:
-    from segmenter.writers.destinations import is_folder
+    from segmenter.writers.files import is_folder
 
     choices = ", ".join(_KINDS)
     if not output:

@@ -16,7 +16,7 @@ from segmenter.plot.lanes import NARROWEST_LETTER, WIDEST_RESIDUE, Lanes
 from segmenter.plot.layout import Key
 from segmenter.plot.sheet import Sheet, shortened, text_width
 from segmenter.plot.styles import UNKNOWN, Style, disorder_mask, is_blank
-from segmenter.plot.subject import Excerpt, counted
+from segmenter.plot.subject import Excerpt, TemplateLane, counted
 from segmenter.plot.theme import FAINT_INK, FULL_WIDTH, GROUND, INK, drawable, tint
 from segmenter.records import Prediction
 from segmenter.targets import Target
@@ -52,6 +52,11 @@ class AlignedRows:
         self.sequences = self._gapped(row.sequence for row in self.rows)
         self.states = {name: self._gapped(each.states for each in own) for name, own in self.outputs.items()}
         self.masks = self._gapped(map(disorder_mask, self.rows))
+        lanes = list(map(TemplateLane.of, self.rows))
+        gapped = self._gapped(lane.letters for lane in lanes)
+        self.templates = [
+            TemplateLane(letters, lane.hits) for letters, lane in zip(gapped, lanes, strict=True)
+        ]
 
     def spread(self, name: str) -> NDArray[np.float64]:
         """In each column, the most that two rows differ in the probability of one class. Shape (width,)."""
@@ -137,6 +142,10 @@ class Panel(NamedTuple):
         return not self.is_continued and self.is_lettered
 
     @property
+    def heading(self) -> float:
+        return layout.HEADING
+
+    @property
     def row_height(self) -> float:
         return _LETTERED_ROW if self.is_lettered else _PLAIN_ROW
 
@@ -157,6 +166,18 @@ class Panel(NamedTuple):
         )
 
 
+class TemplatePanel(Panel):
+    """Each row's templates in the same columns."""
+
+    @property
+    def is_lettered(self) -> bool:
+        return False
+
+    @property
+    def height(self) -> float:
+        return _CARTOON + len(self.aligned.rows) * (_PLAIN_ROW + _SEAM) + _AFTER
+
+
 def panels_of(
     aligned: AlignedRows, columns: int | None, excerpt: Excerpt, *, paged: bool
 ) -> Iterator[list[Panel]]:
@@ -169,7 +190,8 @@ def panels_of(
     numbers = excerpt.renumber((), aligned.width)
     start, end = excerpt.locate(numbers, aligned.width, "the alignment")
     for cut in layout.wrap(start, end, columns, None if paged else _MOST_BLOCKS):
-        yield [Panel(aligned, summary, numbers, cut[0] > start, *cut) for summary in summaries]
+        panels = [Panel(aligned, summary, numbers, cut[0] > start, *cut) for summary in summaries]
+        yield panels + [TemplatePanel(*panels[0])] * any(lane.hits for lane in aligned.templates)
 
 
 def draw_panels(panels: list[Panel]) -> Figure:
@@ -191,7 +213,7 @@ def draw_panels(panels: list[Panel]) -> Figure:
         lanes = Lanes(sheet, left, pitch, panel.start, panel.end)
         if index == 0 and lead:
             lanes.ruler(panel.numbers, top - _WITHIN)
-        _add_panel(lanes, panel, names, top)
+        (_add_templates if isinstance(panel, TemplatePanel) else _add_panel)(lanes, panel, names, top)
         top += panel.height
     legend.draw(sheet, top)
     return sheet.finish()
@@ -230,6 +252,14 @@ def _add_panel(lanes: Lanes, panel: Panel, names: list[str], top: float) -> None
     lanes.scale("0", "1", top, top + _SPREAD)
 
 
+def _add_templates(lanes: Lanes, panel: Panel, names: list[str], top: float) -> None:
+    lanes.label("Template", top + _CARTOON / 2)
+    for index, (name, lane) in enumerate(zip(names, panel.aligned.templates, strict=True)):
+        roof = top + _CARTOON + index * (_PLAIN_ROW + _SEAM)
+        lanes.label(name, roof + _PLAIN_ROW / 2, 6, FAINT_INK)
+        lanes.templates(lane, roof, roof + _PLAIN_ROW)
+
+
 def _add_states(lanes: Lanes, panel: Panel, index: int, top: float, foot: float) -> None:
     """A tint of each state's colour; stronger, and framed, where it is not the consensus."""
     target, shown = panel.summary.target, slice(panel.start, panel.end)
@@ -239,12 +269,11 @@ def _add_states(lanes: Lanes, panel: Panel, index: int, top: float, foot: float)
         own if usual not in (own, UNKNOWN) else UNKNOWN for own, usual in pairs
     )
     for letters, strength in ((states, 0.25), (differing, 0.6)):
-        for letter, first, last in sorted(lanes.runs(letters)):
-            if letter != UNKNOWN:
-                left, right = lanes.x(first), lanes.x(last)
-                lanes.sheet.box(left, right, top, foot, tint(target.state(letter).colour, strength))
-                if letters is differing:
-                    _frame(lanes.sheet, left, right, top, foot)
+        for letter, first, last in lanes.runs(letters):
+            left, right = lanes.x(first), lanes.x(last)
+            lanes.sheet.box(left, right, top, foot, tint(target.state(letter).colour, strength))
+            if letters is differing:
+                _frame(lanes.sheet, left, right, top, foot)
     if panel.summary.style.is_masked:
         lanes.mask(panel.aligned.masks[index], top, foot)
 
@@ -290,5 +319,6 @@ def _keys(panels: list[Panel], *, fine: bool) -> list[list[Key]]:
     return [
         *layout.state_keys(((target, target.classes) for target in aligned.targets), fine=fine),
         marks,
+        layout.TEMPLATE_KEYS * any(isinstance(panel, TemplatePanel) for panel in panels),
         [note],
     ]

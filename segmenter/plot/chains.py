@@ -6,21 +6,22 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from segmenter.plot import layout, styles, theme
-from segmenter.plot.lanes import NARROWEST_LETTER, WIDEST_RESIDUE, Lanes, dashes, numbering
+from segmenter.plot import calls, layout, styles, theme
+from segmenter.plot.lanes import NARROWEST_LETTER, WIDEST_RESIDUE, Lanes, dashes, numbering, template_labels
 from segmenter.plot.layout import Key
 from segmenter.plot.sheet import Sheet, shortened, text_width
 from segmenter.plot.styles import Track
 from segmenter.plot.subject import ChainLayer, Subject
-from segmenter.plot.theme import FAINT_INK, FULL_WIDTH, INK
+from segmenter.plot.theme import FAINT_INK, FULL_WIDTH, INK, drawable
 
 # Lengths in inches.
 _LEAST_LEFT, _MOST_LEFT = 0.65, 1.6
 _RULER, _LETTERS = 0.14, 0.15
 _LANES = {"cartoon": 0.14, "membrane": 0.13, "strip": 0.08}
-_TRACK, _ANGLES = 0.14, 0.26
+_TRACK, _ANGLES, _TEMPLATES = 0.14, 0.26, 0.1
 _WITHIN, _BETWEEN, _AFTER = 0.03, 0.02, 0.06
-_MOST_ROWS = 6  # of one chain in an image, which then fits a journal's page
+_MOST_ROWS, _PAGE = 6, 8.7  # one chain's rows in an image, and the room for them on a journal's page
+_MOST_UNLABELLED = 6  # templates that the legend lists
 
 _JUMP_KEY = Key("numbering jumps", lambda sheet, x, _, y: dashes(sheet, x + 0.02, y - 0.065, y + 0.07), 0.04)
 _READING_KEY = Key(
@@ -45,7 +46,16 @@ class ChainRow(NamedTuple):
 
     @property
     def height(self) -> float:
-        return _RULER + _LETTERS + sum(map(_height_of, self.subject.drawn)) + _AFTER
+        return _row_height(self.subject)
+
+    @property
+    def heading(self) -> float:
+        return layout.HEADING + layout.CAPTION * len(calls.caption(self.subject.summary))
+
+
+def _row_height(subject: Subject) -> float:
+    templates = (_TEMPLATES + _WITHIN) * bool(subject.templates.hits)
+    return _RULER + _LETTERS + templates + sum(map(_height_of, subject.drawn)) + _AFTER
 
 
 def _height_of(layer: ChainLayer) -> float:
@@ -61,19 +71,21 @@ def _track_height(track: Track) -> float:
 def rows_of(subjects: Iterable[Subject], columns: int | None, *, paged: bool) -> Iterator[list[ChainRow]]:
     """The rows of each chain."""
     for subject in subjects:
-        cuts = layout.wrap(subject.start, subject.end, columns, None if paged else _MOST_ROWS)
+        most_rows = _MOST_ROWS - (_MOST_ROWS * _row_height(subject) > _PAGE)
+        cuts = layout.wrap(subject.start, subject.end, columns, None if paged else most_rows)
         yield [ChainRow(subject, *cut) for cut in cuts]
 
 
 def draw_rows(rows: list[ChainRow]) -> Figure:
-    layers = [layer for subject in dict.fromkeys(row.subject for row in rows) for layer in subject.drawn]
+    captions = {row.subject: calls.caption(row.subject.summary) for row in rows}
+    layers = [layer for subject in captions for layer in subject.drawn]
     left = _margin(layers)
     fine = any(row.pitch(left) >= NARROWEST_LETTER for row in rows)
     keys = layout.state_keys(((layer.output.target, _lettered(layer)) for layer in layers), fine=fine)
     span = max((row.end - row.start) * row.pitch(left) for row in rows)
-    legend = layout.Legend(
-        [*keys, _mark_keys(rows, layers)], (row.subject.prediction for row in rows), left, span
-    )
+    span = max([span, *(text_width(drawable(line), 7) for lines in captions.values() for line in lines)])
+    keys += [_mark_keys(rows, layers), *_template_keys(rows, left)]
+    legend = layout.Legend(keys, (row.subject.prediction for row in rows), left, span)
     sheet = Sheet(legend.width, layout.height_of(rows) + legend.height)
     top = layout.TOP
     for index, row in enumerate(rows):
@@ -81,12 +93,17 @@ def draw_rows(rows: list[ChainRow]) -> Figure:
         if is_headed := index == 0 or row.opens:
             facts = subject.facts() + ["continued"] * (not row.opens)
             layout.add_heading(sheet, left, top, prediction.id, prediction.description, facts)
-            top += layout.HEADING
+            layout.add_caption(sheet, left, top, captions[subject])
+            top += row.heading
         lanes = Lanes(sheet, left, row.pitch(left), row.start, row.end)
         ruler_foot = top + _RULER + (0 if lanes.is_fine else _LETTERS - _WITHIN)
         lanes.ruler(subject.numbers, ruler_foot, top + row.height - _AFTER - _BETWEEN - _WITHIN)
         lanes.letters(prediction.sequence, top + _RULER + 0.11)
         y = top + _RULER + _LETTERS
+        if subject.templates.hits:
+            lanes.templates(subject.templates, y, y + _TEMPLATES)
+            lanes.label("Template", y + _TEMPLATES / 2)
+            y += _TEMPLATES + _WITHIN
         for layer in subject.drawn:
             _add_layer(lanes, layer, subject.mask, y, scaled=is_headed)
             y += _height_of(layer)
@@ -137,6 +154,30 @@ def _lettered(layer: ChainLayer) -> Iterable[str]:
         present = styles.MEMBRANE_FEATURES if style.tracks else layer.output.states + layer.observed
         return [letter for letter in classes if letter in styles.MEMBRANE_FEATURES and letter in present]
     return classes if style.has_lane or layer.observed else ""
+
+
+def _template_keys(rows: list[ChainRow], left: float) -> list[list[Key]]:
+    """The shades, and then the templates whose bars are all too short for their names."""
+    used, labelled = {}, set()
+    for row in rows:
+        subject, lane = row.subject, row.subject.templates
+        used |= {
+            (subject, letter): None for letter in lane.letters[row.start : row.end] if letter in lane.hits
+        }
+        labelled |= {
+            (subject, letter) for letter in template_labels(lane, row.start, row.end, row.pitch(left))
+        }
+    unlabelled, is_alone = (
+        [each for each in used if each not in labelled],
+        rows[0].subject is rows[-1].subject,
+    )
+    notes = []
+    for subject, letter in unlabelled[:_MOST_UNLABELLED]:
+        owner = "" if is_alone else f" of {subject.prediction.id}:"
+        notes.append(Key(f"Template{owner} {subject.describe_template(letter)}."))
+    if more := len(unlabelled[_MOST_UNLABELLED:]):
+        notes.append(Key(f"The report lists {more:,} more."))
+    return [layout.TEMPLATE_KEYS * bool(used), *([note] for note in notes)]
 
 
 def _mark_keys(rows: list[ChainRow], layers: list[ChainLayer]) -> list[Key]:

@@ -1,6 +1,5 @@
 """The marks that run along a row of residues: ruler, letters, states and tracks."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,10 +12,11 @@ from numpy.typing import NDArray
 from segmenter.plot import styles, theme
 from segmenter.plot.sheet import MONOSPACE_ADVANCE, Colour, Polygon, Sheet, shortened, text_width
 from segmenter.plot.styles import Symbols, Track
-from segmenter.plot.subject import RESIDUE_NUMBER
+from segmenter.plot.subject import RESIDUE_NUMBER, TemplateLane
 from segmenter.plot.theme import FAINT_INK, GROUND, HATCH, INK, drawable, tint
 from segmenter.records import Output
 from segmenter.targets import State, Target
+from segmenter.targets.runs import runs_of
 
 # Lengths in inches.
 WIDEST_RESIDUE = 0.16
@@ -24,6 +24,7 @@ NARROWEST_LETTER = 0.047
 _HATCH_PITCH = 0.07
 _LEVELS = 50  # heights that a track tells apart
 _FADE = (1.0, 1.0, 1.0, 0.5)
+_TEMPLATE_TYPE = 5.5  # points
 _DOT = 0.012  # half the side of an angle's mark
 
 # Of a symbol, whose x counts residues and whose y runs from -1 (top) to 1 (bottom).
@@ -60,8 +61,11 @@ class Lanes:
         return self.left + (index - self.start) * self.pitch
 
     def runs(self, states: str) -> Iterator[tuple[str, int, int]]:
-        for run in re.finditer(r"(.)\1*", states[self.start : self.end]):
-            yield run[1], self.start + run.start(), self.start + run.end()
+        """Each known letter's runs in this row, as slices. Those of a letter come together."""
+        row = states[self.start : self.end]
+        for letter in sorted(set(row) - {styles.UNKNOWN}):
+            for first, last in runs_of(letter, row):
+                yield letter, self.start + first - 1, self.start + last
 
     def label(self, text: str, middle: float, size: float = 6.5, colour: str = INK) -> None:
         text = shortened(text, self.left - 0.1, size)
@@ -96,7 +100,7 @@ class Lanes:
         if symbols == "membrane":
             upper, lower = (middle + reach * y for y in styles.BILAYER)
             self.sheet.box(self.left, self.right, upper, lower, theme.BILAYER)
-        for letter, first, last in sorted(run for run in self.runs(states) if run[0] != styles.UNKNOWN):
+        for letter, first, last in self.runs(states):
             state, left, right = target.state(letter), self.x(first), self.x(last)
             if symbols == "cartoon":
                 ends = not states.startswith(letter, last)
@@ -108,6 +112,19 @@ class Lanes:
                 self.sheet.box(left, right, upper, lower, colour)
             else:
                 self.sheet.box(left, right, top, foot, state.colour)
+
+    def templates(self, lane: TemplateLane, top: float, foot: float) -> None:
+        """A bar wherever a template counts most, shaded by its identity, over a line where none does."""
+        middle = (top + foot) / 2
+        self.sheet.box(self.left, self.right, middle - 0.004, middle + 0.004, theme.NO_TEMPLATE)
+        for letter, first, last in self.runs(lane.letters):
+            is_touching = last < self.end and lane.letters[last] != styles.UNKNOWN
+            right = self.x(last) - is_touching * min(0.012, self.pitch / 2)
+            self.sheet.box(
+                self.x(first), right, top, foot, styles.template_colour(lane.hits[letter].identity)
+            )
+        for centre, text in template_labels(lane, self.start, self.end, self.pitch).values():
+            self.sheet.text(self.x(centre), middle + 0.028, text, _TEMPLATE_TYPE, INK, ha="center")
 
     def track(self, output: Output, track: Track, top: float, foot: float, *, shaded: bool) -> None:
         """A `shaded` track stands for the states too: it is tinted where its class is predicted."""
@@ -162,6 +179,20 @@ class Lanes:
         for letter, first, last in self.runs(letters):
             if letter == styles.DISORDERED:
                 hatch(self.sheet, self.x(first), self.x(last), top, foot)
+
+
+def template_labels(lane: TemplateLane, start: int, end: int, pitch: float) -> dict[str, tuple[float, str]]:
+    """By letter, the middle of a template's longest bar in a row, and its label if that bar has room."""
+    labels, letters = {}, lane.letters[start:end]
+    for letter in sorted(set(letters) - {styles.UNKNOWN}):
+        first, last = max(runs_of(letter, letters), key=lambda run: run[1] - run[0])
+        hit = lane.hits[letter]
+        identity = f" {styles.percent(hit.identity)}%"
+        room = (last - first + 1) * pitch - text_width(identity, _TEMPLATE_TYPE) - 0.06
+        name = shortened(hit.name, room, _TEMPLATE_TYPE)
+        if room > 0.6 or (name == drawable(hit.name) and room > text_width(name, _TEMPLATE_TYPE)):
+            labels[letter] = start + (first - 1 + last) / 2, name + identity
+    return labels
 
 
 def hatch(sheet: Sheet, left: float, right: float, top: float, foot: float) -> None:

@@ -18,6 +18,7 @@ from segmenter.targets import State, Target
 RIGHT = 0.28
 TOP = 0.08
 HEADING = 0.22
+CAPTION = 0.13
 LEGEND_LINE = 0.16
 
 TALLEST_IMAGE = 80  # 24,000 pixels as a PNG
@@ -35,6 +36,10 @@ class PageBlock(Protocol):
     def height(self) -> float: ...
 
     @property
+    def heading(self) -> float:
+        """The height of its heading, which it has if it opens, or comes first on a page."""
+
+    @property
     def opens(self) -> bool:
         """Whether it has a heading even in the middle of a page."""
 
@@ -43,8 +48,8 @@ B = TypeVar("B", bound=PageBlock)
 
 
 def height_of(blocks: Sequence[PageBlock]) -> float:
-    headings = 1 + sum(block.opens for block in blocks[1:])
-    return TOP + headings * HEADING + sum(block.height for block in blocks)
+    headings = blocks[0].heading + sum(block.heading for block in blocks[1:] if block.opens)
+    return TOP + headings + sum(block.height for block in blocks)
 
 
 def image(groups: Iterable[list[B]]) -> list[B]:
@@ -179,6 +184,8 @@ MASK_KEY = Key(
     0.2,
 )
 
+TEMPLATE_KEYS = [Key(text, partial(swatch, colour)) for _, colour, text in styles.TEMPLATE_SHADES]
+
 
 def add_heading(sheet: Sheet, left: float, top: float, name: str, description: str, facts: list[str]) -> None:
     baseline, room = top + 0.13, sheet.width - left - RIGHT
@@ -190,3 +197,9 @@ def add_heading(sheet: Sheet, left: float, top: float, name: str, description: s
     taken = text_width(name, 9, "bold") + 0.1
     if description and room - taken > 0.4:
         sheet.text(left + taken, baseline, shortened(description, room - taken, 7), 7)
+
+
+def add_caption(sheet: Sheet, left: float, top: float, lines: list[str]) -> None:
+    """Under a heading that begins at `top`."""
+    for index, line in enumerate(lines, 1):
+        sheet.text(left, top + 0.13 + index * CAPTION, shortened(line, sheet.width - left - 0.1, 7), 7, INK)

@@ -16,26 +16,26 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter._util.printable import printable
+from segmenter._util.text import printable
 from segmenter._util.version import __version__
 from segmenter.alphabet import STATE_NAMES, family_of
-from segmenter.plot import styles
+from segmenter.plot import calls, styles
+from segmenter.plot.calls import Column
 from segmenter.plot.subject import (
-    TYPE_NAMES,
     ChainLayer,
     Excerpt,
     Observations,
     Predictions,
     Subject,
-    groups_of,
     subjects,
-    summary_of,
 )
 from segmenter.records import Output
+from segmenter.records.table import TARGETS_BEFORE_PLACES
 from segmenter.targets import Target
+from segmenter.targets.runs import runs_of
 
 _SCRIPTS = ("data", "symbols", "drawing", "chain", "segments", "summary", "address", "loading")
-_PLACES = 4  # of a segment's probability, as in the format `segments`
+_PLACES = 4  # of a segment's probability and a template's identity, as in the tables
 
 
 def write_report(
@@ -68,6 +68,9 @@ def write_report(
     settings = {
         "version": __version__,
         "disordered": styles.DISORDERED,
+        "templateShades": styles.TEMPLATE_SHADES,
+        "topic": calls.STRUCTURE,
+        "placesAfter": TARGETS_BEFORE_PLACES,
         "maskMeaning": styles.MASK_MEANING,
         "membrane": {
             "features": styles.MEMBRANE_FEATURES,
@@ -142,54 +145,74 @@ def _description(target: Target, style: styles.Style) -> dict[str, Any]:
 
 
 def _summary(subject: Subject) -> dict[str, Any]:
-    """What the table of proteins needs. Each of its `cells` is text, or a number and its decimal places."""
-    prediction, topology = subject.prediction, summary_of(subject.prediction)
-    cells: dict[str, str | tuple[float, int]] = {}
-    if topology:
-        cells["Type"] = f"{TYPE_NAMES[topology['type']]} ({topology['type']})"
-        cells["Membrane segments"] = len(topology["membrane_segments"]), 0
-    for layer in subject.layers:
-        for title, (value, places) in _figures(layer).items():
-            cells.setdefault(printable(title), (round(value, places), places))
-    cells["Confidence"] = round(float(prediction.confidence.mean()), 1), 1
+    """What the table of proteins needs. Its `cells` hold each column's value, decimal places and topic."""
+    prediction, lane = subject.prediction, subject.templates
+    columns = [
+        *calls.topology_columns(subject.summary),
+        *(column for layer in subject.layers for column in _columns(layer)),
+        *calls.region_columns(subject),
+        Column("Confidence", int(prediction.confidence.sum()) / len(prediction), 2, calls.STRUCTURE),
+    ]
+    cells: dict[str, tuple[object, ...]] = {}
+    for title, value, places, topic in columns:
+        shown = printable(value) if isinstance(value, str) else value and round(value, places)
+        cells.setdefault(printable(title), (shown, places, topic))
     return {
         "id": printable(prediction.id),
         "description": printable(prediction.description),
         "model": printable(prediction.model),
-        "states": subject.layers[0].output.states,
+        "states": prediction.states,
         "mask": subject.mask if styles.DISORDERED in subject.mask else "",
+        "covered": runs_of("".join(lane.hits), lane.letters) if lane.hits else [],
         "cells": cells,
-        "groups": groups_of(topology) if topology else [],
+        "groups": calls.groups(subject.summary),
         "columns": list(map(int, prediction.protein.columns)),
         "width": int(prediction.protein.width),
     }
 
 
-def _figures(layer: ChainLayer) -> dict[str, tuple[float, int]]:
-    """Columns of the table, by heading: each value, and its decimal places."""
+def _columns(layer: ChainLayer) -> list[Column]:
+    """One target's mean values, or the shares of its classes."""
     output, target, states = layer.output, layer.output.target, layer.output.states
     if target.values or layer.style.symbols == "membrane":
-        plain = [value for value in target.values if not value.circular]
-        return {f"Mean {value.title}": (float(output.values[value.name].mean()), 2) for value in plain}
+        means = {
+            value.title: output.values[value.name].mean() for value in target.values if not value.circular
+        }
+        return [Column(f"Mean {title}", float(mean), 2, calls.STRUCTURE) for title, mean in means.items()]
     if layer.style.symbols == "cartoon":
         states, names = family_of(states), {letter: STATE_NAMES[letter] for letter in "HEC"}
     else:
         counted = [state for state in target.states if state.letter != target.background]
         names = {state.letter: styles.name_of(state, target) for state in counted}
-    return {
-        f"{name[:1].upper()}{name[1:]} %": (100 * states.count(letter) / len(states), 1)
+    return [
+        Column(
+            f"{name[:1].upper()}{name[1:]} %", 100 * states.count(letter) / len(states), 1, calls.STRUCTURE
+        )
         for letter, name in names.items()
-    }
+    ]
 
 
 def _values(subject: Subject) -> dict[str, Any]:
-    prediction = subject.prediction
+    prediction, protein, lane = subject.prediction, subject.prediction.protein, subject.templates
     return {
         "sequence": prediction.sequence,
-        "chain": printable(prediction.protein.chain),
+        "chain": printable(protein.chain),
         "numbers": list(map(printable, subject.numbers)),
         "facts": printable(", ".join(subject.facts())),
+        "caption": printable(" ".join(calls.caption(subject.summary))),
+        "details": {title: list(map(printable, lines)) for title, lines in calls.details(subject).items()},
         "outputs": list(map(_output, subject.layers)),
+        "isTemplated": prediction.templates is not None,
+        "leading": lane.letters if lane.hits else "",
+        "templates": {
+            letter: {
+                "name": printable(hit.name),
+                "identity": f"{hit.identity:.{_PLACES}f}",
+                "percent": styles.percent(hit.identity),
+                "colour": styles.template_colour(hit.identity),
+            }
+            for letter, hit in lane.hits.items()
+        },
     }
 
 
@@ -209,10 +232,11 @@ def _output(layer: ChainLayer) -> dict[str, Any]:
 
 def _segment_means(output: Output) -> NDArray[np.float64]:
     """The mean probability of each segment's class, taken before the page's probabilities are rounded."""
-    states, starts, ends = zip(*output.segments, strict=True)
-    sums = np.add.reduceat(output.probabilities, np.subtract(starts, 1))
-    own = sums[np.arange(len(states)), list(map(output.classes.index, states))]
-    return own / (np.subtract(ends, starts) + 1)
+    firsts, lasts = output.runs
+    classes = [output.classes.index(output.states[first]) for first in firsts]
+    return np.add.reduceat(output.probabilities, firsts)[np.arange(len(firsts)), classes] / (
+        lasts - firsts + 1
+    )
 
 
 def _packed(numbers: NDArray[np.floating], dtype: str) -> str:

@@ -21,6 +21,13 @@ MEMBRANE_FEATURES = "SMB"  # the other two classes are loops
 MEMBRANE_EXTENTS = {"S": (-1.0, -0.1), "M": (-1.0, 1.0), "B": (-1.0, 1.0), "O": (-1.0, -0.8), "I": (0.8, 1.0)}
 BILAYER = (-0.5, 0.5)
 
+# The least identity of each shade of a template, in percent, with its colour and its key.
+TEMPLATE_SHADES = (
+    (0, "#D5EBC8", "template under 40% identical"),
+    (40, "#A5D494", "40 to 69%"),
+    (70, "#66B86B", "70% or more"),
+)
+
 Symbols = Literal["cartoon", "membrane", "strip"]
 
 _FAMILY_LABELS = {"H": "Helix probability", "E": "Strand probability", "C": "Turn or bend"}
@@ -90,6 +97,15 @@ def is_blank(target: Target, states: str) -> bool:
 def name_of(state: State, target: Target) -> str:
     """A class that has no name but its letter needs its target's to be understood."""
     return f"{target.title} {state.letter}" if state.name == state.letter else state.name
+
+
+def percent(fraction: float) -> int:
+    """Rounded, but never up to 100: a mutant is not identical to its template."""
+    return min(round(100 * fraction), 99 + (fraction == 1))
+
+
+def template_colour(identity: float) -> str:
+    return [colour for least, colour, _ in TEMPLATE_SHADES if percent(identity) >= least][-1]
 
 
 def _has_angles(target: Target) -> bool:

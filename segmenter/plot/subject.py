@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,9 @@ from segmenter.errors import InputError
 from segmenter.plot import styles
 from segmenter.plot.styles import UNKNOWN, Style
 from segmenter.records import LabelledProtein, Output, Prediction
+from segmenter.records.templates import Hit
+from segmenter.targets.runs import runs_of
 from segmenter.targets.target import UNLABELLED
-from segmenter.targets.topology import TOPOLOGY
 
 Predictions = Prediction | Iterable[Prediction]
 Observations = Iterable[LabelledProtein] | Mapping[str, LabelledProtein]
@@ -69,6 +70,22 @@ class ChainLayer(NamedTuple):
     is_drawn: bool
 
 
+class TemplateLane(NamedTuple):
+    """The template that counts most at each residue, spelt like states so that it is drawn like them."""
+
+    letters: str  # UNKNOWN where there is no template
+    hits: Mapping[str, Hit]  # by letter, in their order along the chain
+
+    @classmethod
+    def of(cls, prediction: Prediction) -> "TemplateLane":
+        found, first = prediction.templates, ord(UNKNOWN) + 1
+        if found is None:
+            return cls(UNKNOWN * len(prediction), {})
+        letters = "".join(map(chr, (found.leading + first).tolist()))
+        used = dict.fromkeys(letters.replace(UNKNOWN, ""))
+        return cls(letters, {letter: found.hits[ord(letter) - first] for letter in used})
+
+
 class Subject:
     """Residues `start` to `end` of a prediction, as a slice. `numbers` is empty if they count from 1."""
 
@@ -78,6 +95,8 @@ class Subject:
         self.prediction = prediction
         self.numbers = excerpt.renumber(prediction.protein.numbers, len(prediction))
         self.start, self.end = excerpt.locate(self.numbers, len(prediction), prediction.id)
+        self.summary = prediction.summary
+        self.templates = TemplateLane.of(prediction)
         self.mask = styles.disorder_mask(prediction)
         self.layers = [
             _layer(output, chain, is_first=index == 0)
@@ -88,6 +107,17 @@ class Subject:
     def drawn(self) -> list[ChainLayer]:
         return [layer for layer in self.layers if layer.is_drawn]
 
+    def number(self, position: int) -> str:
+        """What the ruler calls the residue at this position, counted from 1."""
+        return (self.numbers[position - 1] or f"position {position}") if self.numbers else str(position)
+
+    def ranges(self, regions: Iterable[tuple[int, int]]) -> str:
+        return ", ".join(f"{self.number(start)}..{self.number(end)}" for start, end in regions)
+
+    def describe_template(self, letter: str) -> str:
+        hit, places = self.templates.hits[letter], self.ranges(runs_of(letter, self.templates.letters))
+        return f"{hit.name}, {styles.percent(hit.identity)}% identical, at {places}"
+
     def facts(self) -> list[str]:
         """Short phrases for the heading."""
         protein, length = self.prediction.protein, len(self.prediction)
@@ -95,10 +125,7 @@ class Subject:
         if self.end - self.start == length:
             facts.append(counted(length, "residue"))
         else:
-            first, last = (self.numbers[at] if self.numbers else at + 1 for at in (self.start, self.end - 1))
-            facts.append(f"residues {first} to {last}")
-        if summary := summary_of(self.prediction):
-            facts += facts_of(summary)
+            facts.append(f"residues {self.number(self.start + 1)} to {self.number(self.end)}")
         if protein.depth is not None:
             facts.append(f"profile of {counted(protein.depth, 'sequence')}")
         layer, shown = self.layers[0], slice(self.start, self.end)
@@ -135,31 +162,3 @@ def subjects(predictions: Predictions, observed: Observations, excerpt: Excerpt)
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-TYPE_NAMES = {"GLOB": "soluble", "SP": "secreted", "TM": "membrane", "SP+TM": "membrane", "BETA": "barrel"}
-
-
-def summary_of(prediction: Prediction) -> dict[str, Any]:
-    """The prediction's summary, or nothing if topology was not predicted."""
-    return prediction.summary if TOPOLOGY.name in prediction.outputs else {}
-
-
-def groups_of(summary: dict[str, Any]) -> list[str]:
-    """The entries of the report's menu under which a protein is found."""
-    belongs = {
-        "Membrane proteins": summary["membrane_segments"],
-        "Membrane barrels": summary["type"] == "BETA",
-        "Secreted proteins": summary["type"] == "SP",
-        "With a signal peptide": summary["signal_end"],
-        "Other soluble proteins": summary["type"] == "GLOB",
-    }
-    return [group for group, is_member in belongs.items() if is_member]
-
-
-def facts_of(summary: dict[str, Any]) -> list[str]:
-    """Short phrases for a chain's heading."""
-    count = len(summary["membrane_segments"])
-    nouns = ("strand", "strands") if summary["type"] == "BETA" else ("helix", "helices")
-    facts = ["signal peptide"] if summary["signal_end"] else []
-    return [*facts, f"{count} membrane {nouns[count > 1]}"] if count else facts

@@ -8,7 +8,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 
-from segmenter._util.printable import printable
+from segmenter._util.text import printable
 
 FULL_WIDTH = 7.2  # inches: a journal's two columns
 INK = "#1A1A1A"
@@ -19,6 +19,7 @@ ANGLE = "#3F5B73"
 BILAYER = "#EFE8D6"
 TRACK_STRENGTH = 0.65  # tracks are paler than the states above them
 SHADING_STRENGTH = 0.22  # behind a track, over its predicted segments
+NO_TEMPLATE = "#C8C8C8"
 HATCH = "#B9A2C8"
 FONT = "DejaVu Sans"  # ships with matplotlib, so figures look the same everywhere
 
@@ -32,8 +33,12 @@ _SETTINGS = {
     "svg.fonttype": "none",  # labels stay editable
     "svg.hashsalt": "segmenter",
 }
-# Without dates, the same input gives the same bytes.
-METADATA: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "png": {}, "pdf": {"CreationDate": None}}
+# Without dates, the same input gives the same bytes. The name marks a figure as one that a run may replace.
+METADATA: dict[str, dict[str, Any]] = {
+    "svg": {"Creator": "segmenter", "Date": None},
+    "png": {"Software": "segmenter"},
+    "pdf": {"Creator": "segmenter", "CreationDate": None},
+}
 
 
 def house_style() -> AbstractContextManager[None]:

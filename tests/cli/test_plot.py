@@ -11,7 +11,7 @@ from segmenter.cli import main
 @pytest.fixture
 def plot(tiny_model_path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return lambda *arguments: main(["plot", "-m", str(tiny_model_path), "-j1", *map(str, arguments)])
+    return lambda *words, model=tiny_model_path: main(["plot", "-m", str(model), "-j1", *map(str, words)])
 
 
 @pytest.mark.parametrize(
@@ -26,6 +26,22 @@ def test_the_extension_chooses_the_format(plot, inputs, tmp_path, name, start):
 def test_a_folder_gets_a_figure_for_each_record(plot, inputs, tmp_path):
     assert plot(inputs / "multi.fa", "-o", "figures/") == 0
     assert sorted(path.name for path in (tmp_path / "figures").iterdir()) == ["a.svg", "b.svg"]
+
+
+@pytest.mark.parametrize("kind", ["svg", "png", "pdf", "html"])
+def test_in_a_folder_only_an_earlier_picture_is_replaced(plot, tmp_path, kind):
+    (tmp_path / "in.fa").write_text(">p\nMKVLEEL\n")
+    assert [plot("in.fa", "-f", kind, "-o", "figures/") for _ in range(2)] == [0, 0]
+    own = tmp_path / "figures" / f"p.{kind}"
+    own.write_text("my drawing")
+    assert (plot("in.fa", "-f", kind, "-o", "figures/"), own.read_text()) == (1, "my drawing")
+
+
+def test_no_spelling_of_the_output_replaces_the_input(plot, tmp_path, capsys):
+    (tmp_path / "in.fa").write_text(">p\nMKVLEEL\n")
+    assert plot("in.fa", "-f", "svg", "-o", "figures/../in.fa") == 1
+    assert "also an input" in capsys.readouterr().err
+    assert (tmp_path / "in.fa").read_text() == ">p\nMKVLEEL\n"
 
 
 def test_id_chooses_records_and_columns_wraps_them(plot, tmp_path):
@@ -136,7 +152,7 @@ def test_a_structure_on_standard_input_is_drawn_without_observed_states(plot, st
 )
 def test_the_main_targets_are_drawn_unless_some_are_chosen(plot, inputs, arguments, drawn):
     model = inputs.parent / "fixtures" / "model-v2.npz"
-    assert plot(inputs / "plain.fa", "-m", model, "-o", "a.svg", *arguments) == 0
+    assert plot(inputs / "plain.fa", "-o", "a.svg", *arguments, model=model) == 0
     figure = Path("a.svg").read_text()
     labels = re.findall(">(Secondary structure|Eight states|RSA|Disorder[a-z ]*)<", figure)
     assert list(dict.fromkeys(labels)) == drawn

@@ -36,7 +36,7 @@ def until(browser, condition):
     deadline = time.monotonic() + 120
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting at {browser.current_url}"
-        time.sleep(0.05)
+        time.sleep(0.01)
     return result
 
 

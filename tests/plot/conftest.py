@@ -49,7 +49,6 @@ def visit(browser, tmp_path):
         return path
 
     emulate(browser)
-    load(browser, lambda: browser.get("about:blank"))
     yield visit
     # Script errors, and any attempt to load something that the page's policy forbids, would show here.
     assert browser.get_log("browser") == []

@@ -1,11 +1,14 @@
 """Predictions of several targets, and a way to read marks back from a figure."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.colors import to_rgba
 from matplotlib.path import Path
 
 from segmenter.alphabet import AMINO_ACIDS
 from segmenter.records import LabelledProtein, Output, Prediction, Protein
+from segmenter.records.templates import Hit, Templates
 from segmenter.targets import State, Target, Value, get_target
 
 # Its letters are also those of helix and strand.
@@ -49,6 +52,21 @@ def with_topology(topology, disorder=None, **fields):
     return chain_of(
         dict(zip(map(get_target, ("ss3", "disorder", "topology")), letters, strict=True)), **fields
     )
+
+
+def with_calls(prediction, **calls):
+    """What a decoder says of the whole chain. Topology must be the last target."""
+    *others, topology = prediction.outputs.values()
+    return Prediction.of(prediction.protein, [*others, replace(topology, calls=calls)], prediction.model)
+
+
+def with_templates(prediction, *hits):
+    """Each hit is a name, a start, an end and an identity. A later one leads where two overlap."""
+    leading = np.full(len(prediction), -1, dtype=np.int32)
+    for index, (_, start, end, _) in enumerate(hits):
+        leading[start - 1 : end] = index
+    protein = replace(prediction.protein, templates=Templates(tuple(Hit(*hit, 0) for hit in hits), leading))
+    return Prediction.of(protein, list(prediction.outputs.values()), prediction.model)
 
 
 def observed(prediction, states):

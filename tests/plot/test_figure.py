@@ -13,7 +13,7 @@ from segmenter.plot import layout
 from segmenter.plot.chains import draw_rows, rows_of
 from segmenter.plot.diagnostics import draw_diagnostics
 from segmenter.plot.lanes import numbering, symbol
-from segmenter.plot.styles import figure_targets, report_targets
+from segmenter.plot.styles import figure_targets, report_targets, template_colour
 from segmenter.plot.subject import Excerpt, subjects
 from segmenter.plot.theme import ANGLE, GROUND, HATCH, SHADING_STRENGTH, TRACK_STRENGTH, VALUE, tint
 from segmenter.targets import get_target
@@ -29,6 +29,8 @@ from tests.plot.samples import (
     marks,
     observed,
     texts,
+    with_calls,
+    with_templates,
     with_topology,
 )
 
@@ -137,7 +139,7 @@ def test_too_many_chains_for_an_image_are_refused_without_reading_the_rest():
 
 @pytest.mark.slow
 def test_pdf_flows_over_pages():
-    document = written([predicted("HHHC" * 150, f"p{n}") for n in range(2)], "pdf")
+    document = written([predicted("H" * 60, f"p{n}") for n in range(2)], "pdf", columns=10)
     assert len(re.findall(rb"/Type /Page\b", document)) == 2
 
 
@@ -227,20 +229,23 @@ def test_the_default_targets_leave_out_second_cartoons_and_angles():
     assert figure_targets([angles]) == (angles,)
 
 
-@pytest.mark.parametrize("length", [393, 400, 600, 720, 1273, 6000])
-def test_the_default_figure_fits_a_journals_page(length):
-    letters = {"ss3": "H", "disorder": "D", "topology": "M", "burial": "B"}
-    figure = plot.draw(chain_of({get_target(name): letter * length for name, letter in letters.items()}))
+@pytest.mark.parametrize(
+    ("length", "topology", "has_letters"),
+    [(400, "M", True), (600, "M", True), (720, "I", True), (6000, "I", False), (5000, "M", False)],
+)
+def test_the_default_figure_fits_a_journals_page(length, topology, has_letters):
+    letters = {"ss3": "H", "disorder": "D", "topology": topology, "burial": "B"}
+    prediction = chain_of({get_target(name): letter * length for name, letter in letters.items()})
+    figure = plot.draw(with_templates(prediction, ("1ABC_A", 1, length, 0.5)))
     assert figure.get_figheight() <= 247 / 25.4
-    has_letters = len(figure.axes[0].collections) > 2
-    assert has_letters == (length <= 720)
+    assert (len(figure.axes[0].collections) > 2) == has_letters
 
 
 def test_topology_is_drawn_only_where_there_is_any():
     assert "Membrane topology" not in texts(plot.draw(with_topology("I" * 40)))
     assert "Membrane topology" in texts(plot.draw(chain_of({get_target("topology"): "I" * 40})))
     figure = plot.draw(with_topology("S" * 12 + "O" * 4 + "M" * 20 + "I" * 4))
-    assert "40 residues, signal peptide, 1 membrane helix" in texts(figure)
+    assert "Signal peptide and 1 membrane helix." in texts(figure)
     assert "membrane strand" not in texts(figure)
     helix = marks(figure, get_target("topology").state("M").colour)[0]
     inside, outside = (box for box in marks(figure, "#595959") if box.width > 0.1)
@@ -322,3 +327,37 @@ def test_no_text_leaves_the_figure_and_a_full_page_fits_us_letter():
         boxes = [text.get_window_extent() for text in figure.axes[0].texts]
         assert all(figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max) for box in boxes)
         assert figure.get_figheight() <= 10
+
+
+def test_each_template_is_named_over_its_residues_and_shaded_by_identity():
+    plain = chain_of({TOY: "E" * 10 + "H" * 20 + "E" * 30})
+    figure = plot.draw(with_templates(plain, ("1UBQ_A", 11, 30, 0.996), ("$x^$<b>", 41, 55, 0.35)))
+    states = marks(figure, TOY.state("H").colour)[0]
+    close, distant = (marks(figure, template_colour(identity))[0] for identity in (0.996, 0.35))
+    assert (close.x0, close.x1) == (states.x0, states.x1)
+    assert distant.width / close.width == pytest.approx(15 / 20, abs=0.01)
+    assert places(figure)["1UBQ_A 99%"] == pytest.approx((close.x0 + close.x1) / 2, abs=0.002)
+    assert {"$x^$<b> 35%", "Templates cover 58%, mainly 1UBQ_A (99% identical)."} <= set(texts(figure))
+
+
+def test_a_template_with_no_room_for_its_name_is_in_the_legend():
+    prediction = with_templates(predicted("H" * 60), ("W" * 300, 1, 50, 0.5), ("1YCR_B", 21, 22, 1.0))
+    shown = texts(plot.draw(prediction, first_number=101))
+    assert "Template 1YCR_B, 100% identical, at 121..122." in shown
+    assert sum(bool(re.fullmatch("W+… 50%", text)) for text in shown) == 1
+    assert not any("1YCR_B" in text for text in texts(plot.draw(prediction, range=(30, 60))))
+
+
+def test_no_template_is_said_only_by_a_model_that_looks_for_them():
+    plain = predicted("HHHC")
+    assert not any("emplate" in text for text in texts(plot.draw(plain)))
+    assert [text for text in texts(plot.draw(with_templates(plain))) if "emplate" in text] == ["No template."]
+
+
+def test_the_caption_gives_every_call_in_full():
+    prediction = with_topology("S" * 12 + "O" * 4 + "M" * 20 + "I" * 4, description="type:3prime_partial")
+    prediction = with_calls(prediction, type_probability=0.874, signal_kind="lipoprotein")
+    assert {
+        "Partial, without the C terminus. Lipoprotein signal peptide and 1 membrane helix, probability 0.87.",
+        "Templates cover 50%, mainly 1AFO_A (62% identical).",
+    } <= set(texts(plot.draw(with_templates(prediction, ("1AFO_A", 21, 40, 0.62)))))

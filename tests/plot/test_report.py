@@ -32,7 +32,17 @@ from tests.plot.browsing import (
     texts,
     until,
 )
-from tests.plot.samples import ODD, TOY, WARMTH, chain_of, four_targets, observed, with_topology
+from tests.plot.samples import (
+    ODD,
+    TOY,
+    WARMTH,
+    chain_of,
+    four_targets,
+    observed,
+    with_calls,
+    with_templates,
+    with_topology,
+)
 
 Keys = pytest.importorskip("selenium.webdriver").Keys
 pytestmark = pytest.mark.slow
@@ -42,6 +52,15 @@ def named(browser, attribute):
     """The lanes or the tracks of the first row."""
     nodes = browser.find_elements("css selector", f"#chain svg:first-child [{attribute}]")
     return [node.get_dom_attribute(attribute) for node in nodes]
+
+
+def first_row(browser):
+    headings = texts(browser, "#summary th:not([hidden])")
+    return dict(zip(headings, texts(browser, "#summary tbody tr:first-child td"), strict=True))
+
+
+def details(browser):
+    return dict(zip(texts(browser, "#calls dt"), texts(browser, "#calls dd"), strict=True))
 
 
 def test_summary_sorts_numbers_as_numbers_and_filters(browser, visit):
@@ -109,7 +128,7 @@ def test_every_target_is_drawn_and_disorder_masks_the_others(browser, visit):
     assert named(browser, "data-lane") == ["Secondary structure", "Eight states"]
     tracks = ["Helix probability", "Strand probability", "RSA", "Disorder probability"]
     assert named(browser, "data-track") == tracks
-    figures = dict(zip(texts(browser, "#summary th"), texts(browser, "#summary td"), strict=True))
+    figures = first_row(browser)
     assert (figures["Disordered %"], figures["Mean RSA"]) == ("12.5", f"{STRUCTURE.rsa.mean():.2f}")
     ((left, top, right, _),) = edges(browser, "#chain .shading")
     masks = edges(browser, "#chain .mask rect")
@@ -159,6 +178,7 @@ def test_membrane_and_secreted_proteins_are_found_by_type(browser, visit):
     }
     visit(with_topology(states, name=name) for name, states in kinds.items())
     assert column(browser, 5) == ["soluble (GLOB)", "secreted (SP)", "membrane (SP+TM)", "barrel (BETA)"]
+    find(browser, "#topic option[value^=Signals]").click()
     assert column(browser, 6) == ["0", "0", "1", "2"]
     assert named(browser, "data-lane") == ["Secondary structure"]
     find(browser, "#group option[value^=Secreted]").click()
@@ -167,9 +187,7 @@ def test_membrane_and_secreted_proteins_are_found_by_type(browser, visit):
     load(browser, browser.refresh)
     assert column(browser, 2) == ["receptor", "porin"]
     assert named(browser, "data-lane") == ["Secondary structure", "Membrane topology"]
-    assert texts(browser, "#facts") == ["40 residues, signal peptide, 1 membrane helix"]
-    find(browser, "#filter").send_keys("barrel")
-    assert column(browser, 2) == ["porin"]
+    assert details(browser)["Membrane segments"] == "16..35"
 
 
 def test_angles_are_drawn_and_read_in_degrees(browser, visit, save):
@@ -252,7 +270,7 @@ def test_a_saved_picture_is_whole_and_its_header_is_text(browser, visit, save):
     words = [node.text for node in picture.iterfind(".//{*}text")]
     assert {MARKUP, "RSA"} <= set(words)
     assert "".join(word for word in words if len(word) == 1 and word.isalpha()) == prediction.sequence
-    assert "Model fast@2" in words[1]
+    assert any(word.startswith("Model fast@2") for word in words)
     assert {node.tag.partition("}")[2] for node in picture.iter()} == {"svg", "g", "rect", "path", "text"}
 
 
@@ -306,3 +324,66 @@ def test_the_page_names_the_model_and_skipped_records_and_explains_confidence(br
     assert find(browser, "#skipped").text.splitlines() == lines
     assert "Confidence is a digit from 0 to 9" in find(browser, "#meaning").text
     assert "RSA is relative solvent accessibility" in find(browser, "#meaning").text
+
+
+@pytest.mark.skipif(not shutil.which("rsvg-convert"), reason="needs rsvg-convert")
+def test_a_long_title_is_whole_in_a_saved_picture(browser, visit, save):
+    prediction = four_targets(
+        "H" * 60, name="NODE_1_" + "W" * 90, description="Tumor antigen OS=Homo sapiens " * 9
+    )
+    visit([prediction])
+    path = save("#save-picture", "*.svg")
+    words = "".join(node.text for node in ElementTree.parse(path).iterfind(".//{*}text"))
+    assert (prediction.id + prediction.description).replace(" ", "") in words.replace(" ", "")
+    drawn = subprocess.run(["rsvg-convert", path], capture_output=True, check=True).stdout
+    assert (imread(BytesIO(drawn))[:, -8:, :3] == 1).all()
+
+
+def test_the_page_says_which_template_is_where_and_keeps_its_name_as_text(browser, visit, save):
+    plain = four_targets("C" * 10 + "H" * 40 + "C" * 20)
+    prediction = with_templates(plain, (MARKUP, 11, 50, 0.996), (FORMULA, 61, 63, 0.35))
+    visit([prediction, with_templates(four_targets("HHH", name="orphan"))])
+    row = first_row(browser)
+    assert (row["Template"], row["Identity %"], row["Coverage %"]) == (MARKUP, "99.6", "61.4")
+    lines = [f"{MARKUP}, 99% identical, at 11..50", f"{FORMULA}, 35% identical, at 61..63"]
+    assert details(browser)["Templates"].splitlines() == lines
+    bar, helix = edges(browser, ".template")[0], edges(browser, "[data-lane^=Secondary] path")[1:3]
+    assert (bar[0], bar[2]) == pytest.approx((helix[0][0], max(side[2] for side in helix)), abs=0.1)
+    assert texts(browser, "[data-lane=Template] text, img") == [f"{MARKUP} 99%"]
+    overview, covered = edges(browser, "#summary tbody tr:first-child :is(svg, .covered)")
+    assert (covered[0] - overview[0]) / (overview[2] - overview[0]) == pytest.approx(10 / 70, abs=0.01)
+    find(browser, "#go").send_keys("62\n")
+    assert f"Template {FORMULA}, 35% identical" in find(browser, "#tooltip").text
+    assert_as_the_writers_have_it(save("#save-table", "*.tsv").read_text(), prediction, "tsv")
+    find(browser, "#group option[value^=Without]").click()
+    assert (column(browser, 2), details(browser)["Templates"]) == (["orphan"], "none")
+
+
+def test_every_call_is_in_a_table_that_fits_a_laptop_and_in_the_proteins_view(browser, visit, save):
+    letters = {"ss3": "C" * 90, "ss8": "C" * 90, "burial": "B" * 90}
+    letters |= {"disorder": "O" * 20 + "DDD" + "O" * 47 + "D" * 20, "topology": "S" * 20 + "O" * 70}
+    plain = chain_of(
+        {get_target(name): states for name, states in letters.items()},
+        description="type:3prime_partial",
+        numbers=tuple(map(str, range(1, 91))),
+    )
+    calls = {"type_probability": 0.91, "signal_probability": 0.95, "cleavage_probability": 0.5}
+    prediction = with_templates(
+        with_calls(plain, signal_kind="lipoprotein", **calls), ("1EQ7_A", 31, 60, 1.0)
+    )
+    visit([prediction])
+    assert details(browser) == {
+        "Partial": "without the C terminus",
+        "Type": "lipoprotein (SP), probability 0.91",
+        "Signal peptide": "lipoprotein, 1..20, probability 0.95\ncleaved after 20, probability 0.50",
+        "Disordered regions": "71..90",
+        "Folded regions": "24..70",
+        "Templates": "1EQ7_A, 100% identical, at 31..60",
+    }
+    assert "Secreted proteins" not in texts(browser, "#group option")
+    assert texts(browser, ".wrapped") == []
+    find(browser, "#topic option[value^=Signals]").click()
+    load(browser, browser.refresh)
+    cells = ["lipoprotein (SP)", "0.91", "lipoprotein", "0.95", "0.50", "0", "24..70", "C"]
+    assert (list(first_row(browser).values())[4:-1], texts(browser, ".wrapped")) == (cells, [])
+    assert_as_the_writers_have_it(save("#save-table", "*.tsv").read_text(), prediction, "tsv")

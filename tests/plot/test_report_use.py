@@ -27,6 +27,7 @@ from tests.plot.browsing import (
     texts,
     until,
 )
+from tests.plot.samples import four_targets, with_topology
 
 Keys = pytest.importorskip("selenium.webdriver").Keys
 pytestmark = pytest.mark.slow
@@ -79,9 +80,9 @@ def test_the_address_has_the_sort_and_back_undoes_it(browser, visit):
     find(browser, "#summary tbody tr:nth-child(2)").click()
     assert address(browser) == {"protein": "ribF", "sort": "Length", "order": "descending"}
     load(browser, browser.refresh)
-    for lengths in (["30", "20", "10"], ["10", "20", "30"], ["30", "10", "20"]):
-        browser.back()
-        until(browser, lambda wanted=lengths: column(browser, 4) == wanted and drawn(browser) == "ribE")
+    for order in (["ribE", "ribF", "poly"], ["poly", "ribF", "ribE"], ["ribE", "poly", "ribF"]):
+        go_back(browser)
+        assert (column(browser, 2), drawn(browser)) == (order, order[0])
 
 
 def test_the_address_has_the_page_of_the_table(browser, visit):
@@ -95,7 +96,7 @@ def test_the_address_has_the_page_of_the_table(browser, visit):
 def test_a_typo_in_the_filter_does_not_lose_the_chosen_protein(browser, visit, typo):
     visit(THREE, "#protein=ribF")
     find(browser, "#filter").send_keys("ribo", typo)
-    assert find(browser, "#name").text == ("ribF" if typo == "x" else "ribE")
+    assert find(browser, "#name").text == ("" if typo == "x" else "ribE")
     press(browser, Keys.BACKSPACE * len(typo))
     assert drawn(browser) == address(browser)["protein"] == "ribF"
 
@@ -182,8 +183,8 @@ def test_one_tab_leads_from_a_chosen_row_to_its_residues(browser, visit):
 def test_the_focus_never_hides_under_a_tables_heading(browser, visit, table):
     visit([LONG, *MANY[:60]])
     find(browser, f"{table} td button").send_keys(Keys.END)
-    for _ in range(25):
-        press(browser, Keys.ARROW_UP)
+    for keys in (Keys.PAGE_UP * 3, Keys.ARROW_UP, Keys.ARROW_UP * 4, Keys.PAGE_UP):
+        press(browser, keys)
         heading, focus = edges(browser, f"{table} thead, {table} :focus")
         assert focus[1] >= heading[3]
 
@@ -249,7 +250,7 @@ def test_the_address_names_the_protein_and_filter_and_back_applies_them(browser,
     find(browser, "#summary tbody tr:nth-child(2) button").click()
     assert address(browser) == {"protein": "p9"}
     find(browser, "#filter").send_keys("&filter=#")
-    assert address(browser) == {"protein": FORMULA, "filter": "&filter=#"}
+    assert address(browser) == {"filter": "&filter=#"}
     load(browser, browser.refresh)
     assert column(browser, 2) == texts(browser, "#name") == [FORMULA]
     searched = browser.current_url
@@ -267,6 +268,7 @@ def test_the_address_names_the_protein_and_filter_and_back_applies_them(browser,
 def test_an_address_tells_namesakes_apart_and_says_when_it_names_nothing(browser, visit):
     visit([predicted("HHH"), predicted("EEEE")], "#protein=%3Cimg+src%3Dx%3E")
     assert texts(browser, "#missing, img") == ["No listed protein has the id <img src=x>."]
+    assert not find(browser, "#detail").is_displayed()
     find(browser, "#summary tbody tr:nth-child(2) button").click()
     load(browser, browser.refresh)
     assert texts(browser, "#missing, #facts") == ["", "4 residues"]
@@ -294,7 +296,7 @@ def test_the_keyboard_skips_the_table_jumps_and_keeps_its_place(browser, visit):
     for keys, position in steps:
         press(browser, keys)
         assert residue(browser)[1:] == str(position)
-    find(browser, "#save-picture").send_keys(Keys.TAB)
+    find(browser, "#to-segments").send_keys(Keys.TAB)
     assert residue(browser)[1:] == "999"
     ((_, top, _, bottom),) = edges(browser, "#cursor")
     assert 0 <= top < bottom <= 900
@@ -302,19 +304,17 @@ def test_the_keyboard_skips_the_table_jumps_and_keeps_its_place(browser, visit):
     assert residue(browser) == "A1"
 
 
-@pytest.mark.parametrize(
-    ("typed", "message"),
-    [
-        ("q86", ""),
-        ("101", "No residue 101: the numbers run from 1 to 100."),
-        ("A86", "No residue A86: it is Q86."),
-    ],
-)
-def test_go_to(browser, visit, typed, message):
+def test_go_to(browser, visit):
     visit(PROTEINS)
-    find(browser, "#go").send_keys(typed + "\n")
-    assert find(browser, "#not-found").text == message
-    assert find(browser, "#tooltip").text.startswith("Q86") == (not message)
+    messages = {
+        "101": "No residue 101: the numbers run from 1 to 100.",
+        "A86": "No residue A86: it is Q86.",
+        "q86": "",
+    }
+    for typed, message in messages.items():
+        find(browser, "#go").send_keys(Keys.BACKSPACE * 3, typed + "\n")
+        assert find(browser, "#not-found").text == message
+        assert find(browser, "#tooltip").text.startswith("Q86") == (not message)
 
 
 def test_the_tooltip_scrolls_with_its_residue(browser, visit):
@@ -369,3 +369,70 @@ def test_a_long_id_ends_in_an_ellipsis(browser, visit):
     assert button.get_property("scrollWidth") > button.get_property("clientWidth") > 80
     assert edges(browser, "#summary td button")[0][2] <= edges(browser, "#summary td.name")[0][2]
     assert style(browser, "#summary td button", "textOverflow") == "ellipsis"
+
+
+def scrolled(browser, selector):
+    return find(browser, selector).get_property("scrollTop")
+
+
+@pytest.mark.parametrize("picked", ["", "#protein=p10"], ids=["none chosen", "one chosen before the sort"])
+def test_after_a_sort_a_filter_shows_the_top_of_the_ranking(browser, visit, picked):
+    visit(MANY, picked)
+    for _ in range(2):
+        find(browser, "th:nth-child(4)").click()
+    if not picked:
+        load(browser, browser.refresh)  # the address must not make a choice of what was only drawn
+    find(browser, "#filter").send_keys("1")
+    assert (column(browser, 2)[0], scrolled(browser, "#scroller")) == ("p241", 0)
+    assert drawn(browser) == ("p10" if picked else "p241")
+
+
+def test_a_search_with_no_match_draws_no_protein(browser, visit):
+    visit(THREE, "#protein=ribF")
+    find(browser, "#filter").send_keys("zz")
+    for _ in range(2):
+        assert not find(browser, "#detail").is_displayed()
+        assert (texts(browser, "#missing"), address(browser)) == (["No protein matches."], {"filter": "zz"})
+        load(browser, browser.refresh)
+
+
+def test_a_search_reads_only_ids_and_descriptions(browser, visit):
+    visit(
+        [with_topology("I" * 9, name="kinase"), with_topology("I" * 9, name="hba", description="Hemoglobin")]
+    )
+    find(browser, "#filter").send_keys("glob")
+    assert column(browser, 2) == ["hba"]
+
+
+def test_a_new_list_of_segments_starts_at_its_top(browser, visit):
+    visit([LONG, four_targets("EEECC" * 100)])
+    for choice in ("#target option[value=ss8]", "#summary tbody tr:nth-child(2) button"):
+        browser.execute_script("document.getElementById('segments-scroller').scrollTop = 900")
+        assert scrolled(browser, "#segments-scroller") == 900
+        find(browser, choice).click()
+        assert scrolled(browser, "#segments-scroller") == 0
+
+
+def test_on_a_phone_a_link_leads_to_the_segments_and_the_address_holds_them(browser, visit):
+    emulate(browser, 390, height=660)
+    visit([*THREE, LONG], "#filter=word")
+    name, link = edges(browser, "#name, #to-segments")
+    assert name[3] < link[1] < edges(browser, "#chain")[0][1]
+    find(browser, "#to-segments").click()
+    find(browser, "#target option[value=burial]").click()
+    shared = browser.current_url
+    load(browser, lambda: browser.get("about:blank"))
+    load(browser, lambda: browser.get(shared))
+    assert 0 <= edges(browser, "#segments-heading")[0][1] < 330
+    assert (drawn(browser), texts(browser, "#segments td")[0]) == (LONG.id, "buried")
+    find(browser, "#to-table").click()
+    assert 0 <= edges(browser, "#filter")[0][1] < 660
+
+
+def test_on_a_phone_the_sort_headings_are_large_enough_to_tap(browser, visit):
+    emulate(browser, 390, height=660)
+    visit(THREE)
+    buttons = edges(browser, "#summary th button")
+    assert all(min(right - left, foot - top) >= 44 for left, top, right, foot in buttons)
+    touch(browser, (buttons[3][0] + 3, buttons[3][1] + 3))
+    until(browser, lambda: column(browser, 4) == ["10", "20", "30"])

@@ -5,19 +5,23 @@ let lastEdit = null; // the filter's text and whether it grew or shrank, while o
 
 const namesakes = (id) => proteins.filter((protein) => protein.id === id);
 
-function remember(method = "pushState") {
-  const { chosen } = view, copy = namesakes(chosen?.id).indexOf(chosen) + 1;
+// It names a protein only if the reader picked it, since following the address picks it again.
+function remember(method = "pushState", at = "") {
+  const named = view.chosen === view.picked ? view.chosen : undefined, copy = namesakes(named?.id).indexOf(named) + 1;
   const entries = {
-    protein: awaited?.get("protein") ?? chosen?.id,
+    protein: awaited?.get("protein") ?? view.absent ?? named?.id,
     copy: awaited ? awaited.get("copy") : copy > 1 && copy,
     filter: byId("filter").value,
     type: byId("group").value,
+    columns: view.topic !== SETTINGS.topic && view.topic,
     sort: (view.sort !== "#" || !view.ascending) && view.sort,
     order: !view.ascending && "descending",
     page: view.first !== pageOfChosen() && view.first / PAGE_ROWS + 1,
+    segments: listedTarget,
+    at,
   };
   const address = `#${new URLSearchParams(Object.entries(entries).filter(([, value]) => value))}`;
-  if (address !== location.hash) history[method](null, "", address);
+  if (address !== (location.hash || "#")) history[method](null, "", address);
   lastEdit = null;
 }
 
@@ -26,8 +30,15 @@ function followAddress() {
   byId("filter").value = query.get("filter") ?? "";
   if (group) offerGroup(group);
   byId("group").value = group;
-  Object.assign(view, { sort: query.get("sort") ?? "#", ascending: query.get("order") !== "descending" });
-  [awaited, lastEdit, view.picked, view.chosen] = [query, null, undefined, undefined];
+  Object.assign(view, {
+    sort: query.get("sort") ?? "#",
+    ascending: query.get("order") !== "descending",
+    topic: query.get("columns") ?? SETTINGS.topic,
+    picked: undefined,
+    absent: null,
+  });
+  [awaited, lastEdit, listedTarget] = [query, null, query.get("segments")];
+  if (shown) showSegments();
   showProteins();
 }
 
@@ -36,15 +47,26 @@ function showProteins() {
   relist();
   const id = awaited?.get("protein") ?? null, named = namesakes(id)[(awaited?.get("copy") ?? 1) - 1];
   if (awaited && (named || !isLoading || (id === null && view.listed.length))) {
-    const first = PAGE_ROWS * (parseInt(awaited.get("page")) - 1);
-    [awaited, view.picked] = [null, named ?? view.listed[0]];
+    const first = PAGE_ROWS * (parseInt(awaited.get("page")) - 1), isAtSegments = awaited.get("at") === "segments";
+    Object.assign(view, { picked: named, follows: Boolean(named), absent: view.listed.includes(named) ? null : id });
+    awaited = null;
     choose();
     revealChosen(first >= 0 && first < view.listed.length ? first : pageOfChosen());
-    if (id !== null && view.chosen !== named) byId("missing").textContent = `No listed protein has the id ${id}.`;
+    if (isAtSegments && shown) scrollToSegments();
     return;
   }
-  if (!awaited && !view.listed.includes(view.chosen)) choose();
+  if (!awaited) choose();
   fillPage();
+}
+
+function scrollToSegments() {
+  byId("segments-heading").scrollIntoView();
+  noteAnchor();
+}
+
+function rememberSegments(method) {
+  pick(view.chosen);
+  remember(method, "segments");
 }
 
 // One search makes one entry in the history, not one for each letter. Deleting or replacing it starts the next.
@@ -55,10 +77,10 @@ function isSameSearch(text) {
 }
 
 function applyFilter(method) {
-  awaited = null;
+  awaited = view.absent = null;
   relist();
   choose();
-  revealChosen();
+  revealChosen(view.follows ? pageOfChosen() : 0);
   remember(method);
 }
 
@@ -74,10 +96,27 @@ byId("filter").addEventListener("input", ({ target: { value: text } }) => {
 });
 byId("filter").addEventListener("change", () => (lastEdit = null));
 byId("group").addEventListener("change", () => applyFilter("pushState"));
+byId("target").addEventListener("change", (event) => {
+  listedTarget = event.target.value;
+  listSegments();
+  rememberSegments("replaceState");
+});
+byId("to-segments").addEventListener("click", (event) => {
+  event.preventDefault(); // the rest of the address must stay
+  rememberSegments("pushState");
+  byId("target").focus({ preventScroll: true });
+  scrollToSegments();
+});
+byId("to-table").addEventListener("click", (event) => {
+  event.preventDefault();
+  remember();
+  byId("summary").querySelector('[tabindex="0"]')?.focus({ preventScroll: true });
+  scrollTo(0, 0);
+});
 addEventListener("popstate", followAddress);
 addEventListener("resize", () => matchMedia("print").matches || fitWindow());
 addEventListener("beforeprint", () => {
-  byId("summary").classList.toggle("wrapped", fields.length > 12); // more do not fit across a sheet
+  byId("summary").classList.toggle("wrapped", fields.filter(isOnView).length > 12); // more do not fit across a sheet
   byId("skipped").open = true;
   if (shown) wrapChain(PAPER_COLUMNS);
 });

@@ -31,6 +31,8 @@ function showChain(protein) {
   byId("name").textContent = shown.id;
   byId("description").textContent = shown.description;
   byId("facts").textContent = shown.facts;
+  const details = Object.entries(shown.details);
+  replaceAll(byId("calls"), details.flatMap(([title, lines]) => [html("dt", {}, title), html("dd", {}, lines.join("\n"))]));
   byId("go").value = byId("not-found").textContent = "";
   wrapChain(fittingColumns());
   showSegments();
@@ -65,6 +67,11 @@ function valuesOf(output, index) {
   return html("section", {}, ...lines, html("div", {}, ...chances));
 }
 
+function templateOf(index) {
+  const template = shown.templates[shown.leading[index]];
+  return html("div", {}, template ? `Template ${template.name}, ${template.percent}% identical` : "No template");
+}
+
 function residueName(index) {
   const label = shown.label(index), parts = [`${shown.sequence[index]}${/^\d/.test(label) ? "" : " "}${label}`.trim()];
   if (label !== String(index + 1)) parts.push(`position ${index + 1}`);
@@ -82,6 +89,7 @@ function showResidue(index, byPointer) {
   tooltip.replaceChildren(
     html("b", {}, residueName(index)),
     ...(isMasked ? [html("div", { class: "faint" }, SETTINGS.maskMeaning)] : []),
+    ...(shown.isTemplated ? [templateOf(index)] : []),
     ...shown.outputs.map((output) => valuesOf(output, index)),
   );
   tooltip.hidden = false;

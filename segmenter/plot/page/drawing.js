@@ -1,6 +1,6 @@
 // A chain's rows and legend as SVG. Lengths are in pixels.
 
-const RIGHT = 28, RULER = 30, LETTERS = 20, TRACK = 22, ANGLES = 40, WITHIN = 4, BETWEEN = 3;
+const RIGHT = 28, RULER = 30, LETTERS = 20, TRACK = 22, ANGLES = 40, TEMPLATES = 15, WITHIN = 4, BETWEEN = 3;
 const WIDE_COLUMNS = 40; // with fewer, the margin is narrow and its labels take two lines
 const SHADING = 0.22;
 
@@ -10,7 +10,8 @@ const laneHeight = (target) => (target.symbols === "strip" ? STRIP + 2 : CARTOON
 const trackHeight = (track) => (track.circular ? ANGLES : TRACK) + WITHIN;
 const outputHeight = ({ target, observed }) =>
   (target.hasLane + Boolean(observed)) * laneHeight(target) + target.tracks.reduce((sum, track) => sum + trackHeight(track), BETWEEN);
-const rowHeight = (chain) => chain.drawn.reduce((sum, output) => sum + outputHeight(output), RULER + LETTERS);
+const rowHeight = (chain) =>
+  chain.drawn.reduce((sum, output) => sum + outputHeight(output), RULER + LETTERS + (chain.leading ? TEMPLATES + WITHIN : 0));
 
 function bars(heights, left, top, foot, attributes) {
   const steps = heights.map((height) => `V${(foot + (top - foot) * Math.min(height, 1)).toFixed(1)}h${CELL}`);
@@ -43,6 +44,22 @@ function drawTrack(output, track, indices, edge, top, foot) {
     return bars(totals, edge(start), top, foot, { fill: target.states[letter].colour });
   });
   return [...marks, svg("g", { class: "bars", opacity: 0.7 }, ...layers.reverse())];
+}
+
+// A bar wherever a template counts most, shaded by its identity, over a line where none does.
+function drawTemplates({ leading, templates }, start, end, edge, top) {
+  const marks = [box(edge(start), edge(end), top + TEMPLATES / 2 - 0.5, 1, { fill: "#999", opacity: 0.5 })], labelled = new Set();
+  for (const [letter, first, last] of runs(leading, start, end).sort((a, b) => b[2] - b[1] - (a[2] - a[1]))) {
+    const { name, percent, colour } = templates[letter], isTouching = last < end && leading[last] !== UNKNOWN;
+    marks.push(box(edge(first), edge(last) - 2 * isTouching, top, TEMPLATES, { class: "template", fill: colour }));
+    const identity = ` ${percent}%`, room = (last - first) * CELL - textWidth(identity) - 6;
+    if (labelled.has(letter) || room < Math.min(80, textWidth(name))) continue;
+    labelled.add(letter);
+    // The bars are pale on a dark page too, so this ink stays dark.
+    const style = { x: edge((first + last) / 2), y: top + 11.5, fill: INK.fill, "font-size": 10, "text-anchor": "middle" };
+    marks.push(svg("text", style, shortened(name, room) + identity));
+  }
+  return svg("g", { "data-lane": "Template" }, ...marks);
 }
 
 const parsedNumber = (label) => /^(-?\d+)(.*)$/.exec(label ?? "");
@@ -111,6 +128,10 @@ function drawRow(chain, start, columns) {
   const x = indices.map((index) => edge(index + 0.5)).join(" ");
   const type = { "font-family": '"DejaVu Sans Mono", Menlo, Consolas, monospace', "font-size": 14, "text-anchor": "middle" };
   row.append(svg("text", { ...INK, ...type, class: "ink letters", x, y: RULER + 14 }, chain.sequence.slice(start, end)));
+  if (chain.leading) {
+    row.append(drawTemplates(chain, start, end, edge, top), ...marginLabel("Template", margin, top, top + TEMPLATES, INK));
+    top += TEMPLATES + WITHIN;
+  }
   for (const output of chain.drawn) {
     const { target } = output;
     if (output.observed) lane(target, output.observed, "Observed", FAINT);
@@ -156,6 +177,9 @@ function legendKeys(chain) {
   if (any((output) => output.readings.size)) add("observed value", 8, (x, y) => [path(`M${x},${y}h8`, PEN)]);
   if (any((output) => output.observed.includes(UNKNOWN))) add("blank: not observed");
   if (chain.numbers.some((_, at) => jumpsAt(chain, at))) add("numbering jumps", 2, (x, y) => [path(`M${x + 1},${y - 9}v18`, DASHED)]);
+  for (const [, fill, text] of chain.leading ? SETTINGS.templateShades : []) {
+    add(text, CELL, (x, y) => [box(x, x + CELL, y - 5, STRIP, { fill })]);
+  }
   return keys.values();
 }
 
@@ -180,12 +204,20 @@ function separateLetters(text) {
 // The whole chain as one picture, the same whatever the window's width and colours.
 function drawPicture(chain, columns) {
   const width = rowWidth(columns), left = marginOf(columns), room = width - left - RIGHT;
-  const line = (text, y, font, style) => svg("text", { x: left, y, ...style }, shortened(text, room, font));
-  const parts = [
-    line(`${chain.id} ${chain.description}`.trim(), 22, "bold 15px", { ...INK, "font-size": 15, "font-weight": "bold" }),
-    line(`${chain.facts}. ${credit(chain.model ? [chain.model] : [])}`, 40, "11px", FAINT),
-  ];
-  let y = 46;
+  const parts = [];
+  let y = 6;
+  // Whatever opens the file may have a wider font than this browser.
+  const paragraph = (text, size, weight, ink) => {
+    for (const line of wrapped(text, 0.8 * room, `${weight} ${size}px`)) {
+      y += size + 4;
+      parts.push(svg("text", { ...ink, x: left, y, "font-size": size, "font-weight": weight }, line));
+    }
+  };
+  paragraph(chain.id, 15, "bold", INK);
+  paragraph(chain.description, 12, "normal", INK);
+  paragraph(`${chain.facts}. ${chain.caption}`, 11, "normal", FAINT);
+  paragraph(credit(chain.model ? [chain.model] : []), 11, "normal", FAINT);
+  y += 4;
   const place = (part, x) => {
     parts.push(svg("g", { transform: `translate(${x},${y})` }, ...part.childNodes)); // editors mishandle a nested <svg>
     y += Number(part.getAttribute("height"));

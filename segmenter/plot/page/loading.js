@@ -14,14 +14,13 @@ function addTarget(target) {
 }
 
 function addProtein(summary, valuesElement) {
-  const texts = Object.values(summary.cells).filter((cell) => typeof cell === "string");
   proteins.push({
     ...summary,
     valuesElement,
     number: proteins.length + 1,
     length: summary.states.length,
     targets: summary.targets.map((at) => targets[at]),
-    words: [summary.id, summary.description, ...texts].join(" ").toLowerCase(),
+    words: `${summary.id} ${summary.description}`.toLowerCase(),
   });
   addFieldsOf(summary);
   residues += summary.states.length;

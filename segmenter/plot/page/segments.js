@@ -1,6 +1,6 @@
 // The list of segments, and what can be copied and saved.
 
-const ALL_TARGETS = ""; // no target has this name
+const ALL_TARGETS = "all"; // no target has this name
 let listedTarget = null;
 
 function segmentsOf(output) {
@@ -33,6 +33,7 @@ function listSegments() {
   const table = byId("segments");
   byId("copied").textContent = "";
   replaceAll(table.tBodies[0], listedSegments().map(segmentRow));
+  byId("segments-scroller").scrollTop = 0;
   makeTabStop(table, table.querySelector("td button"));
 }
 
@@ -79,15 +80,23 @@ function segmentTable() {
 
 function residueTable() {
   const fields = [["id", () => textCell(shown.id)], ["position", (at) => at + 1], ["residue", (at) => shown.sequence[at]]];
-  shown.outputs.forEach((output, n) => {
+  const blocks = shown.outputs.map((output, n) => {
     const { name, classes } = output.target;
-    fields.push([n ? name : "state", (at) => quoted(output.states[at])]);
-    if (n === 0) fields.push(["confidence", (at) => output.confidence[at]]);
-    for (const letter of classes) fields.push([`${n ? `${name}_` : ""}p_${letter}`, (at) => output.probability(at, letter).toFixed(2)]);
-    for (const [heading, values] of output.values) fields.push([heading, (at) => values[at].toFixed(2)]);
+    return [
+      [n ? name : "state", (at) => quoted(output.states[at])],
+      ...(n ? [] : [["confidence", (at) => output.confidence[at]]]),
+      ...classes.map((letter) => [`${n ? `${name}_` : ""}p_${letter}`, (at) => output.probability(at, letter).toFixed(2)]),
+      ...Array.from(output.values, ([heading, values]) => [heading, (at) => values[at].toFixed(2)]),
+    ];
   });
-  if (shown.columns.length) fields.push(["column", (at) => shown.columns[at]]);
-  if (shown.numbers.length) fields.push(["chain", () => textCell(shown.chain)], ["number", numberCell]);
+  const places = shown.columns.length ? [["column", (at) => shown.columns[at]]] : [];
+  if (shown.numbers.length) places.push(["chain", () => textCell(shown.chain)], ["number", numberCell]);
+  blocks.splice(SETTINGS.placesAfter, 0, places);
+  fields.push(...blocks.flat());
+  if (shown.isTemplated) {
+    const templateAt = (at) => shown.templates[shown.leading[at]];
+    fields.push(["template", (at) => textCell(templateAt(at)?.name ?? "")], ["identity", (at) => templateAt(at)?.identity ?? ""]);
+  }
   return tsv(fields, Array.from(shown.sequence, (_, at) => at));
 }
 
@@ -113,10 +122,6 @@ function copy(text) {
 byId("segments").tHead.rows[0].append(
   ...["State", "Start", "End", "Length", "Probability"].map((title, n) => html("th", { scope: "col", class: n ? "" : "text" }, title)),
 );
-byId("target").addEventListener("change", (event) => {
-  listedTarget = event.target.value;
-  listSegments();
-});
 navigateByArrows(byId("segments"));
 byId("copy").addEventListener("click", () => copy(segmentTable()));
 byId("save-segments").addEventListener("click", () => save(segmentTable(), "text/tab-separated-values", ".segments.tsv"));

@@ -30,6 +30,21 @@ function shortened(text, room, font) {
   return `${letters.join("")}…`;
 }
 
+// Lines that end between words, or inside a word that is too long for one.
+function wrapped(text, room, font) {
+  const lines = [];
+  let line = "";
+  for (const letter of text.trim()) {
+    if (textWidth(line + letter, font) > room) {
+      const cut = line.lastIndexOf(" ") + 1 || line.length;
+      lines.push(line.slice(0, cut));
+      line = line.slice(cut);
+    }
+    line += letter;
+  }
+  return line ? [...lines, line] : lines;
+}
+
 function luminance(channels) {
   const [red, green, blue] = channels.map((channel) => (channel / 255) ** 2.2);
   return 0.2126 * red + 0.7152 * green + 0.0722 * blue;
