@@ -1,5 +1,8 @@
 """The recipes, and the shell examples of the README and the guides, run as they are written."""
 
+import csv
+import gzip
+import io
 import os
 import random
 import re
@@ -11,16 +14,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from Bio import SeqIO
 
+from segmenter import load_model
 from segmenter.alphabet import AMINO_ACIDS
-from segmenter.io import read_proteins
-from tests.families import QUERIES, database_text, needs_mmseqs
+from segmenter.io import read_proteins, write_predictions
+from tests.families import FAMILY_SIZE, QUERIES, database_text, needs_mmseqs
 from tests.io.structures import ideal
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")]
 
 ROOT = Path(__file__).parent.parent
 UBIQUITIN = "MQIFVKTLTGKTITLEVEPSDTIENVKAKIQDKEGIPPDQQRLIFAGKQLEDGRTLSDYNIQKESTLHLVLRLRGG"
+LPP = "MKATKLVLGAVILGSTLLAGCSSNAKIDQLSSDVQTLNAKVDQLSNDVNAMRSDVQAAKDDAARANQRLDNMATKYRK"
 
 
 def code_blocks(text):
@@ -73,12 +79,42 @@ def rows(path, separator="\t"):
     return [dict(zip(header, line, strict=True)) for line in lines]
 
 
+def assert_shows(text, predictions):
+    """`text` is any format that the examples write, and it must hold what the library predicts."""
+    if text.startswith("id\t"):
+        found = list(csv.DictReader(text.splitlines(), delimiter="\t"))
+        if "state" in found[0]:
+            assert "".join(row["state"] for row in found) == "".join(each.states for each in predictions)
+        else:
+            shares = {each.id: f"{each.states.count('H') / len(each):.4f}" for each in predictions}
+            assert {row["id"]: row["helix"] for row in found} == shares
+    elif text.startswith("# PSIPRED"):
+        letters = re.findall(r"(?m)^(?:Pred: | *\d+ \w )([HEC]+)", text)
+        assert "".join(letters) in [each.states for each in predictions]
+    elif text.startswith(">"):
+        assert all(f"{each.sequence}\n{each.states}\n" in text for each in predictions)
+    else:
+        assert text.startswith("<") and all(each.id in text for each in predictions)
+
+
 @pytest.mark.parametrize("line", [line for line in EXAMPLES if not line.startswith("pip ")])
-def test_an_example_gives_a_result(line):
-    printed = shell(line)
-    outputs = [Path(name) for name in re.findall(r" -o (\S+)", line)]
-    assert printed or outputs
-    assert all(any(path.iterdir()) if path.is_dir() else path.stat().st_size for path in outputs)
+def test_an_example_writes_what_the_library_predicts(line):
+    results = [shell(line)]
+    for output in map(Path, re.findall(r" -o (\S+)", line)):
+        files = [*output.glob("*.ss2"), *output.glob("predictions.*"), *output.glob("summary.tsv")] or [
+            output
+        ]
+        contents = [
+            gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
+            for file in files
+        ]
+        results += map(bytes.decode, contents)
+    proteins = re.findall(r"echo (\w+)", line) or read_proteins(re.findall(r"data/\S+", line))
+    model = load_model(*re.findall(r" -m (\S+)", line), templates="--no-templates" not in line)
+    predictions = list(model.predict_many(proteins, jobs=1))
+    assert any(results)
+    for text in filter(None, results):
+        assert_shows(text, predictions)
 
 
 def test_ci_runs_the_examples_that_install():
@@ -94,10 +130,20 @@ def test_every_recipe_is_short_and_has_a_test():
 
 
 def test_a_proteome_is_sorted_into_secreted_membrane_and_disordered_proteins():
+    with Path("data/proteome.fasta").open("a") as proteome:
+        proteome.write(f">Lpp\n{LPP}\n")
     found = follow("Annotate a proteome")
-    assert list(found["secreted"].index) == ["lysozyme"]
-    assert list(found["membrane"].index) == ["bacteriorhodopsin", "OmpA"]
-    assert list(found["disordered"].index) == ["p53"]
+    assert found["secreted"].signal_end.to_dict() == {"lysozyme": 18}
+    assert found["lipoproteins"].signal_end.to_dict() == {"Lpp": 20}
+    assert found["membrane"].type.to_dict() == {"bacteriorhodopsin": "TM", "OmpA": "BETA"}
+    assert found["membrane"].membrane_segments.str.count(r"\.\.").tolist() == [7, 8]
+    assert "p53" in found["disordered"].index and "ubiquitin" not in found["disordered"].index
+
+
+def test_mature_chains_begin_where_they_do_in_uniprot():
+    follow("Remove signal peptides")
+    starts = {record.id: str(record.seq[:6]) for record in SeqIO.parse("mature.fasta", "fasta")}
+    assert [starts[name] for name in ("ubiquitin", "lysozyme", "OmpA")] == ["MQIFVK", "KVFGRC", "APKDNT"]
 
 
 def test_the_two_psipred_files_hold_the_same_states():
@@ -113,9 +159,13 @@ def test_the_figure_is_one_that_fits_a_page():
     assert float(width) < 8.3 * 72 and float(height) < 6 * 72
 
 
-def test_constructs_keep_the_zipper_of_gcn4_and_the_core_of_p53(capsys):
+def test_constructs_keep_the_zipper_of_gcn4_and_the_core_of_p53():
     follow("Choose the ends of a construct")
-    found = [(name, int(a), int(b)) for name, a, b in map(str.split, capsys.readouterr().out.splitlines())]
+    found = [
+        (row["id"], *map(int, region.split("..")))
+        for row in rows("constructs.tsv")
+        for region in row["folded_regions"].split(",")
+    ]
     assert any(name == "GCN4" and 200 < first <= 249 and last >= 277 for name, first, last in found)
     assert any(name == "p53" and 85 < first <= 105 and 285 <= last < 315 for name, first, last in found)
 
@@ -157,7 +207,13 @@ def test_a_structure_is_drawn_beside_its_prediction():
     Path("model.pdb").write_text(ideal.atoms())
     follow("Compare a structure with its prediction")
     assert "observed" in Path("model.svg").read_text().lower()
-    assert "color" in Path("burial.pml").read_text()
+    (chain,) = read_proteins("model.pdb")
+    burial = load_model(templates=False).predict(chain, targets="burial").outputs["burial"]
+    painted = re.findall(r"'0x(\w{6})', '(.*)'", Path("burial.pml").read_text())
+    assert {number: f"#{colour}" for colour, numbers in painted for number in numbers.split()} == {
+        number: burial.target.state(state).colour
+        for number, state in zip(chain.numbers, burial.states, strict=True)
+    }
 
 
 def test_a_family_keeps_its_columns():
@@ -173,10 +229,18 @@ def test_a_search_keeps_its_alignments():
     Path("uniprot.fa").write_text(database_text())
     follow("Use a sequence database")
     assert len(rows("result.tsv")) == len(QUERIES[0])
-    assert list(Path("kept").rglob("*.a3m*"))
+    (kept,) = Path("kept").rglob("*.a3m")
+    assert kept.read_text().count(">") == FAMILY_SIZE + 1
 
 
 def test_a_spreadsheet_becomes_a_report():
     Path("sheet.csv").write_text(f"id,sequence\nubiquitin,{UBIQUITIN}\n")
     follow("Turn a spreadsheet into a report")
-    assert Path("report.html").read_text(encoding="utf-8").lower().startswith("<!doctype html>")
+    from_sheet = Path("report.html").read_text(encoding="utf-8")
+    stream = io.BytesIO()
+    write_predictions(
+        load_model().predict_many({"ubiquitin": UBIQUITIN}, targets="ss3,ss8,burial,disorder,topology"),
+        stream,
+        "html",
+    )
+    assert from_sheet == stream.getvalue().decode()
