@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.errors import OutputError
 from segmenter.records import Output, Prediction, Protein
+from segmenter.records.prediction import SHORTEST_DISORDERED_REGION, summary_names
 from segmenter.records.table import is_secondary
 from segmenter.targets import Target
 from segmenter.writers import columns
@@ -55,6 +56,17 @@ class Contents:
     def _chosen(self) -> dict[str, set[str]]:
         return choose_states(self.states, self.targets)
 
+    @cached_property
+    def fact_columns(self) -> list[str]:
+        # The target with most to say leads, so these do not move with the order of the request.
+        targets = sorted(self.targets, key=lambda target: (-len(fact_names(target)), target.name))
+        return summary_names(targets, templated=self.templated)
+
+    def facts(self, prediction: Prediction) -> dict[str, Any]:
+        """The part of the prediction's summary that comes from these targets."""
+        summary = prediction.summarise(self.min_length or SHORTEST_DISORDERED_REGION)
+        return {name: summary.get(name) for name in self.fact_columns}
+
     def with_room_for(self, protein: Protein) -> Self:
         return replace(
             self,
@@ -76,6 +88,11 @@ class Contents:
             f"{protein.id}: the table was begun without {lacking}; "
             f"put the {kind} first, or write them to another file"
         )
+
+
+def fact_names(target: Target) -> list[str]:
+    """What this target says about a whole protein, such as "signal_end"."""
+    return list(target.summarise(""))
 
 
 def require_distinct(names: Sequence[str]) -> None:

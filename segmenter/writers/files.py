@@ -132,7 +132,7 @@ def open_folder(
         open_named(staging / INDEX_NAME, "wb", folder) as index,
     ):
         for stem, protein_id in ids.items():
-            if stem.isascii():  # no other is ever given out
+            if not _UNSAFE.search(stem.replace("~", "")):  # no other is ever given out
                 stems.claim(stem)
                 earlier[protein_id].append(stem)
         index.write(_INDEX_HEADER)
@@ -172,12 +172,12 @@ def _staging(folder: Path) -> Iterator[Path]:
         with writing_to(folder):
             folder.mkdir(parents=True, exist_ok=True)
             hidden = TemporaryDirectory(".partial", ".", folder)
-        with hidden as name:
-            yield Path(name)
+        with hidden as staging:
+            yield Path(staging)
             with writing_to(folder):
-                for staged in list(Path(name).iterdir()):
-                    inherit_access(folder / staged.name, staged)
-                    staged.replace(folder / staged.name)
+                for name in os.listdir(staging):  # noqa: PTH208 - a list, since the folder changes meanwhile
+                    inherit_access(folder / name, Path(staging, name))
+                    Path(staging, name).replace(folder / name)
     except BaseException:
         with suppress(OSError):
             for path in missing:

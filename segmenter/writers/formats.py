@@ -15,7 +15,7 @@ from segmenter.errors import OutputError
 from segmenter.records import Prediction
 from segmenter.targets import Target, get_target
 from segmenter.writers import fasta, gff3, jalview, jsonl, membranes, psipred, summary, tables, viewers
-from segmenter.writers.contents import Contents, choose_states
+from segmenter.writers.contents import Contents, choose_states, fact_names
 
 Targets = tuple[Target, ...]
 Append = Callable[[Prediction], None]
@@ -156,7 +156,7 @@ class SummaryFormat(TextFormat):
     """A row for each protein."""
 
     def _usual(self, available: Targets) -> Sequence[Target]:
-        return [available[0], *filter(summary.fact_names, available[1:])]
+        return [available[0], *filter(fact_names, available[1:])]
 
 
 class ThreeLineFormat(TextFormat):

@@ -9,8 +9,7 @@ import numpy as np
 from segmenter.records import Output, Prediction, Templates
 from segmenter.writers import columns
 from segmenter.writers.cells import PLACES
-from segmenter.writers.contents import Contents
-from segmenter.writers.summary import fact_names, facts
+from segmenter.writers.contents import Contents, fact_names
 
 MARK = rb'\A\{"id":.*,"states":.*,"confidence":\['  # how a file of ours begins
 
@@ -43,7 +42,7 @@ def jsonl(prediction: Prediction, contents: Contents) -> Iterator[bytes]:
     if prediction.templates:
         members.append(_template_members(prediction.templates))
     if any(map(fact_names, contents.targets)):
-        members.append(_members(summary=_rounded(facts(prediction, contents))))
+        members.append(_members(summary=_rounded(contents.facts(prediction))))
     yield b"{%s}\n" % b",".join(members)
 
 

@@ -1,7 +1,6 @@
 """The table with one row for each protein."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ from numpy.typing import NDArray
 
 from segmenter.alphabet import family_of
 from segmenter.records import Output, Prediction
-from segmenter.records.prediction import SHORTEST_DISORDERED_REGION, summary_names
 from segmenter.records.table import TARGETS_BEFORE_PLACES, is_secondary
 from segmenter.targets import Target, Value
 from segmenter.writers.cells import PLACES, as_text, header_row, one_line, table_row
@@ -18,33 +16,15 @@ from segmenter.writers.contents import Contents, require_distinct
 _FAMILIES = {"H": "helix", "E": "strand", "C": "coil"}
 
 
-def fact_names(target: Target) -> list[str]:
-    """What this target says about a whole protein, such as "signal_end"."""
-    return list(target.summarise(""))
-
-
 def with_hiding_targets(targets: Any, available: Any) -> Any:  # SHIM
     return targets
-
-
-def facts(prediction: Prediction, contents: Contents) -> dict[str, Any]:
-    """The part of the prediction's summary that comes from the targets in `contents`."""
-    summary = prediction.summarise(contents.min_length or SHORTEST_DISORDERED_REGION)
-    return {name: summary.get(name) for name in _fact_columns(contents)}
-
-
-@lru_cache(maxsize=8)
-def _fact_columns(contents: Contents) -> list[str]:
-    # The target with most to say leads, so these columns do not move with the order of the request.
-    targets = sorted(contents.targets, key=lambda target: (-len(fact_names(target)), target.name))
-    return summary_names(targets, templated=contents.templated)
 
 
 def summary_header(contents: Contents) -> bytes:
     blocks = [_statistic_names(target, is_first=not index) for index, target in enumerate(contents.targets)]
     blocks.insert(TARGETS_BEFORE_PLACES, ["depth"] * contents.profiled)
     names = ["id", "length", *(name for block in blocks for name in block), "description"]
-    names += _fact_columns(contents)
+    names += contents.fact_columns
     require_distinct(names)
     return header_row(names)
 
@@ -56,7 +36,7 @@ def summary_row(prediction: Prediction, contents: Contents) -> Iterator[bytes]:
     ]
     blocks.insert(TARGETS_BEFORE_PLACES, [_fact_cell(protein.depth)] * contents.profiled)
     cells = [as_text(protein.id), str(len(prediction)), *(cell for block in blocks for cell in block)]
-    yield table_row([*cells, *map(_fact_cell, [protein.description, *facts(prediction, contents).values()])])
+    yield table_row([*cells, *map(_fact_cell, [protein.description, *contents.facts(prediction).values()])])
 
 
 def _statistic_names(target: Target, *, is_first: bool) -> list[str]:
