@@ -17,8 +17,8 @@ from pathlib import Path
 
 import numpy as np
 
-from segmenter.io.profiles import read_profile
-from segmenter.io.sequences import read_proteins
+from segmenter.io.proteins import read_proteins
+from segmenter.profiles import read_profile
 
 TARGET = 0.9
 FEWEST_ROWS = 4

@@ -3,14 +3,15 @@
 import os
 import shutil
 import signal
+import subprocess
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from segmenter._util.memory import memory_limit
 from segmenter._util.scratch import scratch_folder
 from segmenter.apps import ProgramError
-from segmenter.apps.process import running
 
 LONGEST_QUERY = 65_535
 ROUNDS = 2
@@ -22,13 +23,16 @@ _E_VALUE = "0.01"
 # Up to here, comparing a query with every entry costs less than building the k-mer tables and using them.
 _SMALL_BYTES = 2_000_000
 _SMALL_CLUSTERING_BYTES = 100_000
-# The k-mer index takes eight times the sequences' size; a larger database is left to be read in parts.
-_INDEXED_BYTES = 1_000_000_000
+_INDEXED_BYTES = 1_000_000_000  # a larger database is left to be read in parts
+_INDEX_TO_SEQUENCES = 8  # in size
 _AMINO_ACID_TYPE = b"\0\0"  # how a .dbtype file starts
-_GPU_FLAG = 8 << 16  # in the same file, read as a little-endian number
+_GPU_FLAG, _COMPRESSED_FLAG = 8 << 16, 1 << 31  # in the same file, read as a little-endian number
 _ROUND_MARK = b"Starting prefiltering scores calculation"
 _BAR_WIDTH = 65
 _KILLED = (-9, 137)  # by SIGKILL, as the kernel ends a job that is over its memory
+
+# Waits on a pipe from us, which closes however we end, and then kills its process group.
+_WATCHDOG = ("/bin/sh", "-c", "read -r never; kill -s KILL 0")
 
 
 def is_database(path: Path) -> bool:
@@ -41,7 +45,11 @@ def holds_proteins(database: Path) -> bool:
 
 
 def is_padded_for_gpus(database: Path) -> bool:
-    return bool(int.from_bytes(Path(f"{database}.dbtype").read_bytes()[:4], "little") & _GPU_FLAG)
+    return bool(_flags(database) & _GPU_FLAG)
+
+
+def _flags(database: Path) -> int:
+    return int.from_bytes(Path(f"{database}.dbtype").read_bytes()[:4], "little")
 
 
 def data_files(database: Path) -> list[Path]:
@@ -57,12 +65,9 @@ def _size(database: Path) -> int:
 
 
 class MMseqs:
-    """The installed program. `seconds` adds up the time spent waiting for it.
+    """The installed program. `seconds` adds up the time spent waiting for it."""
 
-    `concurrent` is the number of searches that run on this machine at once, and so share its memory.
-    """
-
-    def __init__(self, threads: int = 1, concurrent: int = 1) -> None:
+    def __init__(self, threads: int = 1) -> None:
         program = shutil.which("mmseqs")
         if program is None:
             raise ProgramError(
@@ -72,7 +77,6 @@ class MMseqs:
             )
         self._program = str(Path(program).absolute())
         self._threads = ("--threads", str(threads))
-        self._concurrent = concurrent
         self.seconds = 0.0
 
     def version(self) -> str:
@@ -95,7 +99,7 @@ class MMseqs:
         folder = fasta.parent
         self._run(folder, "createdb", fasta.name, name, "--dbtype", "1", "--write-lookup", "0")
         if _SMALL_BYTES < _size(folder / name) <= _INDEXED_BYTES:
-            memory = _memory_option(searches=1)  # the others wait for the index
+            memory = _memory_option()
             self._run(folder, "createindex", name, "tmp", "-s", _SENSITIVITY, *memory, *self._threads)
             shutil.rmtree(folder / "tmp")
 
@@ -114,14 +118,14 @@ class MMseqs:
         self._run(scratch, "createdb", "queries.fasta", "query", "--dbtype", "1", "--shuffle", "0")
         target = str(database.absolute())
         if _size(database) <= _SMALL_BYTES:
-            for step in _exhaustive_search(target):
+            for step in _exhaustive_search(target, self._in_capitals(database, scratch)):
                 self._run(scratch, *step, *self._threads)
             self._run(scratch, "mergedbs", "query", "hits", "hits1", "hits2")
         else:
             # Mapping the index lets the workers of a batch share one copy of it.
             index = Path(f"{target}.idx")
             mapped = ("--db-load-mode", "2") if is_database(index) else ()
-            memory = _memory_option(self._concurrent, shared=_size(index) if mapped else 0)
+            memory = _memory_option()
             self._run(
                 scratch,
                 *("search", "query", target, "hits", "tmp", "-a", "--num-iterations", str(ROUNDS)),
@@ -141,7 +145,7 @@ class MMseqs:
             if _size(scratch / "all") <= _SMALL_CLUSTERING_BYTES:
                 self._run(scratch, "ungappedprefilter", "all", "all", "pairs", "-e", "inf", *self._threads)
             else:
-                memory = _memory_option(self._concurrent)
+                memory = _memory_option()
                 self._run(scratch, "prefilter", "all", "all", "pairs", "-s", "5.7", *memory, *self._threads)
             related = (
                 "-e",
@@ -162,6 +166,19 @@ class MMseqs:
         leader_of = {int(member): int(leader) for leader, member in pairs}
         return [leader_of.get(index, index) for index in range(len(sequences))]
 
+    def _in_capitals(self, database: Path, scratch: Path) -> str:
+        """A small database's name, or its copy's. From version 16, `ungappedprefilter` masks lower case."""
+        if _flags(database) & _COMPRESSED_FLAG:
+            self._run(scratch, "decompress", str(database.absolute()), "expanded", *self._threads)
+            database = scratch / "expanded"
+        letters = b"".join(file.read_bytes() for file in data_files(database))
+        if letters == letters.upper() or is_padded_for_gpus(database):  # there, bytes are codes
+            return str(database.absolute())
+        (scratch / "capitals").write_bytes(letters.upper())
+        for ending in ("index", "dbtype"):
+            shutil.copyfile(f"{database}.{ending}", scratch / f"capitals.{ending}")
+        return "capitals"
+
     def _run(
         self, folder: Path | None, *arguments: str, on_output: Callable[[bytes], None] | None = None
     ) -> str:
@@ -169,7 +186,7 @@ class MMseqs:
         started = time.monotonic()
         tail = b""
         try:
-            with running([self._program, *arguments], folder, os.environ | {"TTY": "0"}) as process:
+            with _running([self._program, *arguments], folder, os.environ | {"TTY": "0"}) as process:
                 assert process.stdout is not None
                 while chunk := os.read(process.stdout.fileno(), 1 << 16):
                     tail = (tail + chunk)[-4000:]
@@ -189,25 +206,29 @@ class MMseqs:
         return output
 
 
-def _memory_option(searches: int, shared: int = 0) -> tuple[str, ...]:
-    """One search's share. Left to itself, MMseqs2 plans for the whole machine, whatever a job is allowed.
+def search_memory(database: Path) -> int:
+    """What one search takes, beside an index, which is in memory once for all the searches on a machine."""
+    is_indexed = is_database(Path(f"{database}.idx"))
+    return LEAST_MEMORY + (0 if is_indexed else _INDEX_TO_SEQUENCES * _size(database))
 
-    The `shared` bytes are in memory once for all the searches, and MMseqs2 counts them for each.
+
+def _memory_option() -> tuple[str, ...]:
+    """Left to itself, MMseqs2 plans for the whole machine, whatever a job is allowed.
+
+    It is never given a share: with less, it would read the database in parts, and find other relatives.
     """
-    if (limit := memory_limit()) is None:
-        return ()
-    share = min(limit, shared + max(limit - shared, 0) // searches)
-    return "--split-memory-limit", f"{max(share, LEAST_MEMORY) >> 20}M"
+    limit = memory_limit()
+    return () if limit is None else ("--split-memory-limit", f"{max(limit, LEAST_MEMORY) >> 20}M")
 
 
-def _exhaustive_search(target: str) -> Iterator[tuple[str, ...]]:
+def _exhaustive_search(target: str, capitals: str) -> Iterator[tuple[str, ...]]:
     """The steps of `mmseqs search` for two rounds, with every entry scored in place of its k-mer filter."""
     cutoff = ("-e", _E_VALUE)
     aligning = ("-a", "--alignment-mode", "2", *cutoff)
-    yield "ungappedprefilter", "query", target, "candidates1", "-e", "inf"
+    yield "ungappedprefilter", "query", capitals, "candidates1", "-e", "inf"
     yield "align", "query", target, "candidates1", "hits1", *aligning, "--realign"
     yield "result2profile", "query", target, "hits1", "profile", *cutoff, "--e-profile", "0.1"
-    yield "ungappedprefilter", "profile", target, "candidates2", "-e", "inf"
+    yield "ungappedprefilter", "profile", capitals, "candidates2", "-e", "inf"
     yield "subtractdbs", "candidates2", "hits1", "new", *cutoff, "--e-profile", "0.1"
     yield "align", "profile", target, "new", "hits2", *aligning
 
@@ -248,3 +269,36 @@ class _Alignments:
                     return b"".join(stream.read(length).rstrip(b"\0").split(b"\n", 2)[2:])
             offset -= size
         return b""
+
+
+@contextmanager
+def _running(
+    command: Sequence[str], folder: Path | None, environment: Mapping[str, str]
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """The started program, with both its outputs on `stdout`. The block's end waits for it.
+
+    It and all its children are killed if the block fails, or if this process ends, even by SIGKILL. MMseqs2
+    runs its steps from a shell script, so killing the one process that we started would not be enough.
+    """
+    with ExitStack() as stack:
+        group = None
+        if os.name == "posix":
+            group = stack.enter_context(
+                subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, process_group=0)
+            ).pid
+            stack.callback(os.kill, group, signal.SIGKILL)  # a fork of ours could hold its pipe open for ever
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            process_group=group,
+        )
+        stack.enter_context(process)
+        try:
+            yield process
+        except BaseException:
+            os.killpg(group, signal.SIGKILL) if group else process.kill()
+            raise

@@ -1,4 +1,4 @@
-"""From a command's inputs and options to its proteins, with notes on standard error and a closing summary."""
+"""From a command's inputs to its predictions, with notes on standard error and a closing summary."""
 
 import os
 import sys
@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING
 from segmenter.cli.messages import counted, say
 from segmenter.cli.options import Profiles
 from segmenter.errors import InputError
-from segmenter.io.entries import ROUTINE_NOTES, Note, NoteKind, Skipped
+from segmenter.io.entries import ROUTINE_NOTES, AlignmentNote, Note, NoteKind, Skipped
 from segmenter.io.text import source_name, unreadable
 
 if TYPE_CHECKING:
     from segmenter.model.model import Model
-    from segmenter.records import Protein
+    from segmenter.records import Prediction, Protein
 
 _WARNINGS_PER_KIND = 10
 _SKIPS_KEPT = 1000
@@ -35,6 +35,7 @@ _SUMMARY_WORDS: dict[NoteKind, str] = {
     "joined chains": "split into chains",
     "placeholder": "with a placeholder for a sequence",
     "query only": "taken from an alignment or profile",
+    "family": "taken from an alignment",
     "no homologues": "with no homologue in the alignment",
     "sampled": "with a deep alignment sampled",
     "empty file": "empty among the files",
@@ -50,6 +51,7 @@ class Tally:
         self.residues = 0
         self.skipped = 0
         self.skipped_records: list[Skipped] = []  # the first of them, for a report
+        self._other_rows = 0
         self._notes: Counter[NoteKind] = Counter()
         self._depths: Counter[int] = Counter()
 
@@ -61,12 +63,20 @@ class Tally:
 
     def note(self, note: Note) -> None:
         self._notes[note.kind] += 1
+        if isinstance(note, AlignmentNote):
+            self._other_rows += note.other_rows
         if note.kind in ROUTINE_NOTES:
             return
         if self._notes[note.kind] <= _WARNINGS_PER_KIND:
             say(f"warning: {note}")
         elif self._notes[note.kind] == _WARNINGS_PER_KIND + 1:
             say(f"warning: further cases of this kind ({note.kind}) are only counted")
+
+    def count(self, protein: "Protein", has_profile: bool) -> None:
+        self.proteins += 1
+        self.residues += len(protein.sequence)
+        if protein.depth and has_profile:
+            self._depths[protein.depth] += 1
 
     def read(
         self,
@@ -80,7 +90,7 @@ class Tally:
         select: "Callable[[Iterator[Protein]], Iterator[Protein]] | None" = None,
     ) -> "Iterator[Protein]":
         """The proteins that `model` can predict. Raises InputError at the end if there were none."""
-        from segmenter.io.sequences import read_proteins
+        from segmenter.io.proteins import read_proteins
 
         self.model = model.label
         source = model.evidence(**asdict(profiles), progress=say).profiles
@@ -107,11 +117,47 @@ class Tally:
         amount = f"{counted(self.proteins, 'protein')} ({counted(self.residues, 'residue')})"
         parts = [f"predicted {amount} with {self.model}"]
         parts += [f"{count:,} {_SUMMARY_WORDS[kind]}" for kind, count in self._notes.items()]
+        if self._other_rows:
+            parts.append(f"{counted(self._other_rows, 'other row')} of alignments not predicted")
         if self.skipped:
             parts.append(f"skipped {counted(self.skipped, 'record')}")
         if self._depths:
             say(_depth_summary(self._depths))
         say("; ".join(parts))
+
+
+def predict_inputs(
+    inputs: list[str],
+    model: "Model",
+    targets: list[str],
+    tally: Tally,
+    *,
+    profiles: Profiles,
+    strict: bool,
+    allow_nucleotides: bool,
+    aligned: bool = False,
+    select: "Callable[[Iterator[Protein]], Iterator[Protein]] | None" = None,
+) -> "Iterator[Prediction]":
+    """Open the inputs and predict them, lazily. Raises InputError at the end if there was no prediction."""
+    from segmenter.io.proteins import read_proteins
+
+    proteins = read_proteins(
+        inputs,
+        strict=strict,
+        allow_nucleotides=allow_nucleotides,
+        profile=model.evidence(**asdict(profiles), progress=say).profiles,
+        needs_profile=model.needs_profile,
+        aligned=aligned,
+        select=select,
+        on_skip=tally.skip,
+        on_note=tally.note,
+    )
+    tally.model = model.label
+    for prediction in model.predict_many(proteins, targets=targets):
+        tally.count(prediction.protein, model.needs_profile)
+        yield prediction
+    if not tally.proteins:
+        raise InputError(f"nothing could be predicted: {counted(tally.skipped, 'record')} skipped")
 
 
 def _depth_summary(depths: Counter[int]) -> str:

@@ -1,4 +1,7 @@
-"""Reading proteins, profiles and labelled data, and writing predictions."""
+"""Reading proteins, profiles and labelled data, and writing predictions.
+
+The manual shows these names here. Some are at home in higher layers, so each is imported at its first use.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from segmenter.io.entries import Note, Skipped
     from segmenter.io.labelled import read_labelled
-    from segmenter.io.profiles import read_profile
-    from segmenter.io.sequences import read_proteins
-    from segmenter.writers.sinks import write_predictions
+    from segmenter.io.proteins import read_proteins
+    from segmenter.profiles import read_profile
+    from segmenter.writers.destinations import write_predictions
 
 __all__ = ["Note", "Skipped", "read_labelled", "read_profile", "read_proteins", "write_predictions"]
 
@@ -16,13 +19,15 @@ _HOME_OF = {
     "Note": "io.entries",
     "Skipped": "io.entries",
     "read_labelled": "io.labelled",
-    "read_profile": "io.profiles",
-    "read_proteins": "io.sequences",
-    "write_predictions": "writers.sinks",
+    "read_profile": "profiles",
+    "read_proteins": "io.proteins",
+    "write_predictions": "writers.destinations",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name in _HOME_OF:
         return getattr(import_module(f"segmenter.{_HOME_OF[name]}"), name)
+    if name == "profiles":
+        return import_module("segmenter.io.profiles")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

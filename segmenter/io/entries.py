@@ -1,8 +1,12 @@
 """What a sequence file yields before it is checked, and what a reader reports beside its proteins."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from segmenter.errors import InputError
+
+if TYPE_CHECKING:
+    from segmenter.records import Protein
 
 NoteKind = Literal[
     "final stop",
@@ -17,13 +21,14 @@ NoteKind = Literal[
     "joined chains",
     "placeholder",
     "query only",
+    "family",
     "no homologues",
     "sampled",
     "empty file",
 ]
 Remark = tuple[NoteKind, str]
 # So common, and so harmless, that they are counted rather than warned of.
-ROUTINE_NOTES: tuple[NoteKind, ...] = ("final stop", "rare residues")
+ROUTINE_NOTES: tuple[NoteKind, ...] = ("final stop", "rare residues", "family")
 
 
 class Entry(NamedTuple):
@@ -66,3 +71,28 @@ class Note(NamedTuple):
         return str(
             InputError(f"{self.id}: {self.message}" if self.id else self.message, self.source, self.line)
         )
+
+
+class AlignmentNote(Note):
+    """Says that an alignment or a profile stood for its query."""
+
+    other_rows = 0  # which were not predicted
+
+
+def passing(
+    check: "Callable[[Protein], Protein]",
+    proteins: "Iterable[Protein]",
+    on_skip: Callable[[Skipped], None] | None,
+) -> "Iterator[Protein]":
+    """What `check` makes of each protein. Its InputError goes to `on_skip`, or without that is raised."""
+    for protein in proteins:
+        try:
+            checked = check(protein)
+        except InputError as error:
+            if on_skip is None:
+                raise
+            is_own = error.source in ("", protein.source)
+            reason = error.reason.removeprefix(f"{protein.id}: ") if is_own else str(error)
+            on_skip(Skipped(protein.id[:200], protein.source, protein.line, reason))
+        else:
+            yield checked

@@ -9,15 +9,29 @@ from segmenter.io.limits import MAX_RESIDUES
 
 TOO_LONG = f"longer than the limit of {MAX_RESIDUES:,} residues"
 COMMENT_MARKS = (";", "#")
+ROW_FOR_EACH_RESIDUE = "the table has a row for each residue; give each protein's whole sequence, as in FASTA"
 
 _NO_GAPS = str.maketrans("", "", "-.~")
 INVISIBLE = re.compile("[\u00ad\u200b\u200c\u200d\u2060\x1a]")  # from web pages, and DOS's end-of-file mark
+_LETTERS_IN_COLUMNS = re.compile(r"\b[A-Za-z][ \t]++[A-Za-z]\b")
 _FOREIGN = re.compile(r"[^A-Za-z*.~-]")
 _FLAT_FILE_MARKUP = re.compile(r"\A\s*(ORIGIN[ \t]*(?=\n\s*1\s)|SQ   SEQUENCE .*)|^//(?=\s*\Z)", re.MULTILINE)
 _THREE_LETTER_CODES = (
     "ALA|ARG|ASN|ASP|CYS|GLN|GLU|GLY|HIS|ILE|LEU|LYS|MET|PHE|PRO|SER|THR|TRP|TYR|VAL|XAA|SEC"
 )
 _THREE_LETTER_CHAIN = re.compile(f"(?:{_THREE_LETTER_CODES}|UNK|MSE|TER)++")
+# What peptide makers write beside a sequence. Most of it is made of valid letters.
+_GROUP = re.compile(
+    "H|OH|NH2|COOH|CONH2|OME|OET|NHME|CHO|ACE?|ACETYL|AMIDE|AMIDATED|ACID|FOR|FORMYL|FMOC|BOC|CBZ|SUC|BIO|BTN|"
+    "BIOT|BIOTIN|BIOTINYL|FITC|5?FAM|TAMRA|TMR|RHODAMINE|CY[357]|DANSYL|DNS|DABCYL|EDANS|MCA|DNP|AMC|AFC|PNA|"
+    "ABZ|NBD|[DN]OTA|PEG|AHX|AIB|NLE|ORN|MYR|PALM?|MAL|PYR|PGLU|CYCLO|KLH|BSA|OVA",
+    re.IGNORECASE,
+)
+_MODIFIED_RESIDUE = re.compile(
+    r"(?<![a-z])(?:ph?[STYE]|(?:ac|me|ub)[KR]|oxM|camC)|(?:[KR](?:ac|me|ub)|Mox|Ccam)(?![a-z])|^Ac(?=[A-Z])"
+)
+_FLANKED = re.compile(r"\[?[A-Z_-]\]?\.[A-Za-z\[][^.]{3,}\.\[?[A-Z_-]\]?|[KR-]\.[A-Z]{4,60}\.?")
+_LONGEST_PEPTIDE = 200  # characters
 _SHORTEST_NUCLEOTIDES = 12
 _PLACEHOLDERS = {"G": "glycine", "A": "alanine", "V": "valine"}
 _PLACEHOLDER_RUN = 10
@@ -38,6 +52,8 @@ def clean_residues(text: str, *, first_line: int | None = None, bare: bool = Fal
     sequence = text.replace("\n", "")
     letters = sequence.removesuffix("*")
     notes: list[Remark] = []
+    if not (letters.isalpha() and letters.isupper()):
+        _refuse_modifications(sequence.strip())
     if bare or not (letters.isascii() and letters.encode().isalpha()):
         aligned = _without_layout(text, first_line, bare)
         sequence = aligned.translate(_NO_GAPS)
@@ -54,6 +70,32 @@ def clean_residues(text: str, *, first_line: int | None = None, bare: bool = Fal
     if _THREE_LETTER_CHAIN.fullmatch(sequence) and len(set(re.findall("...", sequence))) > 2:
         raise InputError("the sequence is in three-letter codes; give one letter per residue")
     return Residues(sequence, notes + _remarks_on(sequence))
+
+
+def is_flanked(text: str) -> bool:
+    """Whether this is a peptide as mass spectrometry lists it, with its neighbours: K.PEPTIDE.R."""
+    return len(text) <= _LONGEST_PEPTIDE and bool(_FLANKED.fullmatch(text.strip()))
+
+
+def _refuse_modifications(text: str) -> None:
+    if is_flanked(text):
+        raise InputError("the peptide has flanking residues, as in K.PEPTIDE.R; give it without them")
+    if "--" in text or text.count("-") > 5:  # a row of an alignment, or three-letter codes
+        return
+    pieces = text.split("-")
+    chain = max(pieces, key=len)
+    is_capitals = 2 * sum(map(str.isupper, chain[:_LONGEST_PEPTIDE])) > len(chain[:_LONGEST_PEPTIDE])
+    found = [piece for piece in pieces if len(pieces) > 1 and _GROUP.fullmatch(piece)]
+    if is_capitals:
+        ends = [piece for piece in (pieces[0], pieces[-1]) if piece is not chain and piece.isalnum()]
+        found += [piece for piece in ends if len(piece) <= 20 and not (piece.isalpha() and piece.isupper())]
+        found += [word for word in re.findall("[a-z]{4,}", text) if _GROUP.fullmatch(word)]
+        found += _MODIFIED_RESIDUE.findall(text)
+    if found:
+        raise InputError(
+            f"{found[0]!r} looks like an end group or a modification, which is not predicted; give the bare "
+            "sequence, in capitals"
+        )
 
 
 def looks_like_nucleotides(sequence: str) -> bool:
@@ -130,6 +172,8 @@ def _without_layout(text: str, first_line: int | None, bare: bool) -> str:
         raise InputError(
             "lines of uneven length may be one chain or several; put a >name line above each chain"
         )
+    if bare and len(rows) > 2 and all(1 < len(row) < 5 for row in rows) and _LETTERS_IN_COLUMNS.search(text):
+        raise InputError(ROW_FOR_EACH_RESIDUE)
     if bare and not has_layout and _could_be_rows(rows):
         raise InputError(
             f"the {len(rows)} lines could be one wrapped chain, or separate sequences such as the rows of an "
@@ -143,11 +187,13 @@ def _could_be_rows(lines: list[str]) -> bool:
     if len(lines) < 2:
         return False
     first, second = lines[:2]
-    has_gaps = any("-" in line or ".." in line for line in lines)
     is_alike = 2 * sum(a == b != "-" for a, b in zip(first, second, strict=False)) > len(first)
-    if len(first) == len(lines[-1]):
-        return has_gaps or is_alike or len(first) not in USUAL_WIDTHS
-    return has_gaps and is_alike
+    is_wrapped = len(first) in USUAL_WIDTHS or (len(lines) > 2 and len(first) > min(USUAL_WIDTHS))
+    return is_alike or not is_wrapped or len(lines[-1]) == len(first)
+
+
+def is_one_residue(text: str) -> bool:
+    return len(text) == 1 or (len(text) == 3 and bool(_THREE_LETTER_CHAIN.fullmatch(text.upper())))
 
 
 def evenly_cut(pieces: list[str]) -> bool:
@@ -161,4 +207,5 @@ def explain_character(character: str, where: str) -> str:
         return (
             f"{character!r}{where} is not an amino acid; if it joins several chains, give each its own record"
         )
-    return f"{character!r}{where} is not an amino acid"
+    advice = "; if it marks a modification, give the bare sequence" * (character in "([{+")
+    return f"{character!r}{where} is not an amino acid{advice}"

@@ -2,34 +2,51 @@
 
 import codecs
 import io
+import lzma
 import math
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
-from pathlib import Path
-from statistics import median
-from typing import BinaryIO
-
-import charset_normalizer
+from pathlib import Path, PurePath
+from typing import Any, BinaryIO
 
 from segmenter.errors import InputError
-from segmenter.io.compression import CHUNK_SIZE, expand
-from segmenter.io.limits import MAX_BLANK_LINES, MAX_LINE_LENGTH
+from segmenter.io.limits import FREELY_EXPANDED_BYTES, MAX_BLANK_LINES, MAX_EXPANSION, MAX_LINE_LENGTH
 
 Source = str | os.PathLike[str] | BinaryIO
 Blocks = Iterator[tuple[int, str]]
 
+CHUNK_SIZE = 1 << 17  # bytes
 HEAD_SIZE = 1 << 17  # characters from which a format is told
 
-_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_ENCODING_SAMPLE = 512  # bytes
-# Headers pasted into a UTF-8 file from an old Windows one may come at any depth of a stream.
-codecs.register_error(
-    "segmenter-cp1252",
-    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined, union-attr]
+ALIGNMENT_SUFFIXES = (".a3m", ".a2m", ".afa", ".afasta", ".aln", ".msa")
+# Where a protein has several files, the earliest here wins.
+PROFILE_SUFFIXES = (".pssm", ".profile", ".mtx", *ALIGNMENT_SUFFIXES, ".sto", ".stk", ".stockholm", ".hhm")
+_COMPRESSED_SUFFIXES = (".gz", ".bgz", ".bz2", ".xz", ".zst")
+
+_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_MAX_LAYERS = 3  # browsers sometimes compress a download again
+_CODECS = {
+    "gzip": rb"\x1f\x8b",
+    "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)",
+    "xz": rb"\xfd7zXZ\x00",
+    "zstd": rb"\x28\xb5\x2f\xfd|P\x2aM\x18",
+}
+_NOT_TEXT = (
+    (rb"PK\x03\x04", "a zip archive, or a Word or Excel file; unpack it, or save it as plain text"),
+    (rb"\xd0\xcf\x11\xe0", "a Word or Excel file; save it as plain text"),
+    (rb"\{\\rtf", "a rich-text (RTF) file; save it as plain text"),
+    (rb"PAR1\x15", "a Parquet file; save its ids and sequences as CSV or FASTA"),
+    (rb"%PDF-", "a PDF file; save the data as plain text"),
+    (rb"7z\xbc\xaf", "a 7-Zip archive; unpack it first"),
+    (rb"(?s).{257}ustar(\x00|  \x00)", "a tar archive; unpack it first"),
 )
+
+
+_SEQUENCE_FOR_A_NAME = re.compile(r"[A-Z]{10,}\*?|[a-z]{30,}|>.*\n.*", re.DOTALL)
 
 
 def source_name(source: Source) -> str:
@@ -38,6 +55,14 @@ def source_name(source: Source) -> str:
     if not isinstance(name, str | os.PathLike):
         return "<stream>"
     return "<stdin>" if name == "-" else os.fspath(name).encode(errors="backslashreplace").decode()
+
+
+def split_suffix(name: str | PurePath) -> tuple[PurePath, str]:
+    """`set/1abc.A3M.gz` gives `set/1abc` and `.a3m`."""
+    path = PurePath(name)
+    if path.suffix.lower() in _COMPRESSED_SUFFIXES:
+        path = path.parent / path.stem
+    return path.parent / path.stem, path.suffix.lower()
 
 
 def regular_file(source: Source) -> Path | None:
@@ -62,7 +87,7 @@ def read_blocks(source: Source) -> Blocks:
     name = source_name(source)
     try:
         with _open(source, name) as stream:
-            yield from _whole_lines(_decode(expand(_read_chunks(stream), name), name), name)
+            yield from _whole_lines(_decode(_expand(_read_chunks(stream), name)), name)
     except OSError as error:
         raise unreadable(error, name) from None
 
@@ -88,6 +113,11 @@ def peek(blocks: Blocks) -> tuple[str, Blocks]:
 
 
 def unreadable(error: OSError, name: str) -> InputError:
+    if _SEQUENCE_FOR_A_NAME.fullmatch(name) and not os.path.lexists(name):
+        advice = (
+            "if this is a sequence, save it in a file, or pipe it in: echo SEQUENCE | segmenter predict -"
+        )
+        return InputError(f"no such file; {advice}", name[:30] + "..." * (len(name) > 30))
     if isinstance(error, FileNotFoundError):
         return InputError("no such file", name)
     if isinstance(error, IsADirectoryError):
@@ -108,38 +138,116 @@ def _open(source: Source, name: str) -> AbstractContextManager[BinaryIO]:
 
 
 def _read_chunks(stream: BinaryIO) -> Iterator[bytes]:
-    read = getattr(stream, "read1", stream.read)  # read1 does not wait for a pipe to fill
-    while chunk := read(CHUNK_SIZE):
+    while chunk := stream.read(CHUNK_SIZE):
         yield chunk.encode(errors="replace") if isinstance(chunk, str) else chunk
 
 
-def _encoding_of(head: bytes) -> str:
-    sample = head[: min(len(head), _ENCODING_SAMPLE) // 4 * 4]
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=_WIDE_ENCODINGS, threshold=math.inf)
-    # Every format is mostly ASCII, and any two letters of it would pass for a Chinese character in UTF-16.
-    fitting = (match for match in matches if match.bom or median(map(ord, str(match) or " ")) < 128)
-    return next((match.encoding for match in fitting), "utf_8")
+class _Chunks(io.RawIOBase):
+    """An iterator of bytes as a stream, which can show its start before it is read, as a pipe cannot."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self.start, self.size_read = chunks, b"", 0
+        while len(self.start) < 512 and (chunk := next(chunks, b"")):  # tar's signature lies far in
+            self.start += chunk
+        self._unread = memoryview(self.start)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        unread = self._unread or memoryview(next(self._chunks, b""))
+        size = min(len(buffer), len(unread))
+        buffer[:size], self._unread = unread[:size], unread[size:]
+        self.size_read += size
+        return size
 
 
-def _decode(chunks: Iterator[bytes], name: str) -> Iterator[str]:
-    head = next(chunks)
-    encoding = _encoding_of(head)
-    decoder = codecs.getincrementaldecoder(encoding)("segmenter-cp1252" if encoding == "utf_8" else "strict")
-    newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
-    for chunk in chain([head], chunks, [b""]):
+def _expand(chunks: Iterator[bytes], name: str) -> BinaryIO:
+    """The bytes without any compression, which is told by their content."""
+    stream = stored = _Chunks(chunks)
+    for _ in range(_MAX_LAYERS + 1):
+        for signature, kind in _NOT_TEXT:
+            if re.match(signature, stream.start):
+                raise InputError(f"this is {kind}", name)
+        codec = next((codec for codec, start in _CODECS.items() if re.match(start, stream.start)), None)
+        if codec is None:
+            return io.BufferedReader(stream)
+        stream = _Chunks(_decompress(io.BufferedReader(stream), codec, stored, name))
+    raise InputError(f"compressed more than {_MAX_LAYERS} times over; expand it first", name)
+
+
+def _decompress(stream: BinaryIO, codec: str, stored: _Chunks, name: str) -> Iterator[bytes]:
+    import pyarrow  # a plain file never loads this
+
+    chunks = _read_xz(stream) if codec == "xz" else _read_chunks(pyarrow.CompressedInputStream(stream, codec))
+    size = 0
+    try:
+        for chunk in chunks:
+            if (size := size + len(chunk)) > max(FREELY_EXPANDED_BYTES, MAX_EXPANSION * stored.size_read):
+                reason = f"expands to more than the limit of {MAX_EXPANSION:,} times its size"
+                raise InputError(f"{reason}; if that is right, expand it first", name)
+            yield chunk
+    except (OSError, lzma.LZMAError, pyarrow.ArrowException) as error:
+        reason = f"the {codec} data is damaged or truncated ({error}); copy or download the file again"
+        raise InputError(reason, name) from None
+
+
+def _read_xz(stream: BinaryIO) -> Iterator[bytes]:
+    """pyarrow has no xz, and `lzma.open` takes a damaged second stream for the end of the file."""
+    data = b""
+    while data := data or stream.read(CHUNK_SIZE):
+        if not (data := data.lstrip(b"\0")):  # padding may follow a stream
+            continue
+        decompressor = lzma.LZMADecompressor(memlimit=1 << 29)
+        while not decompressor.eof:
+            if decompressor.needs_input and not (data := data or stream.read(CHUNK_SIZE)):
+                raise lzma.LZMAError("it ends too soon")
+            if expanded := decompressor.decompress(data, CHUNK_SIZE):
+                yield expanded
+            data = b""
+        data = decompressor.unused_data
+
+
+def _decode(stream: BinaryIO) -> Iterator[str | None]:
+    """Pieces of text, and None at the first byte that does not decode."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    # Plain ASCII says nothing of the encoding, and the first accent may come at any depth of a file.
+    while (chunk := stream.read(CHUNK_SIZE)) and chunk.isascii() and b"\0" not in chunk:
+        yield newlines.decode(chunk.decode("ascii"))
+    while not chunk[-4:].isascii() and len(chunk) < 2 * CHUNK_SIZE and (more := stream.read(4)):
+        chunk += more  # so that no character is cut in two
+    decoder = codecs.getincrementaldecoder(_encoding_of(chunk) if chunk else "ascii")()
+    for piece in chain([chunk], _read_chunks(stream), [b""]):
         try:
-            text = newlines.decode(chunk, final=not chunk)
+            text = decoder.decode(piece, final=not piece)
         except UnicodeDecodeError as error:
-            reason = f"not valid {error.encoding.upper()} text ({error.reason}); save it as UTF-8"
-            raise InputError(reason, name) from None
-        yield text.replace("\ufeff", "")  # joined files leave byte-order marks in the middle
+            decoder.setstate((b"", decoder.getstate()[1]))
+            yield newlines.decode(decoder.decode(error.object[: error.start]), final=True)
+            yield None
+            return
+        yield newlines.decode(text, final=not piece).replace("\ufeff", "")  # joined files have several marks
 
 
-def _whole_lines(texts: Iterator[str], name: str) -> Blocks:
+def _encoding_of(sample: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    def share_of_ascii(text: str) -> float:
+        return len(text.encode("ascii", "ignore").replace(b"\0", b"")) / max(len(text), 1)
+
+    # The library ranks its matches as prose. Ours is no prose, but every format is nearly all ASCII.
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
+    best = max(matches, key=lambda match: (match.bom, share_of_ascii(str(match))), default=None)
+    return best.encoding if best else "utf_8"
+
+
+def _whole_lines(texts: Iterator[str | None], name: str) -> Blocks:
     number = blank_from = 1
     unfinished: list[str] = []
     unfinished_length = 0
     for text in texts:
+        if text is None:
+            reason = "this is binary data, or text in a mixed or unknown encoding; save it as UTF-8"
+            raise InputError(reason, name, number)
         end = text.rfind("\n") + 1
         if unfinished_length + (text.index("\n") if end else len(text)) > MAX_LINE_LENGTH:
             raise InputError(

@@ -2,13 +2,16 @@
 
 The alignments are plain A3M, for any program to read. The hidden file `.database` says which database they
 come from, and the hidden folder `.checksums` has a note for each, without which it is searched for again.
+A file that no longer fits its note may have been edited, so it is never replaced.
 """
 
 import hashlib
 import logging
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from segmenter._util.files import atomic_write, writing_to
@@ -45,11 +48,20 @@ class SavedAlignments:
     def find(self, protein: Protein, query: str) -> bytes | None:
         """The alignment under the protein's id, if it is just what this search once wrote for `query`."""
         for path in self._names(protein):
-            with suppress(OSError):
-                if path.stat().st_size <= _LARGEST_BYTES:
-                    a3m = path.read_bytes()
-                    if self._note(path).read_bytes() == self._describe(query, a3m):
-                        return a3m
+            a3m, note = self._stored(path)
+            if note == self._describe(query, a3m):
+                return a3m
+            # Notes once had two checksums. A search of that time may have found nothing for lower case alone.
+            if note == self._describe(query, a3m)[:2] and a3m.count(b"\n>"):
+                return a3m
+            is_for_query = note[:1] in ([], [_checksum(query.encode())])
+            if is_for_query and not (self._has_warned or self._may_replace(path, query)):
+                self._has_warned = True
+                _log.warning(
+                    "%s is not as this search wrote it, so it is kept but not used, as is any like it; "
+                    "to predict from edited alignments, name their folder with --profile",
+                    path,
+                )
         return None
 
     def read(self, protein: Protein, query: str) -> bytes:
@@ -59,20 +71,13 @@ class SavedAlignments:
         return a3m
 
     def save(self, protein: Protein, query: str, a3m: bytes) -> None:
-        """Over a damaged or outdated alignment of `query`, but never over that of another sequence."""
+        """Over an outdated alignment of `query` that is as it was written, but never over any other file."""
         if self.find(protein, query):
             return
-        plain, distinct = self._names(protein)
-        path = plain if not os.path.lexists(plain) or self._is_for(plain, query) else distinct
-        if os.path.lexists(path) and not self._has_warned:
-            self._has_warned = True
-            _log.warning(
-                "%s is damaged, or from another version of the search; replacing it and any like it",
-                path,
-            )
+        path = next(name for name in self._names(protein) if self._may_replace(name, query))
         with writing_to(self._folder):
             self._note(path).parent.mkdir(exist_ok=True)
-        for file, content in ((self._note(path), self._describe(query, a3m)), (path, a3m)):
+        for file, content in ((self._note(path), b" ".join(self._describe(query, a3m)) + b"\n"), (path, a3m)):
             with atomic_write(file) as stream:
                 stream.write(content)
 
@@ -88,26 +93,34 @@ class SavedAlignments:
                 stream.write(fingerprint)
         return origin.read_bytes()
 
-    def _is_for(self, path: Path, query: str) -> bool:
-        """Whether the file was written for `query`, however little is left of it."""
+    def _stored(self, path: Path) -> tuple[bytes, list[bytes]]:
+        """A file's content and the checksums in its note, or nothing if either cannot be read."""
         with suppress(OSError):
-            if self._note(path).read_bytes().startswith(_checksum(query.encode())):
-                return True
-        with suppress(OSError), path.open("rb") as stream:
-            stream.readline(_LARGEST_BYTES)
-            return stream.readline(_LARGEST_BYTES).strip() in (query.encode(), b"")
-        return False
+            if path.stat().st_size <= _LARGEST_BYTES:
+                return path.read_bytes(), self._note(path).read_bytes().split()
+        return b"", []
 
-    def _describe(self, query: str, a3m: bytes) -> bytes:
-        return b"%s %s\n" % (_checksum(query.encode()), _checksum(self._key + a3m))
+    def _may_replace(self, path: Path, query: str) -> bool:
+        a3m, note = self._stored(path)
+        of_query, of_search, of_content = self._describe(query, a3m)
+        is_untouched = note[:1] == [of_query] and (of_search in note or of_content in note)
+        return is_untouched or not os.path.lexists(path)
+
+    def _describe(self, query: str, a3m: bytes) -> list[bytes]:
+        return [_checksum(query.encode()), _checksum(self._key + a3m), _checksum(a3m)]
 
     def _note(self, alignment: Path) -> Path:
         return self._folder / _CHECKSUMS / alignment.stem
 
-    def _names(self, protein: Protein) -> tuple[Path, Path]:
+    def _names(self, protein: Protein) -> Iterator[Path]:
+        """ID.a3m, and then others for when it is taken, up to the first of those that is free."""
         stem = re.sub(r"^[.-]|[^A-Za-z0-9._-]", "_", protein.id[:_LONGEST_STEM]) or "_"
         digest = hashlib.sha256(protein.sequence.encode()).hexdigest()[:12]
-        return self._folder / f"{stem}.a3m", self._folder / f"{stem}.{digest}.a3m"
+        yield self._folder / f"{stem}.a3m"
+        for number in count(1):
+            yield (path := self._folder / f"{stem}.{digest}{f'.{number}' * (number > 1)}.a3m")
+            if not os.path.lexists(path):
+                return
 
 
 def _checksum(content: bytes) -> bytes:

@@ -6,15 +6,15 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
-from typing import Protocol
 
 from segmenter._util.scratch import scratch_folder
 from segmenter.apps import mmseqs
-from segmenter.profiles.a3m import ANNOTATION_ROW, match_columns
+from segmenter.profiles.alignments import ANNOTATION_ROW, match_columns
+from segmenter.profiles.database import Database
 from segmenter.profiles.saved import SavedAlignments
 from segmenter.profiles.scoring import scores_of_alignment
 from segmenter.records import Protein
+from segmenter.runtime import Runtime, count_threads
 
 # A group is minutes of searching, against seconds for starting MMseqs2.
 _GROUP_RESIDUES = 1_000_000
@@ -23,37 +23,53 @@ _GROUP_BYTES = 100_000_000
 _SECONDS_BETWEEN_MESSAGES = 30
 
 
-class Database(Protocol):
-    path: Path
+class DatabaseSearch:
+    """Gives each protein the profile of its homologues in a database. Needs the program `mmseqs`.
 
-    @property
-    def fingerprint(self) -> str:
-        """The SHA-256 of its content."""
-
-    def prepared(self, program: mmseqs.MMseqs) -> Path:
-        """The name to give MMseqs2."""
-
-
-class Search:
-    """Gives each protein the profile of its homologues. `DatabaseSearch` opens one from a path."""
+    Parameters
+    ----------
+    database : path
+        A FASTA file, compressed or not, or an MMseqs2 database.
+    alignments : path, optional
+        A folder in which to keep each alignment as ID.a3m. Those already there are not searched again.
+    runtime : Runtime, optional
+        Gives the number of threads, and the cache for the index of a FASTA file.
+    progress : callable, optional
+        Called with a line of text now and then.
+    """
 
     def __init__(
         self,
-        database: Database,
-        program: mmseqs.MMseqs,
+        database: str | os.PathLike[str],
+        *,
         alignments: str | os.PathLike[str] | None = None,
+        runtime: Runtime | None = None,
         progress: Callable[[str], None] | None = None,
+        concurrent: int = 1,
     ) -> None:
-        self._database, self._program = database, program
+        runtime = runtime or Runtime()
+        self._database = Database(database, runtime.cache)
+        self._program = mmseqs.MMseqs(count_threads(runtime.threads))
+        self._database.check_readable_by(self._program)
         self._saved = None
         if alignments is not None:
-            self._saved = SavedAlignments(alignments, self.fingerprint, program.search_method())
+            self._saved = SavedAlignments(alignments, self.fingerprint, self.method)
         self._say = progress or (lambda message: None)
 
     @property
     def fingerprint(self) -> str:
         """The SHA-256 of the database's content."""
         return self._database.fingerprint
+
+    @property
+    def method(self) -> str:
+        """All that decides which relatives are found, other than the protein and the database."""
+        return self._program.search_method()
+
+    @property
+    def memory(self) -> int:
+        """The bytes that one search takes, without the index that all the searches on a machine share."""
+        return mmseqs.search_memory(self._database.prepared(self._program))
 
     @property
     def seconds_in_mmseqs(self) -> float:
@@ -132,7 +148,7 @@ def _groups(proteins: Iterable[Protein]) -> Iterator[list[Protein]]:
     group: list[Protein] = []
     residues = size = 0
     for protein in proteins:
-        group.append(replace(protein, profile=None, alignment=()))
+        group.append(replace(protein, profile=None, alignment=(), alignment_as_read=None))
         residues += len(protein.sequence)
         size += len(protein.id) + len(protein.description) + 8 * len(protein.columns)
         if residues >= _GROUP_RESIDUES or len(group) >= _GROUP_PROTEINS or size >= _GROUP_BYTES:

@@ -13,7 +13,7 @@ import pytest
 from segmenter import InputError, Protein, Runtime
 from segmenter._util import memory
 from segmenter.apps import mmseqs
-from segmenter.io.profiles import DatabaseSearch
+from segmenter.profiles import DatabaseSearch
 from tests.batch.helpers import wait_until
 from tests.families import FAMILY_SIZE, QUERIES, database_text, needs_mmseqs
 
@@ -62,25 +62,18 @@ def test_the_limit_of_a_job_is_found(membership, files, variables, cgroups, monk
     assert memory.memory_limit() == 7 * MEGABYTE
 
 
-@pytest.mark.parametrize(
-    ("searches", "index", "share"), [(1, 0, 16_000), (4, 0, 4000), (4, 8000, 10_000), (64, 0, 1430)]
-)
-def test_searches_divide_the_memory_but_share_an_index(searches, index, share, monkeypatch):
-    monkeypatch.setattr(mmseqs, "memory_limit", lambda: 16_000 * MEGABYTE)
-    assert mmseqs._memory_option(searches, index * MEGABYTE) == ("--split-memory-limit", f"{share}M")
-
-
 @needs_mmseqs
 @pytest.mark.slow
-def test_the_real_search_takes_its_share_and_works_in_the_least(database, monkeypatch):
+def test_the_real_search_plans_for_the_whole_job_and_works_in_the_least(database, monkeypatch):
     printed = []
     monkeypatch.setattr(mmseqs, "_SMALL_BYTES", 0)
     monkeypatch.setattr(mmseqs, "_Watcher", lambda on_progress: printed.append)
-    monkeypatch.setattr(mmseqs, "memory_limit", lambda: 4 * mmseqs.LEAST_MEMORY)
-    search = DatabaseSearch(database, runtime=Runtime(threads=1), concurrent=4)
+    monkeypatch.setattr(mmseqs, "memory_limit", lambda: mmseqs.LEAST_MEMORY + 9 * MEGABYTE)
+    search = DatabaseSearch(database, runtime=Runtime(threads=1))
+    assert search.memory == mmseqs.LEAST_MEMORY + 8 * database.stat().st_size
     assert search.attach(Protein("a", QUERIES[0])).depth == FAMILY_SIZE + 1
     steps = [line for line in b"".join(printed).splitlines() if line.startswith(b"prefilter ")]
-    assert [b"--split-memory-limit 1430M" in line for line in steps] == [True] * mmseqs.ROUNDS
+    assert [b"--split-memory-limit 1439M" in line for line in steps] == [True] * mmseqs.ROUNDS
 
 
 @pytest.mark.slow

@@ -208,6 +208,7 @@ def lengths(result):
         ("fx2tab.tsv", [("ubq", 76), ("gb1", 56)], {}),
         ("boltz_msa.csv", [("boltz_msa", 76)], {}),
         ("rcsb_ss.txt", [("1UBQ:A:sequence", 76), ("1PGB:A:sequence", 56)], {"an annotation row": 2}),
+        ("lower_case_tags.fa", [("wt", 76), ("his_wt", 86), ("wt_flag", 84)], {}),
         ("patent_protein.embl", [("ZZ00001.1", 56)], {}),
     ],
 )
@@ -216,6 +217,32 @@ def test_the_proteins_of_other_programs_files(predict, name, expected, skipped):
     assert (result.code, lengths(result)) == (0, expected)
     assert result.err.count(": skipped ") == sum(skipped.values())
     assert {reason: result.err.count(reason) for reason in skipped} == skipped
+
+
+@pytest.mark.parametrize(
+    ("name", "named"),
+    [
+        ("capped_peptides.csv", ["'H'", "'amide'", "'Biotin'", "'Ac'", "'pS'"]),
+        ("flanked_peptides.tsv", ["flanking residues"] * 3),
+    ],
+)
+def test_each_peptide_with_more_than_residues_is_skipped_by_name(predict, name, named):
+    result = predict(name)
+    *warnings, error = result.err.splitlines()
+    assert all(word in line for word, line in zip(named, warnings, strict=True))
+    assert (result.code, result.out, "nothing could be predicted" in error) == (1, "", True)
+
+
+@pytest.mark.parametrize("model", ["model-v1.npz", "model-v1-profile-ss8.npz"])
+def test_the_closing_line_counts_the_rows_that_were_not_predicted(model, inputs, tiny_model_path, capsys):
+    files = [str(inputs / name) for name in ("inserts.a3m", "boltz_msa.csv")]
+    assert main(["predict", *files, "-m", str(tiny_model_path.with_name(model))]) == 0
+    assert capsys.readouterr().err.endswith("; 5 other rows of alignments not predicted\n")
+
+
+def test_a_sequence_on_the_command_line_is_told_what_to_do(capsys):
+    assert main(["predict", CHAIN * 10]) == 1
+    assert "echo SEQUENCE | segmenter predict -" in capsys.readouterr().err
 
 
 def test_joined_chains_are_split(predict, inputs):
@@ -233,6 +260,7 @@ def test_joined_chains_are_split(predict, inputs):
     [
         ("ditto.tsv", "line 3: .*quote"),
         ("bare_rows.aln", "one wrapped chain, or .* an alignment"),
+        ("row_per_residue.csv", "a row for each residue"),
         ("uniprot.xml", "this is XML.*download .* FASTA"),
         ("boltz_job.yaml", "this is YAML"),
         ("af3_job.json", "this is JSON"),

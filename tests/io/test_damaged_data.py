@@ -10,8 +10,8 @@ import pytest
 
 from segmenter import InputError
 from segmenter.alphabet import DSSP_STATES
-from segmenter.io.labelled import read_labelled
-from segmenter.io.profiles import profile_format, read_profile
+from segmenter.io import read_labelled
+from segmenter.profiles import read_profile
 
 pytestmark = pytest.mark.filterwarnings("ignore::segmenter.InputWarning", "error::RuntimeWarning")
 
@@ -39,14 +39,14 @@ LABELLED = {
     "table": TABLE,
     "residue table": b"id\tresidue\tstate\na\tM\tH\na\tK\tC\n",
     "three lines": b">a\nMKVWA\nCHHHC\n01110\n>b\nWY\nEE\n",
-    "states": b">a\nCHHHC\n",
+    "rcsb": b">1ABC:A:sequence\nMKVWA\n>1ABC:A:secstr\n HHH \n",
     "mmcif": MMCIF,
     "zip": zipped(zipfile.ZIP_DEFLATED),
     "lzma zip": zipped(zipfile.ZIP_LZMA),
     "ppii.dssp": None,
 }
 PROFILES = {
-    "short a3m": b">q\nMk-VW*\n>h\nMR-gsI-\n>i\n-.KVW\n",
+    "short a3m": b">q\nMk-VW*\n>h\nMR-gsI-\n>i\n-.KVW-\n",
     "short fasta": b">q\nMK-V\n>h\nMRgI\n",
     **dict.fromkeys(["width4.pssm", "cols28.mtx", "stars.hhm", "with_ss.a3m", "blocks.sto"]),
 }
@@ -66,32 +66,37 @@ def damaged(content, seed):
     yield from (rng.randbytes(size) for size in range(0, 200, 20))
 
 
+def survivors(read, content, seed, path):
+    """What is read from the damaged copies. The whole one must be read, and so must some that are not."""
+    path.write_bytes(content)
+    results = [read(path)]
+    for data in damaged(content, seed):
+        path.write_bytes(data)
+        with suppress(InputError):
+            results.append(read(path))
+    assert 1 < len(results) < ROUNDS
+    return results
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", LABELLED)
 def test_labelled_data(kind, inputs, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "")  # what mkdssp makes of damage is its own affair
-    path = tmp_path / "data"
-    for content in damaged(LABELLED[kind] or (inputs / kind).read_bytes(), kind):
-        path.write_bytes(content)
-        with suppress(InputError):
-            chains = read_labelled(path)
-            assert chains
-            for chain in chains:
-                assert len(chain.protein.sequence) == len(chain.states) == len(chain.mask) > 0
-                assert set(chain.states) <= set(DSSP_STATES)
-                assert chain.protein.sequence.isascii()
+    content = LABELLED[kind] or (inputs / kind).read_bytes()
+    for chains in survivors(read_labelled, content, kind, tmp_path / "data"):
+        assert chains
+        for chain in chains:
+            assert len(chain.protein.sequence) == len(chain.states) == len(chain.mask) > 0
+            assert set(chain.states) <= set(DSSP_STATES)
+            assert chain.protein.sequence.isascii()
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", PROFILES)
 def test_profiles(kind, inputs, tmp_path):
     path = tmp_path / ("data.a3m" if kind.endswith("a3m") else "data")
-    for content in damaged(PROFILES[kind] or (inputs / kind).read_bytes(), kind):
-        path.write_bytes(content)
-        profile_format(path)
-        with suppress(InputError):
-            protein = read_profile(path)
-            assert protein.profile.shape == (len(protein.sequence), 20)
-            assert np.isfinite(protein.profile).all()
-            assert protein.sequence.replace("*", "X").isalpha()
-            assert protein.sequence.isascii()
+    for protein in survivors(read_profile, PROFILES[kind] or (inputs / kind).read_bytes(), kind, path):
+        assert protein.profile.shape == (len(protein.sequence), 20)
+        assert np.isfinite(protein.profile).all()
+        assert protein.sequence.replace("*", "X").isalpha()
+        assert protein.sequence.isascii()

@@ -13,8 +13,8 @@ import pytest
 from Bio import SeqIO
 
 from segmenter import InputError, Protein
-from segmenter.io.profiles.matching import ProfileFile
 from segmenter.io.sequences import as_protein
+from segmenter.profiles.files import ProfileFile
 from tests.io.flat_files import GENBANK, GENPEPT, UNIPROT
 from tests.io.reading import read
 
@@ -65,6 +65,9 @@ def check(protein):
     if protein.profile is not None:
         assert protein.profile.shape == (len(protein.sequence), 20)
         assert np.isfinite(protein.profile).all()
+    if protein.alignment_as_read:
+        text = protein.alignment_as_read()
+        assert len(text.track(protein.sequence, "-")) == len(re.sub("[a-z.]", "", text.rows[-1][1]))
     if protein.width:
         assert len(protein.columns) == len(protein.sequence)
         assert sorted(set(protein.columns)) == list(protein.columns)

@@ -93,3 +93,12 @@ def test_a_protein_in_embl_format(inputs, first_line):
     [(name, sequence, _)], _ = read(entry)
     assert (name.split(".")[0], sequence) == ("ZZ00001", SeqIO.read(path, "embl").seq)
     assert "declares 56 residues but has 50" in read(entry.replace(" TFTVTE", ""))[1][0].reason
+
+
+def test_the_description_says_that_a_protein_is_not_whole():
+    text = UNIPROT.replace("OS ", "DE   Flags: Fragment;\nOS ") + GENPEPT.replace(
+        "protein.", "protein, partial."
+    )
+    uniprot, genpept = read_proteins(io.BytesIO(text.encode()))
+    assert uniprot.description.endswith("Flags: Fragment;")
+    assert genpept.description.endswith(", partial")

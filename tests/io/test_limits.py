@@ -78,8 +78,8 @@ def write_repeated(path, start, piece, copies, end=""):
 
 
 CASES = {
-    "2 GB of A3M": (f">q\n{ROW}\n", f">h\n{ROW}g\n" * 3300, 2000, "", "limit of 1,000,000 rows"),
-    "deep A3M": (f">last\n{ROW}\n", f">h\n{ROW}g\n" * 1000, 120, "", "30,001 of its 120,001 rows"),
+    "2 GB of A3M": (f"#300\t1\n>q\n{ROW}\n", f">h\n{ROW}g\n" * 3300, 2000, "", "limit of 1,000,000 rows"),
+    "deep A3M": (f"#300\t1\n>last\n{ROW}\n", f">h\n{ROW}g\n" * 1000, 120, "", "30,001 of its 120,001 rows"),
     "long headers in A3M": ("#3 1\n>last\nMKV\n", f">h {'x' * 10**6}\nMRV\n", 600, "", "of its 601 rows"),
     "wide Stockholm": (
         "# STOCKHOLM 1.0\n",
@@ -88,7 +88,7 @@ CASES = {
         "",
         "row is longer than the limit of 4,000,000",
     ),
-    "long query": ("#9 1\n>q\n", f"{ROW}\n", 400, "", "limit of 100,000 residues for a profile"),
+    "long query": ("#9\t1\n>q\n", f"{ROW}\n", 400, "", "limit of 100,000 residues for a profile"),
     "padded PSSM": (PSSM, "#\n" * 10**5, 1000, "", "limit of 1,000,000 lines"),
     "blank lines": (
         "id,sequence\n",

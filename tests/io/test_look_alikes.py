@@ -1,4 +1,4 @@
-"""What other programs put among the residues of FASTA: annotation, titles and stops."""
+"""What other programs put among the residues of FASTA: annotation, titles, stops and modifications."""
 
 import random
 
@@ -133,3 +133,35 @@ def test_millions_of_lines_of_nothing_are_no_record(filler):
     result = read(f"{filler * count}>a\n{UBIQUITIN}\n" + "\n" * 5_000_000 + ">b\nMKV\n")
     assert (result.sequences, result.skips) == ([UBIQUITIN, "MKV"], [])
     assert result.proteins[0].line == count + 1
+
+
+@pytest.mark.parametrize(
+    ("peptide", "named"),
+    [
+        ("H-GIGAVLKVL-OH", "'H'"),
+        ("GIGAVLKVL-NH2", "'NH2'"),
+        ("FITC-Ahx-YGRKKRRQRRR", "'FITC'"),
+        ("TAMRA-YGRKKRRQRRR", "'TAMRA'"),
+        ("biotin-ygrkkrrqrrr", "'biotin'"),
+        ("Stearyl-YGRKKRRQRRR", "'Stearyl'"),
+        ("DEVD-pNA", "'pNA'"),
+        ("YGRKKRRQRRRamide", "'amide'"),
+        ("AcSDKPW", "'Ac'"),
+        ("DADEpYLIPQQG", "'pY'"),
+        ("ARTKQTARKacSTGG", "'Kac'"),
+        ("PEPS[+80]IDEK", "modification"),
+        ("K.TITLEVEPSDTIENVK.-", "flanking"),
+        ("[R].TLSDYNIQK.[E]", "flanking"),
+        ("R.TLSDYNIQK", "flanking"),
+    ],
+)
+@pytest.mark.parametrize("layout", [">a\n{}\n>b\nMKVL\n", "id,peptide\na,{}\nb,MKVL\n"])
+def test_what_is_written_beside_a_peptide_is_never_residues(peptide, named, layout):
+    result = read(layout.format(peptide))
+    [skipped] = result.skips
+    assert (result.sequences, skipped.id, named in skipped.reason) == (["MKVL"], "a", True)
+
+
+@pytest.mark.parametrize("row", ["MQIFvKTL", "mgsshhhhhhpSMQIFV", "MQ-IFVKTL", "H--QIFVKTL", "mqpsifv"])
+def test_marked_residues_and_gaps_are_no_modification(row):
+    assert read(f">a\n{row}\n").sequences == [row.upper().replace("-", "")]

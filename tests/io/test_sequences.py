@@ -10,7 +10,7 @@ from Bio.SeqRecord import SeqRecord
 from segmenter import InputError, InputWarning, Protein
 from segmenter.io import read_proteins
 from segmenter.io.residues import MAX_RESIDUES, looks_like_nucleotides
-from segmenter.io.sequences import as_protein
+from segmenter.io.sequences import as_protein, as_proteins
 from tests.io.predictions import CHAIN
 
 NUMBERED = """\
@@ -93,6 +93,7 @@ def test_a_record_may_be_as_long_as_the_limit():
         ("DEFINITION  seqnum=1;seqlen=9\nFEATURES\n", "Prodigal"),
         ("# PSIPRED HFORMAT (PSIPRED V4.0)\n\nConf: 98\nPred: CC\n  AA: MK\n", "PSIPRED"),
         ("<html>\n<body>\nNotFound\n", "HTML"),
+        ("##gff-version 3\nP0CG48\tUniProtKB\tChain\t1\t76\t.\t.\t.\tID=PRO_1\n", "UniProt's GFF"),
         ("@read\nACGT\n+\n>>>>\n", "FASTQ"),
         ("\x7fELF\x02\x01\x01\x00\n>a\nMKV\n", "binary"),
         ("; only a comment\n", "no sequences"),
@@ -193,11 +194,27 @@ def test_as_protein_takes_strings_and_biopython_objects():
         ("proteins.fasta", "file name"),
         (">a\nMKV\n>b\nMKV", "2 records"),
         ("ACGT" * 10, "nucleotides"),
+        ([CHAIN, CHAIN[:30]], "predict_many takes several"),
+        (("MKV", "GST"), "predict_many takes several"),
     ],
 )
 def test_as_protein_refuses_what_cannot_be_predicted(item, reason):
     with pytest.raises(InputError, match=reason):
         as_protein(item)
+
+
+def test_as_proteins_names_bare_sequences_and_reports_bad_ones():
+    records, skips = [CHAIN, "MK?", ("b", "MKV"), Seq(CHAIN), ["c", None], Protein("d", "")], []
+    assert [protein.id for protein in as_proteins(records, skips.append)] == ["sequence_1", "b", "sequence_4"]
+    assert [skipped.id for skipped in skips] == ["sequence_2", "c", "d"]
+    with pytest.raises(InputError, match=r"sequence_2: '\?' is not an amino acid"):
+        list(as_proteins(records))
+
+
+def test_a_pair_of_sequences_is_not_an_id_and_a_sequence():
+    with pytest.raises(InputError, match="holds two sequences"):
+        list(as_proteins([(CHAIN, CHAIN[:30])]))
+    assert [protein.id for protein in as_proteins([(CHAIN, CHAIN)])] == [CHAIN]
 
 
 def test_a_protein_is_trusted_not_to_be_nucleotides():

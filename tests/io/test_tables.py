@@ -159,7 +159,17 @@ def test_boltz_alignment_is_the_a3m_of_its_rows(inputs):
     assert (query.profile == expected.profile).all()
     saved = "Hits of May\nsequence;key;\n" + "".join(f"{row};-1.0;\n" for row in rows)
     assert read(saved).sequences == [UBIQUITIN]
-    assert read("key,sequence\n1,MKVL\n2,MRVL\n").sequences == ["MKVL", "MRVL"]
+    assert read("key,sequence\n1,MKVL\n2,MRVLW\n").sequences == ["MKVL", "MRVLW"]
+
+
+@pytest.mark.parametrize("row", ["MRVL", "hhhhhhMKVL"])
+def test_a_keyed_table_without_gaps_could_be_either(row, tmp_path):
+    text = f"key,sequence\n0,MKVL\n1,{row}\n"
+    with pytest.raises(InputError, match="separate proteins or Boltz's alignment"):
+        read(text)
+    assert len(read(text.replace("key", "id")).proteins) == 2
+    (tmp_path / "hits.csv").write_text(text)
+    assert read(">q\nMKVL\n", profile=tmp_path / "hits.csv").proteins[0].depth == 2
 
 
 @pytest.mark.parametrize(
@@ -169,6 +179,8 @@ def test_boltz_alignment_is_the_a3m_of_its_rows(inputs):
         [UBIQUITIN, UBIQUITIN.replace("K", "R")],
         [UBIQUITIN, "--" + UBIQUITIN[2:], UBIQUITIN[:30]],
         [UBIQUITIN, THIOREDOXIN[:76]],
+        [UBIQUITIN[:60], THIOREDOXIN[:60]],
+        [THIOREDOXIN, UBIQUITIN],
         ["SIINFEKLV", "GILGFVFTL", "NLVPMVATV"],
     ],
 )
@@ -177,5 +189,19 @@ def test_bare_rows_are_never_one_chain(rows):
         read("\n".join(rows))
 
 
-def test_a_bare_chain_may_fill_its_last_line():
-    assert read(wrapped(THIOREDOXIN[:100], 50)).sequences == [THIOREDOXIN[:100]]
+@pytest.mark.parametrize("width", [50, 60, 52])
+def test_a_bare_chain_may_be_wrapped(width):
+    assert read(wrapped(THIOREDOXIN, width)).sequences == [THIOREDOXIN]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,n,seq\na,1,M\na,2,Q\n",
+        "position\tamino acids\n1\tMET\n2\tGln\n3\tILE\n",
+        "1 M C\n2 Q E\n3 I E\n",
+    ],
+)
+def test_a_table_with_a_row_for_each_residue_is_refused(text):
+    with pytest.raises(InputError, match="a row for each residue"):
+        read(text)

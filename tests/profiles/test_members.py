@@ -9,8 +9,8 @@ import pytest
 from segmenter import load_model
 from segmenter.alphabet import AMINO_ACIDS
 from segmenter.io import read_proteins
-from segmenter.io.profiles import members
-from segmenter.io.profiles.alignments import Alignment
+from segmenter.profiles import reader
+from segmenter.profiles.alignments import Alignment
 from segmenter.profiles.scoring import scores_of_alignment
 from tests.batch.helpers import PROFILE_MODEL
 from tests.families import QUERIES
@@ -34,11 +34,11 @@ def read(rows):
 def test_one_weighing_gives_what_weighing_afresh_does(gaps, tolerance, monkeypatch):
     rows = relatives(30, gaps)
     afresh = read(rows)
-    monkeypatch.setattr(members, "MOST_ROWS_WEIGHED_AFRESH", 0)
+    monkeypatch.setattr(reader, "MOST_ROWS_WEIGHED_AFRESH", 0)
     for found, expected in zip(read(rows), afresh, strict=True):
         for name in ("id", "description", "sequence", "columns", "depth", "line"):
             assert getattr(found, name) == getattr(expected, name)
-        assert tuple(found.alignment) == expected.alignment
+        assert found.alignment_as_read() == expected.alignment_as_read()
         assert np.abs(found.profile - expected.profile).mean() < tolerance
 
 
@@ -46,7 +46,7 @@ def test_one_weighing_gives_what_weighing_afresh_does(gaps, tolerance, monkeypat
     "rows", [["MKVW", "MRgsI-", "MKaVWl*"], ["MK..VW.", "MRgsI-.", "MKa.VWl"]], ids=["A3M", "A2M"]
 )
 def test_insertions_are_scored_alone_and_shift_nothing(rows, monkeypatch):
-    monkeypatch.setattr(members, "MOST_ROWS_WEIGHED_AFRESH", 0)
+    monkeypatch.setattr(reader, "MOST_ROWS_WEIGHED_AFRESH", 0)
     query, _, last = read(rows)
     assert last.sequence == "MKAVWL"
     np.testing.assert_allclose(last.profile[[2, 5]], scores_of_alignment(["AL"]), atol=1e-5)
@@ -55,5 +55,5 @@ def test_insertions_are_scored_alone_and_shift_nothing(rows, monkeypatch):
 
 def test_predicting_a_large_alignment_never_rewrites_it_for_each_row(monkeypatch):
     monkeypatch.setattr(Alignment, "as_a3m", None)
-    proteins = read(relatives(members.MOST_ROWS_WEIGHED_AFRESH + 1, 0.1))
+    proteins = read(relatives(reader.MOST_ROWS_WEIGHED_AFRESH + 1, 0.1))
     assert [each.id for each in load_model(PROFILE_MODEL).predict_many(proteins)] == [p.id for p in proteins]

@@ -11,8 +11,8 @@ import pytest
 
 from segmenter import InputError, ModelError, Protein, SegmenterError
 from segmenter.apps import mmseqs
-from segmenter.io.profiles import DatabaseSearch, ProfileSource, open_profiles
-from segmenter.profiles import search
+from segmenter.profiles import DatabaseSearch, open_profiles, search
+from segmenter.profiles.files import ProfileSource
 from segmenter.runtime import Runtime
 from tests.families import FAMILY_SIZE, LONER, QUERIES, database_text, needs_mmseqs
 
@@ -155,7 +155,7 @@ def test_a_damaged_or_unwritable_cache_changes_nothing(database, open_search, tm
     sequences.write_bytes(sequences.read_bytes().replace(b"A", b"W"))
     assert open_search(database).attach(PROTEINS[0]).alignment == expected
     assert open_search(database, cache=database).attach(PROTEINS[0]).alignment == expected
-    assert "cannot keep the index" in caplog.text
+    assert "cannot use the cache" in caplog.text
 
 
 @pytest.mark.slow
@@ -180,15 +180,54 @@ def test_alignments_are_saved_and_reused(database, open_search, calls, tmp_path)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("lines", [0, 1, 2, 6])
-def test_a_saved_alignment_that_was_cut_short_is_replaced(lines, database, open_search, tmp_path, caplog):
-    whole = open_search(database, alignments=tmp_path / "kept").attach(PROTEINS[2])
-    file = tmp_path / "kept" / "second.a3m"
-    text = file.read_text()
-    file.write_text("".join(text.splitlines(keepends=True)[:lines]))
-    assert open_search(database, alignments=file.parent).attach(PROTEINS[2]).alignment == whole.alignment
-    assert {path: path.read_text() for path in file.parent.glob("*.a3m")} == {file: text}
-    assert f"{file} is damaged" in caplog.text
+@pytest.mark.parametrize("lines", [0, 6])
+def test_an_edited_alignment_is_kept_and_not_used(lines, database, open_search, tmp_path, caplog, calls):
+    kept = tmp_path / "kept"
+    whole = open_search(database, alignments=kept).attach(PROTEINS[2])
+    edits = {}
+    for _ in range(2):  # the second time, its stand-in is edited too
+        (file,) = set(kept.glob("*.a3m")) - set(edits)
+        file.write_text(edits.setdefault(file, "".join(file.read_text().splitlines(keepends=True)[:lines])))
+        assert open_search(database, alignments=kept).attach(PROTEINS[2]).alignment == whole.alignment
+        assert {path: path.read_text() for path in edits} == edits
+    caplog.clear()
+    assert open_search(database, alignments=kept).attach(PROTEINS[2]).alignment == whole.alignment
+    assert calls.count("result2msa") == 3
+    assert f"{kept / 'second.a3m'} is not as this search wrote it" in caplog.text
+
+
+@pytest.mark.slow
+def test_alignments_that_the_last_release_kept_are_used_if_they_have_hits(
+    database, open_search, tmp_path, monkeypatch
+):
+    kept, searched = tmp_path / "kept", []
+    expected = rows(open_search(database, alignments=kept).attach_many(PROTEINS[1:3]))
+    for note in (kept / ".checksums").iterdir():
+        note.write_text(" ".join(note.read_text().split()[:2]) + "\n")
+    real = mmseqs.MMseqs.search
+    monkeypatch.setattr(mmseqs.MMseqs, "search", lambda *given: searched.extend(given[1]) or real(*given))
+    assert rows(open_search(database, alignments=kept).attach_many(PROTEINS[1:3])) == expected
+    assert (searched, len(list(kept.glob("*.a3m")))) == ([LONER], 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("createdb", [None, [], ["--compressed", "1"]], ids=["FASTA", "own", "compressed"])
+def test_the_filter_that_masks_lower_case_is_given_capitals(createdb, database, open_search, monkeypatch):
+    """MMseqs2 16 to 18 mask there, and earlier versions do not, so this looks at what it is given."""
+    database.write_text(database_text().lower())
+    if createdb is not None:
+        command = ["mmseqs", "createdb", database, database := database.with_name("own"), *createdb]
+        subprocess.run(command, check=True, capture_output=True)
+    given, run = [], mmseqs.MMseqs._run
+
+    def recording(self, folder, *arguments, **options):
+        if arguments[0] == "ungappedprefilter":
+            given.append(b"".join(file.read_bytes() for file in mmseqs.data_files(folder / arguments[2])))
+        return run(self, folder, *arguments, **options)
+
+    monkeypatch.setattr(mmseqs.MMseqs, "_run", recording)
+    assert open_search(database).attach(PROTEINS[0]).depth == FAMILY_SIZE + 1
+    assert [letters.isupper() for letters in given] == [True] * mmseqs.ROUNDS
 
 
 @pytest.mark.slow
@@ -206,7 +245,10 @@ def test_saved_alignments_serve_only_the_search_that_made_them(
     monkeypatch.setattr(mmseqs.MMseqs, "version", lambda self: "a later one")
     assert open_search(database, alignments=kept).attach(PROTEINS[2]).alignment == expected
     assert calls.count("result2msa") == 3
-    assert [path.name for folder in (kept, copy) for path in folder.glob("*.a3m")] == ["second.a3m"] * 2
+    assert [len(list(folder.glob("*.a3m"))) for folder in (kept, copy)] == [
+        1,
+        2,
+    ]  # the copy had no notes
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from segmenter.errors import InputError
 from segmenter.io.entries import Entry, Remark
 from segmenter.io.fasta import CONTENT, FastaRecord, split_fasta, without_pir_title
-from segmenter.io.residues import TOO_LONG, clean_residues, evenly_cut
+from segmenter.io.residues import TOO_LONG, clean_residues, evenly_cut, is_flanked
 from segmenter.io.sequences import annotations
 from segmenter.io.sequences.complexes import split_chains
 
@@ -83,7 +83,7 @@ def entries_of_text(text: str) -> list[Entry]:
 
 def with_dots_as_stops(text: str, dialect: FastaDialect = FastaDialect()) -> str:  # noqa: B008 - immutable
     """gffread and Cufflinks write a stop as a dot. Among other gaps, or in an alignment, it is a gap."""
-    if "." not in text or dialect.gapped:
+    if "." not in text or dialect.gapped or is_flanked(text):
         return text
     residues = "".join(row for _, row in FastaRecord("", text, 0).rows())
     if "-" in residues or "~" in residues or (".." in residues and not dialect.has_stop_dots):

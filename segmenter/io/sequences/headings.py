@@ -33,16 +33,21 @@ class Headings(NamedTuple):
     molecule: int | None = None
 
 
+def sequence_columns(headings: Sequence[str]) -> list[int]:
+    """The columns whose headings say best that they hold sequences."""
+    return _matching(_SEQUENCE, headings)
+
+
 def heading_score(cells: Sequence[str]) -> int:
     """0 for a row that names no column of sequences, and more the less it could be a mere title."""
-    if not _matching(_SEQUENCE, cells):
+    if not sequence_columns(cells):
         return 0
     return 1 + (sum(map(bool, cells)) > 1) + bool(_matching(_ID, cells))
 
 
 def find_headings(headings: Sequence[str]) -> Headings:
     """Raises InputError, with no place, unless exactly one column is that of the sequences."""
-    sequences = _matching(_SEQUENCE, headings)
+    sequences = sequence_columns(headings)
     if not sequences:
         listed = ", ".join(repr(heading[:30]) for heading in headings[:12])
         raise InputError(f"no column is named 'sequence' (found {listed or 'none'})")

@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from segmenter.errors import InputError
-from segmenter.io.entries import Entry, Note
+from segmenter.io.entries import Entry, Note, Skipped
 from segmenter.io.limits import MAX_RESIDUES
 from segmenter.io.residues import looks_like_nucleotides
 from segmenter.io.sequences.checking import NUCLEOTIDES, as_one_word, check, split_header, warn_of_note
@@ -17,8 +17,9 @@ from segmenter.io.sequences.headings import find_headings
 from segmenter.records import Protein
 
 _CLEAN_SEQUENCE = re.compile(r"[A-Z*]*[A-Z]")
+_SEQUENCE_FOR_AN_ID = re.compile(r"[ACDEFGHIKLMNPQRSTVWYX*]{20,}", re.IGNORECASE)
 _FILE_NAME = re.compile(
-    r".*\.(fa|faa|fas|fasta|pep|seq|txt|gb|gbk|a3m|sto|aln|pssm|csv|tsv|pdb|cif|gz|bz2|xz)"
+    r".*\.(fa|faa|fas|fasta|pep|seq|txt|gb|gbk|a3m|sto|aln|pssm|csv|tsv|pdb|cif|gz|bz2|xz|zst)"
 )
 
 
@@ -27,11 +28,17 @@ def as_protein(item: Any) -> Protein:
 
     Parameters
     ----------
-    item : str, Seq, SeqRecord or Protein, or a pair of an id and one of those
+    item : str, Seq, SeqRecord or Protein
     """
-    name = ""
-    if isinstance(item, tuple | list) and len(item) == 2:
-        name, item = as_one_word(str(item[0])), item[1]
+    if isinstance(item, tuple | list):
+        raise InputError(
+            f"expected one sequence, not a {type(item).__name__}; predict_many takes several sequences, or "
+            "a list of (id, sequence) pairs"
+        )
+    return _protein_of(item, "", "sequence")
+
+
+def _protein_of(item: Any, name: str, fallback_id: str) -> Protein:
     if isinstance(item, Protein):
         item = replace(item, id=name) if name else item
         if len(item.sequence) <= MAX_RESIDUES and _CLEAN_SEQUENCE.fullmatch(item.sequence):
@@ -43,30 +50,35 @@ def as_protein(item: Any) -> Protein:
             )
         protein = replace(item, sequence=protein.sequence)
     else:
+        header = None
         try:
-            entry = _entry_of(item)
+            entry = _entry_of(item, fallback_id)
+            header = entry.header
             if name:
                 entry = entry._replace(header=f"{name} {split_header(entry.header)[1]}")
             protein, remarks = check(entry, "", allow_nucleotides=True)
         except InputError as error:
-            raise InputError(error.reason, name[:200]) from None
+            raise InputError(error.reason, name[:200] or split_header(header)[0][:200]) from None
         molecule = stated_molecule(entry)
         if molecule == NUCLEIC_ACID or (molecule != PROTEIN and looks_like_nucleotides(protein.sequence)):
             raise InputError(f"{NUCLEOTIDES} pass it as a segmenter.Protein", protein.id)
-        protein = replace(protein, id=protein.id or "sequence", line=None)
+        protein = replace(protein, id=protein.id or fallback_id, line=None)
     for kind, message in remarks:
         warn_of_note(Note(protein.id, protein.source, protein.line, kind, message))
     return protein
 
 
-def as_proteins(records: Any) -> Iterator[Protein]:
+def as_proteins(records: Any, on_skip: Callable[[Skipped], None] | None = None) -> Iterator[Protein]:
     """Many chains as normalised `Protein`s, lazily and in order.
 
     Parameters
     ----------
     records : mapping, DataFrame or iterable
         A mapping or Series from ids to sequences; a DataFrame with a `sequence` column, whose ids are its
-        `id` column or else its index; or an iterable of anything that `as_protein` takes.
+        `id` column or else its index; or an iterable of (id, sequence) pairs, or of anything that
+        `as_protein` takes. A record with no id is named by its rank, as `sequence_1`.
+    on_skip : callable, optional
+        Given each record that cannot be predicted. Without it, such a record raises InputError.
     """
     if isinstance(records, os.PathLike) or hasattr(records, "readline"):
         raise TypeError("expected proteins, not a file; read it with segmenter.io.read_proteins")
@@ -77,10 +89,37 @@ def as_proteins(records: Any) -> Iterator[Protein]:
             "and segmenter.io.read_proteins for a file"
         )
     if hasattr(records, "columns"):
-        records = _rows_of_frame(records)
-    elif hasattr(records, "items"):
-        records = records.items()
-    return map(as_protein, records)
+        return _named_proteins(_rows_of_frame(records), on_skip)
+    return _named_proteins(records.items() if hasattr(records, "items") else map(_as_pair, records), on_skip)
+
+
+def _as_pair(record: Any) -> tuple[Any, Any]:
+    if not (isinstance(record, tuple | list) and len(record) == 2):
+        return "", record
+    name, item = record
+    is_record = isinstance(name, Protein) or hasattr(name, "seq")
+    if is_record or (_SEQUENCE_FOR_AN_ID.fullmatch(str(name)) and str(name) != str(item)):
+        raise InputError(
+            "a pair is an id and its sequence, but this one holds two sequences; give each as a record of "
+            "its own, or use a mapping if such ids are meant"
+        )
+    return name, item
+
+
+def _named_proteins(
+    pairs: Iterable[tuple[Any, Any]], on_skip: Callable[[Skipped], None] | None
+) -> Iterator[Protein]:
+    for rank, (key, item) in enumerate(pairs, 1):
+        name, fallback_id = as_one_word(str(key)), f"sequence_{rank}"
+        try:
+            protein = _protein_of(item, name, fallback_id)
+        except InputError as error:
+            label = name or (item.id if isinstance(item, Protein) else error.source) or fallback_id
+            if on_skip is None:
+                raise InputError(error.reason, error.source or label[:200], error.line) from None
+            on_skip(Skipped(label[:200], getattr(item, "source", ""), error.line, error.reason))
+        else:
+            yield protein
 
 
 def _rows_of_frame(frame: Any) -> Iterable[tuple[Any, Any]]:
@@ -95,7 +134,9 @@ def _rows_of_frame(frame: Any) -> Iterable[tuple[Any, Any]]:
     return zip(ids, cells, strict=True)
 
 
-def _entry_of(item: Any) -> Entry:
+def _entry_of(item: Any, fallback_id: str) -> Entry:
+    if item is None or isinstance(item, float):  # a missing cell is None or NaN
+        return Entry("", "", 0)
     if isinstance(item, str):
         if _FILE_NAME.fullmatch(item):
             raise InputError(f"{item!r} looks like a file name; read files with segmenter.io.read_proteins")
@@ -113,9 +154,9 @@ def _entry_of(item: Any) -> Entry:
 
     header = ""
     if isinstance(item, SeqRecord):
-        name = "sequence" if item.id in (None, "", "<unknown id>") else as_one_word(item.id)
+        name = "" if item.id in (None, "", "<unknown id>") else as_one_word(item.id)
         description = "" if item.description == "<unknown description>" else item.description
-        header = description if description.split()[:1] == [name] else f"{name} {description}"
+        header = description if description.split()[:1] == [name] else f"{name or fallback_id} {description}"
         item = Seq("") if item.seq is None else item.seq
     if not isinstance(item, Seq | MutableSeq):
         raise TypeError(f"expected a str, Seq, SeqRecord or Protein, not {type(item).__name__}")

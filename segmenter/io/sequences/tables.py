@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from segmenter.errors import InputError
 from segmenter.io.entries import Entry
+from segmenter.io.residues import ROW_FOR_EACH_RESIDUE, is_one_residue
 from segmenter.io.sequences.checking import as_one_word
 from segmenter.io.sequences.complexes import MOLECULES
 from segmenter.io.sequences.fasta import with_dots_as_stops
@@ -18,6 +19,7 @@ _MISSING = re.compile(r"NA|N/A|n/a|#N/A|NaN|nan|None|NULL|null|TRUE|FALSE|True|F
 _SEQUENCE = re.compile(r"[A-Z][A-Z*:/-]{11,}|[a-z][a-z*:/-]{19,}")  # longer than an unknown heading
 _LONG_SEQUENCE = re.compile(r"[A-Z]{30}|[a-z]{40}")  # longer than any heading
 _MOST_LETTERS_OF_A_LIGAND = 10
+_ROWS_TO_JUDGE = 20
 
 
 class Table(NamedTuple):
@@ -53,9 +55,14 @@ def read_table(lines: Lines, name: str, table: Table) -> Iterator[Entry]:
         columns = table.columns or find_headings(first)
     except InputError as error:
         raise InputError(error.reason, name, line) from None
-    for start, cells in chain([(line, first)] if table.columns else [], rows):
+    opening = [(line, first)] if table.columns else list(islice(rows, _ROWS_TO_JUDGE))
+    texts = [text for _, cells in opening if (text := "".join(cells[columns.sequence :][:1]).strip())]
+    if len(texts) > 1 and all(map(is_one_residue, texts)):
+        raise InputError(ROW_FOR_EACH_RESIDUE, name, line)
+    for start, cells in chain(opening, rows):
         entry = _entry([cell.strip() for cell in cells], len(first), columns, start, table.columns is None)
-        if entry.header or entry.text or entry.problem:  # not a row of units or totals
+        # A row of units or totals leaves both the id and the sequence empty.
+        if entry.header or entry.text or entry.problem or columns.id is None:
             yield entry
 
 

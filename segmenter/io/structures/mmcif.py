@@ -13,8 +13,7 @@ from gemmi import cif
 
 from segmenter.errors import InputError
 from segmenter.io.limits import MAX_ATOMS, MAX_CIF_VALUES
-from segmenter.io.structures.atoms import FARTHEST, Atom, Contents, Residue
-from segmenter.io.structures.names import WATERS
+from segmenter.io.structures.atoms import FARTHEST, WATERS, Atom, Contents, Residue
 
 _PLACE = re.compile(r"\w+:(\d+)\S* *(?:in data_\S*)?:? *")
 _SLICE = 1_000_000

@@ -9,8 +9,7 @@ from Bio.Data.PDBData import protein_letters_1to3
 
 from segmenter.errors import InputError
 from segmenter.io.limits import MAX_ATOMS
-from segmenter.io.structures.atoms import FARTHEST, Atom, Contents, Residue
-from segmenter.io.structures.names import FORCE_FIELD, STANDARD, WATERS
+from segmenter.io.structures.atoms import FARTHEST, FORCE_FIELD, STANDARD, WATERS, Atom, Contents, Residue
 
 _RECORD = re.compile(r"^ *+((?:ATOM|HETATM|TER|END|SEQRES|MODRES|EXPDTA|TITLE).*)", re.M | re.I)
 _RESIDUE_NUMBER = re.compile(r" *-?[0-9]+ *|[A-Z][0-9A-Z]{3}")  # the second is hybrid-36

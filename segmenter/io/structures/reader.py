@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING
 
 from segmenter.errors import InputError, InputWarning
 from segmenter.io.limits import MAX_RESIDUES, MAX_STRUCTURE_TEXT
-from segmenter.io.profiles.reader import split_suffix
-from segmenter.io.structures import placing
-from segmenter.io.structures.atoms import Contents
-from segmenter.io.structures.molecules import molecules_of
-from segmenter.io.structures.names import CAPS, letter_of
+from segmenter.io.structures.atoms import CAPS, Contents, letter_of
+from segmenter.io.structures.molecules import (
+    molecules_of,
+    place_by_labels,
+    place_by_letters,
+    place_by_numbers,
+)
 from segmenter.io.structures.sites import Site, sites_of
+from segmenter.io.text import split_suffix
 from segmenter.records import Protein
 
 if TYPE_CHECKING:
@@ -47,10 +50,13 @@ class Chain:
 
 
 @dataclass(frozen=True)
-class Structure:
+class StructureFile:
     chains: list[Chain]
     contents: Contents
     block: "cif.Block | None"  # an mmCIF file's tables
+
+
+Structure = StructureFile
 
 
 def is_structure(head: str) -> bool:
@@ -89,7 +95,7 @@ def read_chains(text: str | Iterable[str], source: str) -> list[Protein]:
     return [chain.protein for chain in read_structure(text, source).chains]
 
 
-def read_structure(text: str | Iterable[str], source: str) -> Structure:
+def read_structure(text: str | Iterable[str], source: str) -> StructureFile:
     from segmenter.io.structures import mmcif, pdb  # gemmi is slow to load
 
     text = first_model([text] if isinstance(text, str) else text, source)
@@ -106,7 +112,7 @@ def read_structure(text: str | Iterable[str], source: str) -> Structure:
     molecules = molecules_of(sites_of(contents), contents.sequences, source)
     if not molecules:
         raise InputError("the structure has no protein chain", source)
-    return Structure(list(_chains(molecules, contents, source)), contents, block)
+    return StructureFile(list(_chains(molecules, contents, source)), contents, block)
 
 
 def first_model(blocks: Iterable[str], source: str) -> str:
@@ -158,7 +164,7 @@ def _chains(molecules: list[list[Site]], contents: Contents, source: str) -> Ite
             identifier += f"_{ids[identifier]}"
 
         whole = _on_full_sequence(molecule, contents, f"{source}: {identifier}")
-        positions = whole[1] if whole else placing.place_by_numbers(molecule)
+        positions = whole[1] if whole else place_by_numbers(molecule)
         if (total := total + (len(whole[0]) if whole else positions[-1] + 1)) > MAX_RESIDUES:
             raise InputError(f"the structure has more than the limit of {MAX_RESIDUES:,} residues", source)
         letters = whole[0] if whole else ["X"] * (positions[-1] + 1)
@@ -184,11 +190,11 @@ def _on_full_sequence(
         return None
     modelled = {site.residue.name: site.letter for site in sites}
     letters = [modelled.get(name) or letter_of(name, contents.parents) for name in names]
-    labelled = placing.place_by_labels(sites, letters)
+    labelled = place_by_labels(sites, letters)
     exact = labelled and all(
         letters[at] in site.alternatives for at, site in zip(labelled, sites, strict=True)
     )
-    positions = labelled if exact else placing.place_by_letters(sites, "".join(letters))
+    positions = labelled if exact else place_by_letters(sites, "".join(letters))
     if positions is None:
         used = "the full sequence was used" if labelled else "only the modelled residues were used"
         remark = f"{subject} differs between its coordinates and its full sequence, so {used}"

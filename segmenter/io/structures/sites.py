@@ -5,13 +5,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from statistics import fmean
 
-from segmenter.io.structures.atoms import Atom, Contents, Residue
-from segmenter.io.structures.names import (
+from segmenter.io.structures.atoms import (
     BACKBONE,
     CAPS,
     FORCE_FIELD,
     SIDE_CHAINS,
     STANDARD,
+    Atom,
+    Contents,
+    Residue,
     is_heavy,
     letter_of,
     standard_atom_name,

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from segmenter import InputError, Protein
-from segmenter.io.profiles import ProfileSource, read_profile
+from segmenter.profiles import read_profile
+from segmenter.profiles.files import ProfileSource
 
 SEQUENCE = "MSEELLKKALELAEKLGDPNGKTVVVTIEGDKVTYEVNGSPEEAREILRKWAEEHGAQPS"
 

@@ -1,56 +1,24 @@
-"""Opening the database of a search: a FASTA file, or one of MMseqs2's own."""
+"""The database of a search: one of MMseqs2's own, or a FASTA file, whose index is kept in the cache."""
 
 import hashlib
 import os
 import re
 import string
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterable
+from functools import cached_property, partial
 from pathlib import Path
 
+from segmenter._util.caches import cached_folder
 from segmenter.apps import mmseqs
 from segmenter.errors import InputError
 from segmenter.io.residues import looks_like_nucleotides
 from segmenter.io.text import read_blocks, source_name, unreadable
-from segmenter.profiles.index import FastaIndex
-from segmenter.profiles.search import Search
-from segmenter.runtime import Runtime, count_threads
 
 _HEADER_OR_COMMENT = re.compile(r"([>;#].*\n)")
 _NOT_LETTERS = bytes(set(range(256)) - set(string.ascii_letters.encode()))
 
-
-class DatabaseSearch(Search):
-    """Gives each protein the profile of its homologues in a database. Needs the program `mmseqs`.
-
-    Parameters
-    ----------
-    database : path
-        A FASTA file, compressed or not, or an MMseqs2 database.
-    alignments : path, optional
-        A folder in which to keep each alignment as ID.a3m. Those already there are not searched again.
-    runtime : Runtime, optional
-        Gives the number of threads, and the cache for the index of a FASTA file.
-    progress : callable, optional
-        Called with a line of text now and then.
-    concurrent : int
-        How many searches run on this machine at once. Each keeps to its share of the memory.
-    """
-
-    def __init__(
-        self,
-        database: str | os.PathLike[str],
-        *,
-        alignments: str | os.PathLike[str] | None = None,
-        runtime: Runtime | None = None,
-        progress: Callable[[str], None] | None = None,
-        concurrent: int = 1,
-    ) -> None:
-        runtime = runtime or Runtime()
-        files = DatabaseFiles(database, runtime.cache)
-        program = mmseqs.MMseqs(count_threads(runtime.threads), concurrent)
-        files.check_readable_by(program)
-        super().__init__(files, program, alignments, progress)
+_LAYOUT = 2  # raise it when an index is made differently
+_NAME = "sequences"
 
 
 def checksum_of(files: Iterable[str | os.PathLike[str]]) -> str:
@@ -65,13 +33,14 @@ def checksum_of(files: Iterable[str | os.PathLike[str]]) -> str:
     return digest.hexdigest()
 
 
-class DatabaseFiles:
+class Database:
     """Refuses at once a path that is plainly no database of proteins. The index is made at first need."""
 
     def __init__(self, path: str | os.PathLike[str], cache: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         self._name = source_name(path)
-        self._cache = cache
+        self._cache = Path(cache, "databases").absolute()
+        self._prepared: Path | None = None
         self._is_fasta = not mmseqs.is_database(self.path)
         try:
             self._check_fasta() if self._is_fasta else self._check_mmseqs()
@@ -86,7 +55,15 @@ class DatabaseFiles:
 
     def prepared(self, program: mmseqs.MMseqs) -> Path:
         """The name to give MMseqs2."""
-        return self._index.prepared(program) if self._is_fasta else self.path
+        if not self._is_fasta:
+            return self.path
+        if self._prepared is None or not mmseqs.is_database(self._prepared):
+            key = hashlib.sha256(f"{_LAYOUT} {program.version()} {self.fingerprint}".encode()).hexdigest()[
+                :32
+            ]
+            folder = cached_folder(self._cache / key, partial(self._index, program), f"indexing {self._name}")
+            self._prepared = folder / _NAME
+        return self._prepared
 
     def check_readable_by(self, program: mmseqs.MMseqs) -> None:
         if (
@@ -100,12 +77,13 @@ class DatabaseFiles:
                 self._name,
             )
 
-    @cached_property
-    def _index(self) -> FastaIndex:
-        return FastaIndex(self._name, self.fingerprint, self._read_fasta, self._cache)
-
-    def _read_fasta(self) -> Iterator[bytes]:
-        return (_plain_fasta(block) for _, block in read_blocks(self.path))
+    def _index(self, program: mmseqs.MMseqs, folder: Path) -> None:
+        fasta = folder / "input.fasta"
+        with fasta.open("wb") as stream:
+            stream.writelines(_plain_fasta(block) for _, block in read_blocks(self.path))
+            stream.write(b"\n")
+        program.create_database(fasta, _NAME)
+        fasta.unlink()
 
     def _check_mmseqs(self) -> None:
         if not mmseqs.holds_proteins(self.path):
@@ -134,13 +112,13 @@ class DatabaseFiles:
             raise InputError("the database is empty", self._name)
         if not opening.startswith(b">"):
             raise InputError("not a FASTA file or an MMseqs2 database", self._name)
-        if looks_like_nucleotides(re.sub(rb">.*|\n", b"", opening).decode().upper()):
+        if looks_like_nucleotides(re.sub(rb">.*|\n", b"", opening).decode()):
             raise InputError("the database holds nucleotides; give one of proteins", self._name)
 
 
 def _plain_fasta(block: str) -> bytes:
-    """Headers and letters alone: MMseqs2 would read anything else as an unknown residue."""
+    """Headers and capitals alone: MMseqs2 reads anything else as an unknown or a masked residue."""
     pieces = [piece.encode() for piece in _HEADER_OR_COMMENT.split(block)]
-    pieces[::2] = [letters.translate(None, _NOT_LETTERS) for letters in pieces[::2]]
+    pieces[::2] = [letters.translate(None, _NOT_LETTERS).upper() for letters in pieces[::2]]
     pieces[1::2] = [b"\n" + line if line.startswith(b">") else b"" for line in pieces[1::2]]
     return b"".join(pieces)

@@ -8,21 +8,22 @@ from typing import Any
 
 from segmenter._util.names import NameRegistry
 from segmenter.errors import InputError
-from segmenter.io.entries import Entry, Note, Remark, Skipped
-from segmenter.io.profiles.reader import remarks_on_depth, split_suffix
-from segmenter.io.profiles.source import AnyProfileSource, open_profiles
+from segmenter.io.entries import AlignmentNote, Entry, Note, NoteKind, Remark, Skipped
 from segmenter.io.residues import placeholder_warning
 from segmenter.io.sequences.checking import as_one_word, check, split_header, warn_of_note, warn_of_skip
 from segmenter.io.sequences.complexes import split_chains
-from segmenter.io.sequences.detect import read_records
-from segmenter.io.text import Source, regular_file, source_name
+from segmenter.io.sequences.detect import read_sequences
+from segmenter.io.text import Source, peek, read_blocks, regular_file, source_name, split_suffix
+from segmenter.profiles import AnyProfileSource, open_profiles, recognition
+from segmenter.profiles.reader import EMPTY, families_in, query_of, remarks_on_depth, rows_as_proteins
 from segmenter.records import Protein
 
 _NOTHING = "no sequences found: the file is empty or has only comments or headings"
-_QUERY_ONLY: Remark = (
-    "query only",
-    "the file is an alignment or profile, read as its query (--aligned predicts every row of an alignment)",
+_ONLY_SEQUENCES = (
+    "the model needs a profile, and this file holds only sequences; add --database, or --profile with an "
+    "alignment, a PSSM or a folder of them, or choose a sequence-only model"
 )
+_IF_ALIGNED = "; if its rows are one alignment, save it under a name that ends in .a3m or .afa"
 
 
 def read_proteins(
@@ -41,7 +42,7 @@ def read_proteins(
     """Stream the proteins of files, in order and with distinct ids.
 
     Every record, or every chain where `:` or `/` joins several, becomes one protein or one call of `on_skip`.
-    A broken file raises InputError.
+    An alignment becomes its query, and a note counts its other rows. A broken file raises InputError.
 
     Parameters
     ----------
@@ -112,7 +113,7 @@ class _Reading:
         for index, source in enumerate(sources):
             name = source_name(source)
             count_before = count
-            for record in read_records(source, must_be_profile, self.aligned):
+            for record in self._records(source, must_be_profile):
                 count += 1
                 fallback_id = _generated_id(record, source, count)
                 for chain in split_chains(record, fallback_id) if isinstance(record, Entry) else [record]:
@@ -143,6 +144,56 @@ class _Reading:
                     self.note(protein, [remark])
                 yield protein
 
+    def _records(self, source: Source, must_be_profile: bool) -> Iterator[Entry | Protein]:
+        """Unchecked records of sequences, or the proteins of a structure, an alignment or a profile."""
+        name = source_name(source)
+        stem, suffix = split_suffix(name)
+        head, blocks = peek(read_blocks(source))
+        if not head:
+            if suffix in (*recognition.MATRIX_SUFFIXES, ".a3m", ".sto"):
+                yield Entry(stem.name, "", 0, EMPTY)
+            return
+        found = recognition.recognise(head, suffix)
+        if found == "table" and not self.aligned:
+            raise InputError(
+                "the rows could be separate proteins or Boltz's alignment; for proteins, rename the column "
+                f"'key' to 'id'{_IF_ALIGNED}",
+                name,
+            )
+        # Gaps show a family only to a model that needs one. Any other model can predict every row.
+        is_family = (
+            found != "fasta" or self.aligned or (must_be_profile and recognition.is_gapped_alignment(head))
+        )
+        if found is None or not is_family:
+            records = read_sequences(head, blocks, name)
+            if self.aligned:
+                raise InputError("--aligned needs aligned FASTA, A2M, A3M, Stockholm or Clustal", name)
+            if must_be_profile:
+                raise InputError(_ONLY_SEQUENCES + _IF_ALIGNED * recognition.could_be_alignment(head), name)
+            yield from records
+            return
+        for family in families_in(blocks, found, source):
+            if not self.aligned:
+                self._note_other_rows(query := query_of(family))
+                yield query
+            elif isinstance(family, Protein):
+                raise InputError("this is a profile, which has no rows; leave --aligned out", name)
+            else:
+                yield from rows_as_proteins(family, must_be_profile)
+
+    def _note_other_rows(self, query: Protein) -> None:
+        others = (query.depth or 1) - 1
+        message = "the file is an alignment or profile, read as its query"
+        if others:
+            message += (
+                f", and not its {others:,} other row{'s' * (others > 1)} (--aligned predicts every row)"
+            )
+        if others or not self.needs_profile:
+            kind: NoteKind = "family" if self.needs_profile else "query only"
+            note = AlignmentNote(query.id, query.source, query.line, kind, message)
+            note.other_rows = others
+            self.on_note(note)
+
     def _usable(self, record: Entry | Protein, source: str, fallback_id: str) -> tuple[Protein, list[Remark]]:
         joined = ""
         if isinstance(record, Protein):
@@ -150,8 +201,6 @@ class _Reading:
             # A structure's residues are amino acids by name.
             checked, remarks = check(entry, source, self.allow_nucleotides or bool(record.numbers))
             protein = replace(record, id=checked.id, description=checked.description, source=source)
-            if record.profile is not None and not (self.needs_profile or self.aligned):
-                remarks.append(_QUERY_ONLY)
         else:
             protein, remarks = check(record, source, self.allow_nucleotides)
             if record.header is None and (lines := record.text.strip().count("\n")):

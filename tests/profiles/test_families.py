@@ -13,10 +13,10 @@ from Bio.SeqRecord import SeqRecord
 
 from segmenter import InputError, Protein
 from segmenter.io import limits
-from segmenter.io.profiles import profile_of_alignment, read_profile
-from segmenter.io.profiles.matching import ProfileFile
-from tests.io.profiles.test_alignments import family
+from segmenter.profiles import read_profile
+from segmenter.profiles.files import ProfileFile, profile_of_alignment
 from tests.io.reading import THIOREDOXIN, UBIQUITIN, read
+from tests.profiles.test_alignments import family
 
 ROWS = {"a": "MK--VW" * 15, "b": "MRGSI-" * 15, "c": "-KG-VW" * 15}
 BIOPYTHON = MultipleSeqAlignment([SeqRecord(Seq(row), name, description="") for name, row in ROWS.items()])
@@ -166,7 +166,7 @@ def test_a_deep_alignment_is_sampled_evenly_with_a_note(layout, limit, value, mo
     result = read(path, needs_profile=True)
     [protein] = result.proteins
     assert [row for _, row in protein.alignment] == rows[::4]
-    assert "75 of its 300 rows" in result.notes[0].message
+    assert "75 of its 300 rows" in result.notes[-1].message
     assert np.corrcoef(protein.profile.ravel(), whole.profile.ravel())[0, 1] > 0.9
     unsampled = Protein("r7", rows[7].replace("-", ""))
     assert ProfileFile(path).attach(unsampled).alignment[0][0] == "r7"

@@ -9,7 +9,7 @@ from Bio.Align import substitution_matrices
 from segmenter import InputError, InputWarning, Prediction
 from segmenter.alphabet import AMINO_ACIDS
 from segmenter.io import write_predictions
-from segmenter.io.profiles import profile_format, read_profile
+from segmenter.profiles import read_profile
 from segmenter.profiles.scoring import BACKGROUND, LAMBDA, scores_of_alignment
 
 SEQUENCE = "MSEELLKKALELAEKLGDPNGKTVVVTIEGDKVTYEVNGSPEEAREILRKWAEEHGAQPS"
@@ -41,16 +41,15 @@ def family(depth, length=120, seed=0):
 
 
 @pytest.mark.parametrize(
-    ("name", "layout", "headers"),
+    ("name", "headers"),
     [
-        ("inserts.a3m", "a3m", ["a", "h1", "h2"]),
-        ("with_ss.a3m", "a3m", ["a", "h1"]),
-        ("blocks.sto", "stockholm", ["a", "h/1-63"]),
+        ("inserts.a3m", ["a", "h1", "h2"]),
+        ("with_ss.a3m", ["a", "h1"]),
+        ("blocks.sto", ["a", "h/1-63"]),
     ],
 )
-def test_sixty_columns_and_the_right_depth(name, layout, headers, inputs):
+def test_sixty_columns_and_the_right_depth(name, headers, inputs):
     protein = read_profile(inputs / name)
-    assert profile_format(inputs / name) == layout
     assert (protein.id, protein.sequence, protein.profile.shape) == ("a", SEQUENCE, (60, 20))
     assert [header for header, _ in protein.alignment] == headers
     assert protein.alignment[1][1].startswith("MSEELLKKALgsgEIAEKIG")
@@ -92,20 +91,6 @@ def test_every_spelling_gives_the_same_a3m(text):
 def test_a_fault_is_named_with_its_line(text, message):
     with pytest.raises(InputError, match=message):
         rows_of(text)
-
-
-def test_fasta_is_an_alignment_only_by_name(inputs, tmp_path):
-    for name in (
-        "plain.fa",
-        "gaps.fa",
-        "dup_seqs.fa",
-        "no_header.fa",
-        "empty.fa",
-        "truncated.fa.gz",
-        "absent",
-    ):
-        assert profile_format(inputs / name) is None
-    assert profile_format(shutil.copy(inputs / "dup_seqs.fa", tmp_path / "x.afa")) == "aligned-fasta"
 
 
 def test_a_lone_query_scores_as_blosum62_and_warns():

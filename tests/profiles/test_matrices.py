@@ -6,9 +6,9 @@ import pytest
 
 from segmenter import InputError
 from segmenter.alphabet import AMINO_ACIDS, encode_residues
-from segmenter.io.profiles import profile_format, read_profile
-from segmenter.io.profiles.matrices import parse_hhm
 from segmenter.io.text import read_lines
+from segmenter.profiles import read_profile
+from segmenter.profiles.matrices import parse_hhm
 from segmenter.profiles.scoring import BACKGROUND, LAMBDA, LOWEST_SCORE
 
 SEQUENCE = "MSEELLKKALELAEKLGDPNGKTVVVTIEGDKVTYEVNGSPEEAREILRKWAEEHGAQPS"
@@ -47,7 +47,6 @@ def test_the_content_decides_the_format(inputs, scores, tmp_path):
     path.write_bytes(
         gzip.compress((inputs / "width4.pssm").read_text().replace("\n", "\r\n").encode("utf-16"))
     )
-    assert profile_format(path) == "pssm"
     np.testing.assert_array_equal(read_profile(path).profile, scores)
 
 
