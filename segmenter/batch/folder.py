@@ -1,16 +1,16 @@
 """Where things are in a batch folder, and the locks that let runs share it."""
 
-import json
+import hashlib
 import os
 import re
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from segmenter._util.files import writing_to
 from segmenter.errors import SegmenterError
+from segmenter.io.text import source_name, unreadable
 
 LOCKS = ".batch-locks"
 _SHARDS_PER_FOLDER = 1000
@@ -23,6 +23,14 @@ class BatchError(SegmenterError):
 
 class ArgumentError(SegmenterError, ValueError, TypeError):
     """An argument of the wrong type or value."""
+
+
+def file_checksum(path: str | os.PathLike[str]) -> str:
+    try:
+        with open(path, "rb") as stream:  # noqa: PTH123 - Path("") would mean the current folder
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise unreadable(error, source_name(path)) from None
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,7 @@ class Folder:
         return self.path / "shards"
 
     @property
-    def plan(self) -> Path:
+    def shard_list(self) -> Path:
         return self.shards / "plan.zip"
 
     @property
@@ -74,14 +82,6 @@ class Folder:
         except OSError:
             return os.path.lexists(path)
         return True
-
-    def merged_format(self) -> str | None:
-        """The format that the record of the merge names."""
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            for name in json.loads(self.finished.read_bytes())["sha256"]:
-                if match := re.fullmatch(r"predictions\.(\w+)", name):
-                    return match[1]
-        return None
 
     def create(self, format_name: str) -> None:
         """Other files may share the folder, as a job's logs do, so long as none would be overwritten."""
@@ -128,18 +128,19 @@ class Folder:
             for path in self.shards.rglob(".*.partial"):
                 path.unlink(missing_ok=True)
 
-    def clear(self, format_name: str) -> None:
-        """Delete what a run wrote, and nothing else. The manifest goes last, to mark the rest as ours."""
+    def work_files(self) -> list[Path]:
+        """What runs have written here, apart from the three results. The manifest comes last."""
+        shards = [path for path in self.shards.glob("[0-9]*/*") if _SHARD_FILE.fullmatch(path.name)]
+        return [self.finished, self.shard_list, *self.merging.glob("*"), *shards, self.manifest]
+
+    def clear(self, results: Iterable[Path] = ()) -> None:
+        """Delete `results` and the work files. The manifest goes last, to mark the rest as ours."""
+        *others, manifest = self.work_files()
         with writing_to(self.path):
-            for path in (self.finished, *self.results(format_name), self.plan):
+            for path in (*results, *others):
                 path.unlink(missing_ok=True)
-            shutil.rmtree(self.merging, ignore_errors=True)
             self.sweep()
-            subfolders = [path for path in self.shards.glob("[0-9]*") if path.is_dir()]
-            for path in (path for subfolder in subfolders for path in subfolder.iterdir()):
-                if _SHARD_FILE.fullmatch(path.name):
-                    path.unlink(missing_ok=True)
-            for path in (*subfolders, self.shards):
+            for path in (*self.shards.glob("[0-9]*"), self.merging, self.shards):
                 with suppress(OSError):  # it holds something of the user's
                     path.rmdir()
-            self.manifest.unlink(missing_ok=True)
+            manifest.unlink(missing_ok=True)

@@ -1,41 +1,52 @@
 """`run_batch`: from a caller's arguments to a checked, locked folder with workers to fill it."""
 
 import logging
-import secrets
+import os
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import asdict, dataclass, field
-from functools import partial
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache, partial
+from io import BytesIO
+from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from segmenter._util.memory import memory_limit
-from segmenter.apps.mmseqs import LEAST_MEMORY
-from segmenter.batch import sources
-from segmenter.batch.arguments import check_arguments, model_request, one_runtime
-from segmenter.batch.cluster import WORKER_WAIT, ClusterWorkers
-from segmenter.batch.dispatch import Dispatcher, Progress, Workers
-from segmenter.batch.folder import Folder
-from segmenter.batch.local import LocalWorkers, visible_gpus
-from segmenter.batch.manifest import FOLDER_VERSION, Checksummed, Manifest, claim_folder, peek_manifest
-from segmenter.batch.plan import default_shard_size
-from segmenter.batch.session import Session
-from segmenter.batch.sources import PathLike
-from segmenter.batch.worker import Job, ModelFacts, SearchRequest, describe_model
+from segmenter._util.version import __version__
+from segmenter.batch.folder import ArgumentError, BatchError, Folder, file_checksum
+from segmenter.batch.inputs import PathLike, holds_structure, list_inputs, stamps, tree_checksum
+from segmenter.batch.job import Job, ModelRequest, contents_of, warm_up
+from segmenter.batch.manifest import (
+    FOLDER_VERSION,
+    Checksummed,
+    Manifest,
+    claim_folder,
+    peek_manifest,
+    run_id_for,
+)
+from segmenter.batch.session import Dispatcher, Progress, Session
+from segmenter.batch.shards import default_shard_size
+from segmenter.batch.workers import WORKER_WAIT, ClusterWorkers, LocalWorkers, Workers, visible_gpus
 from segmenter.errors import InputError, InputWarning
 from segmenter.io.entries import ROUTINE_NOTES, Note, Skipped
-from segmenter.io.profiles import open_profiles
 from segmenter.io.sequences import read_proteins
 from segmenter.io.text import source_name
+from segmenter.model import find_bundled, is_bundled, load_model, resolve_model
 from segmenter.records import Protein
-from segmenter.runtime import Runtime, count_threads
-from segmenter.writers.formats import JOINABLE_FORMATS
-from segmenter.writers.layout import Layout
-from segmenter.writers.orders import segment_options
+from segmenter.runtime import Runtime, TemplateChoice, count_threads
+from segmenter.writers.contents import Contents
+from segmenter.writers.formats import FORMATS, JOINABLE_FORMATS, StreamingFormat, listing_options
+from segmenter.writers.guard import OverwriteGuard
 
 if TYPE_CHECKING:
     from distributed import Client
+
+    from segmenter.model.model import Model
+    from segmenter.templates import TemplateSearch
 
 _RESIDUES_PER_BYTE = 2  # about the most that a compressed file holds
 
@@ -75,7 +86,10 @@ def run_batch(
     format: str = "fas",
     targets: str | Iterable[str] | None = None,
     states: str | Iterable[str] = (),
-    min_length: int = 1,
+    min_length: int | None = None,
+    templates: TemplateChoice = True,
+    max_identity: float | None = None,
+    organism: str | None = None,
     jobs: int | None = None,
     client: "Client | None" = None,
     worker_wait: float = WORKER_WAIT,
@@ -108,9 +122,12 @@ def run_batch(
     targets : str or iterable of str, optional
         Names, or "all". By default, the model's first.
     states, min_length
-        As for `segmenter.io.write_predictions`.
+        As for `segmenter.io.write_predictions`. `min_length` also applies to the regions in summary.tsv.
+    templates, max_identity, organism
+        As for `segmenter.load_model`.
     jobs : int, optional
-        Local worker processes. By default, one for each core or GPU, or as many searches as fit in memory.
+        Local worker processes, by default one for each core or GPU. If fewer searches of `database` fit in
+        memory, that many processes share the cores.
     client : distributed.Client, optional
         A cluster to use instead, whose workers see `folder` at the same path. It is left open.
     worker_wait : float
@@ -136,148 +153,227 @@ def run_batch(
     Raises
     ------
     BatchError
-        If `folder` is in use or was begun with another input, model or option, or if the workers fail.
+        If `folder` is in use, was begun with another input, model or option, or holds a result that has been
+        edited; or if the workers fail.
     """
-    check_arguments(
+    _check_arguments(
         folder=folder, model=model, format=format, jobs=jobs, client=client,
         shard=shard, shard_size=shard_size, wait=worker_wait,
     )  # fmt: skip
-    listing = segment_options([JOINABLE_FORMATS[format]], states, min_length)
-    runtime = one_runtime(runtime, device, precision, esm_weights)
+    listing = listing_options([JOINABLE_FORMATS[format], FORMATS["summary"]], states, min_length)
+    runtime = _one_runtime(runtime, device, precision, esm_weights)
     output = Folder(Path(folder).absolute())
-    files = sources.list_inputs(inputs, output)
-    stamps = sources.stamps(files)
-    input_bytes = sum(size for size, _ in stamps)
+    files = list_inputs(inputs, output)
+    first_stamps = stamps(files)
+    input_bytes = sum(size for size, _ in first_stamps)
     size = int(shard_size or default_shard_size(input_bytes, searching=database is not None))
-    request = model_request(model, runtime, None if restart else peek_manifest(output))
-    names = targets if targets is None or isinstance(targets, str) else list(targets)
 
+    name = _model_name(model, None if restart else peek_manifest(output))
+    runtime = replace(runtime, threads=int(jobs) if jobs else runtime.threads)
+    loaded = load_model(
+        name, runtime=runtime, templates=templates, max_identity=max_identity, organism=organism
+    )
+    names = _target_names(loaded, JOINABLE_FORMATS[format].with_options(**listing), targets)
+    evidence = loaded.evidence(profile=profile, database=database, alignments=alignments)
+    search: Any = None if database is None else evidence.profiles
+    library = (
+        _prepared_templates(loaded, evidence.templates, output) if loaded.reads_templates(names) else None
+    )
     workers: Workers
-    if client is None:
-        workers = _local_workers(jobs, runtime, searching=database is not None)
-    else:
-        workers = ClusterWorkers(client, worker_wait)
+    workers, threads = (
+        (ClusterWorkers(client, worker_wait), 1) if client is not None else _local_workers(runtime, search)
+    )
+    request = ModelRequest(
+        name,
+        replace(
+            runtime, weights=_absolute(runtime.weights), cache=Path(runtime.cache).absolute(), threads=threads
+        ),
+        loaded.choices,
+        names,
+        _absolute(database),
+        _absolute(alignments),
+        loaded.checksum,
+        library.sha256 if library else None,
+        search.fingerprint if search else None,
+    )
+
     with closing(workers):
         # The workers load the model while this process computes checksums.
         starters = min(workers.slots(), 1 + _RESIDUES_PER_BYTE * input_bytes // size) if client is None else 1
-        descriptions = [
-            workers.submit(partial(describe_model, request, format, names, listing)) for _ in range(starters)
-        ]
-        checksums = [Checksummed(source_name(file), sources.file_checksum(file)) for file in files]
+        trials = [workers.submit(partial(warm_up, request)) for _ in range(starters)]
+        checksums = [Checksummed(source_name(file), file_checksum(file)) for file in files]
         profiles, weights = (
-            None if path is None else Checksummed(source_name(path), sources.tree_checksum(path, output))
+            None if path is None else Checksummed(source_name(path), tree_checksum(path, output))
             for path in (profile, runtime.weights or None)
         )
-        facts = workers.result(descriptions[0])
-        search = _search_request(
-            facts, profile, database, alignments, workers.slots() if client is None else None
-        )
+        software = workers.result(trials[0]) | {"segmenter": __version__}  # this process writes the headers
         wanted = Manifest(
             version=FOLDER_VERSION,
-            run_id=secrets.token_hex(16),
+            run_id=run_id_for(software),
             inputs=checksums,
-            model=Checksummed(source_name(model), facts.checksum),
+            model=Checksummed(source_name(model), loaded.checksum),
             profile=profiles,
             esm_weights=weights,
             format=format,
             shard_size=size,
             strict=bool(strict),
             allow_nucleotides=bool(allow_nucleotides),
-            label=facts.label,
-            fingerprint=facts.fingerprint,
-            targets=tuple(target.name for target in facts.targets),
-            precision=facts.precision,
-            database=Checksummed(source_name(database), search.checksum) if database and search else None,
+            label=loaded.label,
+            targets=names,
+            precision=loaded.precision,
+            database=Checksummed(source_name(database), search.fingerprint) if database else None,
             aligned=bool(aligned),
-            numbered=any(map(sources.holds_structure, files)),
+            numbered=any(map(holds_structure, files)),
+            no_templates=not loaded.choices.templates,
+            templates=library,
+            max_identity=None if max_identity is None else float(max_identity),
+            organism=organism,
+            software=software,
             **listing,
         )
 
         def read(record_skip: Callable[[Skipped], None]) -> Iterator[Protein]:
             def skip(record: Skipped) -> None:
+                if strict:
+                    raise record.as_error()
                 record_skip(record)
                 if on_skip:
                     on_skip(record)
 
-            yield from read_proteins(
+            for protein in read_proteins(
                 files,
                 strict=strict,
                 allow_nucleotides=allow_nucleotides,
                 aligned=aligned,
-                profile=profile,
-                needs_profile=facts.needs_profile and search is None,
+                profile=None if search else evidence.profiles,
+                needs_profile=loaded.needs_profile and search is None,
                 on_skip=skip,
                 on_note=on_note or partial(_warn_once, set(ROUTINE_NOTES)),
-            )
-            _require_unchanged(checksums, files, stamps)
+            ):
+                if reason := misfit(len(protein.sequence)):
+                    skip(Skipped(protein.id, protein.source, protein.line, reason))
+                else:
+                    yield protein
+            _require_unchanged(checksums, files, first_stamps)
 
+        misfit = cache(partial(loaded.misfit, targets=names))
+        # The folders among the inputs never include the output folder, even if it lies inside one.
+        others = [resolve_model(name), profile, database, *loaded.choices.own_templates]
+        guard = OverwriteGuard([*files, *(path for path in others if path and not Path(path).is_dir())])
         with claim_folder(
-            output, wanted, shared=shard is not None, any_shard_size=shard_size is None, restart=restart
+            output,
+            wanted,
+            guard,
+            shared=shard is not None,
+            any_shard_size=shard_size is None,
+            restart=restart,
         ) as manifest:
-            if manifest.fingerprint != facts.fingerprint and not output.has(output.finished):
-                _log.warning(
-                    "%s was begun with other versions or another processor, so its finished shards may "
-                    "differ a little from what this run would give; they are kept",
-                    folder,
-                )
-            job = Job(
-                output, request, facts.checksum, manifest.label, format, _layout(manifest, facts), search
-            )
+            # A job goes to a worker with every shard, so it leaves out the list of inputs, which may be long.
+            job = Job(output, request, msgspec.structs.replace(manifest, inputs=[]))
             dispatcher = Dispatcher(workers, job, on_progress)
             try:
-                totals, merged = Session(output, manifest, job.layout, read, workers, dispatcher).run(shard)
+                session = Session(output, manifest, contents_of(loaded, wanted), read, workers, dispatcher)
+                totals, merged = session.run(shard)
             finally:
                 workers.close()
                 if shard is None:
                     output.sweep()
     predictions = Path(folder, output.results(format)[0].name) if merged else None
     return BatchResult(
-        predictions, computed=dispatcher.computed, model=manifest.label or facts.label, **asdict(totals)
+        predictions, computed=dispatcher.computed, model=manifest.label or loaded.label, **asdict(totals)
     )
 
 
-def _local_workers(jobs: int | None, runtime: Runtime, *, searching: bool) -> Workers:
-    gpus = visible_gpus() if runtime.device == "cuda" else []
-    usual = count_threads() if runtime.device == "cpu" else len(gpus) or 1
-    if searching and (limit := memory_limit()):
-        usual = max(1, min(usual, limit // LEAST_MEMORY))
-    return LocalWorkers(int(jobs or runtime.threads or usual), gpus)
+def _check_arguments(
+    *, folder: Any, model: Any, format: Any, jobs: Any, client: Any, shard: Any, shard_size: Any, wait: Any
+) -> None:
+    if sys.platform == "win32":
+        raise BatchError("batch runs need Linux or macOS; on Windows use WSL, or `segmenter predict`")
+    if not isinstance(model, str | os.PathLike):
+        raise ArgumentError("model must be a name or a path, because each worker loads it")
+    if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
+        raise ArgumentError(f"folder must be a path that is not empty, not {folder!r}")
+    if format not in tuple(JOINABLE_FORMATS):
+        raise ArgumentError(f"format must be one of {', '.join(JOINABLE_FORMATS)}, not {format!r}")
+    if jobs is not None and client is not None:
+        raise ArgumentError("give jobs or client, not both: a cluster has its own number of workers")
+    if client is not None and not hasattr(client, "get_executor"):
+        raise ArgumentError(f"client must be a distributed.Client, not {client!r}")
+    for name, value in (("jobs", jobs), ("shard_size", shard_size)):
+        if value is not None and not _is_count(value):
+            raise ArgumentError(f"{name} must be at least 1, and whole, not {value!r}")
+    is_pair = isinstance(shard, tuple | list) and len(shard) == 2 and all(map(_is_count, shard))
+    if shard is not None and not (is_pair and shard[0] <= shard[1]):
+        raise ArgumentError(f"shard must be (i, n) with i from 1 to n, not {shard!r}")
+    if not (isinstance(wait, Real) and float(wait) >= 0):
+        raise ArgumentError(f"worker_wait must be a number of seconds, not {wait!r}")
 
 
-def _search_request(
-    facts: ModelFacts,
-    profile: PathLike | None,
-    database: PathLike | None,
-    alignments: PathLike | None,
-    concurrent: int | None,
-) -> SearchRequest | None:
-    """Also refuses profiles that the model would ignore."""
-    source = open_profiles(
-        facts.name, facts.needs_profile, profile=profile, database=database, alignments=alignments
-    )
-    if source is None or database is None:
+def _is_count(value: Any) -> bool:
+    is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())  # as in 1e6
+    return is_whole and value >= 1
+
+
+def _one_runtime(
+    runtime: Runtime | None, device: str, precision: str | None, esm_weights: PathLike | None
+) -> Runtime:
+    separate = Runtime(device, precision, esm_weights or None)
+    if runtime is not None and separate != Runtime():
+        raise ArgumentError("give device, precision and esm_weights in runtime or beside it, not both")
+    return runtime or separate
+
+
+def _absolute(path: PathLike | None) -> Path | None:
+    """A cluster's workers have working directories of their own."""
+    return Path(path).absolute() if path else None
+
+
+def _model_name(model: PathLike, begun: Manifest | None) -> str:
+    """A file's absolute path, or a bundled name: if bare, with the version that began the folder."""
+    name = os.fspath(model if is_bundled(model) else resolve_model(model).absolute())
+    version = find_bundled(begun.model.sha256) if begun and is_bundled(model) else None
+    if version and version.partition("@")[0] == name and resolve_model(version) != resolve_model(name):
+        _log.warning(
+            "using %s, which began this folder; --restart would begin again with the newest", version
+        )
+        return version
+    return name
+
+
+def _target_names(model: "Model", output_format: StreamingFormat, request: Any) -> tuple[str, ...]:
+    usual = request or output_format.default_targets(model.choose_targets("all"))
+    chosen = output_format.select(model.choose_targets(usual))
+    output_format.write_header(Contents(chosen), BytesIO())  # a refusal must not wait for the merge
+    return tuple(target.name for target in chosen)
+
+
+def _prepared_templates(
+    model: "Model", search: "TemplateSearch | None", output: Folder
+) -> Checksummed | None:
+    """Indexed here, once and on every core, so that the workers only open the index."""
+    if search is None or not model.choices.templates:
         return None
-    kept = None if alignments is None else Path(alignments).absolute()
-    return SearchRequest(Path(database).absolute(), source.fingerprint, kept, concurrent)
-
-
-def _layout(manifest: Manifest, facts: ModelFacts) -> Layout:
-    if manifest.version == 1:  # its finished shards have neither depths nor the model's name
-        return Layout(facts.targets, named=False, described=False)
-    return Layout(
-        facts.targets,
-        manifest.aligned,
-        manifest.numbered,
-        profiled=facts.needs_profile,
-        described=manifest.version >= 3,
-        states=manifest.states,
-        min_length=manifest.min_length,
+    for path in model.choices.own_templates:
+        if output.path.resolve().is_relative_to(Path(path).resolve()):
+            raise InputError("the results would be read as templates; write them outside this folder", path)
+    search.prepare()
+    return Checksummed(
+        " and ".join([*model.choices.own_templates, "the bundled library"]), search.fingerprint
     )
 
 
-def _require_unchanged(checksums: list[Checksummed], files: list[str], stamps: list[tuple[int, int]]) -> None:
-    for recorded, file, before, after in zip(checksums, files, stamps, sources.stamps(files), strict=True):
-        if before != after and sources.file_checksum(file) != recorded.sha256:
+def _local_workers(runtime: Runtime, search: Any) -> tuple[Workers, int]:
+    """And the threads of each. A search given less memory could find other relatives, so none ever is."""
+    gpus = visible_gpus() if runtime.device == "cuda" else []
+    wanted = runtime.threads or (count_threads() if runtime.device == "cpu" else len(gpus) or 1)
+    limit = memory_limit() if search else None
+    count = max(1, min(wanted, limit // search.memory)) if limit else wanted
+    return LocalWorkers(count, gpus), wanted // count
+
+
+def _require_unchanged(checksums: list[Checksummed], files: list[str], first: list[tuple[int, int]]) -> None:
+    for recorded, file, before, after in zip(checksums, files, first, stamps(files), strict=True):
+        if before != after and file_checksum(file) != recorded.sha256:
             raise InputError("the file changed while it was being read", recorded.name)
 
 

@@ -1,74 +1,168 @@
-"""Bringing a folder from any state to a finished one, doing only what is missing."""
+"""Bringing a folder from any state to a finished one: splitting, predicting and merging what is missing."""
 
-from collections.abc import Callable
+import queue
+import shutil
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from zipfile import ZipFile
 
+from segmenter._util.files import atomic_write, writing_to
 from segmenter.batch import shards
-from segmenter.batch.dispatch import Dispatcher, Workers
-from segmenter.batch.folder import Folder
-from segmenter.batch.manifest import Manifest, write_manifest
-from segmenter.batch.merge import Totals, merge, merged_totals, totals_of
-from segmenter.batch.plan import Plan, Reader, read_plan, split
-from segmenter.batch.shards import Shard
+from segmenter.batch.folder import BatchError, Folder
+from segmenter.batch.job import Job, run_shard
+from segmenter.batch.manifest import (
+    Manifest,
+    Totals,
+    finished_totals,
+    require_replaceable,
+    write_finished,
+    write_manifest,
+)
+from segmenter.batch.shards import Reader, Shard, ShardList
+from segmenter.batch.workers import Workers
 from segmenter.errors import InputError, OutputError
-from segmenter.writers.layout import Layout
+from segmenter.writers.contents import Contents
+from segmenter.writers.formats import JOINABLE_FORMATS
+from segmenter.writers.summary import summary_header
 
 Share = Callable[[Shard], bool]
+
+_TASKS_PER_SLOT = 2  # one running and one queued, so that no worker waits for this process
+_HEARTBEAT_SECONDS = 1.0
+_VISIBLE_SECONDS = 70  # NFS may go by an old listing of a folder for a minute
+_SKIPPED_HEADER = b"id\tsource\tline\treason\n"
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a call has come. Shards that were finished before it are left out.
+
+    Parameters
+    ----------
+    done, total : int
+        Residues. `total` is None while the input is still being split.
+    stalled : bool
+        The cluster has no worker left.
+    """
+
+    done: int
+    total: int | None
+    stalled: bool = False
+
+
+class Dispatcher:
+    """Feeds shards to the workers, a bounded number at a time."""
+
+    def __init__(self, workers: Workers, job: Job, on_progress: Callable[[Progress], None] | None) -> None:
+        self.computed = 0
+        self._workers = workers
+        self._job = job
+        self._on_progress = on_progress
+        self._waiting: deque[Shard] = deque()
+        self._in_flight: dict[Future[None], Shard] = {}
+        self._ended: queue.SimpleQueue[Future[None]] = queue.SimpleQueue()
+        self._done = 0
+        self._total = 0
+        self._slots = 1
+
+    def add(self, shard: Shard) -> None:
+        """Returns at once, so that splitting runs ahead of predicting."""
+        self._waiting.append(shard)
+        self._total += shard.residues
+        while not self._ended.empty():
+            self._collect(self._ended.get())
+        self._fill()
+        self._report(None)
+
+    def finish(self) -> None:
+        while self._waiting or self._in_flight:
+            self._fill()
+            with suppress(queue.Empty):
+                self._collect(self._ended.get(timeout=_HEARTBEAT_SECONDS))
+            self._report(self._total)
+
+    def _fill(self) -> None:
+        self._slots = self._workers.slots()
+        limit = _TASKS_PER_SLOT * max(1, self._slots)
+        while self._waiting and len(self._in_flight) < limit:
+            shard = self._waiting.popleft()
+            future = self._workers.submit(partial(run_shard, self._job, shard))
+            self._in_flight[future] = shard
+            future.add_done_callback(self._ended.put)
+
+    def _collect(self, future: Future[None]) -> None:
+        self._workers.result(future)
+        self._done += self._in_flight.pop(future).residues
+        self.computed += 1
+
+    def _report(self, total: int | None) -> None:
+        if self._on_progress:
+            self._on_progress(Progress(self._done, total, stalled=not self._slots))
 
 
 @dataclass(frozen=True)
 class Session:
     folder: Folder
     manifest: Manifest
-    layout: Layout
+    contents: tuple[Contents, Contents]  # of the predictions, and of the summary
     read: Reader
     workers: Workers
     dispatcher: Dispatcher
 
     def run(self, task: tuple[int, int] | None) -> tuple[Totals, bool]:
         """The totals of the whole input, and whether the results are merged."""
-        if not self.folder.has(self.folder.shards) and (totals := merged_totals(self.folder, self.manifest)):
+        if totals := finished_totals(self.folder, self.manifest):
             return totals, True
         if task is not None:
             number, count = task
-            plan = self._predict(lambda shard: shard.index % count == number - 1)
-            if not all(
-                self.folder.has(self.folder.shard_result(shard.index)) for shard in reversed(plan.shards)
-            ):
-                return totals_of(plan), False
+            listed = self._predict(lambda shard: shard.index % count == number - 1)
+            if not all(map(self._seems_finished, reversed(listed.shards))):
+                return listed.totals, False
         with self.folder.lock("merge"):
-            plan = self._predict(lambda shard: True)
+            listed = self._predict(lambda shard: True)
             self.workers.close()
-            if not merged_totals(self.folder, self.manifest):
-                merge(self.folder, self.manifest, plan, self.layout)
-        return totals_of(plan), True
+            if not finished_totals(self.folder, self.manifest):
+                self._merge(listed)
+        return listed.totals, True
 
-    def _predict(self, is_mine: Share) -> Plan:
+    def _seems_finished(self, shard: Shard) -> bool:
+        """A result that lies beside its input may be from before an upgrade, so only then is it read."""
+        if self.folder.has(self.folder.shard_input(shard.index)):
+            return shards.is_finished(self.folder, shard)
+        return self.folder.has(self.folder.shard_result(shard.index))
+
+    def _predict(self, is_mine: Share) -> ShardList:
         with ExitStack() as stack:
-            plan = self._resume(is_mine)
-            if plan is None:
+            listed = self._resume(is_mine)
+            if listed is None:
                 stack.enter_context(self.folder.lock("split"))
                 # Another task of a job array may have done it meanwhile.
-                plan = self._resume(is_mine) or self._split(is_mine)
+                listed = self._resume(is_mine) or self._split(is_mine)
         self.dispatcher.finish()
-        return plan
+        return listed
 
-    def _resume(self, is_mine: Share) -> Plan | None:
+    def _resume(self, is_mine: Share) -> ShardList | None:
         """Queue the unfinished shards, or return None if the input must be split to get some of them."""
-        plan = read_plan(self.folder, self.manifest)
-        if plan is None:
+        listed = shards.read_list(self.folder, self.manifest)
+        if listed is None:
             return None
         missing = [
-            shard for shard in filter(is_mine, plan.shards) if not shards.is_finished(self.folder, shard)
+            shard for shard in filter(is_mine, listed.shards) if not shards.is_finished(self.folder, shard)
         ]
         if not all(shards.read_input(self.folder, shard) for shard in missing):
             return None
         for shard in missing:
             self.dispatcher.add(shard)
-        return plan
+        return listed
 
-    def _split(self, is_mine: Share) -> Plan:
+    def _split(self, is_mine: Share) -> ShardList:
         def queue_if_mine(shard: Shard) -> None:
             if is_mine(shard):
                 self.dispatcher.add(shard)
@@ -76,11 +170,69 @@ class Session:
         if not self.folder.has(self.folder.manifest):  # discarded by a task that failed while this one waited
             write_manifest(self.folder, self.manifest)
         try:
-            return split(self.folder, self.manifest, self.read, queue_if_mine)
+            return shards.split(self.folder, self.manifest, self.read, queue_if_mine)
         except InputError:
             # This input can never be finished, and its manifest would refuse the corrected one.
-            if not self.folder.has(self.folder.plan) and not self.folder.has(self.folder.finished):
+            if not self.folder.has(self.folder.shard_list) and not self.folder.has(self.folder.finished):
                 self.workers.close()
                 with suppress(OutputError):
-                    self.folder.clear(self.manifest.format)
+                    self.folder.clear()
             raise
+
+    def _merge(self, listed: ShardList) -> None:
+        """Writes all the results aside before it moves any into place."""
+        folder, staging, format_name = self.folder, Folder(self.folder.merging), self.manifest.format
+        predictions, summary, skipped = staging.results(format_name)
+        shutil.rmtree(staging.path, ignore_errors=True)
+        try:
+            with writing_to(folder.path):
+                staging.path.mkdir()
+                parts = (_members(folder, [shard], shards.PREDICTIONS) for shard in listed.shards)
+                with atomic_write(predictions) as stream:
+                    JOINABLE_FORMATS[format_name].join_parts(parts, self.contents[0], stream)
+                _join(
+                    summary, summary_header(self.contents[1]), _members(folder, listed.shards, shards.SUMMARY)
+                )
+                _join(skipped, _SKIPPED_HEADER, _skipped_rows(folder))
+                write_finished(staging, self.manifest, listed.totals)
+                require_replaceable(folder, list(folder.results(format_name)), staging)
+                for path in (*folder.results(format_name), folder.finished):
+                    path.unlink(missing_ok=True)  # so that a kill cannot leave results of two merges
+                for path in (skipped, summary, predictions, staging.finished):
+                    path.replace(folder.path / path.name)
+        finally:
+            shutil.rmtree(staging.path, ignore_errors=True)
+
+
+def _join(path: Path, header: bytes, chunks: Iterable[bytes]) -> None:
+    with atomic_write(path) as stream:
+        stream.writelines(chain([header], chunks))
+
+
+def _members(folder: Folder, wanted: list[Shard], name: str) -> Iterator[bytes]:
+    for shard in wanted:
+        _wait_for(folder, folder.shard_result(shard.index))
+        try:
+            with shards.open_result(folder, shard) as archive:
+                yield from shards.member_chunks(archive, name)
+        except shards.DAMAGE as error:
+            raise _damaged(folder.shard_result(shard.index)) from error
+
+
+def _wait_for(folder: Folder, path: Path) -> None:
+    """A worker on another machine has written it, but this one may not see it yet."""
+    deadline = time.monotonic() + _VISIBLE_SECONDS
+    while not (folder.has(path) and path.exists()) and time.monotonic() < deadline:
+        time.sleep(0.5)
+
+
+def _skipped_rows(folder: Folder) -> Iterator[bytes]:
+    try:
+        with ZipFile(folder.shard_list) as archive:
+            yield from shards.member_chunks(archive, shards.SKIPPED)
+    except shards.DAMAGE as error:
+        raise _damaged(folder.shard_list) from error
+
+
+def _damaged(path: Path) -> BatchError:
+    return BatchError(f"{path}: damaged or removed during the run; run the command again to redo it")

@@ -1,4 +1,4 @@
-"""A shard's two files: its proteins, and the result that replaces them."""
+"""Splitting the input into shards: the list of them, their proteins, and the results that replace those."""
 
 import base64
 import hashlib
@@ -6,9 +6,9 @@ import io
 import json
 import lzma
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -19,13 +19,24 @@ import numpy as np
 from segmenter._util.files import atomic_write, writing_to
 from segmenter.alphabet import AMINO_ACIDS
 from segmenter.batch.folder import Folder
+from segmenter.batch.manifest import Manifest, Totals
+from segmenter.errors import InputError
+from segmenter.io.entries import Skipped
 from segmenter.records import Protein
+from segmenter.writers.cells import table_cell
+
+# Starts reading the whole input, given whom to tell of each skipped record.
+Reader = Callable[[Callable[[Skipped], None]], Iterable[Protein]]
 
 # The members of a result.
 PREDICTIONS = "predictions"
 SUMMARY = "summary"
 _INPUT_CHECKSUM = "input.sha256"
+# The members of the list of shards.
+SKIPPED = "skipped"
+_LIST = "plan.json"
 
+_SHARD_BYTES = 32_000_000  # a shard is held in memory, descriptions and profiles included
 _EXTRAS = ("depth", "chain", "numbers", "columns", "width")
 
 # What zipfile raises for a missing file or a changed byte, depending on the byte.
@@ -40,12 +51,93 @@ class Shard:
     sha256: str  # of its input file
 
 
-def encode_protein(protein: Protein, version: int) -> bytes:
-    """One line of a shard, in that version of the folder's format."""
+@dataclass(frozen=True)
+class ShardList:
+    shards: list[Shard]
+    skipped: int  # records
+
+    @property
+    def totals(self) -> Totals:
+        proteins = sum(shard.proteins for shard in self.shards)
+        return Totals(proteins, sum(shard.residues for shard in self.shards), self.skipped, len(self.shards))
+
+
+def default_shard_size(input_bytes: int, *, searching: bool) -> int:
+    """About a hundred shards, so that workers finish together, unless that makes them trivial or huge."""
+    smallest = 30_000 if searching else 10_000  # MMseqs2 starts anew for each shard
+    return min(max(input_bytes // 100, smallest), 1_000_000)
+
+
+def read_list(folder: Folder, manifest: Manifest) -> ShardList | None:
+    """None if splitting has not finished, or its record is damaged."""
+    if not folder.has(folder.shard_list):
+        return None
+    try:
+        with ZipFile(folder.shard_list) as archive:
+            verify_members(archive, [SKIPPED])
+            fields = json.loads(archive.read(_LIST))
+    except DAMAGE:
+        return None
+    if fields["run_id"] != manifest.run_id:
+        return None
+    return ShardList([Shard(*row) for row in fields["shards"]], fields["skipped"])
+
+
+def split(
+    folder: Folder, manifest: Manifest, read: Reader, on_unfinished: Callable[[Shard], None]
+) -> ShardList:
+    """Write the input of each shard that has no result, announcing it at once, and then the list."""
+    listed: list[Shard] = []
+    skipped = 0
+    with writing_to(folder.shards):
+        folder.shards.mkdir(exist_ok=True)
+    with write_archive(folder.shard_list) as archive:
+        with new_member(archive, SKIPPED) as table:
+
+            def record_skip(record: Skipped) -> None:
+                nonlocal skipped
+                skipped += 1
+                cells = (record.id, record.source, str(record.line or ""), record.reason)
+                table.write(("\t".join(map(table_cell, cells)) + "\n").encode(errors="backslashreplace"))
+
+            for lines, residues in _groups(read(record_skip), manifest.shard_size):
+                shard, content = make_shard(len(listed), manifest.run_id, lines, residues)
+                listed.append(shard)
+                if not is_finished(folder, shard):
+                    write_input(folder, shard, content)
+                    on_unfinished(shard)
+        if not listed:
+            raise InputError(f"nothing could be predicted: {skipped:,} record{'s' * (skipped != 1)} skipped")
+        fields = {
+            "run_id": manifest.run_id,
+            "skipped": skipped,
+            "shards": [astuple(shard) for shard in listed],
+        }
+        with new_member(archive, _LIST) as member:
+            member.write(json.dumps(fields).encode())
+    return ShardList(listed, skipped)
+
+
+def _groups(proteins: Iterable[Protein], shard_size: int) -> Iterator[tuple[list[bytes], int]]:
+    lines: list[bytes] = []
+    residues = size = 0
+    for protein in proteins:
+        lines.append(encode_protein(protein))
+        residues += len(protein.sequence)
+        size += len(lines[-1])
+        if residues >= shard_size or size >= _SHARD_BYTES:
+            yield lines, residues
+            lines, residues, size = [], 0, 0
+    if lines:
+        yield lines, residues
+
+
+def encode_protein(protein: Protein) -> bytes:
+    """One line of a shard."""
     profile = protein.profile
     packed = None if profile is None else base64.b64encode(profile.astype("<f4").tobytes()).decode()
     fields: list[object] = [protein.id, protein.description, protein.sequence, packed]
-    if version > 1 and (extras := {name: value for name in _EXTRAS if (value := getattr(protein, name))}):
+    if extras := {name: value for name in _EXTRAS if (value := getattr(protein, name))}:
         fields.append(extras)
     return json.dumps(fields).encode() + b"\n"
 

@@ -1,7 +1,11 @@
 """`segmenter batch`."""
 
 import re
-from contextlib import ExitStack
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,13 +13,14 @@ import typer
 
 from segmenter.cli import options
 from segmenter.cli.inputs import Tally
-from segmenter.cli.messages import counted, say
+from segmenter.cli.messages import counted, is_quiet, say
 
 if TYPE_CHECKING:
-    from segmenter.batch import BatchResult
+    from segmenter.batch import BatchResult, Progress
     from segmenter.io.entries import Skipped
 
 _SKIPS_SHOWN = 10
+_SECONDS_BETWEEN_LINES = 30
 
 Inputs = Annotated[
     list[str],
@@ -33,8 +38,8 @@ FormatName = Annotated[
         "--format",
         "-f",
         metavar="FORMAT",
-        help="fas, summary, segments, tsv, csv, jsonl, parquet, gff3, tmhmm, phobius, 3line, caid "
-        "or jalview.",
+        help="fas, fasta, mature, summary, segments, tsv, csv, jsonl, parquet, gff3, tmhmm, phobius, "
+        "signalp, 3line, caid or jalview.",
     ),
 ]
 Scheduler = Annotated[
@@ -80,6 +85,7 @@ def command(
     format_name: FormatName = "fas",
     targets: options.Targets = None,
     listing: options.Listing,
+    choosing: options.Choosing,
     running: options.Running,
     scheduler: Scheduler = None,
     worker_wait: WorkerWait = 600,
@@ -99,11 +105,10 @@ def command(
       segmenter batch database.fasta.gz -o results --shard 3/50
     """
     from segmenter.batch import run_batch
-    from segmenter.batch.cluster import connect
-    from segmenter.cli.batch_progress import progress_display
+    from segmenter.batch.workers import connect
 
     _check_usage(output, format_name.lower(), running.jobs, scheduler)
-    runtime = running.runtime
+    runtime, choices = running.runtime, choosing.arguments
     task = None if shard is None else _parse_task(shard)
     tally = Tally()
 
@@ -136,9 +141,10 @@ def command(
                 database=profiles.database,
                 alignments=profiles.alignments,
                 runtime=runtime,
-                on_progress=stack.enter_context(progress_display()),
+                on_progress=stack.enter_context(_progress_display()),
                 on_skip=show_skip,
                 on_note=tally.note,
+                **choices,
             )
     except KeyboardInterrupt:
         say("interrupted; run the same command again to resume")
@@ -180,3 +186,60 @@ def _summarise(result: "BatchResult", tally: Tally, output: Path) -> None:
     tally.summarise()
     skipped = f", and skipped records in {output / 'skipped.tsv'}" if result.skipped else ""
     say(f"{work} in this run; predictions are in {result.predictions}{skipped}")
+
+
+def _describe(progress: "Progress", seconds: float) -> str:
+    if progress.stalled:
+        return f"{progress.done:,} residues done; no worker is left"
+    rate = progress.done / seconds if seconds > 0 else 0
+    if progress.total is None:
+        return f"{progress.done:,} residues, {rate:,.0f}/s, still reading the input"
+    text = f"{100 * progress.done // progress.total}% of {progress.total:,} residues"
+    if not rate:
+        return text
+    return f"{text}, {rate:,.0f}/s, {timedelta(seconds=round((progress.total - progress.done) / rate))} left"
+
+
+@contextmanager
+def _progress_display() -> Iterator[Callable[["Progress"], None]]:
+    """A bar on a terminal, and plain lines in a log."""
+    started = None
+    is_watched = sys.stderr is not None and sys.stderr.isatty() and not is_quiet()
+    with (_bar if is_watched else _log)() as show:
+
+        def update(progress: "Progress") -> None:
+            nonlocal started
+            started = time.monotonic() if started is None else started
+            show(progress, time.monotonic() - started)
+
+        yield update
+
+
+@contextmanager
+def _bar() -> Iterator[Callable[["Progress", float], None]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, TextColumn
+    from rich.progress import Progress as Display
+
+    columns = BarColumn(bar_width=20), TextColumn("{task.description}")
+    with Display(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as display:
+        task = display.add_task("starting", total=None)
+        yield lambda progress, seconds: display.update(
+            task, completed=progress.done, total=progress.total, description=_describe(progress, seconds)
+        )
+
+
+@contextmanager
+def _log() -> Iterator[Callable[["Progress", float], None]]:
+    last_line = 0.0
+    has_estimated = False
+
+    def show(progress: "Progress", seconds: float) -> None:
+        nonlocal last_line, has_estimated
+        is_first_estimate = not has_estimated and progress.total is not None and progress.done > 0
+        if is_first_estimate or seconds - last_line >= _SECONDS_BETWEEN_LINES:
+            say(_describe(progress, seconds))
+            last_line = seconds
+            has_estimated |= is_first_estimate
+
+    yield show

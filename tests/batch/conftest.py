@@ -4,8 +4,9 @@ from functools import cache
 
 import pytest
 
-from segmenter.batch import run_batch
+from segmenter.batch import job, run_batch
 from segmenter.cli import main
+from segmenter.model.model import Model
 
 collect_ignore_glob = ["*"] if sys.platform == "win32" else []
 if sys.platform != "win32":
@@ -66,6 +67,21 @@ def batch(threads, proteome, folder, tiny_model_path):
 
 
 @pytest.fixture
+def software(monkeypatch):
+    """The versions that every model reports. Call it with those that an upgrade changes."""
+    versions = {"NumPy": "1"}
+    monkeypatch.setattr(Model, "software", property(lambda model: dict(versions)))
+
+    def install(**changed):
+        versions.update(changed)
+        job._open.cache_clear()
+
+    install()
+    yield install
+    job._open.cache_clear()
+
+
+@pytest.fixture
 def processes(tmp_path):
     started = Processes(tmp_path / "control")
     yield started
@@ -74,8 +90,8 @@ def processes(tmp_path):
 
 @pytest.fixture
 def start_batch(processes, proteome, folder, tiny_model_path):
-    def start(*arguments, **options):
-        common = [proteome, "-o", folder, "-m", tiny_model_path, "--shard-size", SHARD_SIZE]
+    def start(*arguments, model=tiny_model_path, **options):
+        common = [proteome, "-o", folder, "-m", model, "--shard-size", SHARD_SIZE]
         return processes.start("-m", "segmenter", "batch", *common, *arguments, **options)
 
     return start

@@ -15,7 +15,7 @@ import pytest
 
 from segmenter import ModelError
 from segmenter.batch import BatchError, run_batch
-from segmenter.batch.cluster import ClusterWorkers, connect
+from segmenter.batch.workers import ClusterWorkers, connect
 from tests.batch.helpers import PATIENCE, SHARDS, committed, finish, wait_until
 
 distributed = pytest.importorskip("distributed", reason="needs the extra `cluster`")
@@ -116,7 +116,7 @@ def in_process_client():
 def test_with_no_worker_left_the_run_says_so_and_stops_ready_to_resume(
     in_process_client, batch, folder, predicted, monkeypatch, caplog
 ):
-    monkeypatch.setattr("segmenter.batch.cluster._RECOUNT_SECONDS", 0)
+    monkeypatch.setattr("segmenter.batch.workers._RECOUNT_SECONDS", 0)
     reports = []
 
     def dismiss_the_worker(progress):

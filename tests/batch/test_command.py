@@ -1,17 +1,22 @@
+import json
+import re
 import sys
 
 import pytest
 
 from segmenter.batch import Progress
 from segmenter.cli import main
-from segmenter.cli.batch_progress import describe, progress_display
+from segmenter.cli.batch import _describe, _progress_display
+from segmenter.writers.formats import JOINABLE_FORMATS
 from tests.batch.helpers import FOUR_TARGETS
 
 
 @pytest.fixture
 def command(threads, folder, tiny_model_path, capsys):
     def run(*arguments):
-        code = main(["batch", "-o", str(folder), "-m", str(tiny_model_path), *map(str, arguments)])
+        usual = {"-o": folder, "-m": tiny_model_path}
+        others = [word for flag, value in usual.items() if flag not in arguments for word in (flag, value)]
+        code = main(["batch", *map(str, [*others, *arguments])])
         output, errors = capsys.readouterr()
         assert not output
         return code, errors
@@ -29,6 +34,8 @@ def command(threads, folder, tiny_model_path, capsys):
         (["--shard-size", "0"], "--shard-size"),
         (["-o", ""], "name a folder"),
         (["--scheduler", ""], "the address is empty"),
+        (["--no-templates", "--max-identity", "0.3"], "it cannot go with --max-identity"),
+        (["--organism", "mouse"], "eukaryote or prokaryote"),
     ],
 )
 def test_bad_usage_exits_2(command, proteome, folder, arguments, message):
@@ -65,6 +72,17 @@ def test_a_changed_option_is_refused_until_restart_is_given(command, inputs, fol
     assert set((folder / "predictions.fas").read_text().split()[-1]) <= set("DO")
 
 
+def test_the_choices_reach_the_folder(command, inputs, folder):
+    assert command(inputs / "plain.fa", "--no-templates", "--organism", "eukaryote")[0] == 0
+    manifest = json.loads((folder / "manifest.json").read_text())
+    assert (manifest["no_templates"], manifest["organism"]) == (True, "eukaryote")
+
+
+def test_the_help_names_every_format(capsys):
+    assert main(["batch", "--help"]) == 0
+    assert set(JOINABLE_FORMATS) <= set(re.findall(r"\w+", capsys.readouterr().out))
+
+
 def test_only_the_first_skipped_records_are_printed(command, inputs, folder):
     code, errors = command(*[inputs / "dna.fa"] * 25, inputs / "plain.fa")
     assert code == 0 and errors.count("warning:") == 10 and "skipped 25 records" in errors
@@ -81,10 +99,10 @@ def test_a_file_is_not_an_output_folder(command, proteome, folder):
 
 
 def test_progress_gives_rate_and_time_left():
-    assert describe(Progress(250_000, 1_000_000), 50) == "25% of 1,000,000 residues, 5,000/s, 0:02:30 left"
-    assert describe(Progress(0, 10), 0) == "0% of 10 residues"
-    assert describe(Progress(500, None), 2) == "500 residues, 250/s, still reading the input"
-    assert describe(Progress(500, 900, stalled=True), 2) == "500 residues done; no worker is left"
+    assert _describe(Progress(250_000, 1_000_000), 50) == "25% of 1,000,000 residues, 5,000/s, 0:02:30 left"
+    assert _describe(Progress(0, 10), 0) == "0% of 10 residues"
+    assert _describe(Progress(500, None), 2) == "500 residues, 250/s, still reading the input"
+    assert _describe(Progress(500, 900, stalled=True), 2) == "500 residues done; no worker is left"
 
 
 def test_a_log_gets_a_line_every_half_minute(capsys, monkeypatch):
@@ -95,8 +113,8 @@ def test_a_log_gets_a_line_every_half_minute(capsys, monkeypatch):
             return self.now
 
     clock = Clock()
-    monkeypatch.setattr("segmenter.cli.batch_progress.time", clock)
-    with progress_display() as update:
+    monkeypatch.setattr("segmenter.cli.batch.time", clock)
+    with _progress_display() as update:
         for clock.now in range(100):
             update(Progress(clock.now, 100))
     assert [line.split()[1] for line in capsys.readouterr().err.splitlines()] == ["1%", "31%", "61%", "91%"]

@@ -1,19 +1,14 @@
 import pytest
 
 from segmenter import ModelError
-from segmenter.apps.mmseqs import LEAST_MEMORY, MMseqs
+from segmenter.apps.mmseqs import MMseqs
 from segmenter.batch import BatchError
+from segmenter.io.profiles import DatabaseSearch
 from tests.batch.conftest import Threads
 from tests.batch.helpers import PROFILE_MODEL, table
 from tests.families import FAMILY_SIZE, LONER, QUERIES, database_text, needs_mmseqs
 
 pytestmark = needs_mmseqs
-
-
-class Counted(Threads):
-    def __init__(self, count, gpus):
-        super().__init__(1)
-        self.slots = lambda: count
 
 
 @pytest.mark.slow
@@ -57,17 +52,20 @@ def test_each_shard_is_searched_once_and_the_summary_gives_depths(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("jobs", "workers"), [(None, 3), (5, 5)])
-def test_the_workers_share_the_memory_of_the_job(batch, tmp_path, monkeypatch, jobs, workers):
-    def search(self, *arguments):
-        raise BatchError(self._concurrent)
+@pytest.mark.parametrize(("jobs", "workers", "threads"), [(None, 3, 21), (2, 2, 1), (6, 3, 2)])
+def test_no_more_searches_run_than_fit_in_memory(batch, tmp_path, monkeypatch, jobs, workers, threads):
+    def started(request):
+        raise BatchError(*counts, request.runtime.threads)
 
-    monkeypatch.setenv("SEGMENTER_CACHE", str(tmp_path / "cache"))
+    counts = []
     monkeypatch.setattr("segmenter.batch.run.count_threads", lambda: 64)
-    monkeypatch.setattr("segmenter.batch.run.memory_limit", lambda: 3 * LEAST_MEMORY + 1)
-    monkeypatch.setattr("segmenter.batch.run.LocalWorkers", Counted)
-    monkeypatch.setattr(MMseqs, "search", search)
+    monkeypatch.setattr("segmenter.batch.run.memory_limit", lambda: 3_500_000_000)
+    monkeypatch.setattr(
+        "segmenter.batch.run.LocalWorkers", lambda count, gpus: counts.append(count) or Threads(1)
+    )
+    monkeypatch.setattr("segmenter.batch.run.warm_up", started)
+    monkeypatch.setattr(DatabaseSearch, "memory", 1_000_000_000)
     (tmp_path / "families.fa").write_text(database_text())
     with pytest.raises(BatchError) as caught:
         batch(model=PROFILE_MODEL, database=tmp_path / "families.fa", jobs=jobs)
-    assert caught.value.args == (workers,)
+    assert caught.value.args == (workers, threads)

@@ -1,6 +1,5 @@
-"""A folder that an earlier release began is finished as that release would have."""
+"""A folder that an earlier release began is finished with the same model, and with one set of columns."""
 
-import csv
 import io
 import json
 import shutil
@@ -9,88 +8,88 @@ import pyarrow.parquet as pq
 import pytest
 
 from segmenter.batch import BatchError
-from tests.batch.helpers import FIXTURES, FOUR_TARGETS, committed
+from tests.batch.helpers import FIXTURES, FOUR_TARGETS, committed, results
+
+PROTEINS = FIXTURES / "batch-v1" / "proteins.fa"
+FAMILY = FIXTURES / "batch-v2" / "family.afa"
+FOR_FAST = FIXTURES / "batch-v2-fast" / "proteins.fa"
 
 
-def test_a_half_finished_folder_of_version_1_resumes_in_a_later_release(
-    batch, folder, predicted, monkeypatch
-):
-    monkeypatch.setattr("segmenter.batch.manifest.__version__", "99.0")
-    proteins = FIXTURES / "batch-v1" / "proteins.fa"
-    shutil.copytree(FIXTURES / "batch-v1" / "folder", folder)
-    before = committed(folder)
-    result = batch(proteins, shard_size=None)
-    assert (result.shards, result.computed, result.skipped) == (4, 2, 1)
-    assert len(before) == 2 and before.items() < committed(folder).items()
-    assert result.predictions.read_bytes() == predicted("fas", proteins)
+@pytest.fixture
+def resume(batch, folder):
+    def run(fixture, *arguments, **options):
+        if not folder.exists():
+            shutil.copytree(FIXTURES / fixture, folder)
+        return batch(*arguments, shard_size=None, **options)
+
+    return run
 
 
-@pytest.mark.parametrize("format_name", ["jsonl", "parquet"])
-def test_a_folder_of_version_1_keeps_its_own_fields(batch, folder, format_name):
-    shutil.copytree(FIXTURES / "batch-v1" / format_name, folder)
-    (folder / "shards/plan.zip").unlink()  # so that the input is split again, and must split as it did
-    result = batch(FIXTURES / "batch-v1" / "proteins.fa", format=format_name, shard_size=None)
+def assert_same(found, expected, format_name):
     if format_name == "parquet":
-        rows, rest = pq.read_table(result.predictions).to_pylist(), "confidence p_H p_E p_C"
-    else:
-        rows = list(map(json.loads, result.predictions.read_text().splitlines()))
-        rest = "classes confidence probabilities segments"
-    assert (result.computed, len(rows)) == (2, result.proteins)
-    assert {" ".join(row) for row in rows} == {f"id description sequence states {rest}"}
+        found, expected = (pq.read_table(io.BytesIO(content)).to_pylist() for content in (found, expected))
+    assert found == expected
 
 
-def test_a_half_finished_folder_of_version_2_resumes(batch, folder, predicted):
-    family = FIXTURES / "batch-v2" / "family.afa"
-    shutil.copytree(FIXTURES / "batch-v2" / "folder", folder)
+@pytest.mark.parametrize(("name", "format_name"), [("folder", "fas"), ("jsonl",) * 2, ("parquet",) * 2])
+def test_version_1_is_finished_in_todays_format(resume, folder, predicted, name, format_name, caplog):
+    result = resume(f"batch-v1/{name}", PROTEINS, format=format_name)
+    assert (result.shards, result.computed, result.skipped) == (4, 4, 1)
+    assert "was begun with an earlier segmenter" in caplog.text
+    assert_same(result.predictions.read_bytes(), predicted(format_name, PROTEINS), format_name)
+    assert (folder / "summary.tsv").read_bytes() == predicted("summary", PROTEINS)
+
+
+def test_version_2_keeps_its_targets_and_its_alignment(resume, folder, predicted):
     options = {"model": FOUR_TARGETS, "targets": "ss3,burial", "aligned": True}
-    result = batch(family, format="segments", shard_size=None, **options)
-    assert (result.shards, result.computed) == (2, 1)
-    expected = predicted("segments", family, "--aligned", "--targets=ss3,burial", model=FOUR_TARGETS)
-    assert result.predictions.read_bytes() == expected
-    today = predicted("summary", family, "--aligned", "--targets=ss3,burial", model=FOUR_TARGETS)
-    without_descriptions = [line.rpartition(b"\t")[0] for line in today.splitlines()]
-    assert (folder / "summary.tsv").read_bytes().splitlines() == without_descriptions
-
-
-def records_of(content, format_name):
-    if format_name == "parquet":
-        return pq.read_table(io.BytesIO(content)).to_pylist()
-    lines = content.decode().splitlines()
-    return list(map(json.loads, lines) if format_name == "jsonl" else csv.DictReader(lines, delimiter="\t"))
-
-
-def fields_of(record):
-    return [(name, fields_of(value) if isinstance(value, dict) else None) for name, value in record.items()]
+    resume("batch-v2/folder", FAMILY, format="segments", **options)
+    for name, format_name in [("predictions.segments", "segments"), ("summary.tsv", "summary")]:
+        expected = predicted(format_name, FAMILY, "--aligned", "--targets=ss3,burial", model=FOUR_TARGETS)
+        assert (folder / name).read_bytes() == expected
 
 
 @pytest.mark.parametrize("format_name", ["tsv", "jsonl", "parquet"])
-def test_all_targets_of_fast_resume_as_version_0_1_began_them(batch, folder, predicted, format_name, caplog):
-    """Since then the CNN has another engine, and `fast` means a later model with more targets."""
-    proteins = FIXTURES / "batch-v2-fast" / "proteins.fa"
-    shutil.copytree(FIXTURES / "batch-v2-fast" / format_name, folder)
-    before = committed(folder)
-    result = batch(proteins, model="fast", targets="all", format=format_name, shard_size=None)
-    assert (result.model, result.computed) == ("fast@2", 1) and before.items() < committed(folder).items()
-    assert "begun with other versions or another processor" in caplog.text
-
-    found = records_of(result.predictions.read_bytes(), format_name)
-    today = predicted(format_name, proteins, "--targets=ss3,ss8,burial,disorder", model="fast@2")
-    expected = records_of(today, format_name)
-    assert list(map(fields_of, found)) == list(map(fields_of, expected))
-    assert found[len(found) // 2 :] == expected[len(found) // 2 :]
-    widths = [line.count("\t") for line in (folder / "summary.tsv").read_text().splitlines()]
-    assert widths == [widths[0]] * 3
+def test_fast_and_all_its_targets_mean_what_they_did_at_the_start(resume, predicted, format_name):
+    options = {"model": "fast", "targets": "all", "format": format_name}
+    assert resume(f"batch-v2-fast/{format_name}", FOR_FAST, shard=(1, 2), **options).predictions is None
+    result = resume(None, FOR_FAST, **options)
+    assert (result.model, result.computed) == ("fast@2", 1)
+    expected = predicted(format_name, FOR_FAST, "--targets=ss3,ss8,burial,disorder", model="fast@2")
+    assert_same(result.predictions.read_bytes(), expected, format_name)
 
 
-def test_a_half_finished_folder_of_version_3_resumes_with_its_choice_of_segments(batch, folder, predicted):
-    proteins = FIXTURES / "batch-v1" / "proteins.fa"
-    shutil.copytree(FIXTURES / "batch-v3" / "folder", folder)
-    options = {"model": FOUR_TARGETS, "format": "gff3", "shard_size": None}
+def test_version_3_keeps_its_choice_of_segments(resume, folder, predicted):
+    options = {"model": FOUR_TARGETS, "format": "gff3"}
     with pytest.raises(BatchError, match="--states was H,D and is now H D; --min-length was 3 and is now 1"):
-        batch(proteins, states=["H", "D"], **options)
-    result = batch(proteins, states="H,D", min_length=3, **options)
-    assert (result.shards, result.computed) == (2, 1)
-    expected = predicted("gff3", proteins, "--states=H,D", "--min-length=3", model=FOUR_TARGETS)
+        resume("batch-v3/folder", PROTEINS, states=["H", "D"], **options)
+    assert json.loads((folder / "manifest.json").read_text())["version"] == 3
+    result = resume(None, PROTEINS, states="H,D", min_length=3, **options)
+    expected = predicted("gff3", PROTEINS, "--states=H,D", "--min-length=3", model=FOUR_TARGETS)
     assert result.predictions.read_bytes() == expected
-    summary = predicted("summary", proteins, "--targets=ss3,disorder", model=FOUR_TARGETS)
+    summary = predicted("summary", PROTEINS, "--targets=ss3,disorder", "--min-length=3", model=FOUR_TARGETS)
     assert (folder / "summary.tsv").read_bytes() == summary
+
+
+def test_a_finished_folder_of_version_3_is_left_as_it_is_until_a_result_is_lost(resume, folder, predicted):
+    options = {"model": FOUR_TARGETS, "format": "caid"}
+    assert resume("batch-v3/finished", PROTEINS, **options).computed == 0
+    assert results(folder) == results(FIXTURES / "batch-v3/finished")
+    (folder / "skipped.tsv").unlink()
+    assert resume(None, PROTEINS, **options).computed == 1
+    assert (folder / "summary.tsv").read_bytes() == predicted(
+        "summary", PROTEINS, "--targets=disorder", model=FOUR_TARGETS
+    )
+
+
+def test_version_4_keeps_its_finished_shard_under_the_same_software(
+    resume, folder, predicted, software, monkeypatch
+):
+    recorded = json.loads((FIXTURES / "batch-v4" / "manifest.json").read_text())["software"]
+    software(**recorded)
+    monkeypatch.setattr("segmenter.batch.run.__version__", recorded["segmenter"])
+    shutil.copytree(FIXTURES / "batch-v4", folder)
+    before = committed(folder)
+    result = resume(None, PROTEINS, templates=False, organism="prokaryote")
+    assert (result.shards, result.computed) == (2, 1) and before.items() < committed(folder).items()
+    assert result.predictions.read_bytes() == predicted("fas", PROTEINS)
+    assert (folder / "summary.tsv").read_bytes() == predicted("summary", PROTEINS)

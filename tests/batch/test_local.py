@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from segmenter.batch import BatchError
-from segmenter.batch.local import LocalWorkers
+from segmenter.batch.workers import LocalWorkers
 
 
 @pytest.mark.parametrize(

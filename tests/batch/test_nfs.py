@@ -34,7 +34,7 @@ def remembering_absences(folder, forget):
     with pytest.MonkeyPatch.context() as patch:
         for module, name in [(io, "open"), (os, "stat"), (os, "lstat")]:
             patch.setattr(module, name, looking_up(getattr(module, name)))
-        patch.setattr("segmenter.batch.merge.time", Clock(lambda: forget and absent.clear()))
+        patch.setattr("segmenter.batch.session.time", Clock(lambda: forget and absent.clear()))
         yield absent
 
 

@@ -30,13 +30,12 @@ def assert_resumes(batch, folder, predicted, tmp_path):
     return check
 
 
-def test_two_workers_give_the_bytes_of_predict(start_batch, processes, folder, predicted):
+def test_two_workers_give_the_bytes_of_predict(start_batch, folder, predicted):
     run = start_batch("-j", 2, "-f", "tsv")
     code, errors = finish(run)
     assert code == 0
     assert (folder / "predictions.tsv").read_bytes() == predicted("tsv")
     assert "of 6,000 residues" in errors and " left\n" in errors and "\x1b" not in errors
-    assert str(run.pid) not in {line.split()[0] for line in processes.log("model-reads")}
 
 
 @pytest.mark.parametrize(
@@ -130,24 +129,22 @@ def test_the_tasks_of_a_job_array_run_together(start_batch, batch, processes, fo
     assert (folder / "predictions.tsv").read_bytes() == predicted("tsv")
 
 
-def test_a_script_needs_no_main_guard_and_loads_no_model_itself(
-    processes, proteome, folder, tiny_model_path, predicted, tmp_path
-):
+def test_a_script_needs_no_main_guard(processes, proteome, folder, tiny_model_path, predicted, tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
         "import sys\n"
         "from segmenter.batch import run_batch\n"
         "run_batch(sys.argv[1], sys.argv[2], model=sys.argv[3], jobs=2)\n"
-        "print('heavy:', {'numba', 'hmmlearn', 'sklearn', 'dask'} & set(sys.modules), file=sys.stderr)\n"
     )
-    assert finish(processes.start(script, proteome, folder, tiny_model_path)) == (0, "heavy: set()\n")
+    assert finish(processes.start(script, proteome, folder, tiny_model_path)) == (0, "")
     assert (folder / "predictions.fas").read_bytes() == predicted("fas")
 
 
-def test_a_workers_error_is_shown_as_one_line(start_batch, folder, proteome):
-    code, errors = finish(start_batch("-j", 1, "-m", proteome))
+def test_a_workers_error_is_shown_as_one_line(start_batch, folder, tmp_path):
+    (tmp_path / "weights").mkdir()
+    code, errors = finish(start_batch("-j", 1, "--esm-weights", tmp_path / "weights", model="esm-8m"))
     assert code == 1
-    assert errors.startswith(f"segmenter: error: {proteome}") and errors.count("\n") == 1
+    assert errors.startswith(f"segmenter: error: {tmp_path}/weights: no config") and errors.count("\n") == 1
     assert not folder.exists()
 
 

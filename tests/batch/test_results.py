@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import re
 import shutil
 import tracemalloc
 
@@ -8,25 +9,38 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from segmenter import InputError, InputWarning, ModelError, SegmenterError
+from segmenter import InputError, InputWarning, ModelError, SegmenterError, train
 from segmenter.batch import BatchError, BatchResult
-from segmenter.io import read_proteins
+from segmenter.records import LabelledProtein, Protein
 from segmenter.runtime import Runtime
 from segmenter.writers.formats import JOINABLE_FORMATS
 from tests.batch.helpers import FOUR_TARGETS, PROFILE_MODEL, SHARDS, random_fasta, results, table
-from tests.io.predictions import written
-from tests.writers.membranes import MEMBRANE_FASTA, MembraneModel
+from tests.synthetic import random_sequence
+from tests.writers.membranes import MEMBRANE_FASTA
+
+
+@pytest.fixture(scope="module")
+def membranes(tmp_path_factory):
+    path = tmp_path_factory.mktemp("input") / "membranes.fa"
+    path.write_text(MEMBRANE_FASTA)
+    return path
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "format_name", sorted(JOINABLE_FORMATS.keys() - {"parquet", "tmhmm", "phobius", "3line"})
-)
-def test_text_is_that_of_predict_for_every_target(batch, predicted, proteome, format_name):
-    result = batch(format=format_name, model=FOUR_TARGETS, targets="all", shard_size=777)
-    assert result.predictions.name == f"predictions.{format_name}"
-    assert result.predictions.read_bytes() == predicted(
-        format_name, proteome, "--targets=all", model=FOUR_TARGETS
+@pytest.mark.parametrize("format_name", sorted(JOINABLE_FORMATS.keys() - {"parquet"}))
+def test_text_is_that_of_predict_for_every_target(batch, folder, predicted, membranes, format_name):
+    result = batch(membranes, format=format_name, model="fast", targets="all", shard_size=100)
+    assert (result.predictions.name, result.shards) == (f"predictions.{format_name}", 3)
+    assert result.predictions.read_bytes() == predicted(format_name, membranes, "--targets=all", model="fast")
+
+
+@pytest.mark.slow
+def test_the_summary_is_that_of_predict_with_the_same_choices(batch, folder, predicted, membranes):
+    batch(membranes, model="fast", targets="all", min_length=2, organism="eukaryote", templates=False)
+    options = ["--targets=all", "--min-length=2", "--organism=eukaryote", "--no-templates"]
+    assert (folder / "summary.tsv").read_bytes() == predicted("summary", membranes, *options, model="fast")
+    assert re.fullmatch(
+        r"(\d+\.\.\d+,?)+", "".join(row["disordered_regions"] for row in table(folder / "summary.tsv"))
     )
 
 
@@ -58,6 +72,7 @@ def test_the_summary_agrees_with_the_predictions(batch, folder):
             "mean_rsa": np.mean(protein["rsa"]),
         }
         assert (row.pop("id"), row.pop("description")) == (protein["id"], protein["description"])
+        assert row.pop("partial") == ""
         assert list(row) == list(expected)
         assert list(map(float, row.values())) == pytest.approx(list(expected.values()), abs=0.0051)
 
@@ -70,23 +85,33 @@ def test_the_summary_keeps_its_columns_by_default_and_names_any_other_target(bat
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("format_name", ["tmhmm", "phobius", "3line", "summary"])
-def test_topology_is_written_as_predict_writes_it(batch, tmp_path, monkeypatch, format_name):
-    monkeypatch.setattr("segmenter.batch.worker._model", lambda request: MembraneModel())
-    (tmp_path / "in.fa").write_text(MEMBRANE_FASTA)
-    result = batch(tmp_path / "in.fa", format=format_name, shard_size=60)
-    targets = "ss3,disorder,topology" if format_name == "summary" else "topology"
-    expected = MembraneModel().predict_many(read_proteins(tmp_path / "in.fa"), targets=targets)
-    assert result.shards > 1
-    assert result.predictions.read_text() == written(format_name, *expected)
+def test_a_protein_that_the_grammar_cannot_fit_is_skipped(batch, folder, tmp_path):
+    """No run is shorter than 25, so the grammar also forbids a short protein for warming up."""
+    labels = {"span": "x" * 30 + "y" * 30}
+    chains = [
+        LabelledProtein(Protein(f"p{n}", random_sequence(60, n)), cluster=f"p{n}", annotations=labels)
+        for n in range(10)
+    ]
+    grammar = {"states": {letter: {"shortest": 25} for letter in "xy"}}
+    level = {
+        "name": "a",
+        "windows": {"residues": 1},
+        "machines": {"ww": 1},
+        "landmarks": 8,
+        "kernel_steps": 1,
+    }
+    model = tmp_path / "spans.npz"
+    train(chains, {"targets": ["span"], "labels": {"span": {"grammar": grammar}}, "levels": [level]}).save(
+        model
+    )
+    (tmp_path / "in.fa").write_text(random_fasta(4, [40, 20, 60]))
 
-
-def test_the_summary_tells_a_signal_from_disorder_in_any_format(batch, folder, tmp_path, monkeypatch):
-    monkeypatch.setattr("segmenter.batch.worker._model", lambda request: MembraneModel())
-    (tmp_path / "in.fa").write_text(MEMBRANE_FASTA)
-    batch(tmp_path / "in.fa", format="caid")
-    regions = {row["id"]: row["disordered_regions"] for row in table(folder / "summary.tsv")}
-    assert (regions["soluble"], regions["secreted"]) == ("1-25", "22-25")
+    with pytest.raises(InputError, match=r"in\.fa, line 3: .*allows no chain of 20 residues"):
+        batch(tmp_path / "in.fa", model=model, strict=True)
+    result = batch(tmp_path / "in.fa", model=model)
+    assert (result.proteins, result.residues, result.skipped) == (2, 100, 1)
+    assert [(row["id"], row["line"]) for row in table(folder / "skipped.tsv")] == [("p1", "3")]
+    assert [row["id"] for row in table(folder / "summary.tsv")] == ["p0", "p2"]
 
 
 def test_every_record_is_in_exactly_one_table(batch, folder, inputs, predicted):
@@ -228,7 +253,7 @@ def test_a_structure_anywhere_among_the_inputs_gives_the_table_its_numbers(batch
 
 @pytest.mark.slow
 def test_long_descriptions_fill_a_shard_as_residues_do(batch, tmp_path, monkeypatch):
-    monkeypatch.setattr("segmenter.batch.plan._SHARD_BYTES", 1_000_000)
+    monkeypatch.setattr("segmenter.batch.shards._SHARD_BYTES", 1_000_000)
     wordy = tmp_path / "wordy.fa"
     wordy.write_text("".join(f">p{number} {'word ' * 40_000}\nMKTAYIAKQR\n" for number in range(140)))
     batch(folder=tmp_path / "warm", shard_size=None)

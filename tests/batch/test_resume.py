@@ -13,13 +13,10 @@ from msgspec import structs
 from segmenter import ModelError
 from segmenter.batch import BatchError, Progress, shards
 from segmenter.batch.folder import Folder
+from segmenter.batch.job import run_shard
 from segmenter.batch.manifest import peek_manifest, write_manifest
-from segmenter.batch.worker import Job, ModelRequest, describe_model, run_shard
 from segmenter.errors import OutputError
 from segmenter.model import resolve_model
-from segmenter.records import Protein
-from segmenter.runtime import Runtime
-from segmenter.writers.layout import Layout
 from tests.batch.conftest import Threads
 from tests.batch.helpers import FOUR_TARGETS, SHARDS, committed, results
 
@@ -48,14 +45,77 @@ def test_damaged_totals_are_not_reported(batch, folder):
     assert batch().proteins == 48
 
 
-@pytest.mark.parametrize("name", ["predictions.fas", "summary.tsv", "skipped.tsv", "shards/plan.zip"])
-@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_text("x")], ids=["lost", "damaged"])
-def test_other_losses_cost_no_prediction(batch, folder, name, harm):
+@pytest.mark.parametrize("name", ["predictions.fas", "summary.tsv", "finished.json", "shards/plan.zip"])
+def test_other_losses_cost_no_prediction(batch, folder, name):
     batch()
     expected = results(folder)
-    harm(folder / name)
+    (folder / name).unlink()
     assert batch().computed == 0
     assert results(folder) == expected
+
+
+@pytest.mark.parametrize("name", ["predictions.fas", "summary.tsv", "skipped.tsv"])
+@pytest.mark.parametrize("lost", [None, "finished.json"])
+def test_an_edited_result_is_never_replaced(batch, folder, inputs, name, lost):
+    batch(inputs / "multi.fa")
+    expected = results(folder)
+    (folder / name).write_bytes(expected[name] + b"my notes\n")
+    if lost:
+        (folder / lost).unlink()
+    edited = results(folder)
+    for options in (
+        {},
+        {"restart": True},
+        {"restart": True, "strict": True},
+        {"restart": True, "format": "tsv"},
+    ):
+        with pytest.raises(BatchError, match="may hold your own changes"):
+            batch(inputs / "multi.fa", **options)
+        assert results(folder) == edited
+    (folder / name).unlink()
+    assert batch(inputs / "multi.fa").computed == 0
+    assert results(folder) == expected
+
+
+@pytest.mark.parametrize("format_name", ["fas", "tsv"])
+@pytest.mark.parametrize("spelling", ["out/predictions.fas", "out/shards/../predictions.fas", "link.fas"])
+def test_restart_never_deletes_its_own_input(batch, folder, inputs, tmp_path, spelling, format_name):
+    batch(inputs / "multi.fa")
+    (tmp_path / "link.fas").symlink_to(folder / "predictions.fas")
+    before = results(folder), committed(folder)
+    with pytest.raises(OutputError, match="also an input"):
+        batch(tmp_path / spelling, format=format_name, restart=True)
+    assert (results(folder), committed(folder)) == before
+
+
+def test_an_upgrade_computes_the_finished_shards_again(batch, folder, software, predicted, caplog):
+    batch(shard=(1, 2))
+    before = committed(folder)
+    software(NumPy="2")
+    assert batch(shard=(2, 2)).predictions is None, "the other task's shards are from before"
+    assert "was begun with NumPy 1 and not 2, so its finished shards are computed again" in caplog.text
+    result = batch(shard=(1, 2))
+    assert result.computed == len(before) and not before.items() & committed(folder).items()
+    assert result.predictions.read_bytes() == predicted("fas")
+    software(NumPy="3")
+    assert batch().computed == 0, "a finished folder is one set of numbers already"
+
+
+def test_going_back_to_the_first_software_keeps_what_was_not_yet_replaced(batch, software):
+    batch(shard=(1, 2))
+    software(NumPy="2")
+    batch(shard=(1, SHARDS))
+    software(NumPy="1")
+    assert batch().computed == SHARDS // 2 + 1
+
+
+def test_another_processor_or_device_keeps_the_finished_shards(batch, software, monkeypatch, caplog):
+    batch(shard=(1, 3))
+    monkeypatch.setattr("segmenter.model.model.Model.fingerprint", "on another processor")
+    software(PyTorch="2")
+    assert batch(shard=(2, 3)).computed == SHARDS // 3 and not caplog.text
+    software(PyTorch="3")
+    assert batch().computed == SHARDS
 
 
 @pytest.mark.parametrize(
@@ -89,14 +149,17 @@ def test_a_damaged_shard_input_is_split_again(batch, folder, predicted):
 
 
 @pytest.fixture
-def one_shard(tmp_path, tiny_model_path):
-    request = ModelRequest(str(tiny_model_path), Runtime())
-    facts = describe_model(request, "fas", None, {})
-    job = Job(Folder(tmp_path), request, facts.checksum, facts.label, "fas", Layout(facts.targets))
-    shard, content = shards.make_shard(0, "run", [shards.encode_protein(Protein("a", "MKTAYIAKQR"), 2)], 10)
-    job.folder.shards.mkdir()
-    shards.write_input(job.folder, shard, content)
-    return job, shard
+def one_shard(batch, tmp_path):
+    """The job and the shard that a worker is given, with the shard's input in `tmp_path`."""
+
+    def stop(job, shard):
+        raise BatchError(job, shard)
+
+    (tmp_path / "in.fa").write_text(">a\nMKTAYIAKQR\n")
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(BatchError) as caught:
+        patch.setattr("segmenter.batch.session.run_shard", stop)
+        batch(tmp_path / "in.fa", tmp_path)
+    return caught.value.args
 
 
 def test_running_a_shard_is_idempotent_even_at_the_same_time(one_shard, tmp_path):
@@ -126,10 +189,12 @@ def test_no_changed_byte_of_a_result_goes_unnoticed(one_shard):
         assert not shards.is_finished(job.folder, shard) or members() == expected
 
 
-def test_a_worker_refuses_another_model_and_a_folder_that_it_cannot_see(one_shard, tmp_path):
+def test_a_worker_refuses_another_model_other_software_and_a_folder_that_it_cannot_see(one_shard, tmp_path):
     job, shard = one_shard
     with pytest.raises(ModelError, match="not the model the run began with"):
-        run_shard(replace(job, model_checksum="0" * 64), shard)
+        run_shard(replace(job, model=replace(job.model, checksum="0" * 64)), shard)
+    with pytest.raises(BatchError, match=r"has NumPy \S+ and not 1; install the same versions"):
+        run_shard(replace(job, manifest=structs.replace(job.manifest, software={"NumPy": "1"})), shard)
     with pytest.raises(BatchError, match="shared file system"):
         run_shard(replace(job, folder=Folder(tmp_path / "elsewhere")), shard)
 
@@ -166,6 +231,9 @@ def test_a_model_is_compared_by_content(batch, tiny_model_path, tmp_path):
         ({"shard_size": 7}, "--shard-size was 500 and is now 7"),
         ({"strict": True}, "--strict was off and is now on"),
         ({"allow_nucleotides": True}, "--allow-nucleotides was off and is now on"),
+        ({"templates": False}, "--no-templates was off and is now on"),
+        ({"organism": "eukaryote"}, "--organism was not given and is now eukaryote"),
+        ({"min_length": 1}, "--min-length was not given and is now 1"),
         ({"inputs": [__file__, __file__]}, "the number of input files was 1 and is now 2"),
         ({"inputs": __file__}, r"the input was .*proteome\.fa and is now .*test_resume\.py"),
     ],
@@ -204,7 +272,7 @@ def test_a_bare_name_resumes_with_the_version_that_began(batch, inputs, monkeypa
         return FOUR_TARGETS if name == "fast" else resolve_model(name)
 
     run("fast@1", shard=(1, 2))
-    for module in ("model", "batch.arguments", "batch.worker"):
+    for module in ("model", "batch.run"):
         monkeypatch.setattr(f"segmenter.{module}.resolve_model", after_an_upgrade)
     assert run("fast") == {"fast@1"}
     assert "using fast@1, which began this folder" in caplog.text
@@ -218,7 +286,7 @@ def test_restart_deletes_only_other_work_and_only_what_a_run_wrote(batch, folder
     mine = [folder / name for name in ("job.log", "predictions.jsonl", "shards/000/notes.txt")]
     for path in mine:
         path.write_text("mine")
-    with pytest.raises(BatchError, match=r"predictions\.jsonl: already exists"):
+    with pytest.raises(BatchError, match=r"predictions\.jsonl: this is not as batch wrote it"):
         batch(format="jsonl", restart=True)
     with Folder(folder).lock("run", shared=True), pytest.raises(BatchError, match="another run"):
         batch(restart=True, shard=(1, 2))
@@ -257,7 +325,7 @@ def test_a_newer_or_damaged_manifest_is_refused(batch, folder):
         text.replace('"strict": false', '"strict": []'),
         text.replace('"fas"', '"../x"'),
         text.replace('"model-v1"', '"model-v0"'),
-        text.replace('"version": 3', '"version": 2'),
+        text.replace('"version": 4', '"version": 2'),
         text[:100],
     ):
         manifest.write_text(damaged)

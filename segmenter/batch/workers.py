@@ -1,9 +1,10 @@
-"""Worker processes on this machine.
+"""Where shards are predicted: in processes on this machine, or on a Dask cluster.
 
 The pools of multiprocessing and of loky outlive a killed parent, and fail every task when one worker dies.
 Nor can they give each worker its own GPU, process group and temporary folder.
 """
 
+import asyncio
 import itertools
 import logging
 import os
@@ -14,20 +15,45 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import traceback
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe
-from typing import NamedTuple
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+from weakref import WeakSet
 
-from segmenter._util.scratch import new_scratch_folder
-from segmenter.batch.dispatch import Value
 from segmenter.batch.folder import BatchError
+from segmenter.errors import MissingExtraError, SegmenterError
 
-_ATTEMPTS = 3
+if TYPE_CHECKING:
+    from distributed import Client
+
+Value = TypeVar("Value")
+
+WORKER_WAIT = 600  # seconds
+
+_ATTEMPTS = 3  # for a local worker that dies, or a Dask task that raises; Dask itself replaces a lost worker
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _GPU_VARIABLE = "CUDA_VISIBLE_DEVICES"
+_RECOUNT_SECONDS = 2.0
+_NOTICES = "segmenter"  # the logger whose warnings, such as of a download, are for the user
+
+_log = logging.getLogger(__name__)
+
+
+class Workers(Protocol):
+    def slots(self) -> int:
+        """How many calls can run at once, as of now. Raises BatchError if none has for too long."""
+
+    def submit(self, call: Callable[[], Value]) -> Future[Value]: ...
+
+    def result(self, future: Future[Value]) -> Value: ...
+
+    def close(self) -> None:
+        """Abandon whatever has not finished."""
 
 
 class _Notice(NamedTuple):
@@ -50,7 +76,8 @@ def visible_gpus() -> list[str]:
 class _Process:
     def __init__(self, gpu: str | None) -> None:
         self.gpu = gpu
-        self._scratch = new_scratch_folder()  # since a killed worker cannot tidy up
+        # A killed worker cannot tidy up, so its temporary files go where this process can.
+        self._scratch = TemporaryDirectory(prefix="segmenter-", ignore_cleanup_errors=True)
         self.connection, theirs = Pipe()
         environment = os.environ | dict.fromkeys(_THREAD_LIMITS, "1") | {"TMPDIR": self._scratch.name}
         if gpu is not None:
@@ -164,7 +191,7 @@ class _NoticeSender(logging.Handler):
 def serve(descriptor: int, scratch: str) -> None:
     """The whole life of a worker: run each call that arrives, and send back its value or its error."""
     connection = Connection(descriptor)
-    logging.getLogger("segmenter").addHandler(_NoticeSender(connection))
+    logging.getLogger(_NOTICES).addHandler(_NoticeSender(connection))
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
     def listen() -> None:
@@ -185,3 +212,92 @@ def serve(descriptor: int, scratch: str) -> None:
             reply = (None, error)
         with suppress(OSError):
             connection.send(reply)
+
+
+def connect(address: str) -> "Client":
+    """For the command line, where one message replaces the tracebacks that Dask logs for a lost scheduler."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise MissingExtraError(
+            "--scheduler needs Dask; install segmenter with the extra `cluster`: pip install '.[cluster]'"
+        ) from error
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    try:
+        return Client(address, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise BatchError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+
+
+class ClusterWorkers:
+    """Leaves the client open, since it is the caller's."""
+
+    def __init__(self, client: "Client", patience: float) -> None:
+        self._client = client
+        self._patience = patience
+        self._tasks: WeakSet[Any] = WeakSet()
+        with _cluster_failures():
+            # A worker in this process shares the logger, and would forward each notice for ever.
+            self._is_forwarding = os.getpid() not in client.run(os.getpid, on_error="ignore").values()
+            if self._is_forwarding:
+                client.forward_logging(_NOTICES, logging.WARNING)
+        self._deserted_at: float | None = None
+        self._slots = 0
+        self._counted_at = -float("inf")
+
+    def slots(self) -> int:
+        if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
+            self._recount()
+        return self._slots
+
+    def submit(self, call: Callable[[], Value]) -> Future[Value]:
+        # Not by Dask's executor, which fails a task whose worker is lost as the result arrives.
+        with _cluster_failures():
+            task = self._client.submit(call, pure=False, retries=_ATTEMPTS - 1)
+            self._tasks.add(task)
+            return asyncio.run_coroutine_threadsafe(self._fetch(task), self._client.loop.asyncio_loop)
+
+    def result(self, future: Future[Value]) -> Value:
+        while not future.done():
+            self.slots()
+            wait([future], _RECOUNT_SECONDS)
+        with _cluster_failures():
+            return future.result()
+
+    def close(self) -> None:
+        was_forwarding, self._is_forwarding = self._is_forwarding, False
+        with suppress(BatchError), _cluster_failures():
+            self._client.cancel(list(self._tasks))
+            if was_forwarding and self._client.status == "running":
+                self._client.unforward_logging(_NOTICES)
+
+    async def _fetch(self, task: Any) -> Any:
+        return await self._client.gather(task, asynchronous=True)
+
+    def _recount(self) -> None:
+        """The first worker may take as long as a queue does. The clock runs only once the last has gone."""
+        with _cluster_failures():
+            before, self._slots = self._slots, sum(self._client.nthreads().values())
+        self._counted_at = now = time.monotonic()
+        if self._slots:
+            self._deserted_at = None
+        elif before:
+            self._deserted_at = now
+            _log.warning("no Dask worker is left; waiting %g seconds for another", self._patience)
+        if self._deserted_at is not None and now - self._deserted_at >= self._patience:
+            raise BatchError(
+                f"no Dask worker joined within {self._patience:g} seconds of the last one's going. "
+                "The finished shards are kept: start workers, and run the same command again"
+            )
+
+
+@contextmanager
+def _cluster_failures() -> Iterator[None]:
+    try:
+        yield
+    except SegmenterError:
+        raise
+    except Exception as error:  # Dask's errors for lost workers, schedulers and modules share no base
+        detail = " ".join(str(error).split()) or "the scheduler is gone, or the task was cancelled"
+        raise BatchError(f"the Dask cluster failed ({type(error).__name__}): {detail}") from error

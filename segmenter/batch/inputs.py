@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from segmenter.batch.folder import LOCKS, ArgumentError, Folder
+from segmenter.batch.folder import LOCKS, ArgumentError, Folder, file_checksum
 from segmenter.errors import InputError, InputWarning
 from segmenter.io.profiles.reader import split_suffix
 from segmenter.io.profiles.source import PROFILE_SUFFIXES
@@ -57,14 +57,6 @@ def holds_structure(file: str) -> bool:
         return is_structure(next(read_blocks(file), (1, ""))[1])
     except InputError:
         return False  # splitting will say what is wrong
-
-
-def file_checksum(path: PathLike) -> str:
-    try:
-        with open(path, "rb") as stream:  # noqa: PTH123 - Path("") would mean the current folder
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-    except OSError as error:
-        raise unreadable(error, source_name(path)) from None
 
 
 def tree_checksum(path: PathLike, output: Folder) -> str:

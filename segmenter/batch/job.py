@@ -1,0 +1,147 @@
+"""What a worker does, on this machine or in a cluster: it loads the model once, and predicts shards."""
+
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import cycle, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
+
+import numpy as np
+
+from segmenter.alphabet import AMINO_ACIDS
+from segmenter.batch import shards
+from segmenter.batch.folder import BatchError, Folder
+from segmenter.batch.manifest import Manifest, changed_software
+from segmenter.batch.shards import Shard
+from segmenter.errors import ModelError
+from segmenter.model import load_model
+from segmenter.records import Prediction, Protein
+from segmenter.runtime import Choices, Runtime
+from segmenter.writers.contents import Contents
+from segmenter.writers.formats import JOINABLE_FORMATS
+from segmenter.writers.summary import summary_row
+
+if TYPE_CHECKING:
+    from segmenter.model.model import Model
+
+_LONGEST_TRIAL = 1000  # residues
+
+_loading = threading.Lock()  # a Dask worker may run several shards at once
+
+
+@dataclass(frozen=True)
+class ModelRequest:
+    """All that a worker needs to load the run's model and evidence, and to see that they are the same."""
+
+    name_or_path: str
+    runtime: Runtime
+    choices: Choices
+    targets: tuple[str, ...]
+    database: Path | None
+    alignments: Path | None
+    checksum: str
+    templates_checksum: str | None
+    database_checksum: str | None
+
+
+@dataclass(frozen=True)
+class Job:
+    folder: Folder
+    model: ModelRequest
+    manifest: Manifest
+
+
+def contents_of(model: "Model", manifest: Manifest) -> tuple[Contents, Contents]:
+    """Of the predictions, and of the summary, which has depths only from a database."""
+    contents = Contents(
+        model.choose_targets(manifest.targets),
+        manifest.aligned,
+        manifest.numbered,
+        profiled=model.needs_profile,
+        templated=model.reads_templates(manifest.targets),
+        states=manifest.states,
+        min_length=manifest.min_length,
+    )
+    return contents, replace(contents, profiled=manifest.database is not None)
+
+
+def warm_up(request: ModelRequest) -> dict[str, str]:
+    """Predict once, so that missing weights or a bad device show before a folder is tied to the model.
+
+    Returns the versions of the software that did it.
+    """
+    model, _, software = _opened(request)
+    lengths = (length for length in range(1, _LONGEST_TRIAL) if not model.misfit(length, request.targets))
+    for length in islice(lengths, 1):
+        profile = np.zeros((length, len(AMINO_ACIDS)), np.float32) if model.needs_profile else None
+        trial = Protein("trial", "".join(islice(cycle(AMINO_ACIDS), length)), profile=profile)
+        list(model.predict_many([trial], targets=request.targets))
+    return software
+
+
+def run_shard(job: Job, shard: Shard) -> None:
+    """Give a shard its result, whole or not at all. Safe to repeat, also while another call is under way."""
+    # Read before looking for the result, because whoever commits that removes the input.
+    content = shards.read_input(job.folder, shard)
+    source = job.folder.shard_input(shard.index)
+    if not shards.is_finished(job.folder, shard):
+        if content is None:
+            raise BatchError(
+                f"{source}: missing or damaged, as seen from {socket.gethostname()}. Every worker needs the "
+                "folder at this path, on a shared file system; if that is so, run the command again"
+            )
+        _predict(job, shard, content)
+    with suppress(OSError):
+        source.unlink()
+
+
+def _predict(job: Job, shard: Shard, content: bytes) -> None:
+    model, search, software = _opened(job.model)
+    if changes := changed_software(software, job.manifest.software):
+        raise BatchError(f"{socket.gethostname()} has {changes}; install the same versions on every machine")
+    proteins = shards.decode_proteins(content)
+    predictions = model.predict_many(
+        search.attach_many(proteins) if search else proteins, targets=job.model.targets
+    )
+    contents, summary = contents_of(model, job.manifest)
+    rows: list[bytes] = []
+
+    def summarised() -> Iterator[Prediction]:
+        for prediction in predictions:
+            if prediction.model != job.manifest.label:
+                prediction = replace(prediction, model=job.manifest.label)
+            rows.extend(summary_row(prediction, summary))
+            yield prediction
+
+    with shards.write_result(job.folder, shard) as archive:
+        with shards.new_member(archive, shards.PREDICTIONS) as member:
+            JOINABLE_FORMATS[job.manifest.format].write_part(summarised(), contents, cast(BinaryIO, member))
+        with shards.new_member(archive, shards.SUMMARY) as member:
+            member.write(b"".join(rows))
+
+
+def _opened(request: ModelRequest) -> tuple["Model", Any, dict[str, str]]:
+    """The model, the search of the database if there is one, and the versions of their software."""
+    with _loading:
+        return _open(request)
+
+
+@lru_cache(maxsize=2)  # a cluster's workers outlive a run
+def _open(request: ModelRequest) -> tuple["Model", Any, dict[str, str]]:
+    def differs(what: object, kind: str) -> str:
+        return f"{what}: on {socket.gethostname()} this is not the {kind} the run began with"
+
+    model = load_model(request.name_or_path, runtime=request.runtime).with_choices(request.choices)
+    if model.checksum != request.checksum:
+        raise ModelError(differs(request.name_or_path, "model"))
+    evidence = model.evidence(database=request.database, alignments=request.alignments)
+    templates, search = evidence.templates, cast(Any, evidence.profiles)
+    if templates and request.templates_checksum not in (None, templates.fingerprint):
+        raise BatchError(differs(", ".join(request.choices.own_templates) or model.label, "set of templates"))
+    if search and search.fingerprint != request.database_checksum:
+        raise BatchError(differs(request.database, "database"))
+    return model, search, model.software | ({"the search": search.method} if search else {})
