@@ -12,9 +12,9 @@ from segmenter import ModelError, Protein, Runtime, SegmenterError, load_model, 
 from segmenter.batch import run_batch
 from segmenter.encoders import cache, esm
 from segmenter.encoders.esm.weights import find_weights
-from segmenter.io.profiles import DatabaseSearch
 from segmenter.model import BUNDLED
 from segmenter.model.recipefile import read_recipe
+from segmenter.profiles import DatabaseSearch
 from segmenter.runtime import EMBEDDING_CACHE_VARIABLE
 from tests.batch.conftest import Threads
 from tests.batch.helpers import FIXTURES, FOUR_TARGETS

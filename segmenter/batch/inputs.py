@@ -9,10 +9,8 @@ from pathlib import Path
 
 from segmenter.batch.folder import LOCKS, ArgumentError, Folder, file_checksum
 from segmenter.errors import InputError, InputWarning
-from segmenter.io.profiles.reader import split_suffix
-from segmenter.io.profiles.source import PROFILE_SUFFIXES
 from segmenter.io.structures import is_structure
-from segmenter.io.text import read_blocks, source_name, unreadable
+from segmenter.io.text import PROFILE_SUFFIXES, read_blocks, source_name, split_suffix, unreadable
 from segmenter.profiles.saved import ORIGIN
 
 PathLike = str | os.PathLike[str]

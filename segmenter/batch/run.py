@@ -32,8 +32,8 @@ from segmenter.batch.session import Dispatcher, Progress, Session
 from segmenter.batch.shards import default_shard_size
 from segmenter.batch.workers import WORKER_WAIT, ClusterWorkers, LocalWorkers, Workers, visible_gpus
 from segmenter.errors import InputError, InputWarning
+from segmenter.io import read_proteins
 from segmenter.io.entries import ROUTINE_NOTES, Note, Skipped
-from segmenter.io.sequences import read_proteins
 from segmenter.io.text import source_name
 from segmenter.model import find_bundled, is_bundled, load_model, resolve_model
 from segmenter.records import Protein

@@ -3,7 +3,7 @@ import pytest
 from segmenter import ModelError
 from segmenter.apps.mmseqs import MMseqs
 from segmenter.batch import BatchError
-from segmenter.io.profiles import DatabaseSearch
+from segmenter.profiles import DatabaseSearch
 from tests.batch.conftest import Threads
 from tests.batch.helpers import PROFILE_MODEL, table
 from tests.families import FAMILY_SIZE, LONER, QUERIES, database_text, needs_mmseqs

@@ -30,7 +30,7 @@ def test_there_is_a_worker_for_each_gpu(batch, monkeypatch, options, allowed, ex
     monkeypatch.setattr("segmenter.batch.run.LocalWorkers", started)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", allowed or "")
     with pytest.raises(BatchError) as caught:
-        batch(**options)
+        batch(model="esm-8m", **options)
     assert caught.value.args == (expected,)
 
 
