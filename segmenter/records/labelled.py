@@ -1,6 +1,6 @@
 """A chain with what was observed of it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,18 +10,23 @@ from numpy.typing import NDArray
 from segmenter.records.protein import Protein
 from segmenter.targets import UNKNOWN_LABEL
 
+_NOT_GIVEN: Any = object()  # None removes an annotation, as in `dataclasses.replace(chain, rsa=None)`
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, init=False)
 class LabelledProtein:
     """A chain with any number of named annotations. Every array has shape (L,).
+
+    All labels are kept in `annotations`. The parameters `states`, `mask`, `rsa` and `disorder` are another
+    way to give three of them, and the properties of the same names read them back.
 
     Parameters
     ----------
     protein : Protein
     states : str, optional
-        DSSP's letters, not yet reduced. Coil stands in where `mask` is false.
+        DSSP's letters, not yet reduced.
     mask : array of bool, optional
-        True where the state is known and scored. By default, everywhere if there are states.
+        False where the state is unknown.
     rsa : array of float32, optional
         Relative solvent accessibility from 0 to 1; NaN where unknown.
     disorder : array of int8, optional
@@ -30,7 +35,6 @@ class LabelledProtein:
         Chains with the same name here are relatives, and share a fold in training.
     annotations : mapping of str to array or str, optional
         Letters, with ? for unknown, or numbers, with NaN. They are kept as arrays of dtype U1 or float32.
-        The annotations "states", "rsa" and "disorder" (0 or 1) are another view of the fields above.
 
     Examples
     --------
@@ -40,76 +44,66 @@ class LabelledProtein:
     """
 
     protein: Protein
-    states: str = ""
-    mask: NDArray[np.bool_] = None  # type: ignore[assignment]  # an array once it is built
-    rsa: NDArray[np.float32] | None = field(default=None, repr=False)
-    disorder: NDArray[np.int8] | None = field(default=None, repr=False)
-    cluster: str = ""
-    annotations: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    cluster: str
+    annotations: Mapping[str, NDArray] = field(repr=False)
 
-    def __post_init__(self) -> None:
-        fields: dict[str, Any] = {}
-        # After `dataclasses.replace`, the plain fields are what the caller changed, and so they win.
-        if isinstance(self.annotations, _Annotations):
-            others = self.annotations.others
-        else:
-            others = {name: _as_array(values) for name, values in self.annotations.items()}
-        if (letters := others.pop("states", None)) is not None:
-            fields["mask"] = letters != UNKNOWN_LABEL
-            fields["states"] = "".join(np.where(fields["mask"], letters, "C").tolist())
-        elif not len(self.states):
-            length = len(self.protein.sequence)
-            fields |= {"states": "C" * length, "mask": np.zeros(length, dtype=bool)}
-        elif self.mask is None:
-            fields["mask"] = np.ones(len(self.states), dtype=bool)
-        if "rsa" in others:
-            fields["rsa"] = others.pop("rsa")
-        if (flags := others.pop("disorder", None)) is not None:
-            choices = (1, 0) if flags.dtype.kind == "f" else ("1", "0")
-            fields["disorder"] = np.select([flags == each for each in choices], [1, 0], -1).astype(np.int8)
-        for name, value in fields.items():
-            object.__setattr__(self, name, value)
-        view = _Annotations(self.states, self.mask, self.rsa, self.disorder, others)
-        object.__setattr__(self, "annotations", view)
-
-
-def _as_array(values: Any) -> NDArray:
-    array = np.asarray(list(values) if isinstance(values, str) else values)
-    return array if array.dtype.kind == "U" else array.astype(np.float32, copy=False)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class _Annotations(Mapping[str, NDArray]):
-    """The plain fields are converted only when asked for, as letters take four bytes each."""
-
-    states: str
-    mask: NDArray[np.bool_]
-    rsa: NDArray[np.float32] | None
-    disorder: NDArray[np.int8] | None
-    others: dict[str, NDArray]
-
-    def __iter__(self) -> Iterator[str]:
-        plain = {
-            "states": np.any(self.mask),
-            "rsa": self.rsa is not None,
-            "disorder": self.disorder is not None,
+    def __init__(
+        self,
+        protein: Protein,
+        states: str = "",
+        mask: NDArray[np.bool_] | None = None,
+        rsa: NDArray[np.float32] | None = _NOT_GIVEN,
+        disorder: NDArray[np.int8] | None = _NOT_GIVEN,
+        cluster: str = "",
+        annotations: Mapping[str, Any] | None = None,
+    ) -> None:
+        given = {"rsa": rsa, "disorder": disorder}
+        given = {
+            **(annotations or {}),
+            **{name: each for name, each in given.items() if each is not _NOT_GIVEN},
         }
-        return iter([*filter(plain.get, plain), *self.others])
+        arrays = {name: as_array(values) for name, values in given.items() if values is not None}
+        if len(states):
+            mask = arrays["states"] != UNKNOWN_LABEL if mask is None and "states" in arrays else mask
+            arrays["states"] = as_array(states)
+        if mask is not None and "states" in arrays:
+            arrays["states"] = np.where(mask, arrays["states"], UNKNOWN_LABEL)
+        if "states" in arrays and (arrays["states"] == UNKNOWN_LABEL).all():
+            del arrays["states"]
+        if (flags := arrays.get("disorder")) is not None and flags.dtype.kind == "f":
+            arrays["disorder"] = np.select([flags == 1, flags == 0], ["1", "0"], UNKNOWN_LABEL)
+        vars(self).update(protein=protein, cluster=cluster, annotations=arrays)
 
-    def __len__(self) -> int:
-        return sum(1 for _ in self)
+    @property
+    def states(self) -> str:
+        """DSSP's letters. Coil stands in where `mask` is false."""
+        if "states" not in self.annotations:
+            return "C" * len(self.protein.sequence)
+        return (
+            self.annotations["states"].astype("<U1").tobytes().decode("utf-32-le").replace(UNKNOWN_LABEL, "C")
+        )
 
-    def __contains__(self, name: object) -> bool:
-        return any(name == each for each in self)
+    @property
+    def mask(self) -> NDArray[np.bool_]:
+        """True where the state is known."""
+        if "states" not in self.annotations:
+            return np.zeros(len(self.protein.sequence), dtype=bool)
+        return self.annotations["states"] != UNKNOWN_LABEL
 
-    def __getitem__(self, name: str) -> NDArray:
-        if name == "states" and name in self:
-            return np.where(self.mask, _as_array(self.states), UNKNOWN_LABEL)
-        if name == "rsa" and self.rsa is not None:
-            return self.rsa
-        if name == "disorder" and self.disorder is not None:
-            return np.array(["0", "1", UNKNOWN_LABEL])[self.disorder]
-        return self.others[name]
+    @property
+    def rsa(self) -> NDArray[np.float32] | None:
+        return self.annotations.get("rsa")
 
-    def __repr__(self) -> str:
-        return repr(dict(self))
+    @property
+    def disorder(self) -> NDArray[np.int8] | None:
+        if (flags := self.annotations.get("disorder")) is None:
+            return None
+        return np.select([flags == "1", flags == "0"], [1, 0], -1).astype(np.int8)
+
+
+def as_array(values: Any) -> NDArray:
+    """Letters as an array of dtype U1, and numbers as one of float32."""
+    if isinstance(values, str):
+        return np.frombuffer(values.encode("utf-32-le"), dtype="<U1").copy()
+    array = np.asarray(values)
+    return array if array.dtype.kind == "U" else array.astype(np.float32, copy=False)
