@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from segmenter.errors import InputError, InputWarning, ModelError
 from segmenter.evaluation.reductions import reduced, scheme_of_target, source_of_reduced_labels
-from segmenter.io.labelled.objects import Data, as_chains
+from segmenter.io.labelled import Data, as_chains
 from segmenter.records import LabelledProtein, Output
 from segmenter.targets import Annotation, Target, known_annotations, known_targets
 from segmenter.targets.secondary import EIGHT_STATES, REDUCTIONS, THREE_STATES
@@ -24,7 +24,7 @@ _RECOGNISED = ("states", "disorder")  # the readers know these when they see the
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class ScoredTarget:
     """One target to score."""
 
     target: Target
@@ -44,6 +44,9 @@ class Task:
         return Output(self.target, self.target.decode(summed.argmax(axis=1)), summed)
 
 
+Task = ScoredTarget
+
+
 def read_chains(
     model: "Model", data: Data, names: list[str] | None, labels: str | None, min_plddt: float | None
 ) -> list[LabelledProtein]:
@@ -56,7 +59,12 @@ def read_chains(
         named = next((each for each in own or wanted if each.letters), None)
     else:
         named = None
-    return as_chains(data, min_plddt, labels=named, others=wanted if own else None)
+    expects_disorder = [each.name for each in wanted] == ["disorder"] or "disorder" in map(
+        str.strip, names or ()
+    )
+    return as_chains(
+        data, min_plddt, labels=named, others=wanted if own else None, expects_disorder=expects_disorder
+    )
 
 
 def _annotations(model: "Model", names: list[str] | None) -> list[Annotation]:
@@ -81,7 +89,7 @@ def choose_tasks(
     names: list[str] | None,
     labels: str | None,
     reduction: str | None,
-) -> tuple[list[Task], dict[str, str]]:
+) -> tuple[list[ScoredTarget], dict[str, str]]:
     """The tasks, and why each other target that "all" stands for cannot be scored."""
     wanted = [(target, target.name) for target in model.choose_targets("all" if names is None else names)]
     if names is None and labels is not None:
@@ -95,7 +103,8 @@ def choose_tasks(
     tasks, refusals = [], {}
     for target, source in wanted:
         try:
-            tasks.append(Task(target, source, _labels(target, chains, is_reduction_stated=bool(reduction))))
+            observed = _labels(target, chains, is_reduction_stated=bool(reduction))
+            tasks.append(ScoredTarget(target, source, _predictable(model, target, chains, observed)))
         except InputError as error:
             if is_named:
                 raise
@@ -105,6 +114,24 @@ def choose_tasks(
     if not tasks:
         raise next(iter(refusals.values()))
     return tasks, {name: error.reason for name, error in refusals.items()}
+
+
+def _predictable(
+    model: "Model", target: Target, chains: Sequence[LabelledProtein], observed: dict[int, NDArray[np.int8]]
+) -> dict[int, NDArray[np.int8]]:
+    """Without the chains whose length a grammar of the user's own forbids."""
+    if target.name in known_targets() or not target.grammar:
+        return observed
+    misfits = {
+        index: why for index, labels in observed.items() if (why := model.misfit(len(labels), target.name))
+    }
+    if misfits:
+        first, why = chains[min(misfits)].protein, misfits[min(misfits)]
+        reason = f"left out {len(misfits):,} of {len(observed):,} proteins, first {first.id}: {why}"
+        if len(misfits) == len(observed):
+            raise InputError(reason, first.source, first.line)
+        warnings.warn(str(InputError(reason, first.source, first.line)), InputWarning, stacklevel=4)
+    return {index: labels for index, labels in observed.items() if index not in misfits}
 
 
 def _with_reduction(

@@ -126,3 +126,11 @@ def test_asking_for_topology_says_what_the_labels_are(options, write):
     assert evaluate(membrane_model(), path, **options).figures()["accuracy"] == 100
     with pytest.raises(InputError, match="--labels topology"):
         evaluate(membrane_model(), path)
+
+
+def test_digits_are_disorder_only_if_that_is_asked_for(write):
+    model, path = StandIn([SS3, get_target("disorder")], guess), write(f">a\n{SEQUENCE}\n{SITES}\n")
+    for targets in (None, "all"):
+        with pytest.raises(InputError, match="add --labels disorder"):
+            evaluate(model, path, targets=targets)
+    assert evaluate(model, path, targets="disorder").figures()["baseline_accuracy"] == 95

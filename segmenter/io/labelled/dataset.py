@@ -5,23 +5,28 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path, PurePath
+from typing import Any
 
 from segmenter.errors import InputError, InputWarning
-from segmenter.io.labelled import dssp, fasta, rcsb, tables
+from segmenter.io.labelled import fasta, rcsb, tables
+from segmenter.io.labelled.chains import Request, request_for
 from segmenter.io.labelled.documents import Document, documents_of, files_of_folder
 from segmenter.io.labelled.guesses import FileChains, check_states, describe
-from segmenter.io.labelled.request import Request, request_for
 from segmenter.io.markup import markup_format
-from segmenter.io.profiles.matching import with_profile
-from segmenter.io.profiles.reader import read_profile, split_suffix
-from segmenter.io.profiles.source import PROFILE_SUFFIXES
+from segmenter.io.text import PROFILE_SUFFIXES, split_suffix
+from segmenter.profiles import read_profile
+from segmenter.profiles.files import with_profile
 from segmenter.records import LabelledProtein
+from segmenter.targets import Annotation
 from segmenter.targets.secondary import STATES
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 _TEMPLATE_PLDDT = 70
+
+Data = str | os.PathLike[str] | LabelledProtein | Iterable[str | os.PathLike[str] | LabelledProtein]
 
 
 def read_labelled(
@@ -48,19 +53,68 @@ def read_labelled(
     InputError
         If anything is malformed or past a limit, or a structure's B column cannot be pLDDT.
     """
-    chains = read_files(paths, request_for(labels), min_plddt)
-    require_labels(chains, labels)
+    chains = _read_files(paths, request_for(labels), min_plddt)
+    _require_labels(chains, labels)
     return chains
 
 
-def require_labels(chains: list[LabelledProtein], labels: str | None) -> None:
+def as_chains(
+    data: Data,
+    min_plddt: float | None = None,
+    *,
+    labels: str | Annotation | None = None,
+    others: Iterable[Annotation] | None = None,
+    expects_disorder: bool = False,
+    progress: Callable[[str], None] | None = None,
+) -> list[LabelledProtein]:
+    """`labels` is as in `read_labelled`. Given as an Annotation, it has that alphabet and may be absent.
+
+    `others` are the annotations to take from tables as well. `progress` is told what each file was read as.
+    With `expects_disorder`, 0 and 1 under a sequence are disorder although nothing names them.
+    """
+    request = request_for(labels, others)._replace(expects_disorder=expects_disorder)
+    # A DataFrame or a mapping would give its keys, to be mistaken for paths.
+    is_collection = (
+        isinstance(data, Iterable) and not isinstance(data, str | bytes) and not hasattr(data, "keys")
+    )
+    items: Any = data if is_collection else [data]
+    chains: list[LabelledProtein] = []
+    for is_path, run in groupby(items, lambda item: isinstance(item, str | os.PathLike)):
+        if is_path:
+            chains += _read_files(list(run), request, min_plddt, progress)
+            continue
+        for item in run:
+            if not isinstance(item, LabelledProtein):
+                raise InputError(f"data must be paths or LabelledProtein objects, not {type(item).__name__}")
+            if min_plddt is not None:
+                raise InputError("min_plddt applies as structures are read: give it to read_labelled instead")
+            chains.append(item)
+    _require_labels(chains, labels if isinstance(labels, str) else None)
+    return chains
+
+
+def read_template_file(path: str | os.PathLike[str]) -> list[LabelledProtein]:
+    """The chains of one structure, labelled file or zip archive, as templates. Nothing is warned of.
+
+    If a structure is a prediction, its residues with a pLDDT under 70 have no labels.
+    """
+    with warnings.catch_warnings(action="ignore", category=InputWarning):
+        documents = documents_of(Path(path), prefer_structures=True)
+        parts = _read_documents(documents, request_for(None), _TEMPLATE_PLDDT, if_predicted=True)
+    chains = [chain for part in parts for chain in part.chains]
+    if not any(each.is_structure for each in documents) and not any(chain.mask.any() for chain in chains):
+        raise InputError("has no secondary structure, which a template needs", path)
+    return chains
+
+
+def _require_labels(chains: list[LabelledProtein], labels: str | None) -> None:
     if labels and chains and not any(labels in chain.annotations for chain in chains):
         found = ", ".join(dict.fromkeys(name for chain in chains for name in chain.annotations)) or "none"
         reason = f"has no labels named {labels!r} (it has {found}); a table needs a column of that name"
         raise InputError(reason, chains[0].protein.source)
 
 
-def read_files(
+def _read_files(
     paths: Paths, request: Request, min_plddt: float | None, progress: Callable[[str], None] | None = None
 ) -> list[LabelledProtein]:
     if min_plddt is not None and not (min_plddt == 0 or 1 < min_plddt <= 100):
@@ -84,20 +138,6 @@ def read_files(
     return _with_profiles([chain for part in parts for chain in part.chains], profiles)
 
 
-def read_template_file(path: str | os.PathLike[str]) -> list[LabelledProtein]:
-    """The chains of one structure, labelled file or zip archive, as templates. Nothing is warned of.
-
-    If a structure is a prediction, its residues with a pLDDT under 70 have no labels.
-    """
-    with warnings.catch_warnings(action="ignore", category=InputWarning):
-        documents = documents_of(Path(path), prefer_structures=True)
-        parts = _read_documents(documents, request_for(None), _TEMPLATE_PLDDT, if_predicted=True)
-    chains = [chain for part in parts for chain in part.chains]
-    if not any(each.is_structure for each in documents) and not any(chain.mask.any() for chain in chains):
-        raise InputError("has no secondary structure, which a template needs", path)
-    return chains
-
-
 def _read_documents(
     documents: Iterable[Document], request: Request, min_plddt: float | None, *, if_predicted: bool = False
 ) -> list[FileChains]:
@@ -116,7 +156,7 @@ def _read_documents(
         remark = f"only structures have pLDDT, so no residue was masked in {without_plddt[0]}{others}"
         warnings.warn(remark, InputWarning, stacklevel=2)
     waiting = [part for part in in_order if isinstance(part, Document)]
-    paired = fasta.read_fasta_set(waiting, assigned, may_guess=request.named is None)
+    paired = fasta.read_fasta_set(waiting, assigned, request)
     parts = [
         FileChains(part.source, paired.get(part, []), request.named is None)
         if isinstance(part, Document)
@@ -142,6 +182,8 @@ def _read_alone(
         return (
             FileChains(source, fasta.read_three_line(document, named)) if named and named != STATES else None
         )
+    from segmenter.io.labelled import dssp  # it loads gemmi too
+
     if dssp.is_classic_dssp(document):
         return FileChains(source, dssp.read_classic_dssp(document))
     if document.blocks and (markup := markup_format(document.blocks[0][1])):

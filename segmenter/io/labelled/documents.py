@@ -15,10 +15,8 @@ from typing import BinaryIO, cast
 from segmenter.errors import InputError
 from segmenter.io.fasta import FastaRecord, split_fasta
 from segmenter.io.limits import MAX_LABELLED_CHAINS, MAX_LABELLED_LINES, MAX_LABELLED_TEXT, MAX_RECORD_TEXT
-from segmenter.io.profiles.reader import split_suffix
-from segmenter.io.profiles.source import PROFILE_SUFFIXES
 from segmenter.io.structures.reader import first_model, is_structure
-from segmenter.io.text import Source, read_blocks, source_name, unreadable
+from segmenter.io.text import PROFILE_SUFFIXES, Source, read_blocks, source_name, split_suffix, unreadable
 from segmenter.records import LabelledProtein
 
 _STRUCTURE_SUFFIXES = (".pdb", ".ent", ".cif", ".mmcif")

@@ -10,10 +10,8 @@ from pathlib import PurePath
 
 from segmenter.errors import InputError, InputWarning
 from segmenter.io.fasta import FastaRecord
-from segmenter.io.labelled.chains import labelled_chain
+from segmenter.io.labelled.chains import NAME_THEM, Field, Request, has_tmbeds_dots, labelled_chain, spellings
 from segmenter.io.labelled.documents import Document
-from segmenter.io.labelled.request import NAME_THEM
-from segmenter.io.labelled.values import Field, spellings
 from segmenter.io.limits import MAX_RECORD_TEXT
 from segmenter.records import LabelledProtein
 from segmenter.targets import Annotation, known_annotations
@@ -23,6 +21,10 @@ _WITHOUT_STATES = str.maketrans("", "", "".join(spellings(STATES)))
 _WITHOUT_MASK = str.maketrans("", "", "01., \t")
 _NOT_RESIDUES = re.compile(r"[^A-Za-z*\s]")
 _DEEPTMHMM_TYPE = re.compile(r"\|\s*(GLOB|SP|TM|SP\+TM|BETA)$")
+_SIGNALP_TYPE = re.compile(r"\|(NO_SP|SP|LIPO|TAT|TATLIPO|PILIN)(\|[0-9])?$")
+_DISPROT_ID = re.compile(r"DP[0-9]{5}\b")
+_ATTRIBUTE = re.compile(r"(?<!\S)(TARGET|MASK)=(\S+)")  # biotrainer's
+_STATES_APART = "only secondary structure can be in a file of its own"
 _SAMPLED_RECORDS = 200
 _NEARLY_ALL = 0.9  # so that a typing error is reported as one, and not as a file of another kind
 
@@ -54,8 +56,14 @@ class _Record:
         rows = self.rows(with_blanks=True) if rows is None else rows
         return Field("".join(text for _, text in rows), self.source, rows[0][0] if rows else self.line)
 
+    def in_header(self, name: str) -> Field | None:
+        text = dict(_ATTRIBUTE.findall(self.description)).get(name)
+        return None if text is None else Field(text, self.source, self.line)
+
     def parts(self, with_blanks: bool = False) -> tuple[Field, Field, Field | None]:
         """Sequence, states and mask of the three-line layout, each of which may be wrapped."""
+        if target := self._target():
+            return self.joined(self.rows()), target, self.in_header("MASK")
         rows = self.rows(with_blanks)
         end = len(rows)
         while end and _is_mask(rows[end - 1][1]):
@@ -67,6 +75,8 @@ class _Record:
     def halves(self) -> tuple[Field, Field]:
         """The sequence and the labels under it, of any alphabet. Either may be wrapped."""
         rows = self.rows()
+        if target := self._target():
+            return self.joined(rows)._replace(line=self.line), target
         sizes = list(accumulate(len("".join(text.split()).removesuffix("*")) for _, text in rows))
         if sizes and sizes[-1] / 2 in sizes:
             middle = sizes.index(sizes[-1] // 2) + 1
@@ -75,11 +85,29 @@ class _Record:
             middle = next(labels, (len(rows) + 1) // 2)
         return self.joined(rows[:middle])._replace(line=self.line), self.joined(rows[middle:])
 
+    def _target(self) -> Field | None:
+        """Labels in the header. One that is a class or a number for the whole protein is passed over."""
+        if not (target := self.in_header("TARGET")):
+            return None
+        length = len("".join(self.joined().text.split()).removesuffix("*"))
+        return target if length in (len(target.text), target.text.count(";") + 1) else None
+
     def labelled(self, annotation: Annotation) -> LabelledProtein:
+        self.refuse_odd_target()
         sequence, labels = self.halves()
         if not labels.text:
-            raise sequence.error(f"{self.name} has no line of {annotation.name} labels under its sequence")
-        return labelled_chain(self.name, sequence, {annotation: labels}, description=self.description)
+            raise sequence.error(
+                f"{self.name} has no line of {annotation.name} labels under its sequence; {_STATES_APART}"
+            )
+        mask = self.in_header("MASK")
+        return labelled_chain(
+            self.name, sequence, {annotation: labels}, mask, self.description, masks_all=True
+        )
+
+    def refuse_odd_target(self) -> None:
+        if (target := self.in_header("TARGET")) and not self._target():
+            reason = f"TARGET={target.text[:20]} of {self.name} does not have one label for each residue"
+            raise target.error(reason)
 
 
 def is_fasta(document: Document) -> bool:
@@ -98,11 +126,11 @@ def read_three_line(document: Document, annotation: Annotation) -> list[Labelled
 
 
 def read_fasta_set(
-    documents: list[Document], assigned: set[PurePath], may_guess: bool
+    documents: list[Document], assigned: set[PurePath], request: Request
 ) -> dict[Document, list[LabelledProtein]]:
     """The chains of each document that holds labels. `N.fasta` may go unlabelled if N is in `assigned`."""
     records = {document: _records(document) for document in documents if is_fasta(document)}
-    kinds = {document: _kind(found, may_guess) for document, found in records.items()}
+    kinds = {document: _kind(found, request) for document, found in records.items()}
     sequence_files = [document for document in records if kinds[document] is _Kind.SEQUENCES]
     sequences = _by_name(records[document] for document in sequence_files)
     masks = _by_name(records[document] for document in records if kinds[document] is _Kind.MASKS)
@@ -164,8 +192,8 @@ def _is_mask(text: str) -> bool:
     return _is_mostly(text, _WITHOUT_MASK) and ("0" in text or "1" in text)
 
 
-def _kind(records: list[_Record], may_guess: bool) -> _Kind | Annotation:
-    """An annotation stands for a three-line file of it. Unless `may_guess`, labels can only be states."""
+def _kind(records: list[_Record], request: Request) -> _Kind | Annotation:
+    """An annotation stands for a three-line file of it. Labels that were named can only be states here."""
     sample: list[_Record] = []
     text = ""
     for record in records[:_SAMPLED_RECORDS]:
@@ -174,26 +202,44 @@ def _kind(records: list[_Record], may_guess: bool) -> _Kind | Annotation:
             text += record.joined().text
     if _is_mask(text):
         return _Kind.MASKS
-    if may_guess and _is_topology(sample):
-        return known_annotations()["topology"]
-    marked = [record.halves()[0].text for record in sample if may_guess and _has_disorder(record)]
-    if len(marked) > len(sample) / 2 and not _is_states("".join(marked)):
-        return known_annotations()["disorder"]  # as in the references of CAID
+    if request.named is None and (annotation := _recognised(sample, request.expects_disorder)):
+        return annotation
     if _is_states(text):
         return _Kind.STATES
     paired = sum(_are_states_of(*record.parts()[:2]) for record in sample)
     return _Kind.THREE_LINE if paired >= len(sample) / 2 else _Kind.SEQUENCES
 
 
-def _is_topology(sample: list[_Record]) -> bool:
-    """Whether the file is unmistakably DeepTMHMM's, or TMbed's labels or predictions."""
-    pairs = [[field.text.strip() for field in record.halves()] for record in sample]
-    labels = [below for sequence, below in pairs if len(sequence) == len(below)]
-    letters = set("".join(labels)) - {"?"}
-    if not letters or len(labels) < len(sample) / 2:
-        return False
-    if all(_DEEPTMHMM_TYPE.search(record.name + record.description) for record in sample):
-        return letters <= set("SMBIOP")
+def _recognised(sample: list[_Record], expects_disorder: bool) -> Annotation | None:
+    """What labels other than states are, where the file shows it. Labels with two readings are refused."""
+    pairs = [record.halves() for record in sample]
+    labels = [
+        below.text.strip() for above, below in pairs if len(above.text.strip()) == len(below.text.strip())
+    ]
+    if len(labels) >= len(sample) / 2:
+        if _is_topology(sample, set("".join(labels)) - {"?"}):
+            return known_annotations()["topology"]
+        if labels and all(map(has_tmbeds_dots, labels)):
+            raise pairs[0][1].error(
+                "the labels look like TMbed's, where H is a membrane helix and a dot is not in a membrane; "
+                "add --labels topology if they are, or --labels states if they are secondary structure"
+            )
+    marked = [pair for record, pair in zip(sample, pairs, strict=True) if _has_digits(record)]
+    if len(marked) <= len(sample) / 2 or _is_states("".join(above.text for above, _ in marked)):
+        return None
+    if expects_disorder or all(_DISPROT_ID.match(record.name) for record in sample):  # CAID's references
+        return known_annotations()["disorder"]
+    raise marked[0][1].error(
+        "the labels are digits, which could mean anything; add --labels disorder if 1 marks a disordered "
+        f"residue, or else {NAME_THEM}"
+    )
+
+
+def _is_topology(sample: list[_Record], letters: set[str]) -> bool:
+    """Whether the file is unmistakably DeepTMHMM's or SignalP's, or TMbed's with the sides written out."""
+    headers = [record.name + record.description for record in sample]
+    if all(_DEEPTMHMM_TYPE.search(header) or _SIGNALP_TYPE.search(header) for header in headers):
+        return set() < letters <= set("SMBIOPLT")
     sides = letters - set("HhBbSU")
     return bool(letters & set("HhBbS")) and (set() < sides <= set("12") or {"o"} <= sides <= set("io"))
 
@@ -203,7 +249,7 @@ def _are_states_of(sequence: Field, states: Field) -> bool:
     return _is_states(states.text) and len("".join(sequence.text.split()).removesuffix("*")) in lengths
 
 
-def _has_disorder(record: _Record) -> bool:
+def _has_digits(record: _Record) -> bool:
     """Digits under a sequence with no states. Under states they are a mask."""
     sequence, marks = record.halves()
     if not sequence.text or not _is_mask(marks.text.replace("-", "")):
@@ -233,6 +279,8 @@ def _mask_of(name: str, masks: dict[str, _Record]) -> Field | None:
 
 def _three_line(record: _Record, masks: dict[str, _Record]) -> LabelledProtein:
     sequence, states, mask = record.parts()
+    if not states.text:
+        record.refuse_odd_target()
     sequence = sequence._replace(line=record.line)
     return labelled_chain(
         record.name, sequence, {STATES: states}, mask or _mask_of(record.name, masks), record.description
@@ -293,6 +341,7 @@ def _report_unlabelled(records: list[_Record], used: set[tuple[str, str]]) -> No
         warnings.warn(f"{first.source}, line {first.line}: {left_out}", InputWarning, stacklevel=2)
         return
     for record in records:
+        record.refuse_odd_target()
         sequence, labels = record.halves()
         if len(record.rows()) == 2 and _is_states(labels.text) and len(sequence.text) != len(labels.text):
             raise labels.error(
@@ -304,12 +353,13 @@ def _report_unlabelled(records: list[_Record], used: set[tuple[str, str]]) -> No
     if len(paired) > len(halves) / 2:
         letters = " ".join(sorted(set("".join(labels.text for labels in paired))))
         raise paired[0].error(
-            f"the labels under the sequences use {letters[:60]!r}, so they are neither DSSP's states nor "
-            f"disorder (1 and 0); {NAME_THEM}, or with --labels topology if they are membrane topology"
+            f"the labels under the sequences use {letters[:60]!r}, so they are not DSSP's states; "
+            f"{NAME_THEM}, or with --labels topology if they are membrane topology"
         )
     raise InputError(
         "holds sequences but no states; give a FASTA file of states with the same ids as well, "
-        f"or put each chain's labels on the line under its sequence, and unless they are states {NAME_THEM}",
+        f"or put each chain's labels on the line under its sequence, and unless they are states {NAME_THEM} "
+        f"({_STATES_APART})",
         first.source,
     )
 

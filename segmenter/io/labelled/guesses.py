@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from segmenter.errors import InputError
-from segmenter.io.labelled.request import NAME_THEM
+from segmenter.io.labelled.chains import NAME_THEM
 from segmenter.records import LabelledProtein
 
 _MEANINGS = {
@@ -16,6 +16,8 @@ _MEANINGS = {
 _SHORT_STATES = {"S": "bends", "T": "turns", "B": "bridges", "I": "pi helices"}
 _TOO_LONG_A_RUN = 15
 _RESIDUES_TO_JUDGE = 200
+_MEMBRANE_LENGTHS = range(15, 41)
+_MEMBRANE_SHARE = 0.6  # of hydrophobic residues; a soluble protein's helices have under half
 
 
 class FileChains(NamedTuple):
@@ -37,12 +39,22 @@ def check_states(files: list[FileChains]) -> None:
         ]
         if len(chains) > 1 and len(states) > _RESIDUES_TO_JUDGE and not re.search("[HE]", states):
             faults.append("they have no helix (H) or strand (E)")
+        if _are_membrane_helices(states, " ".join(chain.protein.sequence for chain in chains)):
+            faults.append("their only segments are long and hydrophobic, as membrane helices are")
         if faults:
             raise InputError(
                 f"the labels do not look like secondary structure: {faults[0]}; {NAME_THEM} "
                 "(--labels topology for membrane topology, or --labels states if they are DSSP's after all)",
                 group[0].source,
             )
+
+
+def _are_membrane_helices(states: str, sequences: str) -> bool:
+    helices = [sequences[slice(*found.span())] for found in re.finditer("H+", states)]
+    if "E" in states or 2 * sum(len(each) in _MEMBRANE_LENGTHS for each in helices) <= len(helices):
+        return False
+    residues = "".join(helices)
+    return sum(map(residues.count, "AILMFVWC")) > _MEMBRANE_SHARE * len(residues)
 
 
 def describe(files: list[FileChains]) -> list[str]:

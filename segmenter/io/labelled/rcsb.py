@@ -3,14 +3,12 @@
 import re
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain, groupby, repeat
 
 from segmenter.errors import InputError, InputWarning
 from segmenter.io.fasta import FastaRecord
-from segmenter.io.labelled.chains import labelled_chain
+from segmenter.io.labelled.chains import Field, labelled_chain
 from segmenter.io.labelled.documents import Document
-from segmenter.io.labelled.values import Field
 from segmenter.records import LabelledProtein
 from segmenter.targets import known_annotations
 from segmenter.targets.secondary import STATES
@@ -46,7 +44,8 @@ def read_rcsb_list(document: Document) -> Iterator[LabelledProtein]:
             labels[known_annotations()["disorder"]] = parts["disorder"]._replace(text=flags)
         found = labelled_chain(name, parts["sequence"], labels)
         # A residue that was not observed is written as coil, but has no state.
-        yield found if found.disorder is None else replace(found, mask=found.mask & (found.disorder != 1))
+        mask = None if found.disorder is None else found.disorder != 1
+        yield LabelledProtein(found.protein, mask=mask, annotations=found.annotations)
 
 
 def _states(text: str, sequence: str, is_trimmed: bool) -> str:

@@ -14,14 +14,12 @@ from segmenter.apps import ProgramError, mkdssp
 from segmenter.errors import InputError, InputWarning
 from segmenter.io.labelled.chains import measurements
 from segmenter.io.labelled.documents import Document
-from segmenter.io.labelled.dssp import Observation
-from segmenter.io.labelled.dssp_mmcif import chains_of_summary, observations_in
+from segmenter.io.labelled.dssp import Observation, chains_of_summary, observations_in
 from segmenter.io.limits import MAX_ASSIGNED_RESIDUES
 from segmenter.io.residues import placeholder_warning
-from segmenter.io.structures.atoms import Contents
+from segmenter.io.structures.atoms import BACKBONE, Contents
 from segmenter.io.structures.mmcif import parse_mmcif
-from segmenter.io.structures.names import BACKBONE
-from segmenter.io.structures.reader import Chain, Structure, read_structure
+from segmenter.io.structures.reader import Chain, StructureFile, read_structure
 from segmenter.io.structures.sites import Site
 from segmenter.records import LabelledProtein
 
@@ -68,7 +66,7 @@ def read_labelled_structure(
     ]
 
 
-def _observe(structure: Structure, sites: list[Site], source: str) -> dict[Site, Observation]:
+def _observe(structure: StructureFile, sites: list[Site], source: str) -> dict[Site, Observation]:
     """What DSSP has written in the file, and what mkdssp can add."""
     written = None if structure.block is None else observations_in(structure.block, sites, source)
     if not written:
@@ -125,7 +123,7 @@ def _dihedral(first: Site | None, first_atoms: str, second: Site | None, second_
     return math.degrees(gemmi.calculate_dihedral(*(gemmi.Position(*atom.position) for atom in atoms)))
 
 
-def _shows_disorder(structure: Structure, source: str) -> bool:
+def _shows_disorder(structure: StructureFile, source: str) -> bool:
     """Whether a residue lacks coordinates because the experiment did not see it."""
     contents = structure.contents
     if contents.is_prediction or any(method in contents.method for method in _ALL_MODELLED):

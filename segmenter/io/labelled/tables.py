@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from segmenter.errors import InputError, InputWarning
-from segmenter.io.labelled.chains import labelled_chain
+from segmenter.io.labelled.chains import NAME_THEM, Field, Request, labelled_chain
 from segmenter.io.labelled.documents import Document
-from segmenter.io.labelled.request import NAME_THEM, Request
-from segmenter.io.labelled.values import Field
 from segmenter.io.limits import MAX_LABELLED_CHAINS, MAX_RESIDUES
 from segmenter.io.residues import TOO_LONG
+from segmenter.io.sequences.headings import sequence_columns
 from segmenter.io.tables import Dialect, plain_heading, read_rows, split_first_lines
 from segmenter.records import LabelledProtein
 from segmenter.targets import UNKNOWN_LABEL, Annotation
@@ -72,6 +71,11 @@ def _as_header(dialect: Dialect, cells: list[str], annotations: Sequence[Annotat
         if (index := column(map(plain_heading, headings))) is not None:
             labels[each] = index
     roles = {role: index for role, headings in _ROLES.items() if (index := column(headings)) is not None}
+    others = [
+        "" if index in (*labels.values(), *roles.values()) else cell for index, cell in enumerate(cells)
+    ]
+    if "sequence" not in roles and len(found := sequence_columns(others)) == 1:
+        roles["sequence"] = found[0]
     if roles.get("chain") == roles.get("id"):
         roles.pop("chain", None)
     # Split at blanks, a title such as `Sequence and structure of our proteins` would pass for a header.
@@ -108,7 +112,7 @@ def read_table(document: Document, header: Header, request: Request) -> list[Lab
     chains = document.limited(_chains(document, header))
     if not chains:
         raise InputError("the table has a header but no rows", document.source)
-    _check_sense_of_disorder(chains, header, document.source)
+    _check_sense_of_disorder(chains, header, document)
     for remark in ignored:
         warnings.warn(remark, InputWarning, stacklevel=2)
     return chains
@@ -164,19 +168,22 @@ def _ambiguous_disorder(evidence: str, source: str, line: int | None = None) -> 
     )
 
 
-def _check_sense_of_disorder(chains: list[LabelledProtein], header: Header, source: str) -> None:
+def _check_sense_of_disorder(chains: list[LabelledProtein], header: Header, document: Document) -> None:
     """The header says what `disorder` means, and helices and strands, which are ordered, must agree."""
     if "disorder" not in header.names or "disordered" in header.names:
         return
     is_mask = header.roles.get("mask") == header.names.index("disorder")
+    # The states that a mask hides are not kept, so some rows are read again without it.
+    unmasked = header._replace(roles={role: index for role, index in header.roles.items() if role != "mask"})
+    wholes = islice(_chains(document, unmasked), _ROWS_TO_JUDGE) if "mask" in header.roles else chains
     regular = contrary = 0
-    for found in chains:
-        if is_mask or found.disorder is not None:
-            is_regular = np.isin(np.frombuffer(found.states.encode("ascii"), dtype=np.uint8), list(b"HE"))
+    for whole, found in zip(wholes, chains, strict=False):
+        if "states" in whole.annotations and (is_mask or found.disorder is not None):
+            is_regular = np.isin(whole.annotations["states"], ["H", "E"])
             regular += int(is_regular.sum())
             contrary += int((is_regular & (~found.mask if is_mask else found.disorder == 1)).sum())
     if contrary > _NEARLY_ALL * regular:
-        raise _ambiguous_disorder(f"it gives {int(not is_mask)} to helices and strands", source)
+        raise _ambiguous_disorder(f"it gives {int(not is_mask)} to helices and strands", document.source)
 
 
 def _rows(document: Document, header: Header) -> Iterator[_Row]:

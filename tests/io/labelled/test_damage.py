@@ -55,7 +55,7 @@ SAMPLES = {
     "angles": "seq\tss\ttopology\tphi\tpsi\nMKV\tCHE\tIMO\tnan,-60,-120\t150,-40,nan\n",
     "tmbed": ">a\nMKVWA\nU1HH2\n>b\nWY\nS2\n",
     "rcsb": ">1A:A:sequence\nMKV\nWA\n>1A:A:secstr\n HH\nH \n>1A:A:disorder\nX--\n--\n",
-    "caid": ">a\nMKVWA\n-1100\n>b\nWY\n01\n",
+    "caid": ">DP00001\nMKVWA\n-1100\n>DP00002\nWY\n01\n",
 }
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from segmenter import InputError, InputWarning
 from segmenter.io.labelled import read_labelled
-from segmenter.io.profiles import read_profile
+from segmenter.profiles import read_profile
 
 SEQUENCES = ">a first\nMKVWAADN\n>b\nWYFDNKRQ\n"
 STATES = ">a SET=train\nCHHH\nHCEC\n>b\n-EEEELLL\n"
@@ -134,8 +134,11 @@ def test_jpred4(shared_data, tmp_path):
         ">a\nMKVWAA\nDN\n--1100\n00\n\n>b\nWYFD\n1 1 1 1\n",
     ],
 )
-def test_digits_under_a_sequence_are_disorder(text, write):
-    a, b = read_labelled(write("x.fasta", text))
+def test_digits_under_a_sequence_are_disorder_once_named_or_with_disprots_ids(text, write):
+    with pytest.raises(InputError, match=r"line [34]: .*add --labels disorder if .* or else .*--labels NAME"):
+        read_labelled(write("x.fasta", text))
+    assert read_labelled(write("x.fasta", text), labels="disorder")[1].disorder.all()
+    a, b = read_labelled(write("x.fasta", text.replace(">a", ">DP00001").replace(">b", ">DP00002")))
     assert (a.protein.sequence, a.disorder.tolist()) == ("MKVWAADN", [-1, -1, 1, 1, 0, 0, 0, 0])
     assert (b.disorder.tolist(), b.states, b.mask.any()) == ([1] * 4, "CCCC", False)
 
@@ -148,8 +151,8 @@ def test_digits_under_states_are_never_disorder(write):
 
 
 def test_disorder_of_the_wrong_length(write):
-    with pytest.raises(InputError, match="line 3: a has 8 residues but 7 disorder values"):
-        read_labelled(write("x.fasta", ">a\nMKVWAADN\n--11000\n"))
+    with pytest.raises(InputError, match="line 3: DP00001 has 8 residues but 7 disorder values"):
+        read_labelled(write("x.fasta", ">DP00001\nMKVWAADN\n--11000\n"))
 
 
 @pytest.mark.slow

@@ -10,8 +10,7 @@ import pytest
 from segmenter import InputError, InputWarning
 from segmenter.alphabet import AMINO_ACIDS
 from segmenter.evaluation import TopologyScores
-from segmenter.io.labelled import read_labelled
-from segmenter.io.labelled.objects import as_chains
+from segmenter.io.labelled import as_chains, read_labelled
 from segmenter.targets import Annotation
 
 SEQUENCE = "MKVWAADNRQFYWKRDNAVFMKVWAADNRQ"
@@ -89,7 +88,7 @@ def test_faults_in_own_labels(text, cause, write):
         (three_line("S" * 22 + "-" * 60, "-" * 50), "long runs of S would be bends"),
         (three_line("I" * 50), "long runs of I"),
         (three_line(*["--B--BB---" * 9] * 3), r"no helix \(H\) or strand \(E\)"),
-        (three_line("0001112000111"), "'2' at position 7 of its disorder"),
+        (three_line("0001112000111"), "could mean anything"),
         (f"seq,label\n{SEQUENCE},{'S' * 20 + '.' * 10}\n", "long runs of S"),
         ("seq,label\nMKV,010\n", "'0' at position 1"),
     ],
@@ -106,7 +105,8 @@ def test_odd_states_are_believed_once_they_are_named(write):
 
 def test_the_caller_is_told_how_labels_were_read(write):
     sites, lines = write("sites.3line", three_line("0010000")), []
-    as_chains([sites, *(write(f"{n}.csv", "seq,ss\nMKV,CHE\n") for n in range(3))], progress=lines.append)
+    tables = [write(f"{n}.csv", "seq,ss\nMKV,CHE\n") for n in range(3)]
+    as_chains([sites, *tables], expects_disorder=True, progress=lines.append)
     assert lines[0] == (
         f"read the labels of {sites} as disorder (1 disordered, 0 ordered); "
         "if they are something else, name them with --labels NAME"
@@ -118,7 +118,7 @@ def test_the_caller_is_told_how_labels_were_read(write):
 
 def test_the_column_of_a_new_built_in_annotation_is_read(write, monkeypatch):
     new = [Annotation("lipid", "YN", headings=("lipid_contact",), synonyms={"1": "Y"}), Annotation("depth")]
-    monkeypatch.setattr("segmenter.io.labelled.request.known_annotations", lambda: {a.name: a for a in new})
+    monkeypatch.setattr("segmenter.io.labelled.chains.known_annotations", lambda: {a.name: a for a in new})
     (chain,) = read_labelled(write("t.tsv", "seq\tLipid contact\tdepth\nMKV\tN1?\t-2,nan,7.5\n"))
     assert "".join(chain.annotations["lipid"]) == "NY?"
     np.testing.assert_array_equal(chain.annotations["depth"], [-2, np.nan, 7.5])

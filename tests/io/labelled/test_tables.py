@@ -81,7 +81,7 @@ def test_eight_states_win_and_disorder_is_the_mask_in_netsurfp_tables(write, sum
     path = write(
         "t.csv", "input, dssp3, dssp8, disorder, cb513_mask\nM K V,C H E,S G B,0.0 1.0 1.0,1.0 1.0 0.0\n"
     )
-    assert summary(path) == [("t_1", "MKV", "SGB", "011")]
+    assert summary(path) == [("t_1", "MKV", "CGB", "011")]
 
 
 @pytest.mark.parametrize(
