@@ -15,7 +15,7 @@ import pytest
 from segmenter import Protein, Runtime, SegmenterError, train
 from segmenter._util import locks
 from segmenter.apps import mkdssp, mmseqs
-from segmenter.io.profiles import DatabaseSearch
+from segmenter.profiles import DatabaseSearch
 from tests.families import FAMILY_SIZE, QUERIES, database_text, needs_mmseqs
 from tests.synthetic import labelled_chains, small_recipe
 

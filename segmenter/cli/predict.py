@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from segmenter.cli import options
-from segmenter.cli.inputs import Tally, require_inputs
+from segmenter.cli.inputs import Tally, predict_inputs, require_inputs
 from segmenter.cli.messages import say
 from segmenter.errors import InputError, OutputError
 
@@ -79,10 +79,17 @@ def command(
     if any(map(_holds_structure, inputs[1:])):  # a table's header is written before their chains are read
         destinations = [each.with_options(StreamingFormat, numbered=True) for each in destinations]
     names = list(dict.fromkeys(target.name for each in destinations for target in each.targets))
-    proteins = tally.read(
-        inputs, loaded, profiles=profiles, strict=strict, allow_nucleotides=allow_nucleotides, aligned=aligned
+    predictions = predict_inputs(
+        inputs,
+        loaded,
+        names,
+        tally,
+        profiles=profiles,
+        strict=strict,
+        allow_nucleotides=allow_nucleotides,
+        aligned=aligned,
     )
-    write_all(loaded.predict_many(proteins, targets=names), destinations, guard)
+    write_all(predictions, destinations, guard)
     tally.summarise()
 
 

@@ -61,8 +61,8 @@ def appending_parquet(contents: Contents, stream: BinaryIO) -> Iterator[Callable
     def append(prediction: Prediction) -> None:
         nonlocal characters
         protein = prediction.protein
-        if protein.alignment:  # a row group would keep thousands of them alive
-            prediction = replace(prediction, protein=replace(protein, alignment=()))
+        if protein.depth:  # a row group would keep thousands of alignments alive
+            prediction = replace(prediction, protein=replace(protein, alignment=(), alignment_as_read=None))
         group.append(prediction)
         characters += len(prediction) + len(protein.id) + len(protein.description)
         if characters >= _GROUP_CHARACTERS or len(group) >= _GROUP_PROTEINS:

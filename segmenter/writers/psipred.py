@@ -1,9 +1,11 @@
 """Three states of one chain, as PSIPRED writes them and as HH-suite adds them to an alignment."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from segmenter._util.version import __version__
 from segmenter.records import Prediction
+from segmenter.records.protein import AlignmentText
 from segmenter.writers import columns
 from segmenter.writers.cells import header_line
 from segmenter.writers.contents import Contents
@@ -45,13 +47,18 @@ def horiz(prediction: Prediction, contents: Contents) -> Iterator[bytes]:
 
 def a3m(prediction: Prediction, contents: Contents) -> Iterator[bytes]:
     (output,) = contents.outputs(prediction)
-    protein = prediction.protein
-    rows = [
-        ("ss_pred segmenter predicted secondary structure", output.states),
-        ("ss_conf segmenter confidence values", columns.digits(output.confidence).tobytes().decode()),
-        *(protein.alignment or [(header_line(protein), protein.sequence.replace("*", "X"))]),
+    protein, sequence = prediction.protein, prediction.sequence.replace("*", "X")
+    if protein.alignment_as_read:
+        text = protein.alignment_as_read()
+    else:  # it came from a search, or has no alignment
+        text = AlignmentText([], list(protein.alignment or [(header_line(protein), sequence)]), sequence)
+    digits = columns.digits(output.confidence).tobytes().decode()
+    tracks = [
+        ("ss_pred segmenter predicted secondary structure", text.track(output.states, "C")),
+        ("ss_conf segmenter confidence values", text.track(digits, "0")),
     ]
-    return (f">{header}\n{row}\n".encode() for header, row in rows)
+    yield from (f"{comment}\n".encode() for comment in text.comments)
+    yield from (f">{header}\n{row}\n".encode() for header, row in chain(tracks, text.rows))
 
 
 def loses_no_row(old: bytes, new: bytes) -> bool:

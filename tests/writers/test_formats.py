@@ -180,6 +180,14 @@ def test_a3m_replaces_old_annotation_and_keeps_the_rows(inputs):
     assert found == [("ss_pred", each.states), ("ss_conf", "".join(map(str, each.confidence))), *rows]
 
 
+def test_a3m_keeps_the_familys_name_and_the_columns_that_the_first_row_lacks(tmp_path):
+    rows = [">a", f"---{CHAIN[3:]}", ">b", f"{CHAIN[:30]}gg{CHAIN[30:]}"]
+    (tmp_path / "in.a3m").write_text("\n".join(["#Family", *rows, ""]))
+    each = invent(protein=read_profile(tmp_path / "in.a3m"))
+    name, _, states, _, digits, *kept = written("a3m", each).splitlines()
+    assert (name, states, digits[:3], len(digits), kept) == ("#Family", f"CCC{each.states}", "000", 60, rows)
+
+
 def test_a3m_of_a_lone_sequence_holds_the_query():
     assert written("a3m", invent()).splitlines()[4:] == [">a", CHAIN]
 
