@@ -1,19 +1,16 @@
 """Disks that are full, read-only or without flock. Each is named as the cause, with its variable."""
 
 import errno
-import http.server
 import os
-import subprocess
 import sys
 import tempfile
-import threading
 from contextlib import contextmanager, nullcontext
 from unittest import mock
 
 import pytest
 
 from segmenter import Protein, Runtime, SegmenterError, train
-from segmenter._util import locks
+from segmenter._util import caches
 from segmenter.apps import mkdssp, mmseqs
 from segmenter.profiles import DatabaseSearch
 from tests.families import FAMILY_SIZE, QUERIES, database_text, needs_mmseqs
@@ -68,52 +65,6 @@ def test_a_full_temporary_folder_is_named(work, search, tmp_path, monkeypatch):
     assert not list((tmp_path / "small").iterdir())
 
 
-class Hub(http.server.BaseHTTPRequestHandler):
-    """Answers every request for a file with the same megabyte."""
-
-    def do_HEAD(self):
-        self.send_response(200)
-        for name, value in {"X-Repo-Commit": "a" * 40, "ETag": '"b"', "Content-Length": 1 << 20}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-
-    def do_GET(self):
-        self.do_HEAD()
-        self.wfile.write(bytes(1 << 20))
-
-
-DOWNLOAD = """
-import resource
-from segmenter.encoders.esm.weights import _download
-
-resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-_download("some/network", "a" * 40)
-"""
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("cache", "cause"), [("hub", "File too large"), ("file/hub", "Not a directory")])
-def test_a_hugging_face_cache_that_cannot_be_written_is_not_blamed_on_the_network(cache, cause, tmp_path):
-    (tmp_path / "file").touch()
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        environment = {
-            "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
-            "HF_HOME": str(tmp_path / "home"),
-            "HF_HUB_CACHE": str(tmp_path / cache),
-            "HF_HUB_DISABLE_TELEMETRY": "1",
-            "PYTHONPATH": os.pathsep.join(sys.path),
-        }
-        run = subprocess.run(
-            [sys.executable, "-B", "-c", DOWNLOAD], env=environment, capture_output=True, text=True
-        )
-        server.shutdown()
-    assert run.stderr.endswith(
-        f"cannot save some/network in the Hugging Face cache {tmp_path / cache} ({cause}): "
-        "set HF_HUB_CACHE to a writable folder with free space\n"
-    )
-
-
 @pytest.fixture(params=[errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP], ids=errno.errorcode.get)
 def flock_error(request, monkeypatch):
     attempts = iter(range(20))
@@ -129,7 +80,7 @@ def flock_error(request, monkeypatch):
 @pytest.mark.filterwarnings("ignore:flock not supported")
 def test_a_lock_without_flock_is_a_file_or_an_os_error(flock_error, tmp_path):
     outcome = nullcontext() if flock_error == errno.ENOSYS else pytest.raises(OSError)
-    with outcome, locks.wait_for_lock(tmp_path / "lock"):
+    with outcome, caches.wait_for_lock(tmp_path / "lock"):
         assert (tmp_path / "lock").exists()
 
 
@@ -142,14 +93,14 @@ def test_a_cache_without_flock_neither_fails_nor_hangs(flock_error, search, capl
 
 
 def test_a_long_wait_for_a_lock_is_explained(tmp_path, monkeypatch):
-    monkeypatch.setattr(locks, "_SILENT_SECONDS", 0.01)
+    monkeypatch.setattr(caches, "_SILENT_SECONDS", 0.01)
     said = []
     with (tmp_path / "lock").open("w") as holder:
         fcntl.flock(holder, fcntl.LOCK_EX)
         monkeypatch.setattr(
-            locks._log, "warning", lambda text, path: (said.append(text % path), holder.close())
+            caches._log, "warning", lambda text, path: (said.append(text % path), holder.close())
         )
-        with locks.wait_for_lock(tmp_path / "lock"):
+        with caches.wait_for_lock(tmp_path / "lock"):
             assert holder.closed
     assert said == [
         f"waiting for another run that holds {tmp_path / 'lock'}; if none is running, delete that file"

@@ -30,8 +30,6 @@ class Contents:
     templated: bool = False  # the model reads templates, whether or not it finds any
     states: tuple[str, ...] = ()  # if given, a list of segments has only these; see `choose_states`
     min_length: int | None = None  # of a listed segment, or of a summary's disordered region
-    named: bool = True  # SHIM
-    described: bool = True  # SHIM
 
     @property
     def names_targets(self) -> bool:

@@ -189,8 +189,11 @@ def write_all(
 def _write_in_folder(folder: StagedFolder, destinations: list[Destination], prediction: Prediction) -> None:
     stem = folder.stem_for(prediction.id)
     for each in destinations:
-        with folder.open(prediction.id, stem + each.format.extension, each.format.replaces) as stream:
-            each.format.write([prediction], each.targets_of(prediction), stream)
+        with (
+            folder.open(prediction.id, stem + each.format.extension, each.format.replaces) as stream,
+            each.format.appending(prediction, each.targets_of(prediction), stream) as append,
+        ):
+            append(prediction)
 
 
 def _deliver(

@@ -72,7 +72,7 @@ class Format:
         )
 
     def write(self, predictions: Iterable[Prediction], targets: Targets, stream: BinaryIO) -> None:
-        """Write one whole file of `targets`, as `select` gave them."""
+        """Write one whole file of `targets`, as `select` gave them. A streaming format has no need of it."""
         raise NotImplementedError
 
     @contextmanager
@@ -82,9 +82,6 @@ class Format:
         yield kept.append
         self.write(kept, targets, stream)
 
-    def choose_targets(self, model: Any, request: Any = None) -> Targets:  # SHIM
-        return self.select(model.choose_targets(request or self.default_targets(model.choose_targets("all"))))
-
 
 def _names(targets: Sequence[Target]) -> str:
     return ", ".join(target.name for target in targets)
@@ -93,17 +90,12 @@ def _names(targets: Sequence[Target]) -> str:
 class StreamingFormat(Format):
     """Written a protein at a time. So a file can also be made in parts, by several processes, and joined."""
 
-    def write(self, predictions: Iterable[Prediction], targets: Targets, stream: BinaryIO) -> None:
-        rest = iter(predictions)
-        first = next(rest)
-        with self.appending(first, targets, stream) as append:
-            for prediction in chain([first], rest):
-                append(prediction)
-
-    def appending(self, first: Prediction, targets: Targets, stream: BinaryIO) -> Any:
+    @contextmanager
+    def appending(self, first: Prediction, targets: Targets, stream: BinaryIO) -> Iterator[Append]:
         contents = Contents(targets, **self.options).with_room_for(first.protein)
         self.write_header(contents, stream)
-        return self.appending_part(contents, stream)
+        with self.appending_part(contents, stream) as append:
+            yield append
 
     def write_part(self, predictions: Iterable[Prediction], contents: Contents, stream: BinaryIO) -> None:
         with self.appending_part(contents, stream) as append:

@@ -16,10 +16,6 @@ from segmenter.writers.contents import Contents, require_distinct
 _FAMILIES = {"H": "helix", "E": "strand", "C": "coil"}
 
 
-def with_hiding_targets(targets: Any, available: Any) -> Any:  # SHIM
-    return targets
-
-
 def summary_header(contents: Contents) -> bytes:
     blocks = [_statistic_names(target, is_first=not index) for index, target in enumerate(contents.targets)]
     blocks.insert(TARGETS_BEFORE_PLACES, ["depth"] * contents.profiled)

@@ -1,1 +1,0 @@
-from segmenter.writers.contents import Contents as Layout  # noqa: F401

@@ -1,1 +1,0 @@
-from segmenter.writers.formats import listing_options as segment_options  # noqa: F401
