@@ -13,6 +13,13 @@ from pathlib import Path
 
 DATA = Path(__file__).resolve().parents[2] / "data"
 MANIFEST = tomllib.loads((DATA / "manifest.toml").read_text())
+WHEELS = {
+    "sidechainnet": {
+        "version": "1.0.1",
+        "file": "sidechainnet-1.0.1-py2.py3-none-any.whl",
+        "sha256": "604f57ffb2ae35e293aaf2cdb3e5bbb79907930dddf963da602d4f9445429d78",
+    }
+}
 
 
 def checksum(path: Path) -> str:
@@ -56,6 +63,17 @@ class Sources:
             subprocess.run(["dpkg-deb", "-x", archive, partial], check=True)
             partial.rename(unpacked)
         return unpacked / entry["path"]
+
+    def wheel(self, name: str) -> Path:
+        """A wheel from PyPI, which is only read, and never installed."""
+        entry = WHEELS[name]
+        path = (self.packages or self.downloads) / entry["file"]
+        command = ["pip", "download", "--no-deps", "--dest", str(path.parent), f"{name}=={entry['version']}"]
+        if not path.exists() and (self.packages or subprocess.run([sys.executable, "-m", *command]).returncode):
+            sys.exit(f"{path} is missing: get it with `{' '.join(command)}`")
+        if checksum(path) != entry["sha256"]:
+            sys.exit(f"{path} does not have the expected checksum: get it again")
+        return path
 
 
 def _download(entry: dict[str, str], path: Path) -> None:

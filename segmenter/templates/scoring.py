@@ -1,0 +1,71 @@
+"""A query's scores against each letter, corrected for its local composition, and the statistics of scores."""
+
+import math
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segmenter._util.jit import jit
+from segmenter.alphabet import AMINO_ACIDS
+from segmenter.templates.alignment import WIDEST_BAND, Scores
+from segmenter.templates.library import CODE_OF_LETTER, SEPARATOR, Bytes, letter_codes
+
+Floats = NDArray[np.float32]
+
+# Karlin and Altschul's parameters for BLOSUM62 with gaps of 11 and 1.
+_LAMBDA, _K = 0.267, 0.041
+_OUTSIDE = -100  # the score of padding and separators, which ends any extension
+_NEIGHBOURS = 20  # on each side
+_CODES = 32
+# The share of each of AMINO_ACIDS in Swiss-Prot.
+_PERCENT = (8.3, 5.5, 4.1, 5.5, 1.4, 3.9, 6.7, 7.1, 2.3, 5.9, 9.7, 5.8, 2.4, 3.9, 4.7, 6.6, 5.3, 1.1, 2.9, 6.9)
+
+
+def evalue(score: int, query_length: int, library_size: int) -> float:
+    return _K * query_length * library_size * math.exp(-_LAMBDA * score)
+
+
+def least_score(max_evalue: float, query_length: int, library_size: int) -> int:
+    return math.ceil(math.log(_K * query_length * library_size / max_evalue) / _LAMBDA)
+
+
+@cache
+def blosum62() -> tuple[Floats, Floats]:
+    """By letter codes; and how far each score exceeds the second letter's mean against a typical protein."""
+    from Bio.Align import substitution_matrices
+
+    stored, matrix = substitution_matrices.load("BLOSUM62"), np.zeros((_CODES, _CODES), dtype=np.float32)
+    for first, row in CODE_OF_LETTER.items():
+        for second, column in CODE_OF_LETTER.items():
+            matrix[row, column] = stored[first][second]
+    typical = np.average(matrix[letter_codes(AMINO_ACIDS)], axis=0, weights=_PERCENT)
+    # In sixty-fourths, so that running sums are exact, and the same on every processor.
+    excess = np.rint(64 * (matrix - typical)).astype(np.float32) / 64
+    excess[SEPARATOR:] = 0
+    return matrix, excess
+
+
+def query_scores(sequence: str) -> tuple[Bytes, Scores]:
+    """The query's letters, and its score against each code, (codes, L), with WIDEST_BAND of padding."""
+    query = np.full(len(sequence) + 2 * WIDEST_BAND, SEPARATOR + 2, dtype=np.uint8)
+    query[WIDEST_BAND:-WIDEST_BAND] = letter_codes(sequence)
+    scores = np.full((SEPARATOR + 1, len(query)), _OUTSIDE, dtype=np.int16)
+    _fill_scores(scores, query, *blosum62())
+    return query, scores
+
+
+@jit
+def _fill_scores(scores: Scores, query: Bytes, matrix: Floats, excess: Floats) -> None:
+    """A letter loses what it would gain by chance anywhere nearby, as leucine would in a membrane helix."""
+    first, last = WIDEST_BAND, len(query) - WIDEST_BAND
+    nearby, row = np.zeros(_CODES, dtype=np.float32), np.zeros(_CODES, dtype=np.int16)
+    for at in range(first - _NEIGHBOURS, last):
+        own, entering, leaving = query[at], query[at + _NEIGHBOURS], query[at - _NEIGHBOURS - 1]
+        for code in range(len(row)):
+            nearby[code] += excess[entering, code] - excess[leaving, code]
+            by_chance = max((nearby[code] - excess[own, code]) * np.float32(0.5 / _NEIGHBOURS), np.float32(0))
+            row[code] = matrix[own, code] - np.floor(by_chance + np.float32(0.5))
+        if at >= first:
+            for code in range(SEPARATOR):
+                scores[code, at] = row[code]
