@@ -5,7 +5,8 @@ import re
 import numpy as np
 
 from segmenter.alphabet import AMINO_ACIDS, DSSP_STATES
-from segmenter.records import LabelledProtein, Prediction, Protein
+from segmenter.records import LabelledProtein, Output, Prediction, Protein
+from segmenter.targets import target_of_classes
 
 THREE = ("H", "E", "C")
 EIGHT = tuple(DSSP_STATES)
@@ -19,7 +20,9 @@ def predicted(states, name="p", classes=THREE, top=0.8, description=""):
     """A prediction that gives `top` to each residue's state, and shares the rest evenly."""
     chosen = np.array(list(states))[:, None] == np.array(classes)
     probabilities = np.where(chosen, top, (1 - top) / (len(classes) - 1))
-    return Prediction(protein(len(states), name, description), states, classes, probabilities)
+    return Prediction.of(
+        protein(len(states), name, description), [Output(target_of_classes(classes), states, probabilities)]
+    )
 
 
 def labelled(states, mask=None, source=""):

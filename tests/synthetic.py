@@ -6,7 +6,7 @@ from segmenter.alphabet import AMINO_ACIDS
 from segmenter.cascade.recipe import parse_recipe
 from segmenter.records import LabelledProtein, Protein
 
-OF_PARTICULAR_TARGETS = {"ss2", "horiz", "a3m", "caid", "tmhmm", "phobius"}  # formats
+OF_PARTICULAR_TARGETS = {"ss2", "horiz", "a3m", "caid", "tmhmm", "phobius", "mature", "signalp", "cxc"}
 FAVOURITES = {"H": "AELM", "E": "VIYF", "C": "GPND", "G": "QK", "T": "ST", "S": "HR", "B": "WC"}
 EXPOSURE = dict(zip("CWIFVLMAYGHSTPNQRDEK", np.linspace(0, 0.7, 20), strict=True))
 

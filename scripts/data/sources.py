@@ -69,7 +69,9 @@ class Sources:
         entry = WHEELS[name]
         path = (self.packages or self.downloads) / entry["file"]
         command = ["pip", "download", "--no-deps", "--dest", str(path.parent), f"{name}=={entry['version']}"]
-        if not path.exists() and (self.packages or subprocess.run([sys.executable, "-m", *command]).returncode):
+        if not path.exists() and (
+            self.packages or subprocess.run([sys.executable, "-m", *command]).returncode
+        ):
             sys.exit(f"{path} is missing: get it with `{' '.join(command)}`")
         if checksum(path) != entry["sha256"]:
             sys.exit(f"{path} does not have the expected checksum: get it again")

@@ -72,7 +72,7 @@ def main() -> None:
 
     def scored(probabilities):
         predictions = (
-            Prediction(chain.protein, scheme.decode(values.argmax(axis=1)), scheme.classes, values)
+            Prediction.of(chain.protein, [Output(target, target.decode(values.argmax(axis=1)), values)])
             for chain, values in zip(test, probabilities, strict=True)
         )
         return score(zip(test, predictions, strict=True), scheme)

@@ -31,7 +31,7 @@ _SEPARATORS = {"tsv": "\t", "csv": ","}
 
 
 def command(
-    data: Annotated[list[str], typer.Argument(metavar="DATA...", help=_DATA_HELP, show_default=False)],
+    data: Annotated[list[str], typer.Argument(metavar="DATA", help=_DATA_HELP, show_default=False)],
     model: options.ModelName = options.DEFAULT_MODEL,
     targets: Annotated[str | None, typer.Option("--targets", metavar="NAMES", help=_TARGETS_HELP)] = None,
     labels: Annotated[str | None, typer.Option("--labels", metavar="NAME", help=_LABELS_HELP)] = None,
@@ -55,7 +55,8 @@ def command(
     """Score a model on proteins of known structure, or on labels of your own.
 
     Each figure comes with a 95% interval. Use proteins that the model was not trained on, and that have no
-    close relative among those it was.
+    close relative among those it was. Templates over 90% identity are hidden, unless --max-identity sets
+    another limit.
 
     Examples:
       segmenter evaluate test.csv
@@ -66,20 +67,20 @@ def command(
     from segmenter.evaluation import evaluate
     from segmenter.evaluation.text import as_text
     from segmenter.model import resolve_model
-    from segmenter.writers.guard import InputGuard
+    from segmenter.writers.guard import OverwriteGuard
 
     if plot is not None and _suffix(plot) not in ("svg", "png", "pdf"):
         raise typer.BadParameter("end the name with .svg, .png or .pdf", param_hint="--plot")
     if table is not None and _suffix(table) not in _SEPARATORS:
         raise typer.BadParameter("end the name with .tsv or .csv", param_hint="--per-protein")
-    sources = filter(None, [profiles.profile, profiles.database, *(choosing.templates or ())])
-    guard = InputGuard([*data, resolve_model(model), *sources])
+    sources = [profiles.profile, profiles.database, running.esm_weights, *(choosing.templates or ())]
+    guard = OverwriteGuard([*data, resolve_model(model), *sources])
     for path in filter(None, [plot, table]):
-        guard.refuse_output(path)
+        guard.claim(path)
     loaded = choosing.load(model, running)
-    with ExitStack() as stack:
+    with ExitStack() as renames, ExitStack() as stack:
         # Opened first, so that a bad path is found before the work and not after it.
-        streams = {path: stack.enter_context(atomic_write(path)) for path in (plot, table) if path}
+        streams = {path: stack.enter_context(atomic_write(path, renames)) for path in (plot, table) if path}
         evaluation = evaluate(
             loaded,
             data,
@@ -105,15 +106,15 @@ def _suffix(path: str) -> str:
 
 
 def _write_rows(rows: list[dict[str, Any]], stream: BinaryIO, separator: str) -> None:
-    from segmenter.writers.cells import table_cell
+    from segmenter.writers.cells import as_text, table_row
 
     def cell(value: Any) -> str:
         if isinstance(value, str):
-            return table_cell(value, separator)
+            return as_text(value)
         return "" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value)
 
     for values in (rows[0], *(row.values() for row in rows)):
-        stream.write(f"{separator.join(map(cell, values))}\n".encode(errors="replace"))
+        stream.write(table_row(list(map(cell, values)), separator))
 
 
 def _draw(evaluation: "Evaluation", stream: BinaryIO, plot_format: str) -> None:

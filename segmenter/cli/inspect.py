@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from segmenter._util.tables import table
+from segmenter._util.text import printable, table
 from segmenter.errors import ModelError
 
 
@@ -29,7 +29,7 @@ def command(
     path = resolve_model(model)
     fitted, checksum = read_model(path)
     try:
-        description = {"model": path.stem, "sha256": checksum, **describe(fitted)}
+        description = {"model": printable(path.stem), "sha256": checksum, **describe(fitted)}
         text = json.dumps(description, indent=2) if as_json else "\n\n".join(_sections(description))
     except (KeyError, TypeError) as error:  # prediction never reads the training record, so loading does not
         raise ModelError(f"{path}: the model's record of its training is damaged ({error})") from error

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from segmenter._util.tables import table
+from segmenter._util.text import table
 from segmenter.model import bundled_figures, bundled_label
 
 

@@ -141,9 +141,13 @@ States = Annotated[
     ),
 ]
 MinLength = Annotated[
-    int,
+    int | None,
     typer.Option(
-        "--min-length", metavar="N", min=1, help="In gff3 and segments, leave out segments shorter than this."
+        "--min-length",
+        metavar="N",
+        min=1,
+        help="Leave out shorter segments in gff3 and segments, and shorter disordered regions in a summary. "
+        "Default: 1, and 10 in a summary.",
     ),
 ]
 Quiet = Annotated[
@@ -178,24 +182,33 @@ class Profiles:
 
 
 @dataclass(frozen=True)
-class Choosing:
-    """The flags that change what a model predicts."""
+class Templating:
+    """The flags that say which templates are used."""
 
     no_templates: NoTemplates = False
     templates: OwnTemplates = None
     max_identity: MaxIdentity = None
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """For `load_model` and `train`."""
+        if self.no_templates and (self.templates or self.max_identity is not None):
+            flag = "--templates" if self.templates else "--max-identity"
+            raise typer.BadParameter(f"it cannot go with {flag}", param_hint="--no-templates")
+        return {"templates": self.templates or not self.no_templates, "max_identity": self.max_identity}
+
+
+@dataclass(frozen=True)
+class Choosing(Templating):
+    """The flags that change what a model predicts."""
+
     organism: Organism = None
 
     @property
     def arguments(self) -> dict[str, Any]:
-        """For `load_model`."""
-        if self.no_templates and (self.templates or self.max_identity is not None):
-            flag = "--templates" if self.templates else "--max-identity"
-            raise typer.BadParameter(f"it cannot go with {flag}", param_hint="--no-templates")
         if self.organism not in (None, *ORGANISMS):
             raise typer.BadParameter(f"choose {' or '.join(ORGANISMS)}", param_hint="--organism")
-        templates = self.templates or not self.no_templates
-        return {"templates": templates, "max_identity": self.max_identity, "organism": self.organism}
+        return super().arguments | {"organism": self.organism}
 
     def load(self, model: str, running: Running) -> "Model":
         from segmenter.model import load_model
@@ -208,7 +221,7 @@ class Listing:
     """The flags that say which segments are listed."""
 
     states: States = None
-    min_length: MinLength = 1
+    min_length: MinLength = None
 
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:

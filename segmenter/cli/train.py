@@ -24,7 +24,7 @@ _CHECKPOINTS_HELP = "Keep features and finished steps here.  [default: MODEL.che
 
 
 def command(
-    data: Annotated[list[str], typer.Argument(metavar="DATA...", help=_DATA_HELP, show_default=False)],
+    data: Annotated[list[str], typer.Argument(metavar="DATA", help=_DATA_HELP, show_default=False)],
     output: Annotated[str, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     labels: Annotated[str | None, typer.Option(metavar="NAME", help=_LABELS_HELP)] = None,
     recipe: Annotated[str, typer.Option(metavar="TOML", help=_RECIPE_HELP)] = options.DEFAULT_MODEL,
@@ -34,6 +34,7 @@ def command(
     checkpoints: Annotated[str | None, typer.Option(metavar="FOLDER", help=_CHECKPOINTS_HELP)] = None,
     *,
     profiles: options.Profiles,
+    templating: options.Templating,
     running: options.Running,
 ) -> None:
     """Train a model on labelled proteins. If it is stopped, run it again to resume.
@@ -44,17 +45,18 @@ def command(
       segmenter train sites.3line --labels site -o sites.npz
     """
     from segmenter.alphabet import SCHEMES
+    from segmenter.model import bundled_versions
     from segmenter.training import train
     from segmenter.training.checkpoints import private_checkpoints
     from segmenter.training.sources import recipe_path
-    from segmenter.writers.guard import InputGuard
+    from segmenter.writers.guard import OverwriteGuard
 
     if reduction is not None and reduction not in SCHEMES:
         raise typer.BadParameter(
             f"{reduction!r} is not one of {', '.join(SCHEMES)}", param_hint="--reduction"
         )
     read = [*data, recipe_path(recipe), profiles.profile, profiles.database, running.esm_weights]
-    InputGuard(list(filter(None, read))).refuse_output(output)
+    OverwriteGuard([*read, *(templating.templates or ()), *bundled_versions().values()]).claim(output)
     if Path(output).is_dir():
         raise OutputError(f"{output}: is a folder; name the model file")
     _require_writable(output)
@@ -79,6 +81,7 @@ def command(
             runtime=running.runtime,
             checkpoints=folder,
             progress=progress,
+            **templating.arguments,
         )
         model.save(output)
     progress(f"wrote {output}")

@@ -24,6 +24,8 @@ class Evaluation:
         Those with a label for any of the targets, in the order of the data.
     unscored : dict of str to str
         Why each other target that "all" stands for was left out.
+    max_identity : float or None
+        Templates above this identity were hidden. It is None if no templates were used.
     """
 
     model: str
@@ -31,6 +33,7 @@ class Evaluation:
     targets: dict[str, TargetEvaluation]
     proteins: tuple[Protein, ...]
     unscored: dict[str, str]
+    max_identity: float | None = None
 
     @property
     def stages(self) -> dict[str, Scores]:
@@ -70,6 +73,7 @@ class Evaluation:
             "targets": targets,
             "unscored": self.unscored,
             "bootstrap": {"resamples": RESAMPLES, "level": LEVEL, "seed": seed},
+            "max_identity": self.max_identity,
         }
 
     def per_protein(self) -> list[dict[str, Any]]:

@@ -140,12 +140,15 @@ class TargetEvaluation:
         For eight states, the final answer reduced to H, E and C.
     positions : tuple of int
         Where each scored protein is in `Evaluation.proteins`.
+    identity_bands : dict of str to (Scores, Scores)
+        The residues in each band of their closest template's identity, scored with templates and without.
     """
 
     target: Target
     stages: dict[str, Scores]
     three_state: Scores | None
     positions: tuple[int, ...] = field(repr=False)
+    identity_bands: dict[str, tuple[Scores, Scores]] = field(default_factory=dict, repr=False)
 
     @property
     def final(self) -> Scores:

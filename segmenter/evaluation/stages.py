@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,15 +16,22 @@ from segmenter.evaluation.results import Evaluation
 from segmenter.evaluation.scores import ProteinScore, Scores, TargetEvaluation, score_protein
 from segmenter.evaluation.tasks import Task, choose_tasks, read_chains
 from segmenter.io.labelled import Data
-from segmenter.io.profiles.source import AnyProfileSource, open_profiles
 from segmenter.model import load_model
+from segmenter.model.run import WITHOUT_TEMPLATES
+from segmenter.profiles import AnyProfileSource
 from segmenter.records import LabelledProtein, Prediction, Protein
+from segmenter.runtime import Choices
 from segmenter.targets.secondary import EIGHT_STATES, THREE_STATES
+from segmenter.targets.target import UNLABELLED
 
 if TYPE_CHECKING:
     from segmenter.model.model import Model
 
 Trace = dict[str, Prediction]
+
+DEFAULT_MAX_IDENTITY = 0.9
+# The bands of the closest template's identity, each with its upper end. A residue without one has NaN.
+_BANDS = {f"{low}-{high}%": high / 100 for low, high in pairwise((0, 30, 40, 50, 70, 90, 100))}
 
 
 def evaluate(
@@ -39,6 +47,7 @@ def evaluate(
     database: str | os.PathLike[str] | None = None,
     alignments: str | os.PathLike[str] | None = None,
     progress: Callable[[str], None] | None = None,
+    max_identity: float | None = None,
 ) -> Evaluation:
     """Predict each whole chain once, and score its labelled residues after each stage of the model.
 
@@ -66,6 +75,9 @@ def evaluate(
         A folder in which to keep and reuse the alignments of the search.
     progress : callable, optional
         Called now and then with a line of text about the search.
+    max_identity : float, optional
+        Templates above this identity are hidden, since a chain's own structure may be among them. By default
+        it is the model's limit, or else 0.9. With 1, none is hidden.
 
     Examples
     --------
@@ -78,15 +90,13 @@ def evaluate(
     """
     if isinstance(model, str | os.PathLike):
         model = load_model(model)
-    profiles = open_profiles(
-        model.name,
-        model.needs_profile,
-        profile=profile,
-        database=database,
-        alignments=alignments,
-        runtime=model.runtime if jobs is None else replace(model.runtime, threads=jobs),
-        progress=progress,
-    )
+    if model.reads_templates() and model.choices.templates:
+        limits = (max_identity, model.choices.max_identity, DEFAULT_MAX_IDENTITY)
+        max_identity = next(limit for limit in limits if limit is not None)
+    if max_identity is not None:
+        model = model.with_choices(Choices.of(model.choices.templates, max_identity, model.choices.organism))
+    sources = {"profile": profile, "database": database, "alignments": alignments}
+    profiles = model.evidence(jobs, **sources, progress=progress).profiles
     names = None if targets is None else targets.split(",") if isinstance(targets, str) else list(targets)
     chains = read_chains(model, data, names, labels, min_plddt)
     tasks, unscored = choose_tasks(model, chains, names, labels, reduction)
@@ -101,7 +111,7 @@ def evaluate(
         for tally in tallies:
             tally.add(index, chains[index], trace)
     results = {tally.task.target.name: tally.result(proteins) for tally in tallies}
-    return Evaluation(model.name, model.label, results, tuple(proteins.values()), unscored)
+    return Evaluation(model.name, model.label, results, tuple(proteins.values()), unscored, max_identity)
 
 
 def _with_profiles(proteins: Sequence[Protein], profiles: AnyProfileSource | None) -> list[Protein]:
@@ -140,6 +150,9 @@ class _Tally:
         self.task = task
         self._stages: dict[str, dict[int, ProteinScore]] = defaultdict(dict)
         self._implied: dict[int, ProteinScore] = {}
+        self._bands: dict[str, list[tuple[ProteinScore, ProteinScore]]] = {
+            name: [] for name in ("none", *_BANDS)
+        }
 
     def add(self, index: int, known: LabelledProtein, trace: Trace) -> None:
         if index not in self.task.observed:
@@ -148,6 +161,15 @@ class _Tally:
         outputs = {stage: output for stage, output in answers.items() if output is not None}
         for stage, output in outputs.items():
             self._stages[stage][index] = score_protein(known, self.task.observed[index], output)
+        if WITHOUT_TEMPLATES in outputs and (templates := trace[WITHOUT_TEMPLATES].templates):
+            closeness = np.nan_to_num(templates.identities, nan=-1)
+            bands = np.searchsorted([-1, *_BANDS.values()], closeness)
+            answers_compared = [*outputs.values()][-1], outputs[WITHOUT_TEMPLATES]
+            for number, pairs in enumerate(self._bands.values()):
+                observed = np.where(bands == number, self.task.observed[index], UNLABELLED)
+                if (observed != UNLABELLED).any():
+                    final, plain = (score_protein(known, observed, each) for each in answers_compared)
+                    pairs.append((final, plain))
         if self.task.target == EIGHT_STATES:
             implied = reduced([*outputs.values()][-1], THREE_STATES, SCHEMES["standard"].images)
             self._implied[index] = score_protein(known, THREE_STATES.observe(known), implied)
@@ -160,4 +182,12 @@ class _Tally:
         }
         implied = Scores(THREE_STATES.classes, [self._implied[i] for i in order]) if self._implied else None
         positions = {index: position for position, index in enumerate(proteins)}
-        return TargetEvaluation(target, stages, implied, tuple(positions[index] for index in order))
+        bands = {
+            name: (
+                Scores(target.classes, [final for final, _ in pairs]),
+                Scores(target.classes, [plain for _, plain in pairs]),
+            )
+            for name, pairs in self._bands.items()
+            if pairs
+        }
+        return TargetEvaluation(target, stages, implied, tuple(positions[index] for index in order), bands)

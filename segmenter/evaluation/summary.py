@@ -8,6 +8,7 @@ from segmenter import metrics
 from segmenter.evaluation.bootstrap import Estimate, estimate
 from segmenter.evaluation.reductions import scheme_of_target
 from segmenter.evaluation.scores import CLASS_FIGURES, Scores, TargetEvaluation
+from segmenter.model.run import WITHOUT_TEMPLATES
 from segmenter.records import Protein
 
 Summary = dict[str, Any]
@@ -56,6 +57,16 @@ def summarise_target(result: TargetEvaluation, proteins: Sequence[Protein], seed
         "three_state": None if result.three_state is None else _figures(result.three_state, seed),
         "stages": [{"stage": stage, **figures} for stage, figures in stages.items()],
         "depths": _by_depth(final, [proteins[position].depth for position in result.positions], seed),
+        "without_templates": stages.get(WITHOUT_TEMPLATES),
+        "identities": [
+            {
+                "identity": band,
+                **_sizes(final),
+                **_figures(final, seed),
+                "without_templates": _figures(plain, seed),
+            }
+            for band, (final, plain) in result.identity_bands.items()
+        ],
     }
 
 

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from segmenter._util.printable import printable
-from segmenter._util.tables import table
+from segmenter._util.text import printable, table
 from segmenter.evaluation.bootstrap import LEVEL, RESAMPLES
 from segmenter.evaluation.scores import CLASS_FIGURES
 from segmenter.evaluation.summary import Summary
@@ -32,6 +31,13 @@ def as_text(summary: Summary) -> str:
     targets = summary["targets"].values()
     parts = [part for each in targets for part in _tables(summary["model"], each, len(targets) > 1)]
     parts += [f"Left out {name}: {printable(reason)}" for name, reason in summary["unscored"].items()]
+    if any(each["identities"] for each in targets):
+        parts.append(
+            f"Templates over {100 * limit:g}% identity were hidden, since a chain's own structure may "
+            "be among them; --max-identity sets this limit."
+            if (limit := summary["max_identity"]) < 1
+            else "No template was hidden, so a chain may have been predicted from its own structure."
+        )
     footnote = (
         f"In brackets: {LEVEL:.0%} intervals from {RESAMPLES:,} resamples of the proteins."
         if any(each["intervals"]["accuracy"] for each in targets)
@@ -54,6 +60,8 @@ def _tables(model: str, summary: Summary, is_among_others: bool) -> list[str]:
             ["Implied Q3 (%)", _cell(implied, "accuracy")],
             ["Implied SOV3 (%)", _cell(implied, "sov")],
         ]
+    if plain := summary["without_templates"]:
+        overall.append([f"{titles['accuracy']} without templates", _cell(plain, "accuracy")])
     classes = [["Class", "Residues", "Precision", "Recall", "MCC"]] + [
         [
             state if name == state else f"{state} {printable(name)}",
@@ -77,12 +85,26 @@ def _tables(model: str, summary: Summary, is_among_others: bool) -> list[str]:
         [row["depth"], f"{row['proteins']:,}", f"{row['residues']:,}", *_cells(row, leading)]
         for row in summary["depths"]
     ]
+    name, title = varying[0]
+    identities = [["Template identity", "Residues", title, "Without templates", titles["ece"]]] + [
+        [
+            row["identity"],
+            f"{row['residues']:,}",
+            _cell(row, name),
+            _cell(row["without_templates"], name),
+            _cell(row, "ece"),
+        ]
+        for row in summary["identities"]
+    ]
     topology = [["Topology", "Percent", "Count"]] + [
         [_TOPOLOGY_TITLES[name], _cell(summary, name), f"{part:,} of {whole:,}"]
         for name, (part, whole) in (summary["counts"] or {}).items()
         if whole
     ]
-    return [heading, *(table(rows) for rows in (topology, overall, classes, stages, depths) if rows[1:])]
+    return [
+        heading,
+        *(table(rows) for rows in (topology, overall, classes, stages, depths, identities) if rows[1:]),
+    ]
 
 
 def _titles(summary: Summary) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
+from segmenter._util.text import printable
 from segmenter.errors import InputError
 from segmenter.model.bundled import (
     BUNDLED,
@@ -76,4 +77,4 @@ def load_model(
     path, label = resolve_model(name_or_path), bundled_label(name_or_path)
     fitted, checksum = read_model(path)
     version = int(label.split("@")[1]) if label else None
-    return Model(fitted, path.stem, checksum, runtime or short_form, version, choices)
+    return Model(fitted, printable(path.stem), checksum, runtime or short_form, version, choices)

@@ -1,8 +1,8 @@
-"""The models that come with the package, and their names and versions."""
+"""The models and the templates that come with the package, and their names and versions."""
 
-import hashlib
 import json
 import os
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +13,30 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 BUNDLED = _PACKAGE / "_models" if (_PACKAGE / "_models").is_dir() else _PACKAGE.parent / "models"
 
 
+@cache
+def _releases() -> dict[str, Any]:
+    """The file and checksum of every model and library that was ever released, the oldest first."""
+    releases: dict[str, Any] = json.loads((BUNDLED / "releases.json").read_text(encoding="utf-8"))
+    return releases
+
+
 def bundled_names() -> list[str]:
-    return sorted(path.stem for path in BUNDLED.glob("*.npz"))
+    return sorted({label.partition("@")[0] for label in bundled_versions()})
 
 
 def bundled_versions() -> dict[str, Path]:
-    """The file of every NAME@VERSION. The newest is NAME.npz, and those that it replaced are vN/NAME.npz."""
-    files = {}
-    for name in bundled_names():
-        version = 1
-        while (earlier := BUNDLED / f"v{version}" / f"{name}.npz").is_file():
-            files[f"{name}@{version}"] = earlier
-            version += 1
-        files[f"{name}@{version}"] = BUNDLED / f"{name}.npz"
-    return files
+    """The file of every NAME@VERSION."""
+    return {label: BUNDLED / entry["file"] for label, entry in _releases()["models"].items()}
+
+
+def bundled_checksums() -> dict[str, str]:
+    """The SHA-256 of every NAME@VERSION."""
+    return {label: entry["sha256"] for label, entry in _releases()["models"].items()}
+
+
+def bundled_libraries() -> dict[str, Path]:
+    """The file of each library of templates, by its SHA-256. The newest is last."""
+    return {entry["sha256"]: BUNDLED / entry["file"] for entry in _releases()["libraries"]}
 
 
 def bundled_label(name_or_path: str | os.PathLike[str]) -> str | None:
@@ -49,10 +59,7 @@ def bundled_figures() -> dict[str, Any]:
 
 def find_bundled(checksum: str) -> str | None:
     """NAME@VERSION of the bundled model whose file has this SHA-256."""
-    files = bundled_versions()
-    return next(
-        (label for label in files if hashlib.sha256(files[label].read_bytes()).hexdigest() == checksum), None
-    )
+    return next((label for label, listed in bundled_checksums().items() if listed == checksum), None)
 
 
 def resolve_model(name_or_path: str | os.PathLike[str]) -> Path:

@@ -7,12 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from segmenter.errors import InputError
-from segmenter.io.profiles import open_profiles, profile_of_alignment
-from segmenter.io.profiles.source import AnyProfileSource, check_use_of_profiles
+from segmenter.cascade.recipe import Recipe
+from segmenter.errors import InputError, ModelError
+from segmenter.io.entries import Skipped, passing
+from segmenter.model.bundled import bundled_libraries
 from segmenter.model.parallel import in_groups, ordered_map
+from segmenter.profiles import AnyProfileSource, check_use_of_profiles, open_profiles
+from segmenter.profiles.files import profile_of_alignment
 from segmenter.records import Protein
-from segmenter.runtime import Runtime, count_threads
+from segmenter.runtime import Choices, Runtime, count_threads
 from segmenter.templates import TemplateSearch
 
 PathLike = str | os.PathLike[str]
@@ -63,20 +66,37 @@ class Evidence:
         proteins: Iterable[Protein],
         then: Callable[[list[Protein]], list[Any]] = list,
         *,
+        on_skip: Callable[[Skipped], None] | None = None,
         check: Callable[[Protein], Protein] = lambda protein: protein,
         task: tuple[int, int] = (_RESIDUES_IN_A_TASK, 2),
     ) -> Iterator[Any]:
         """Each protein with its evidence, lazily and in order, or what `then` makes of each group of them.
 
         `then` runs in the thread that searched, so that a run never uses more threads than it was given.
-        `check` sees each protein once it has its profile. `task` is the residues in a group, and the groups
+        `check` sees each protein once it has its profile, and one that is refused goes to `on_skip`.
+        `task` is the residues in a group, and the groups
         that are queued for each thread.
         """
         if self.profiles:
-            proteins = self.profiles.attach_many(proteins)
+            proteins = self.profiles.attach_many(proteins, on_skip)
+        if self.templates:
+            self.templates.prepare()  # here, where an interrupt can stop it
         search = self.templates.attach if self.templates else list
-        groups = in_groups(map(check, proteins), task[0])
+        groups = in_groups(passing(check, proteins, on_skip), task[0])
         return ordered_map(lambda group: then(search(group)), groups, count_threads(self.threads), task[1])
+
+
+def template_search(
+    model_name: str, recipe: Recipe, choices: Choices, runtime: Runtime
+) -> TemplateSearch | None:
+    """None for a recipe without templates. Raises ModelError if that would ignore the choices."""
+    if recipe.templates:
+        checksum = recipe.templates.library
+        return TemplateSearch(bundled_libraries().get(checksum), checksum, choices, runtime)
+    if choices.own_templates or choices.max_identity is not None:
+        flag = "--templates" if choices.own_templates else "--max-identity"
+        raise ModelError(f"the model {model_name} reads no templates and would ignore {flag}; leave it out")
+    return None
 
 
 def with_given_profile(

@@ -16,16 +16,16 @@ from segmenter.alphabet import Scheme
 from segmenter.cascade.cascade import Cascade
 from segmenter.encoders.profile import checked_profile
 from segmenter.errors import InputError, InputWarning, ModelError
-from segmenter.io.profiles.reader import remarks_on_depth
+from segmenter.io.entries import Skipped
 from segmenter.io.sequences import as_protein, as_proteins
-from segmenter.model.evidence import Evidence, with_given_profile
+from segmenter.model.evidence import Evidence, template_search, with_given_profile
 from segmenter.model.fitted import Fitted, check_runtime
 from segmenter.model.modelfile import write_model
 from segmenter.model.run import Run, needed_cascades
+from segmenter.profiles.reader import remarks_on_depth
 from segmenter.records import Prediction, Protein
 from segmenter.runtime import Choices, Runtime
 from segmenter.targets import Target
-from segmenter.templates import TemplateSearch
 
 Result = TypeVar("Result")
 Targets = str | Iterable[str] | None
@@ -72,11 +72,7 @@ class Model:
         self.scheme: Scheme = fitted.recipe.scheme
         self.needs_profile = any(encoder.needs_profile for encoder in fitted.encoders.values())
         check_runtime(name, fitted.encoders.values(), self.runtime)
-        self._search = None
-        if fitted.recipe.templates:
-            self._search = TemplateSearch(fitted.recipe.templates.library, self.choices, self.runtime)
-        elif self.choices.own_templates or self.choices.max_identity is not None:
-            raise ModelError(f"the model {self.label} reads no templates, so it would ignore that option")
+        self._search = template_search(self.label, fitted.recipe, self.choices, self.runtime)
 
     def __repr__(self) -> str:
         return f"<segmenter.Model {self.label!r}, targets {', '.join(self.targets)}>"
@@ -102,7 +98,7 @@ class Model:
 
     @property
     def software(self) -> dict[str, str]:
-        """The versions of what computes its numbers. Unlike `fingerprint`, they say nothing of the processor."""
+        """The versions of what computes its numbers. Unlike `fingerprint`, they ignore the processor."""
         versions = {"segmenter": __version__, "NumPy": np.__version__}
         for encoder in self._fitted.encoders.values():
             versions |= encoder.software(self.runtime)
@@ -144,11 +140,17 @@ class Model:
         names: list[str] = []
         for word in list(asked) or [""]:
             if str(word).strip().lower() not in by_lower_case:
-                raise ModelError(
-                    f"the model {self.label} does not predict {word!r}; it has {', '.join(self.targets)}"
-                )
+                raise ModelError(self._unknown_target(str(word)))
             names += by_lower_case[str(word).strip().lower()]
         return tuple(self._fitted.cascades[name].plan.target for name in dict.fromkeys(names))
+
+    def _unknown_target(self, word: str) -> str:
+        for name in self.targets:
+            if any(
+                word.strip().lower() == value.name for value in self._fitted.cascades[name].plan.target.values
+            ):
+                return f"{word.strip()} is not a target, but comes with one: ask for {name}"
+        return f"the model {self.label} does not predict {word!r}; it has {', '.join(self.targets)}"
 
     def predict(
         self, sequence: Any, profile: Any = None, *, targets: Targets = None, database: PathLike | None = None
@@ -193,6 +195,7 @@ class Model:
         *,
         targets: Targets = None,
         database: PathLike | None = None,
+        on_skip: Callable[[Skipped], None] | None = None,
     ) -> Iterator[Prediction]:
         """Predict lazily and in input order. A bad record raises after the results before it.
 
@@ -205,6 +208,8 @@ class Model:
             Threads to use. By default, the runtime's.
         targets, database
             As for `predict`. The database is searched for many proteins at once.
+        on_skip : callable, optional
+            Given a `Skipped` for each record that cannot be predicted, which then raises no error.
 
         Examples
         --------
@@ -213,7 +218,7 @@ class Model:
         >>> [(p.id, len(p)) for p in segmenter.load_model().predict_many(chains)]
         [('heavy', 25), ('light', 26)]
         """
-        return self._map(Run.predictions, records, jobs, targets, database)
+        return self._map(Run.predictions, records, jobs, targets, database, on_skip)
 
     def trace_many(
         self, records: Any, jobs: int | None = None, *, targets: Targets = None
@@ -225,7 +230,7 @@ class Model:
         records, jobs, targets
             As for `predict_many`. A machine's prediction holds those of the targets that have that machine.
         """
-        return self._map(Run.traces, records, jobs, targets, None)
+        return self._map(Run.traces, records, jobs, targets)
 
     def save(self, path: PathLike) -> None:
         """Write the model, whole or not at all, in today's format.
@@ -244,7 +249,8 @@ class Model:
         records: Any,
         jobs: int | None,
         targets: Targets,
-        database: PathLike | None,
+        database: PathLike | None = None,
+        on_skip: Callable[[Skipped], None] | None = None,
     ) -> Iterator[Result]:
         if isinstance(records, str | bytes | os.PathLike | Protein) or hasattr(records, "upper"):
             raise InputError(
@@ -256,8 +262,9 @@ class Model:
             evidence = replace(evidence, templates=None)
         is_slow = any(encoder.is_pretrained for encoder in self._fitted.encoders.values())
         return evidence.attach_many(
-            as_proteins(records),
+            as_proteins(records, on_skip),
             lambda group: finish(Run(self._fitted, names, self.runtime, self.choices, group), self.label),
+            on_skip=on_skip,
             check=partial(self._checked, self._needed(names)),
             task=_SLOW_TASKS if is_slow else _QUICK_TASKS,
         )

@@ -19,7 +19,7 @@ from segmenter.cascade.stages import Standardiser
 from segmenter.encoders import Encoder
 from segmenter.errors import ModelError
 from segmenter.model.archive import DAMAGE, MAX_MODEL_BYTES, Archive
-from segmenter.model.bundled import bundled_versions
+from segmenter.model.bundled import bundled_checksums, bundled_versions
 from segmenter.model.cascadefile import (
     cascade_arrays,
     classifier_arrays,
@@ -40,8 +40,9 @@ class _Header(msgspec.Struct):
     format_version: int = 0
 
 
-class _Loans(msgspec.Struct):
-    borrowed: dict[str, str] = {}
+class _Borrowing(msgspec.Struct, omit_defaults=True, kw_only=True):
+    borrowed: dict[str, str] = {}  # track -> the bundled NAME@VERSION whose file holds its weights
+    lenders: dict[str, str] = {}  # the SHA-256 of each such file, from format 4
 
 
 class _Target(msgspec.Struct, omit_defaults=True):
@@ -50,11 +51,10 @@ class _Target(msgspec.Struct, omit_defaults=True):
     template_record: dict[str, Any] = {}
 
 
-class _Manifest(msgspec.Struct, omit_defaults=True):
+class _Manifest(_Borrowing):
     recipe: dict[str, Any]
     targets: dict[str, _Target]
     provenance: dict[str, Any]
-    borrowed: dict[str, str] = {}  # track -> the bundled NAME@VERSION whose file holds its weights
 
 
 class _ManifestV1(msgspec.Struct):
@@ -66,6 +66,7 @@ class _ManifestV1(msgspec.Struct):
 def write_model(fitted: Fitted, stream: BinaryIO, borrowed: Mapping[str, str] | None = None) -> None:
     """`borrowed` spares a bundled model a copy of each CNN that another release already holds."""
     borrowed = dict(borrowed or {})
+    lenders = {label: bundled_checksums()[label] for label in borrowed.values()}
     targets = {
         name: _Target(
             each.plan.learned.classes, each.record, each.template_stage.record if each.template_stage else {}
@@ -76,7 +77,13 @@ def write_model(fitted: Fitted, stream: BinaryIO, borrowed: Mapping[str, str] | 
         **msgspec.to_builtins(_Header(FORMAT, FORMAT_VERSION)),
         "written_by": __version__,
         **msgspec.to_builtins(
-            _Manifest(msgspec.to_builtins(fitted.recipe), targets, fitted.provenance, borrowed)
+            _Manifest(
+                msgspec.to_builtins(fitted.recipe),
+                targets,
+                fitted.provenance,
+                borrowed=borrowed,
+                lenders=lenders,
+            )
         ),
     }
     arrays: dict[str, Any] = {"manifest": as_array(manifest)}
@@ -123,20 +130,22 @@ def with_weights_in(path: Path, track: str, encoder: Encoder) -> Encoder:
         archive = Archive(stream)
         if "manifest" not in archive:
             return _with_arrays(encoder, archive)
-        borrowed = msgspec.convert(read_json(archive, "manifest"), _Loans).borrowed
-        return _with_weights(encoder, track, archive, borrowed)
-
-
-def _with_weights(encoder: Encoder, track: str, archive: Archive, borrowed: Mapping[str, str]) -> Encoder:
-    if track not in borrowed:
-        return _with_arrays(encoder, archive.within(f"encoders/{track}"))
-    if not (path := bundled_versions().get(borrowed[track])):
-        raise ModelError(
-            f"it uses the CNN of {borrowed[track]!r}, which this installation lacks; upgrade segmenter"
+        return _with_weights(
+            encoder, track, archive, msgspec.convert(read_json(archive, "manifest"), _Borrowing)
         )
+
+
+def _with_weights(encoder: Encoder, track: str, archive: Archive, borrowing: _Borrowing) -> Encoder:
+    if not (lender := borrowing.borrowed.get(track)):
+        return _with_arrays(encoder, archive.within(f"encoders/{track}"))
+    listed = bundled_checksums().get(lender)
+    if not listed or borrowing.lenders.get(lender, listed) != listed:
+        raise ModelError(f"it uses the CNN of {lender!r}, which this installation lacks; upgrade segmenter")
+    path = bundled_versions()[lender]
     try:
-        with path.open("rb") as stream:
-            return _with_arrays(encoder, Archive(stream).within(f"encoders/{track}"))
+        if hashlib.sha256(content := path.read_bytes()).hexdigest() != listed:
+            raise ValueError("it is not the file that was released")
+        return _with_arrays(encoder, Archive(io.BytesIO(content)).within(f"encoders/{track}"))
     except DAMAGE as error:
         raise ModelError(f"cannot read its CNN from {path} ({error}); install segmenter again") from error
 
@@ -162,7 +171,7 @@ def _build(archive: Archive) -> Fitted:
     recipe = parse_recipe(manifest.recipe)
     encoders, standardisers, cascades = {}, {}, {}
     for name, blank in recipe.blank_encoders.items():
-        encoders[name] = _with_weights(blank, name, archive, manifest.borrowed)
+        encoders[name] = _with_weights(blank, name, archive, manifest)
         if blank.is_standardised:
             parts = (archive.take(f"tracks/{name}/{part}", blank.width) for part in ("mean", "scale"))
             standardisers[name] = Standardiser(*parts)

@@ -65,7 +65,15 @@ def _fill_band(
 
 @jit_helper
 def _trace_back(
-    path: Integers, table: Scores, scores: Scores, letters: Bytes, first: int, lowest: int, width: int, row: int, score: int
+    path: Integers,
+    table: Scores,
+    scores: Scores,
+    letters: Bytes,
+    first: int,
+    lowest: int,
+    width: int,
+    row: int,
+    score: int,
 ) -> tuple[int, int]:
     """Write the place that faces each of the query's aligned residues to `path`, and return their range."""
     lane = 0
@@ -114,7 +122,14 @@ def _join(matches: Integers, templates: Integers, order: Integers) -> Integers:
             last[2], last[3], last[4], last[5] = diagonal, min(last[3], start), max(last[4], end), joined
         else:
             new = found[count]
-            new[0], new[1], new[2], new[3], new[4], new[5] = templates[match], diagonal, diagonal, start, end, score
+            new[0], new[1], new[2], new[3], new[4], new[5] = (
+                templates[match],
+                diagonal,
+                diagonal,
+                start,
+                end,
+                score,
+            )
             count += 1
     return found[:count]
 
@@ -148,7 +163,7 @@ def align_candidates(
             wanting += covered[np.uint64(at)] < depth
         if wanting < _FEWEST_WANTING or latest[template] < 0:
             continue
-        # Most candidates are chance, and a narrow look around their matches shows that at a fifth of the cost.
+        # Most candidates are chance, and a narrow look around their matches shows that far sooner.
         score = row = first = lowest = width = 0
         for is_trial in range(candidates[candidate, 5] < _TRIAL_SCORE, -1, -1):
             width = (high - low + 2 * (8 if is_trial else _SLACK)) // SHORT_LANES * SHORT_LANES + SHORT_LANES

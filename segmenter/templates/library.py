@@ -16,7 +16,9 @@ Bytes = NDArray[np.uint8]
 
 # The two letters of a pair count as one in seeds, and their codes differ only in the lowest bit.
 _GROUPS = ("A", "C", "DN", "EQ", "FY", "G", "H", "IV", "KR", "LM", "P", "ST", "W", "X")
-CODE_OF_LETTER = {letter: 2 * at + odd for at, group in enumerate(_GROUPS) for odd, letter in enumerate(group)}
+CODE_OF_LETTER = {
+    letter: 2 * at + odd for at, group in enumerate(_GROUPS) for odd, letter in enumerate(group)
+}
 SEED_LETTERS = len(_GROUPS) - 1
 UNKNOWN_CODE, SEPARATOR = CODE_OF_LETTER["X"], 2 * len(_GROUPS)
 _CODES = np.array([CODE_OF_LETTER[letter] for letter in RESIDUES], dtype=np.uint8)
@@ -72,7 +74,9 @@ def templates_of(chain: LabelledProtein) -> list[Template]:
     phi, psi = (np.rint(angle * ANGLE_STEPS / 360) % ANGLE_STEPS for angle in (phi, psi))
     angles = np.nan_to_num(16 * phi + psi, nan=NO_ANGLES).astype(np.uint8)
     name, letters = chain.protein.id.replace("\0", ""), letter_codes(chain.protein.sequence)
-    pieces = np.array_split(np.arange(known[0], known[-1] + 1), (known[-1] - known[0]) // LONGEST_TEMPLATE + 1)
+    pieces = np.array_split(
+        np.arange(known[0], known[-1] + 1), (known[-1] - known[0]) // LONGEST_TEMPLATE + 1
+    )
     return [Template(name, letters[piece], labels[piece], angles[piece]) for piece in pieces]
 
 

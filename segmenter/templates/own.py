@@ -94,7 +94,9 @@ def _read_files(records: dict[Path, Path], runtime: Runtime) -> dict[Path, Libra
     try:
         with warnings.catch_warnings(action="ignore"):  # the threads' own filters would restore one another
             results = pool.map(attempt, records)
-            shown = track(results, "Templates", len(records), console=Console(stderr=True), disable=not shows_bar)
+            shown = track(
+                results, "Templates", len(records), console=Console(stderr=True), disable=not shows_bar
+            )
             return dict(zip(records, list(shown), strict=True))
     finally:
         pool.shutdown(cancel_futures=True)

@@ -19,7 +19,28 @@ _OUTSIDE = -100  # the score of padding and separators, which ends any extension
 _NEIGHBOURS = 20  # on each side
 _CODES = 32
 # The share of each of AMINO_ACIDS in Swiss-Prot.
-_PERCENT = (8.3, 5.5, 4.1, 5.5, 1.4, 3.9, 6.7, 7.1, 2.3, 5.9, 9.7, 5.8, 2.4, 3.9, 4.7, 6.6, 5.3, 1.1, 2.9, 6.9)
+_PERCENT = (
+    8.3,
+    5.5,
+    4.1,
+    5.5,
+    1.4,
+    3.9,
+    6.7,
+    7.1,
+    2.3,
+    5.9,
+    9.7,
+    5.8,
+    2.4,
+    3.9,
+    4.7,
+    6.6,
+    5.3,
+    1.1,
+    2.9,
+    6.9,
+)
 
 
 def evalue(score: int, query_length: int, library_size: int) -> float:

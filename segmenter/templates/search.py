@@ -18,7 +18,14 @@ from segmenter.records.templates import TEMPLATE_FEATURES
 from segmenter.runtime import Choices, Runtime
 from segmenter.templates.alignment import EQUAL, PAIRS, TEMPLATE, WIDEST_BAND
 from segmenter.templates.index import Index, cached_index
-from segmenter.templates.library import LONGEST_TEMPLATE, Library, Template, letter_codes, packed, read_library
+from segmenter.templates.library import (
+    LONGEST_TEMPLATE,
+    Library,
+    Template,
+    letter_codes,
+    packed,
+    read_library,
+)
 from segmenter.templates.scoring import evalue, query_scores
 from segmenter.templates.track import add_votes, finish_features
 
@@ -81,11 +88,15 @@ class TemplateSearch:
 def _bundled_index(path: Path | None, checksum: str, cache_folder: Path) -> Index:
     def verified() -> Library:
         if path is None:
-            raise ModelError("the model needs a library of templates that this installation lacks; upgrade segmenter")
+            raise ModelError(
+                "the model needs a library of templates that this installation lacks; upgrade segmenter"
+            )
         try:
             content = path.read_bytes()
         except OSError as error:
-            raise ModelError(f"{path}: cannot read the templates ({error.strerror}); install segmenter again") from error
+            raise ModelError(
+                f"{path}: cannot read the templates ({error.strerror}); install segmenter again"
+            ) from error
         if hashlib.sha256(content).hexdigest() != checksum:
             raise ModelError(f"{path}: the library of templates is damaged; install segmenter again")
         return read_library(io.BytesIO(content))
@@ -134,7 +145,9 @@ def families_of(sequences: Sequence[str], min_identity: float = 0.0) -> NDArray[
         for number, sequence in enumerate(sequences)
         for start in range(0, len(sequence), LONGEST_TEMPLATE)
     ]
-    index = Index(packed([Template("", letters, letters, letters) for _, letters in pieces]))  # no label is read
+    index = Index(
+        packed([Template("", letters, letters, letters) for _, letters in pieces])
+    )  # no label is read
     owners, lengths = np.array([(number, len(sequences[number])) for number, _ in pieces]).T
     links = []
     for number, sequence in enumerate(sequences):

@@ -1,4 +1,4 @@
-"""The first steps of the search: spaced seeds, a count of alike letters around each, and ungapped extension."""
+"""The first steps of the search: spaced seeds, a count of alike letters, and ungapped extension."""
 
 from typing import NamedTuple
 
@@ -101,7 +101,10 @@ def ungapped_matches(
         for shape in range(len(_OFFSETS)):
             for line in range(4):
                 prefetch(places, ranges[at + 3, shape, 0] + 16 * line)
-            first, size = np.uint64(ranges[at, shape, 0]), np.uint64(ranges[at, shape, 1] - ranges[at, shape, 0])
+            first, size = (
+                np.uint64(ranges[at, shape, 0]),
+                np.uint64(ranges[at, shape, 1] - ranges[at, shape, 0]),
+            )
             size = min(size, np.uint64(_MOST_PLACES))
             for offset in range(size):
                 seed_at[waiting + offset], seed_place[waiting + offset] = at, places[first + offset]

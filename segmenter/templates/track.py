@@ -104,7 +104,11 @@ def finish_features(features: Floats) -> None:
                 row[state] *= 2.5 / total
             row[_AGREEMENT] -= 1
             row[_COUNT] = np.sqrt(min(row[_COUNT], np.float32(16))) - 1.5
-            for trust, last, scale in ((_RSA_TRUST, _RSA, 4.0), (_ANGLE_TRUST, _ANGLES + 3, 1.5), (_TRUST, _TRUST, 0.0)):
+            for trust, last, scale in (
+                (_RSA_TRUST, _RSA, 4.0),
+                (_ANGLE_TRUST, _ANGLES + 3, 1.5),
+                (_TRUST, _TRUST, 0.0),
+            ):
                 weight = row[trust]
                 if weight:
                     for column in range(trust + 1, last + 1):

@@ -8,14 +8,18 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
+
 from segmenter._util.scratch import scratch_folder
+from segmenter.cascade.recipe import Recipe
 from segmenter.errors import InputError
 from segmenter.io.labelled import Data, as_chains
-from segmenter.io.profiles import open_profiles
+from segmenter.model.bundled import bundled_libraries
+from segmenter.model.evidence import Evidence, template_search
 from segmenter.model.fitted import check_runtime
 from segmenter.model.model import Model
 from segmenter.model.modelfile import write_model
-from segmenter.runtime import Runtime
+from segmenter.runtime import Choices, Runtime, TemplateChoice
 from segmenter.training.checkpoints import Checkpoints
 from segmenter.training.fit import fit
 from segmenter.training.sources import DEFAULT_RECIPE, RecipeLike, RecipeSource, learned_encoders
@@ -34,6 +38,8 @@ def train(
     profile: PathLike | None = None,
     database: PathLike | None = None,
     alignments: PathLike | None = None,
+    templates: TemplateChoice = True,
+    max_identity: float | None = None,
     runtime: Runtime | None = None,
     checkpoints: PathLike | None = None,
     progress: Callable[[str], None] | None = None,
@@ -57,6 +63,8 @@ def train(
         Replaces the recipe's: "standard", "jpred", "strict", or "none" for eight states.
     profile, database, alignments : path, optional
         For a profile recipe: a folder of profiles, or a database to search and a folder for its alignments.
+    templates, max_identity : optional
+        As for `load_model`. With False, the model never reads templates. A chain never finds itself.
     runtime : Runtime, optional
         How the encoders run.
     checkpoints : path, optional
@@ -80,24 +88,38 @@ def train(
     encoders = learned_encoders(settings)
     check_runtime(name, encoders.values(), runtime)
     needs_profile = any(encoder.needs_profile for encoder in encoders.values())
-    source = open_profiles(
-        name,
-        needs_profile,
-        profile=profile,
-        database=database,
-        alignments=alignments,
-        runtime=runtime,
-        progress=progress,
-    )
+    choices = Choices.of(templates, max_identity, None)
+    settings = _with_library(settings, choices)
+    search = template_search(name, settings, choices, runtime)
+    sources = {"profile": profile, "database": database, "alignments": alignments}
+    evidence = Evidence.open(name, needs_profile, None, runtime, **sources, progress=progress)
     chains = chains or as_chains(data, progress=progress)
-    if source:
-        proteins = source.attach_many(chain.protein for chain in chains)
-        chains = [replace(chain, protein=protein) for chain, protein in zip(chains, proteins, strict=True)]
+    if search:
+        search.prepare()  # so that a bad path is found before the work, and not after it
+    # Templates come later, since each chain is searched under several limits on identity.
+    proteins = evidence.attach_many(chain.protein for chain in chains)
+    chains = [replace(chain, protein=protein) for chain, protein in zip(chains, proteins, strict=True)]
     with nullcontext(checkpoints) if checkpoints else scratch_folder() as folder:
         steps = Checkpoints(Path(folder))
         fitted = fit(
-            chains, settings, encoders, seed, runtime, steps, progress, may_drop_targets=targets is None
+            chains,
+            settings,
+            encoders,
+            seed,
+            runtime,
+            steps,
+            progress,
+            may_drop_targets=targets is None,
+            search=search,
         )
     content = io.BytesIO()
     write_model(fitted, content)
     return Model(fitted, "trained", hashlib.sha256(content.getbuffer()).hexdigest(), runtime)
+
+
+def _with_library(recipe: Recipe, choices: Choices) -> Recipe:
+    """The recipe as the model will record it: with the checksum of its templates, or without any."""
+    templates = recipe.templates if choices.templates else None
+    if templates and not templates.library:
+        templates = msgspec.structs.replace(templates, library=[*bundled_libraries()][-1])
+    return msgspec.structs.replace(recipe, templates=templates)

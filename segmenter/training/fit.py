@@ -24,13 +24,15 @@ from segmenter.model.fitted import Fitted
 from segmenter.records import LabelledProtein
 from segmenter.runtime import Runtime
 from segmenter.targets.target import UNLABELLED
+from segmenter.templates import TemplateSearch
 from segmenter.training.checkpoints import Checkpoints, generator, key_of
 from segmenter.training.corpus import Corpus, Progress
 from segmenter.training.folds import deal_folds
 from segmenter.training.hmm import fit_decoder
 from segmenter.training.lem import fit_lem
-from segmenter.training.levels import fit_level
+from segmenter.training.levels import describe_stage, fit_level
 from segmenter.training.task import Task
+from segmenter.training.templates import MOST_RESIDUES, Posteriors, with_template_stages
 
 
 def fit(
@@ -44,8 +46,12 @@ def fit(
     *,
     may_drop_targets: bool,
     scales: Mapping[str, Standardiser] | None = None,
+    search: TemplateSearch | None = None,
 ) -> Fitted:
-    """`scales` fixes the standardisers of some tracks, so that cascades fitted earlier can share them."""
+    """`scales` fixes the standardisers of some tracks, so that cascades fitted earlier can share them.
+
+    Without `search`, the stage that reads templates is left for the caller to add.
+    """
     targets = [recipe.plan(name).target for name in recipe.targets]
     chains = [chain for chain in chains if any((each.observe(chain) != UNLABELLED).any() for each in targets)]
     if not chains:
@@ -54,7 +60,7 @@ def fit(
     chains = [chains[index] for index in generator(seed).permutation(len(chains))]
     uses_profiles = any(encoder.needs_profile for encoder in encoders.values())
     profiles = [checked_profile(chain.protein) for chain in chains if uses_profiles]
-    folds, method = deal_folds(chains, recipe.folds, generator(seed, "folds"), progress)
+    folds, method = deal_folds(chains, recipe.folds, generator(seed, "folds"), progress, targets)
     corpus = Corpus(chains, checkpoints)
     tasks = _tasks(corpus, recipe, folds, may_drop_targets, progress)
     recipe = recipe.with_targets(tuple(tasks))
@@ -66,7 +72,7 @@ def fit(
         for name, encoder in encoders.items()
     }
 
-    digest, cascades = hashlib.sha256(), {}
+    digest, cascades, held_out = hashlib.sha256(), {}, {}
     for chain in chains:
         digest.update(f"{chain.protein.sequence}\n".encode())
     for profile in profiles:
@@ -76,12 +82,17 @@ def fit(
         for name in recipe.targets:
             task = tasks.pop(name)  # its held-out outputs are large, and are not needed afterwards
             digest.update(task.labels.tobytes())
-            cascades[name] = _cascade(task, seed, progress)
+            cascades[name], posteriors = _cascade(task, seed, progress)
+            if recipe.template_plan(name):
+                held_out[name] = posteriors
     data = {"proteins": len(chains), "residues": residues, "sha256": digest.hexdigest(), "folds_by": method}
     standardisers = {name: standardiser for name, standardiser in found.items() if standardiser}
-    return Fitted(
+    fitted = Fitted(
         recipe.with_encoders(encoders), encoders, standardisers, cascades, {"seed": seed, "data": data}
     )
+    if search and held_out:
+        return with_template_stages(fitted, chains, folds, held_out, search, checkpoints, progress)
+    return fitted
 
 
 def _tasks(
@@ -105,8 +116,9 @@ def _tasks(
     return tasks
 
 
-def _cascade(task: Task, seed: int, progress: Progress) -> Cascade:
-    plan = task.plan
+def _cascade(task: Task, seed: int, progress: Progress) -> tuple[Cascade, Posteriors]:
+    """With the held-out posteriors of the first chains, on which a stage for templates can be fitted."""
+    plan, first = task.plan, task.prefix(MOST_RESIDUES)
     keys = [
         key_of(
             seed,
@@ -119,11 +131,15 @@ def _cascade(task: Task, seed: int, progress: Progress) -> Cascade:
     ]
     for level in plan.levels:
         keys.append(key_of(keys[-1], level, [task.corpus.keys.get(track) for track in level.windows]))
-    return task.corpus.checkpoints.step(
-        key_of(keys[-1], plan.ensemble, plan.hmm, plan.learned.full_grammar),
+    cascade, posteriors = task.corpus.checkpoints.step(
+        key_of(keys[-1], plan.ensemble, plan.hmm, None, plan.learned.full_grammar),
         partial(_fit_cascade, task, keys[1:], seed, progress),
-        lambda stored, record: read_cascade(stored, plan, record),
+        lambda stored, record: (
+            read_cascade(stored, plan, record),
+            stored.take("held-out", len(first.rows), len(task.priors)),
+        ),
     )
+    return cascade, dict(zip(np.flatnonzero(task.folds >= 0).tolist(), first.split(posteriors), strict=False))
 
 
 def _fit_cascade(
@@ -133,12 +149,7 @@ def _fit_cascade(
 
     def note(stage: str, figures: dict[str, Any]) -> None:
         stages[stage] = figures
-        second = f"SOV {figures['sov']:.2f}" if "sov" in figures else f"log loss {figures['log_loss']:.4f}"
-        line = f"{plan.target.name}, {stage}: held-out accuracy {figures['accuracy']:.2f}%, {second}"
-        if task.has_rare_classes:
-            guess = f"always guessing {plan.learned.classes[task.priors.argmax()]}"
-            line += f", MCC {figures['mcc']:.2f} ({guess} gives {100 * task.priors.max():.2f}% and MCC 0)"
-        progress(line)
+        progress(describe_stage(task, stage, figures))
 
     for settings, key in zip(plan.levels, keys, strict=True):
         level, probabilities, figures = fit_level(task, settings, key, seed, progress)
@@ -154,4 +165,6 @@ def _fit_cascade(
     decoder, figures = fit_decoder(task, lem, outputs, progress)
     note("hmm", figures)
     record = {"residues": int(task.scored.sum()), "stages": stages}
-    return cascade_arrays(Cascade(plan, tuple(levels), lem, decoder, record)), record
+    first = task.prefix(MOST_RESIDUES)
+    held_out = {"held-out": lem.posteriors(outputs[: len(first.rows)], first).astype(np.float32)}
+    return cascade_arrays(Cascade(plan, tuple(levels), lem, decoder, record)) | held_out, record

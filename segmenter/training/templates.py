@@ -7,7 +7,6 @@ its own structure and shows the machines templates of every quality.
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import msgspec
@@ -60,7 +59,7 @@ def with_template_stages(
     checkpoints: Checkpoints,
     progress: Progress,
 ) -> Fitted:
-    """`posteriors` has, for each target with a plan for templates, those of the chains that have its labels."""
+    """`posteriors` has, for each target with a plan for templates, those of its labelled chains."""
     recipe, seed = fitted.recipe, fitted.provenance["seed"]
     assert recipe.templates
     numbers = sorted({number for known in posteriors.values() for number in known})
@@ -85,10 +84,15 @@ def with_template_stages(
             stages[name] = _stage(task, seed, progress)
         else:
             progress(f"{name} will not read templates: too few of its labelled residues have one")
-    kept = [(level, tuple(name for name in stages if level in stages[name].plan.levels)) for level in recipe.templates.levels]
+    kept = [
+        (level, tuple(name for name in stages if level in stages[name].plan.levels))
+        for level in recipe.templates.levels
+    ]
     levels = tuple(msgspec.structs.replace(level, targets=names) for level, names in kept if names)
     templates = msgspec.structs.replace(recipe.templates, levels=levels) if levels else None
-    cascades = {name: replace(each, template_stage=stages.get(name)) for name, each in fitted.cascades.items()}
+    cascades = {
+        name: replace(each, template_stage=stages.get(name)) for name, each in fitted.cascades.items()
+    }
     return replace(fitted, recipe=msgspec.structs.replace(recipe, templates=templates), cascades=cascades)
 
 
@@ -117,7 +121,9 @@ def _task(corpus: Corpus, plan: Plan, folds: NDArray[np.int64]) -> Task | None:
 def _stage(task: Task, seed: int, progress: Progress) -> TemplateStage:
     plan, posteriors = task.plan, task.consensus[POSTERIOR_TRACK]
     data = hashlib.sha256(task.labels.tobytes() + task.folds.tobytes() + posteriors.tobytes()).hexdigest()
-    keys = [key_of(seed, plan.target.name, plan.folds, data, task.corpus.keys, level) for level in plan.levels]
+    keys = [
+        key_of(seed, plan.target.name, plan.folds, data, task.corpus.keys, level) for level in plan.levels
+    ]
 
     def fit() -> tuple[dict[str, NDArray], dict[str, Any]]:
         levels, by_level, stages = [], [], {}
@@ -130,7 +136,9 @@ def _stage(task: Task, seed: int, progress: Progress) -> TemplateStage:
         used = (task.corpus.chains[index].protein.templates for index in np.flatnonzero(task.folds >= 0))
         bare = ~np.concatenate([each.covered for each in used if each])
         outputs[bare] = posteriors[bare, None]
-        lem, stages["lem with templates"] = fit_lem(task, outputs, generator(seed, plan.target.name, "/templates"))
+        lem, stages["lem with templates"] = fit_lem(
+            task, outputs, generator(seed, plan.target.name, "/templates")
+        )
         for stage, found in stages.items():
             progress(describe_stage(task, stage, found))
         record = {"residues": int(task.scored.sum()), "stages": stages}

@@ -46,7 +46,7 @@ def stand_in(monkeypatch):
             model.proteins.append(protein)
             yield invent(protein=protein, classes=model.classes)
 
-    def load_model(name, runtime):
+    def load_model(name, runtime, **choices):
         model.runtime = runtime
         return model
 
