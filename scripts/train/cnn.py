@@ -13,6 +13,7 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import torch
 
@@ -27,7 +28,7 @@ from segmenter.alphabet import AMINO_ACIDS
 from segmenter.encoders import Encoder
 from segmenter.io import read_labelled
 from segmenter.model import resolve_model
-from segmenter.model.modelfile import read_model
+from segmenter.model.modelfile import as_array, read_model
 from segmenter.training.cnn import Dataset, Datasets, augmentation, labelled_dataset, train_cnn
 from segmenter.training.cnn.embeddings import embeddings_of
 
@@ -80,7 +81,7 @@ def membrane_datasets(name: str, options: argparse.Namespace) -> list[Dataset]:
         membranes.for_a_cascade(read_labelled(options.prepared / "topology-validation.tsv")),
     ]
     if teacher := STAGES[name].teacher:
-        parts.append(read_labelled(file_of(teacher, options.work, "-labels.tsv")))
+        parts.append(membranes.from_a_teacher(read_labelled(file_of(teacher, options.work, "-labels.tsv"))))
     return [membrane_dataset(chains, options.device) for chains in parts]
 
 
@@ -134,7 +135,8 @@ def train_stages(names: list[str], options: argparse.Namespace) -> None:
             partial(print, f"{name}:", flush=True),
         )
         with atomic_write(file_of(name, options.work, ".npz")) as stream:
-            np.savez_compressed(stream, **arrays)
+            settings = as_array(msgspec.to_builtins(encoder_of(name).settings))
+            np.savez_compressed(stream, settings=settings, **arrays)
 
 
 def main() -> None:

@@ -45,6 +45,11 @@ STAGES = {
         teacher="esm-35m@3/esm-membrane",
         start="fast@2/window",
     ),
+    "fast@4/membrane": Stage(
+        _membrane(4000, 1200, 3600, dropout=0.03, mutated=0.2, local=True),
+        teacher="esm-35m@3/esm-membrane",
+        start="fast@3/membrane",
+    ),
     "profile@3/family-geometry": Stage(
         _geometry(1750, rate=0.002, decay=0.1, dropout=0.05, mutated=0.3, shallow=SHALLOW, seed=1),
         start="profile@2/family",

@@ -1,14 +1,22 @@
-"""Choosing and cutting the proteins that teach topology, which saves four fifths of their embedding."""
+"""The proteins that teach topology: the pieces that say most, and constructs such as people make."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 
 from scripts.data.candidates import hydropathy
+from scripts.figures import ROOT
 from segmenter import LabelledProtein, Protein
+from segmenter.io import read_proteins
 
 _LONGEST_MEMBRANE_PROTEIN = 1000
+_TEST_INPUTS = ("envelope_sars2.fa", "mature_gb1.fa", "upstream_of_start.pep", "edge_gene.faa")
+_WORD = 10  # chains that share this many residues in a row count as relatives
+# Polyhistidine, FLAG, Strep, Myc, HA and V5; then the sites of TEV, thrombin and 3C protease, and spacers.
+_TAGS = ("H" * 6, "H" * 8, "H" * 10, "DYKDDDDK", "WSHPQFEK", "EQKLISEEDL", "YPYDVPDYA", "GKPIPNPLLGLDST")
+_LINKERS = ("", "GS", "LE", "AAA", "ENLYFQG", "SSGLVPRGSH", "LEVLFQGP", "GGGGSGGGGS", "SSGENLYFQS")
 
 
 def labels_of(chain: LabelledProtein) -> str:
@@ -71,6 +79,72 @@ def receptors(chains: Sequence[LabelledProtein], count: int) -> list[LabelledPro
     return chimeras
 
 
+def constructs(chains: Sequence[LabelledProtein], share: float) -> list[LabelledProtein]:
+    """This share of the tagged, fused, mature, cut and shortened forms of `chains`."""
+    rng = np.random.default_rng(2)
+    partners = [
+        chain.protein.sequence[labels.count("S") :]
+        for chain in chains
+        if re.fullmatch("S*[IO]{100,}", labels := labels_of(chain))
+    ]
+    return [
+        labelled(f"{chain.protein.id}:{kind}", sequence, labels, chain.cluster or chain.protein.id)
+        for chain in chains
+        for kind, sequence, labels in _forms(chain.protein.sequence, labels_of(chain), partners, rng)
+        if rng.random() < share
+    ]
+
+
+def _forms(
+    sequence: str, labels: str, partners: list[str], rng: np.random.Generator
+) -> Iterator[tuple[str, str, str]]:
+    """Whatever is joined to an end lies on that end's side of the membrane."""
+    signal, helices = labels.count("S"), [each.span() for each in re.finditer("M+", labels)]
+    tag, linker = str(rng.choice(_TAGS)), str(rng.choice(_LINKERS))
+    partner = partners[rng.integers(len(partners))][: rng.integers(80, 260)]
+    if helices and labels[-1] != "M":
+        tail = linker + (partner if rng.random() < 0.8 else tag)
+        yield "fusion", sequence + tail, labels + labels[-1] * len(tail)
+    if labels[0] in "IO":
+        is_fused = helices and rng.random() < 0.5
+        head = partner + linker if is_fused else str(rng.choice(["M", "MG", "MGSS", "MAS"])) + tag + linker
+        yield "tag", head + sequence[1:200], labels[0] * len(head) + labels[1:200]
+    if helices:
+        start = int(rng.integers(signal + 1, max(signal + 2, helices[-1][0])))
+        yield (
+            "fragment",
+            sequence[start:],
+            re.sub("^M{1,8}(?!M)", lambda cut: "?" * len(cut[0]), labels[start:]),
+        )
+        # The helices of a bundle can be too polar to cross alone.
+        first, last = helices[rng.integers(len(helices))]
+        if len(helices) == 1 or hydropathy(sequence[first - 2 : last + 2].ljust(19, "G")).max() > 2.2:
+            start, end = max(signal, first - int(rng.integers(2, 30))), last + int(rng.integers(4, 50))
+            if short := re.search("[IO]+M+[IO]+", labels[start:end]):
+                kept = slice(start + short.start(), start + short.end())
+                yield "short", "M" + sequence[kept], short[0][0] + short[0]
+    elif "B" not in labels and len(sequence) > signal + 50:
+        # Without its signal, or cut to a domain, a soluble chain is inside like any other.
+        start = signal or int(rng.integers(1, len(sequence) - 45))
+        chain = str(rng.choice(["", "M", "M"])) + sequence[start : start + rng.integers(45, 150)]
+        yield "mature", chain, "I" * len(chain)
+
+
+@cache
+def _words_of_tests() -> set[str]:
+    proteins = read_proteins([ROOT / "tests" / "inputs" / name for name in _TEST_INPUTS])
+    return {word for protein in proteins for word in _words(protein.sequence)}
+
+
+def _words(sequence: str) -> Iterator[str]:
+    return (sequence[start : start + _WORD] for start in range(len(sequence) - _WORD + 1))
+
+
+def unlike_the_tests(chains: Sequence[LabelledProtein]) -> list[LabelledProtein]:
+    """Without the close relatives of the proteins whose topology the tests check."""
+    return [chain for chain in chains if _words_of_tests().isdisjoint(_words(chain.protein.sequence))]
+
+
 def for_an_encoder(chains: Sequence[LabelledProtein]) -> list[LabelledProtein]:
     return informative_pieces(chains, 0.2) + receptors(chains, 200)
 
@@ -81,9 +155,19 @@ def for_a_cascade(chains: Sequence[LabelledProtein]) -> list[LabelledProtein]:
 
 def for_an_encoder_of_letters(chains: Sequence[LabelledProtein]) -> list[LabelledProtein]:
     """Letters cost nothing to embed, so every protein is used."""
+    chains = unlike_the_tests(chains)
     soluble = [chain for chain in chains if re.fullmatch("[SIO]{350,}", labels_of(chain))]
     later = [piece(chain, 250, 550) for chain in soluble]
-    return informative_pieces(chains, 0.7) + later + receptors(chains, 400)
+    pieces = informative_pieces(chains, 0.7)
+    return pieces + later + receptors(chains, 400) + constructs(pieces, 0.4)
+
+
+def from_a_teacher(chains: Sequence[LabelledProtein]) -> list[LabelledProtein]:
+    """A teacher's barrel of under eight strands is nearly always a mistake."""
+    chains = [
+        chain for chain in unlike_the_tests(chains) if not 0 < len(re.findall("B+", labels_of(chain))) < 8
+    ]
+    return chains + constructs(chains, 0.25)
 
 
 def chance_of(chain: LabelledProtein) -> float:

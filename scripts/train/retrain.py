@@ -4,7 +4,8 @@ python -m scripts.train.retrain PREPARED WORK MODEL... [--out DIR] [--device cud
 
 What a model takes from another release, a CNN or a whole cascade, is read from that release. Its own CNNs
 are trained, which needs torch. WORK keeps them, with the features and checkpoints. With --only, the CNNs
-that the model already has, and its other cascades, stay as they are.
+that the model already has, and its other cascades, stay as they are. A model that is not released yet
+is read from DIR by those that draw on it, so name it before them.
 """
 
 import argparse
@@ -20,16 +21,19 @@ import numpy as np
 from scripts.figures import MANIFEST, label_of, recipe_path
 from scripts.train.cnn_stages import STAGES, file_of
 from scripts.train.selections import SELECTIONS
-from segmenter import Runtime
+from segmenter import LabelledProtein, Runtime
 from segmenter._util.files import atomic_write
 from segmenter.cascade.recipe import Recipe, parse_recipe
 from segmenter.cascade.stages import Standardiser
 from segmenter.io import read_labelled
-from segmenter.model import resolve_model
+from segmenter.model import is_bundled, resolve_model
 from segmenter.model.fitted import Fitted
 from segmenter.model.modelfile import read_model, write_model
+from segmenter.model.run import Run
+from segmenter.runtime import Choices
 from segmenter.training.checkpoints import Checkpoints
 from segmenter.training.fit import fit
+from segmenter.training.hmm import Sample, with_best_bonuses, with_calls
 from segmenter.training.sources import learned_encoders
 
 RELEASES = MANIFEST["models"]
@@ -61,12 +65,22 @@ def trained_cnn(stage: str, options: argparse.Namespace) -> Path:
     return weights
 
 
+def file_to_write(label: str, options: argparse.Namespace) -> Path:
+    return (options.out or options.work) / f"{label.partition('@')[0]}.npz"
+
+
+def file_to_read(label: str, options: argparse.Namespace) -> Path:
+    return resolve_model(label) if is_bundled(label) else file_to_write(label, options)
+
+
 def recipe_of(label: str, options: argparse.Namespace) -> Recipe:
     table = tomllib.loads(recipe_path(label).read_text())
-    kept = read_model(resolve_model(label))[0].encoders if options.only else {}
+    kept = read_model(file_to_read(label, options))[0].encoders if options.only else {}
     for track, encoder in table.get("encoders", {}).items():
         if encoder.get("source") == label and track not in kept:
             encoder["source"] = str(trained_cnn(f"{label}/{track}", options))
+        elif "source" in encoder:
+            encoder["source"] = str(file_to_read(encoder["source"], options))
     return parse_recipe(table)
 
 
@@ -76,9 +90,9 @@ def borrowed_by(label: str) -> dict[str, str]:
     return {track: each["source"] for track, each in encoders.items() if each.get("source", label) != label}
 
 
-def kept_from(label: str, targets: list[str], recipe: Recipe) -> Fitted:
+def kept_from(label: str, targets: list[str], recipe: Recipe, options: argparse.Namespace) -> Fitted:
     """Some cascades of an earlier release, which `recipe` must describe as that release did."""
-    earlier, part = read_model(resolve_model(label))[0], recipe.with_targets(tuple(targets))
+    earlier, part = read_model(file_to_read(label, options))[0], recipe.with_targets(tuple(targets))
     if any(_shape(recipe, name) != _shape(earlier.recipe, name) for name in targets):
         sys.exit(f"the recipe of {', '.join(targets)} differs from that of {label}")
     return replace(
@@ -114,9 +128,23 @@ def shared_scales(parts: list[Fitted]) -> dict[str, Standardiser]:
     return scales
 
 
+def with_new_decoder(fitted: Fitted, chains: list[LabelledProtein], runtime: Runtime) -> Fitted:
+    """Give a kept cascade of topology its calls, and also today's weights of the sides if it lacks them."""
+    cascade, posteriors = fitted.cascades["topology"], []
+    for chain in chains:
+        posteriors += Run(fitted, ["topology"], runtime, Choices(), [chain.protein]).posteriors("topology")
+    labels = np.concatenate([cascade.plan.learned.observe(chain) for chain in chains])
+    sample = Sample(cascade.plan, [chain.protein.sequence for chain in chains], labels, np.vstack(posteriors))
+    decoder = cascade.decoder
+    if not decoder.side_reach:
+        decoder = with_best_bonuses(decoder.durations, decoder.priors, sample)
+    cascade = replace(cascade, decoder=with_calls(decoder, sample))
+    return replace(fitted, cascades=fitted.cascades | {"topology": cascade})
+
+
 def retrain(label: str, options: argparse.Namespace) -> Fitted:
     release, recipe = RELEASES[label], recipe_of(label, options)
-    parts = [kept_from(*kept, recipe) for kept in kept_targets(label, recipe, options.only).items()]
+    parts = [kept_from(*kept, recipe, options) for kept in kept_targets(label, recipe, options.only).items()]
     taken = {name for part in parts for name in part.cascades}
     # Topology has proteins of its own, which the other targets' encoders need not read.
     sources = {name: release.get(name, release["train"]) for name in recipe.targets if name not in taken}
@@ -142,7 +170,12 @@ def retrain(label: str, options: argparse.Namespace) -> Fitted:
     recipe = recipe.with_encoders(encoders)
     cascades = {name: replace(cascades[name], plan=recipe.plan(name)) for name in recipe.targets}
     first = next(part for part in parts if recipe.targets[0] in part.cascades)
-    return Fitted(recipe, encoders, shared_scales(parts), cascades, first.provenance)
+    fitted = Fitted(recipe, encoders, shared_scales(parts), cascades, first.provenance)
+    if "decoder" in release:
+        return with_new_decoder(
+            fitted, SELECTIONS[release["decoder"]](options.prepared), Runtime(options.device)
+        )
+    return fitted
 
 
 def main() -> None:
@@ -158,10 +191,10 @@ def main() -> None:
         parser.error(f"unknown model {unknown[0]}; choose from {', '.join(RELEASES)}")
     options.work.mkdir(parents=True, exist_ok=True)
     for label in map(label_of, options.models):
-        path = (options.out or options.work) / recipe_path(label).with_suffix(".npz").name
         fitted = retrain(label, options)
-        with atomic_write(path) as stream:
-            write_model(fitted, stream, borrowed_by(label))
+        borrowed = {track: lender for track, lender in borrowed_by(label).items() if is_bundled(lender)}
+        with atomic_write(file_to_write(label, options)) as stream:
+            write_model(fitted, stream, borrowed)
 
 
 if __name__ == "__main__":

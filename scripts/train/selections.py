@@ -1,5 +1,6 @@
 """The chains that the models learn from. Except for some barrels, no CNN saw a cascade's families."""
 
+import random
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from segmenter.io import read_labelled
 
 PROFILES_PER_CHAIN = 2
 TRAINING_FOLD_BARRELS = 15
+FEW_PIECES = 320
 
 
 def held_out(prepared: Path) -> list[LabelledProtein]:
@@ -71,6 +73,20 @@ def topology_pieces(prepared: Path) -> list[LabelledProtein]:
     return pieces + [chain for chain in seen if "B" in membranes.labels_of(chain)][:TRAINING_FOLD_BARRELS]
 
 
+def topology_constructs(prepared: Path) -> list[LabelledProtein]:
+    """For a cascade on letters, which cost nothing to embed: those pieces, and constructs made of them."""
+    pieces = membranes.unlike_the_tests(topology_pieces(prepared))
+    return pieces + membranes.constructs(pieces, 0.5)
+
+
+def few_topology_pieces(prepared: Path) -> list[LabelledProtein]:
+    """For the decoder of a large ESM-2 model: that fold's barrels, and a sample of its shorter pieces."""
+    pieces = membranes.for_a_cascade(read_labelled(prepared / "topology-validation.tsv"))
+    barrels = [chain for chain in pieces if "B" in membranes.labels_of(chain)]
+    short = [chain for chain in pieces if chain not in barrels and len(chain.protein.sequence) <= 400]
+    return barrels + random.Random(0).sample(short, FEW_PIECES)
+
+
 SELECTIONS = {
     select.__name__: select
     for select in (
@@ -79,5 +95,7 @@ SELECTIONS = {
         held_out_with_profiles,
         held_out_with_known_profiles,
         topology_pieces,
+        topology_constructs,
+        few_topology_pieces,
     )
 }

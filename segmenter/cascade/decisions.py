@@ -2,9 +2,12 @@
 
 A cascade may learn finer classes than its target reports, and then their probabilities are summed. It may
 also lie within a coarser target, which then decides how much probability each group of its classes has.
+Another target may rule out all but its background at some residues, as a membrane helix rules out disorder.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +15,7 @@ from numpy.typing import NDArray
 from segmenter.cascade.cascade import Cascade
 from segmenter.cascade.recipe import Plan
 from segmenter.cascade.windows import Layout
+from segmenter.hmm.topology import Topology
 from segmenter.records import Output
 from segmenter.targets import Target
 
@@ -29,25 +33,36 @@ class Decision:
     labels: Indices  # (n,)
     probabilities: Floats  # (n, Q)
     values: dict[str, Floats]  # those read from finer classes, each (n,)
+    calls: Sequence[Mapping[str, Any]] = ()  # about each chain
 
     def outputs(self, layout: Layout) -> list[Output]:
         """One for each chain. They are copies, or a caller who keeps one would keep its neighbours' too."""
         states, outputs, start = self.target.decode(self.labels), [], 0
-        for length in layout.lengths.tolist():
+        for chain, length in enumerate(layout.lengths.tolist()):
             span = slice(start, start := start + length)
             values = {name: column[span].copy() for name, column in self.values.items()}
-            outputs.append(Output(self.target, states[span], self.probabilities[span].copy(), values or None))
+            probabilities, calls = self.probabilities[span].copy(), self.calls[chain] if self.calls else {}
+            outputs.append(Output(self.target, states[span], probabilities, values or None, calls))
         return outputs
 
 
-def decide(cascade: Cascade, posteriors: Floats, layout: Layout, coarse: Decision | None) -> Decision:
-    """`coarse` is the decision of the target that this one lies within, if there is one."""
+def decide(cascade: Cascade, posteriors: Floats, layout: Layout, earlier: Mapping[str, Decision]) -> Decision:
+    """`earlier` holds the decision of any target that this one lies within, or is constrained by."""
     plan, allowed = cascade.plan, None
-    if coarse:
+    if plan.own.within:
+        coarse = earlier[plan.own.within]
         parents = coarse.target.parents_of(plan.learned)
         posteriors = posteriors * (coarse.probabilities / _summed(posteriors, parents))[:, parents]
         allowed = parents == coarse.labels[:, None]
     probabilities, values = _reported(plan, posteriors)
+    if plan.own.constrained_by:
+        other, is_background = earlier[plan.own.constrained_by], _among(plan.target, plan.target.background)
+        ruled_out = _among(other.target, plan.target.ruled_out_by)[other.labels, None]
+        probabilities, allowed = np.where(ruled_out, is_background, probabilities), is_background | ~ruled_out
+    if plan.own.one_basin:
+        basins = np.array([_among(plan.target, basin) for basin in plan.target.basins]).argmax(axis=0)
+        allowed = basins == _summed(posteriors, basins).argmax(axis=1)[:, None]
+        values = {value.name: value.expected(posteriors * allowed) for value in plan.target.values}
     if ranges := next((each for each in plan.target.values if each.cuts and each.name in values), None):
         labels = np.digitize(values[ranges.name], ranges.cuts)
     else:
@@ -55,6 +70,15 @@ def decide(cascade: Cascade, posteriors: Floats, layout: Layout, coarse: Decisio
         if plan.learned is not plan.target:
             labels = plan.target.parents_of(plan.learned)[labels]
     return Decision(plan.target, labels, probabilities, values)
+
+
+def joined(plan: Plan, chains: Sequence[Topology]) -> Decision:
+    """The decision that holds these chains' topologies."""
+    labels, probabilities, calls = zip(*chains, strict=True)
+    parents = plan.target.parents_of(plan.learned)
+    return Decision(
+        plan.target, parents[np.concatenate(labels)], _summed(np.vstack(probabilities), parents), {}, calls
+    )
 
 
 def most_probable(plan: Plan, posteriors: Floats) -> Decision:
@@ -68,6 +92,10 @@ def _reported(plan: Plan, posteriors: Floats) -> tuple[Floats, dict[str, Floats]
         return posteriors, {}
     values = {value.name: value.expected(posteriors).round(_PLACES) for value in plan.learned.values}
     return _summed(posteriors, plan.target.parents_of(plan.learned)), values
+
+
+def _among(target: Target, letters: str) -> NDArray[np.bool_]:
+    return np.array([letter in letters for letter in target.classes])
 
 
 def _summed(posteriors: Floats, parents: Indices) -> Floats:

@@ -18,6 +18,7 @@ from segmenter.machines import MACHINES
 from segmenter.records.templates import TEMPLATE_FEATURES
 from segmenter.targets import Target, get_target, known_annotations, known_targets
 from segmenter.targets.custom import LabelRecipe
+from segmenter.targets.topology import TOPOLOGY
 
 _PLAIN_TRACKS = (RESIDUE_TRACK, "composition", "profile")  # these need no table of their own
 _TEMPLATE_TRACKS = (TEMPLATE_TRACK, POSTERIOR_TRACK, RESIDUE_TRACK)
@@ -122,6 +123,14 @@ class TargetRecipe(_Table, frozen=True):
     hmm: HmmRecipe | None = None
     subclasses: bool = False  # whether the cascade learns the target's finer classes
     within: str = ""  # a coarser target that this one's states must reduce to
+    constrained_by: str = ""  # a target whose result rules out some of this one's classes
+    calls: bool = False  # whether topology comes with the calls about the whole protein
+    one_basin: bool = False  # whether the values are means over the most probable basin alone
+
+    def among(self, targets: tuple[str, ...]) -> "TargetRecipe":
+        """Without its ties to any other targets."""
+        ties = {key: "" for key in ("within", "constrained_by") if getattr(self, key) not in targets}
+        return replace(self, **ties)
 
 
 class Recipe(_Table, frozen=True, dict=True):
@@ -167,6 +176,14 @@ class Recipe(_Table, frozen=True, dict=True):
             coarse = self.target(own.within)
             is_finer = coarse.annotations == target.annotations and len(coarse.states) < len(target.states)
             _require(is_finer, f"the classes of {target.name} do not lie within those of {own.within}")
+        if other := own.constrained_by:
+            _require(other in self.targets, f"{other!r} is not among the recipe's targets")
+            _require(other == target.constrained_by, f"{other} cannot constrain {target.name}")
+        if own.calls:
+            _require(target.name == TOPOLOGY.name and own.subclasses, "calls need topology with subclasses")
+        elif target.name == TOPOLOGY.name:
+            _require(not own.constrained_by, "topology can be constrained only with calls = true")
+        _require(target.basins or not own.one_basin, f"the target {target.name} has no basins")
         known = [*_PLAIN_TRACKS, *self.encoders]
         for level in levels:
             for track in level.windows:
@@ -209,11 +226,7 @@ class Recipe(_Table, frozen=True, dict=True):
         levels = tuple(replace(level, targets=left) for level, left in kept if left or not level.targets)
         tracks = {track for level in levels for track in level.windows}
         encoders = {name: table for name, table in self.encoders.items() if name in tracks}
-        only = {
-            name: own if own.within in names else replace(own, within="")
-            for name, own in self.only.items()
-            if name in names
-        }
+        only = {name: own.among(names) for name, own in self.only.items() if name in names}
         labels = {name: table for name, table in self.labels.items() if name in names}
         templates = self.templates if self.templates and any(map(self.templates.levels_of, names)) else None
         return replace(
@@ -240,7 +253,8 @@ class Recipe(_Table, frozen=True, dict=True):
         if new in self.targets:
             return self.with_targets(swap(self.targets))
         levels = tuple(replace(level, targets=swap(level.targets)) for level in self.levels)
-        only = dict(zip(swap(tuple(self.only)), self.only.values(), strict=True))
+        tables = (own.among(swap(self.targets)) for own in self.only.values())
+        only = dict(zip(swap(tuple(self.only)), tables, strict=True))
         return replace(self, targets=swap(self.targets), levels=levels, only=only)
 
     def plan(self, name: str) -> "Plan":
@@ -251,7 +265,7 @@ class Recipe(_Table, frozen=True, dict=True):
             widths[level.name] = len(learned.classes)
             widths[level.name + SURROUNDINGS] = SURROUNDINGS_PER_CLASS * len(learned.classes)
         ensemble, hmm = own.ensemble or self.ensemble, own.hmm or self.hmm
-        return Plan(target, learned, own.within, levels, self.folds, ensemble, hmm, widths)
+        return Plan(target, learned, own, levels, self.folds, ensemble, hmm, widths)
 
     def template_plan(self, name: str) -> "Plan | None":
         """The plan of the target's template stage, if it has one."""
@@ -276,7 +290,7 @@ class Plan(msgspec.Struct, frozen=True, dict=True):
 
     target: Target  # what it reports
     learned: Target  # what its stages classify: the target, or its subclasses
-    within: str
+    own: TargetRecipe
     levels: tuple[LevelRecipe, ...]
     folds: int
     ensemble: EnsembleRecipe

@@ -24,7 +24,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
 MOST_DENSE_STATES = 24  # hmmlearn's time grows with their square
-_RULED_OUT = -1e12  # hmmlearn refuses infinite observations
+RULED_OUT = -1e12  # hmmlearn refuses infinite observations
 
 
 @dataclass(frozen=True)
@@ -49,14 +49,18 @@ class Decoder:
 
         Each length must have a path. `allowed`, (n, Q), may rule out classes at single residues.
         """
+        emissions = self.emissions(posteriors, lengths)
+        if allowed is not None:
+            emissions[~allowed] = RULED_OUT
+        return self.durations.emits[best_states(self.durations, emissions, lengths)]
+
+    def emissions(self, posteriors: Floats, lengths: Indices | None = None) -> Floats:
+        """Their logarithms, (n, Q)."""
         emissions = self._logarithms(posteriors, self._side_weights(posteriors, lengths))
         emissions -= self.prior_exponent * self._logarithms(self.priors, self.side_weight)
         if self.bonuses:
             emissions += self.bonuses
-        emissions *= self.posterior_exponent
-        if allowed is not None:
-            emissions[~allowed] = _RULED_OUT
-        return self.durations.emits[best_states(self.durations, emissions, lengths)]
+        return emissions * self.posterior_exponent
 
     def _side_weights(self, posteriors: Floats, lengths: Indices | None) -> Floats | float:
         if not self.side_reach:

@@ -8,6 +8,7 @@ From there a segment ends with the probability hazard[d], so that
 Where the grammar sets no longest length, the last state repeats, which gives a geometric tail.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.errors import InputError
-from segmenter.hmm.sparse import Trellis, trellis_of
+from segmenter.hmm.sparse import Segments, Trellis, trellis_of
 from segmenter.targets import Target
 
 Floats = NDArray[np.float64]
@@ -25,27 +26,42 @@ Indices = NDArray[np.int64]
 _LONGEST_PERIOD = 50_000
 
 
-class Structure:
-    """What a target's grammar allows, as arrays. D is the largest number of residues that a state counts."""
+@dataclass(frozen=True)
+class GrammarArrays:
+    """What a grammar allows. D is the largest number of residues that a state counts."""
 
-    def __init__(self, target: Target, durations: int) -> None:
+    names: tuple[str, ...]
+    emits: Indices  # (K,)
+    depths: Indices  # (K,)
+    may_stop: Flags  # (K, D)
+    may_continue: Flags  # (K, D)
+    may_follow: Flags  # (K, K)
+    may_start: Flags  # (K,)
+    may_end: Flags  # (K,)
+
+    @classmethod
+    def of(cls, target: Target, durations: int) -> "GrammarArrays":
         grammar = target.full_grammar
-        self.names, rules = tuple(grammar.states), grammar.states.values()
-        self.emits = np.array([target.classes.index(rule.emits) for rule in rules])  # (K,)
-        self.depths = np.array([rule.depth(durations) for rule in rules])  # (K,)
-        lengths = np.arange(1, self.depths.max() + 1)
-        self.may_stop: Flags = lengths >= np.array([[rule.shortest] for rule in rules])  # (K, D)
-        self.may_continue: Flags = lengths < np.array([[rule.longest or np.inf] for rule in rules])  # (K, D)
-        self.may_follow = np.array([np.isin(self.names, rule.next or ()) for rule in rules])  # (K, K)
-        self.may_start = np.isin(self.names, grammar.start or ())
-        self.may_end = np.isin(self.names, grammar.end or ())
+        names, rules = tuple(grammar.states), grammar.states.values()
+        depths = np.array([rule.depth(durations) for rule in rules])
+        lengths = np.arange(1, depths.max() + 1)
+        return cls(
+            names,
+            np.array([target.classes.index(rule.emits) for rule in rules]),
+            depths,
+            lengths >= np.array([[rule.shortest] for rule in rules]),
+            lengths < np.array([[rule.longest or np.inf] for rule in rules]),
+            np.array([np.isin(names, rule.next or ()) for rule in rules]),
+            np.isin(names, grammar.start or ()),
+            np.isin(names, grammar.end or ()),
+        )
 
 
 @dataclass(frozen=True)
 class DurationModel:
     """Whatever the structure forbids has a probability of exactly zero."""
 
-    structure: Structure
+    structure: GrammarArrays
     hazards: Floats  # (K, D)
     successors: Floats  # (K, K); a row of zeros for a state that nothing may follow
     starts: Floats  # (K,)
@@ -99,6 +115,39 @@ class DurationModel:
     @cached_property
     def trellis(self) -> Trellis:
         return trellis_of(self.emits, self.initial, self.is_final, self.transitions)
+
+    @cached_property
+    def segments(self) -> Segments:
+        firsts = np.r_[0, np.cumsum(self.structure.depths)]
+        sources, destinations = np.nonzero(self.successors)
+        places = (each.astype(np.uint32) for each in (self.structure.emits, firsts, sources, destinations))
+        hazards, chances = self.hazards[self.owners, self._steps], self.successors[sources, destinations]
+        return Segments(*places, chances, hazards, self.is_final.astype(np.float64))
+
+    def restricted(self, counted: int, fewest: int, never: Collection[int]) -> "DurationModel":
+        """Only the paths that have `fewest` segments of the class `counted`, or more, and none of `never`.
+
+        They keep their probabilities. Each state is copied for each count that it can be reached with.
+        """
+        old, size = self.structure, len(self.starts)
+        counts, parents = np.divmod(np.arange((fewest + 1) * size), size)
+        gains, is_allowed = old.emits[parents] == counted, ~np.isin(old.emits[parents], list(never))
+        follows = old.may_follow[np.ix_(parents, parents)] & is_allowed
+        follows &= counts == np.minimum(counts[:, None] + gains, fewest)
+        starts = old.may_start[parents] & is_allowed & (counts == np.minimum(gains, fewest))
+        ends = old.may_end[parents] & (counts == fewest)
+        leads_to = np.linalg.matrix_power(follows | np.eye(len(parents), dtype=bool), len(parents))
+        kept = np.flatnonzero(leads_to[starts].any(axis=0) & leads_to[:, ends].any(axis=1))
+        parents, follows, starts = parents[kept], follows[np.ix_(kept, kept)], starts[kept]
+        structure = GrammarArrays(
+            tuple(old.names[parent] for parent in parents),
+            *(each[parents] for each in (old.emits, old.depths, old.may_stop, old.may_continue)),
+            follows,
+            starts,
+            ends[kept],
+        )
+        successors = self.successors[np.ix_(parents, parents)] * follows
+        return DurationModel(structure, self.hazards[parents], successors, self.starts[parents] * starts)
 
     def has_path(self, length: int) -> bool:
         """Whether the grammar allows any path of this many residues."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.hmm.decoder import best_states
-from segmenter.hmm.durations import DurationModel, Structure
+from segmenter.hmm.durations import DurationModel, GrammarArrays
 from segmenter.targets.target import UNLABELLED
 
 Labels = NDArray[np.integer]
@@ -14,7 +14,7 @@ Labels = NDArray[np.integer]
 _MISMATCH = -20.0  # in nats: far more than any one transition costs
 
 
-def estimate_durations(structure: Structure, chains: Iterable[Labels]) -> tuple[DurationModel, int]:
+def estimate_durations(structure: GrammarArrays, chains: Iterable[Labels]) -> tuple[DurationModel, int]:
     """The model of these chains' class indices, and the number of chains that break the grammar.
 
     Labels do not say which of several states emitted a class, so each chain is first parsed: it is decoded,
@@ -40,7 +40,7 @@ def _stretches(states: Labels, is_kept: NDArray[np.bool_]) -> Iterator[Labels]:
         yield states[start:end]
 
 
-def _counted(structure: Structure, stretches: Iterable[Labels]) -> DurationModel:
+def _counted(structure: GrammarArrays, stretches: Iterable[Labels]) -> DurationModel:
     ended, continued = np.ones((2, *structure.may_stop.shape))
     successors, starts = np.ones(structure.may_follow.shape), np.ones(len(structure.names))
     for states in stretches:

@@ -12,7 +12,8 @@ from segmenter.cascade.recipe import LevelRecipe, Plan
 from segmenter.cascade.stages import CALIBRATION_BOUNDS, FoldModel, Lem, Level
 from segmenter.cascade.windows import ONE_HOT, RESIDUE_TRACK
 from segmenter.hmm.decoder import Decoder
-from segmenter.hmm.durations import DurationModel, Structure
+from segmenter.hmm.durations import DurationModel, GrammarArrays
+from segmenter.hmm.topology import Calibration, TypeDecoder
 from segmenter.model.archive import Archive
 
 Arrays = dict[str, NDArray]
@@ -42,6 +43,8 @@ def cascade_arrays(cascade: Cascade) -> Arrays:
         arrays["hmm/side_reach"] = np.array([decoder.side_reach], dtype=np.float64)
     if decoder.bonuses:
         arrays["hmm/bonuses"] = np.array(decoder.bonuses)
+    if isinstance(decoder, TypeDecoder):
+        arrays["hmm/calls"] = np.array(decoder.calibration)
     return arrays
 
 
@@ -130,7 +133,7 @@ def _decoder(archive: Archive, plan: Plan, priors: NDArray) -> Decoder:
     def take(name: str, *shape: int) -> NDArray[np.float64]:
         return archive.take(f"hmm/{name}", *shape, dtype=np.float64)
 
-    structure = Structure(plan.learned, plan.hmm.durations)
+    structure = GrammarArrays.of(plan.learned, plan.hmm.durations)
     states, depth = structure.may_stop.shape
     durations = DurationModel(
         structure, take("hazards", states, depth), take("successors", states, states), take("starts", states)
@@ -143,6 +146,10 @@ def _decoder(archive: Archive, plan: Plan, priors: NDArray) -> Decoder:
     reach = take("side_reach", 1).item() if sides and "hmm/side_reach" in archive else 0
     if reach not in range(_LONGEST_SIDE_REACH + 1):
         raise ValueError("hmm/side_reach is out of range")
-    return Decoder(
-        durations, priors, posterior_exponent, prior_exponent, sides, side_weight, bonuses, int(reach)
-    )
+    fields = durations, priors, posterior_exponent, prior_exponent, sides, side_weight, bonuses, int(reach)
+    if not plan.own.calls:
+        return Decoder(*fields)
+    calibration = Calibration(*take("calls", len(Calibration._fields)).tolist())
+    if min(calibration.slope, calibration.site_slope) <= 0:
+        raise ValueError("hmm/calls is out of range")
+    return TypeDecoder(*fields, calibration)

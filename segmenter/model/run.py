@@ -2,24 +2,33 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
+from typing import cast
 
 from numpy.typing import NDArray
 
 from segmenter.alphabet import UNKNOWN, encode_residues
 from segmenter.cascade.cascade import Cascade, Posteriors
-from segmenter.cascade.decisions import Decision, decide, most_probable
+from segmenter.cascade.decisions import Decision, decide, joined, most_probable
 from segmenter.cascade.windows import RESIDUE_TRACK, Layout, template_track
+from segmenter.hmm.topology import SIGNAL, STRAND, Topology, TypeDecoder, later_starts
 from segmenter.model.fitted import Fitted
 from segmenter.records import Prediction, Protein
+from segmenter.records.prediction import missing_ends
 from segmenter.runtime import Choices, Runtime
+from segmenter.targets.topology import TOPOLOGY
 
 FINAL_STAGE, WITHOUT_TEMPLATES = "hmm", "hmm without templates"
+_MOST_HELIX_IN_A_BARREL = 0.35  # the mean probability of helix along its strands
 
 
 def needed_cascades(fitted: Fitted, names: Sequence[str]) -> dict[str, Cascade]:
-    """A coarser target runs first, asked for or not, so that no result depends on the request."""
-    coarser = [within for name in names if (within := fitted.cascades[name].plan.within)]
-    return {name: fitted.cascades[name] for name in (*coarser, *names)}
+    """Those that others rest on run first, asked for or not, so that no result depends on the request."""
+    plans = [fitted.cascades[name].plan for name in names]
+    first = [plan.own.within for plan in plans]
+    # Topology asks for three states itself, and only for the few chains that it takes for barrels.
+    first += [plan.own.constrained_by for plan in plans if not plan.own.calls]
+    return {name: fitted.cascades[name] for name in (*first, *names) if name}
 
 
 class Run:
@@ -34,6 +43,7 @@ class Run:
         proteins: list[Protein],
     ) -> None:
         self._names, self._choices, self._proteins = names, choices, proteins
+        self._fitted, self._runtime = fitted, runtime
         self._cascades = needed_cascades(fitted, names)
         self._layout = layout = Layout([len(protein.sequence) for protein in proteins])
         wanted = frozenset().union(*(cascade.plan.tracks for cascade in self._cascades.values()))
@@ -50,6 +60,10 @@ class Run:
             tracks[RESIDUE_TRACK] = layout.track(codes)
             for name, stage in stages.items():
                 self._templated[name] = stage.run(tracks, layout, covered, self._plain[name][1])
+
+    def posteriors(self, name: str) -> list[Posteriors]:
+        """Each chain's, from the LEM and without templates."""
+        return self._layout.split(self._plain[name][1])
 
     def predictions(self, label: str) -> list[Prediction]:
         decisions = self._decisions(self._plain | self._templated)
@@ -97,8 +111,39 @@ class Run:
     def _decisions(self, runs: dict[str, tuple[NDArray, Posteriors]]) -> dict[str, Decision]:
         decisions: dict[str, Decision] = {}
         for name, cascade in self._cascades.items():
-            decisions[name] = decide(cascade, runs[name][1], self._layout, decisions.get(cascade.plan.within))
+            if cascade.plan.own.calls:
+                decisions[name] = self._topologies
+            else:
+                decisions[name] = decide(cascade, runs[name][1], self._layout, decisions)
         return decisions
+
+    @cached_property
+    def _topologies(self) -> Decision:
+        chains = zip(self._proteins, self.posteriors(TOPOLOGY.name), strict=True)
+        return joined(self._cascades[TOPOLOGY.name].plan, [self._topology(*chain) for chain in chains])
+
+    def _topology(self, protein: Protein, posteriors: Posteriors) -> Topology:
+        cascade, organism = self._cascades[TOPOLOGY.name], self._choices.organism
+        decoder = cast(TypeDecoder, cascade.decoder)
+        never = (SIGNAL,) if missing_ends(protein) in ("N", "both") else ()
+        found = decoder.call(protein.sequence, posteriors, organism, never)
+        for start in later_starts(protein.sequence, posteriors, found) if never else ():
+            rest = Protein(protein.id, protein.sequence[start:])
+            later = decoder.call(rest.sequence, self._alone(TOPOLOGY.name, rest), organism)
+            if later.is_surely_secreted:
+                found = later.after(start)
+                break
+        if (structure := cascade.plan.own.constrained_by) and (strands := found.labels == STRAND).any():
+            helix = self._fitted.cascades[structure].plan.learned.classes.index("H")
+            if self._alone(structure, protein)[strands, helix].mean() > _MOST_HELIX_IN_A_BARREL:
+                return decoder.call(protein.sequence, posteriors, organism, (*never, STRAND))
+        return found
+
+    def _alone(self, name: str, protein: Protein) -> Posteriors:
+        """One more run, of one target on one chain."""
+        return Run(self._fitted, [name], self._runtime, Choices(templates=False), [protein]).posteriors(name)[
+            0
+        ]
 
     def _reported_proteins(self) -> list[Protein]:
         """Without the templates' features, which are several times as large as a prediction."""

@@ -72,19 +72,6 @@ class Output:
         """The target's continuous values by name, such as burial's "rsa". Each has shape (L,)."""
         return self.read_out or {each.name: each.expected(self.probabilities) for each in self.target.values}
 
-    @property
-    def expected(self) -> Floats:
-        """The first of `values`, or zeros if the target has none."""
-        return next(iter(self.values.values()), np.zeros(len(self.states)))
-
-    def hidden_at(self, residues: NDArray[np.bool_]) -> "Output":
-        """This output with its background class, and no doubt of it, at these residues."""
-        states = np.frombuffer(self.states.encode(), dtype=np.uint8).copy()
-        states[residues] = ord(self.target.background)
-        certain = np.array(self.classes) == self.target.background
-        probabilities = np.where(residues[:, None], certain, self.probabilities)
-        return Output(self.target, states.tobytes().decode(), probabilities, self.read_out)
-
 
 def _codes(letters: str) -> NDArray[np.uint8]:
     return np.frombuffer(letters.encode(), dtype=np.uint8)

@@ -139,21 +139,6 @@ class Prediction:
         owner, title = next((owner, value.title) for owner, value in values if value.name == name)
         raise ModelError(f'{title} comes with the target {owner}: predict with targets="all"')
 
-    def shown(self, name: str) -> Output:
-        """One target's output as pictures and summaries show it: a signal peptide is not disorder.
-
-        Parameters
-        ----------
-        name : str
-            The target, which must be among `outputs`.
-        """
-        output = self.outputs[name]
-        for other in self.outputs.values():
-            for letter in other.target.hides.get(name, ""):
-                if letter in other.states:
-                    output = output.hidden_at(np.frombuffer(other.states.encode(), np.uint8) == ord(letter))
-        return output
-
     @property
     def summary(self) -> dict[str, Any]:
         """What the outputs say of the whole protein, such as its "type" and its "disordered_regions"."""
@@ -204,7 +189,7 @@ class Prediction:
         return seqrecord(self.protein, list(self.outputs.values()))
 
     def _repr_html_(self) -> str:
-        return notebook_html(self.protein, list(self.outputs.values()), self.model)
+        return notebook_html(self.protein, list(self.outputs.values()), self.model, self.summary)
 
 
 def summary_names(targets: Iterable[Target], *, templated: bool) -> list[str]:

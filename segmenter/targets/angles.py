@@ -43,5 +43,6 @@ ANGLES = Target(
         Value("phi", "Phi", _PHI, _DEGREES, circular=True),
         Value("psi", "Psi", _PSI, _DEGREES, circular=True),
     ),
+    basins=("agd", "bcepqz", "lm", "x"),
 )
 TARGETS = (ANGLES,)

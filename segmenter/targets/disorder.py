@@ -31,5 +31,7 @@ DISORDER = Target(
     background="O",
     annotations=(_FLAGS,),
     summarise=_summarise,
+    constrained_by="topology",
+    ruled_out_by="SMB",
 )
 TARGETS = (DISORDER,)

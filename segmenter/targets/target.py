@@ -72,13 +72,16 @@ class Target:
         By default, any class may follow any other.
     summarise : callable
         From a chain's states to named facts about the whole chain. It gives the same names for any string.
-    hides : mapping of str to str
-        Another target's name, and those of this one's classes under which pictures and summaries hide it.
+    constrained_by, ruled_out_by : str
+        The target that a recipe may let constrain this one, and those of its classes at which this one has
+        only its background.
+    basins : tuple of str
+        Groups of classes, between which a mean of their values would be meaningless.
     subclasses : Target, optional
         Finer classes, which a recipe may have the cascade learn in the place of these.
     reduction : mapping of str to str
         The class that each finer class belongs to.
-    merit : callable, optional
+    decoding_score : callable, optional
         From lists of observed and decoded states to a score, which the choice of a decoder maximises.
         By default that is segment overlap, at little cost in accuracy.
     sides : str
@@ -96,10 +99,14 @@ class Target:
     values: tuple[Value, ...] = ()
     grammar: Grammar | None = field(default=None, hash=False, repr=False)
     summarise: Callable[[str], dict[str, Any]] = field(default=_no_facts, compare=False, repr=False)
-    hides: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    constrained_by: str = field(default="", repr=False)
+    ruled_out_by: str = field(default="", repr=False)
+    basins: tuple[str, ...] = field(default=(), repr=False)
     subclasses: "Target | None" = field(default=None, compare=False, repr=False)
     reduction: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
-    merit: Callable[[list[str], list[str]], float] | None = field(default=None, compare=False, repr=False)
+    decoding_score: Callable[[list[str], list[str]], float] | None = field(
+        default=None, compare=False, repr=False
+    )
     sides: str = field(default="", repr=False)
     renames: Mapping[str, State] = field(default_factory=dict, compare=False, repr=False)
 

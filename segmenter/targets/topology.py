@@ -13,6 +13,8 @@ from segmenter.targets.runs import runs_of
 from segmenter.targets.target import State, Target
 
 _SIGNAL, _HELIX, _STRAND = (11, 80), (9, 35), (5, 16)  # shortest and longest
+LONGEST_SIGNAL = _SIGNAL[1]
+FEWEST_STRANDS = 4  # of a barrel, in a model that makes calls
 _HAIRPIN = 2  # the fewest residues in which a chain turns back
 _AFTER_THE_SIGNAL = ("outside", "periplasm")
 _END_TOLERANCE = 5
@@ -55,7 +57,7 @@ def _summarise(states: str) -> dict[str, Any]:
     }
 
 
-def _merit(observed: list[str], decoded: list[str]) -> float:
+def _sum_of_f1_scores(observed: list[str], decoded: list[str]) -> float:
     """The sum of the F1 scores of signals, helices and strands, by segment and by protein.
 
     A segment that enters the membrane from the wrong side counts half.
@@ -93,9 +95,9 @@ _PLAIN = Target(
     annotations=(Annotation("topology", "SMBIO", synonyms=dict(zip("PH12U", "IMIO?", strict=True))),),
     grammar=_grammar({"signal": Rule("S", *_SIGNAL, next=_AFTER_THE_SIGNAL)}),
     summarise=_summarise,
-    hides={"disorder": "S"},
+    constrained_by="ss3",  # a barrel is not made of helices
     reduction={"C": "S"},
-    merit=_merit,
+    decoding_score=_sum_of_f1_scores,
     sides="IO",
     renames={"B": replace(_STATES[3], name="periplasm", term=_STATES[4].term)},
 )
@@ -109,7 +111,7 @@ def _labels_with_cleavage(chain: Any) -> NDArray[np.int8]:
 
 
 # The residues before a cleavage site have a pattern of their own, which the signal as a whole blurs.
-_WITH_CLEAVAGE = replace(
+WITH_CLEAVAGE = replace(
     _PLAIN,
     states=(*_STATES, State("C", "last residue of the signal", "#B37400")),
     labels=_labels_with_cleavage,
@@ -120,5 +122,5 @@ _WITH_CLEAVAGE = replace(
         }
     ),
 )
-TOPOLOGY = replace(_PLAIN, subclasses=_WITH_CLEAVAGE)
+TOPOLOGY = replace(_PLAIN, subclasses=WITH_CLEAVAGE)
 TARGETS = (TOPOLOGY,)

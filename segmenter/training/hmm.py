@@ -1,33 +1,86 @@
 """Fitting the HMM: counting its transitions, and choosing how strongly its emissions weigh against them."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from itertools import product
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from itertools import compress, product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize
 
 from segmenter import metrics
+from segmenter.cascade.recipe import Plan
 from segmenter.cascade.stages import Lem
 from segmenter.cascade.windows import Layout
 from segmenter.errors import InputError
 from segmenter.hmm.decoder import Decoder
-from segmenter.hmm.durations import DurationModel, Structure
+from segmenter.hmm.durations import DurationModel, GrammarArrays
 from segmenter.hmm.estimation import estimate_durations
-from segmenter.targets import UNKNOWN_LABEL
+from segmenter.hmm.topology import (
+    BARREL,
+    CLEAVAGE,
+    HELICAL,
+    HELIX,
+    SIGNAL,
+    SOLUBLE,
+    STRAND,
+    Calibration,
+    TypeDecoder,
+    sums_of,
+)
+from segmenter.targets import UNKNOWN_LABEL, known_targets
 from segmenter.targets.target import UNLABELLED
 from segmenter.training.levels import class_figures
 from segmenter.training.task import Task
 
-Figures = dict[str, float]
+Figures = dict[str, Any]
 
 _SAMPLE, _SAMPLE_WITH_RARE_CLASSES = 150_000, 400_000  # residues
-_POSTERIOR_EXPONENTS = (2.0, 4.0, 8.0, 16.0)
-_POSTERIOR_EXPONENTS_WITH_A_GRAMMAR = (0.5, 1.0, 2.0, 4.0, 8.0)  # its transitions know more
-_PRIOR_EXPONENTS = (0.0, 0.15, 0.3, 0.5)
+# The values of a and of b that are tried.
+_EXPONENTS = (2.0, 4.0, 8.0, 16.0), (0.0, 0.15, 0.3, 0.5)
+_EXPONENTS_FOR_OWN_LABELS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0), (0.0, 0.25, 0.5, 1.0)
 _SIDE_WEIGHTS, _SIDE_REACH = (0.3, 0.1, 1.0), 15
 _BONUSES = (-0.5, 0.25, 0.5, 1.0, 1.5, 2.0)
-_LEAST_GAIN = 0.015  # of merit: a smaller one is the luck of a protein or two
+_LEAST_GAIN = 0.015  # of the score: a smaller one is the luck of a protein or two
+_LEAST_SLOPE = 0.01
+_WRONG = 1e-3  # the chance that a label is wrong, so that no single one decides the calibration
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Labelled chains end to end, with the posteriors of machines that did not train on them."""
+
+    plan: Plan
+    sequences: list[str]
+    labels: NDArray[np.int8]
+    posteriors: NDArray[np.float64]
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(list(map(len, self.sequences)))
+
+    def paths(self, decoder: Decoder) -> NDArray[np.int64]:
+        return decoder.decode(self.posteriors, self.layout.lengths)
+
+    def figures(self, paths: NDArray[np.int64]) -> Figures:
+        labels, scored = self.labels, self.labels != UNLABELLED
+        chains = zip(*map(self.layout.split, (labels.astype(np.int64).clip(0), paths, scored)), strict=True)
+        figures = class_figures(labels[scored], paths[scored], len(self.plan.learned.classes))
+        figures["sov"] = float(np.mean([metrics.sov(*chain) for chain in chains]))
+        return figures | ({"merit": self.decoding_score(paths)} if self.plan.target.decoding_score else {})
+
+    def decoding_score(self, paths: NDArray[np.int64]) -> float:
+        target = self.plan.target
+        assert target.decoding_score
+        # The last letter is the one that UNLABELLED picks.
+        letters = np.array([*target.decode(target.parents_of(self.plan.learned)), UNKNOWN_LABEL], dtype="S1")
+        observed, decoded = (
+            [chain.tobytes().decode() for chain in self.layout.split(letters[each])]
+            for each in (self.labels, paths)
+        )
+        return target.decoding_score(observed, decoded)
 
 
 def fit_decoder(
@@ -35,58 +88,101 @@ def fit_decoder(
 ) -> tuple[Decoder, Figures]:
     """The best decoder that a search finds, on the machines' held-out probabilities, (residues, machines, Q).
 
-    A target with a merit of its own chooses bonuses by that. Any other chooses exponents: by MCC if some
+    A target with a score of its own chooses bonuses by that. Any other chooses exponents: by MCC if some
     classes are rare, and otherwise by segment overlap, among the decoders that cost little accuracy.
     """
     target, durations = task.plan.learned, _durations(task, progress)
-    layout = task.prefix(_SAMPLE_WITH_RARE_CLASSES if task.has_rare_classes or target.merit else _SAMPLE)
-    residues = len(layout.rows)
-    labels, posteriors = task.labels[:residues], lem.posteriors(outputs[:residues], layout)
-    undecoded = _figures(task, layout, labels, posteriors.argmax(axis=1))
-
-    def paths(decoder: Decoder) -> NDArray[np.int64]:
-        return decoder.decode(posteriors, layout.lengths)
-
-    if target.merit:
-        sides = tuple(map(target.classes.index, target.sides))
-        no_bonuses = (0.0,) * len(task.priors)
-        plain = Decoder(durations, task.priors, 1.0, 0.0, sides, _SIDE_WEIGHTS[0], no_bonuses, _SIDE_REACH)
-        decoders = [_climb(plain, lambda tried: _merit(task, layout, labels, paths(tried)))]
+    sample = _sample(task, lem, outputs, durations)
+    undecoded = sample.figures(sample.posteriors.argmax(axis=1))
+    is_built_in = target.name in known_targets()
+    if target.decoding_score:
+        decoders = [with_best_bonuses(durations, task.priors, sample)]
     else:
-        exponents = _POSTERIOR_EXPONENTS_WITH_A_GRAMMAR if target.grammar else _POSTERIOR_EXPONENTS
-        decoders = [Decoder(durations, task.priors, *pair) for pair in product(exponents, _PRIOR_EXPONENTS)]
-    tried = [(each, _figures(task, layout, labels, paths(each))) for each in decoders]
+        exponents = _EXPONENTS if is_built_in else _EXPONENTS_FOR_OWN_LABELS
+        decoders = [Decoder(durations, task.priors, *pair) for pair in product(*exponents)]
+    tried = [(each, sample.figures(sample.paths(each))) for each in decoders]
+    if not is_built_in:  # users' classes may be too rare to count in any overall figure
+        most = max(sum(map(bool, figures["recall"])) for _, figures in tried)
+        tried = [pair for pair in tried if sum(map(bool, pair[1]["recall"])) == most]
     criterion = "mcc" if task.has_rare_classes else "sov"
     if criterion == "sov":
         best = max(figures["accuracy"] for _, figures in tried)
         floor = min(undecoded["accuracy"] - task.plan.hmm.accuracy_cost, best)
         tried = [pair for pair in tried if pair[1]["accuracy"] >= floor]
     decoder, figures = max(tried, key=lambda pair: pair[1][criterion])
+    if task.plan.own.calls:
+        decoder = with_calls(decoder, sample)
     return decoder, figures | {f"{name}_before": value for name, value in undecoded.items()}
 
 
-def _climb(decoder: Decoder, merit: Callable[[Decoder], float]) -> Decoder:
+def with_best_bonuses(durations: DurationModel, priors: NDArray[np.float64], sample: Sample) -> Decoder:
     """Choose each class's bonus in turn, and then the weight of the sides.
 
     One exponent of the priors cannot suit all classes: what finds rare barrels also invents helices.
     """
 
     def best(start: Decoder, candidates: list[Decoder]) -> Decoder:
-        return max([start, *candidates], key=lambda each: merit(each) + _LEAST_GAIN * (each is start))
+        def score(tried: Decoder) -> float:
+            return sample.decoding_score(sample.paths(tried)) + _LEAST_GAIN * (tried is start)
 
-    for place in sorted(set(range(len(decoder.priors))) - set(decoder.sides)):
+        return max([start, *candidates], key=score)
+
+    sides = tuple(map(sample.plan.learned.classes.index, sample.plan.learned.sides))
+    decoder = Decoder(durations, priors, 1.0, 0.0, sides, _SIDE_WEIGHTS[0], (0.0,) * len(priors), _SIDE_REACH)
+    for place in sorted(set(range(len(priors))) - set(sides)):
         before, after = decoder.bonuses[:place], decoder.bonuses[place + 1 :]
         decoder = best(decoder, [replace(decoder, bonuses=(*before, bonus, *after)) for bonus in _BONUSES])
     return best(decoder, [replace(decoder, side_weight=weight) for weight in _SIDE_WEIGHTS[1:]])
 
 
+def with_calls(decoder: Decoder, sample: Sample) -> TypeDecoder:
+    """Calibrate the probabilities of the types, and then that of the cleavage site, by their likelihood."""
+    typed = TypeDecoder(**{field.name: getattr(decoder, field.name) for field in fields(Decoder)})
+    chains = list(
+        zip(sample.sequences, *map(sample.layout.split, (sample.posteriors, sample.labels)), strict=True)
+    )
+    sums = np.array([sums_of(typed.paths(typed.chain_emissions(*chain[:2]))) for chain in chains])
+    possible = np.array([_possible_types(labels) for _, _, labels in chains])
+    calibration = _likeliest(
+        typed.calibration, slice(0, 4), lambda tried: (tried.types(sums) * possible).sum(axis=(1, 2))
+    )
+    typed, sites = replace(typed, calibration=calibration), []
+    for sequence, posteriors, labels in (chain for chain in chains if CLEAVAGE in chain[2]):
+        found = typed.call(sequence, posteriors, "eukaryote")  # so that no lipobox decides the site
+        if found.calls["signal_kind"]:
+            given_a_signal = found.calls["cleavage_probability"] / found.calls["signal_probability"]
+            sites.append((given_a_signal, labels[found.labels == CLEAVAGE].item() == CLEAVAGE))
+    chances, is_right = np.reshape(sites, (-1, 2)).T
+    calibration = _likeliest(calibration, slice(4, 6), lambda tried: abs(tried.site(chances) - 1 + is_right))
+    return replace(typed, calibration=calibration)
+
+
+def _possible_types(labels: NDArray[np.int8]) -> NDArray[np.bool_]:
+    """Shape (3, 2). An unknown start may hold a signal or not."""
+    possible = np.zeros((BARREL + 1, 2), dtype=bool)
+    fold = BARREL if STRAND in labels else HELICAL if HELIX in labels else SOLUBLE
+    possible[fold] = labels[0] != SIGNAL, labels[0] in (SIGNAL, UNLABELLED)
+    return possible
+
+
+def _likeliest(start: Calibration, part: slice, chances: Callable[[Calibration], NDArray]) -> Calibration:
+    """Fit a slope and its offsets. They stay near the defaults where examples are few."""
+
+    def changed(values: NDArray) -> Calibration:
+        return start._replace(**dict(zip(start._fields[part], values.tolist(), strict=True)))
+
+    def loss(values: NDArray) -> float:
+        return float(
+            np.square(values - start[part]).sum() / 2 - np.log(chances(changed(values)) + _WRONG).sum()
+        )
+
+    bounds = [(_LEAST_SLOPE, None)] + [(None, None)] * (len(start[part]) - 1)
+    return changed(minimize(loss, start[part], method="L-BFGS-B", bounds=bounds).x)
+
+
 def _durations(task: Task, progress: Callable[[str], None]) -> DurationModel:
     target, chains = task.plan.learned, task.prefix(len(task.labels)).split(task.labels)
-    durations, broken = estimate_durations(Structure(target, task.plan.hmm.durations), chains)
-    if impossible := [len(chain) for chain in chains if not durations.has_path(len(chain))]:
-        raise InputError(
-            f"the grammar of {target.name} allows no chain of {impossible[0]} residues, but the data has one"
-        )
+    durations, broken = estimate_durations(GrammarArrays.of(target, task.plan.hmm.durations), chains)
     if broken and target.grammar:
         progress(
             f"{target.name}: the labels of {broken:,} of {len(chains):,} proteins break the grammar; "
@@ -95,22 +191,18 @@ def _durations(task: Task, progress: Callable[[str], None]) -> DurationModel:
     return durations
 
 
-def _figures(task: Task, layout: Layout, labels: NDArray[np.int8], paths: NDArray[np.int64]) -> Figures:
-    learned, scored = task.plan.learned, labels != UNLABELLED
-    chains = zip(*map(layout.split, (labels.astype(np.int64).clip(0), paths, scored)), strict=True)
-    figures = class_figures(labels[scored], paths[scored], len(learned.classes))
-    figures["sov"] = float(np.mean([metrics.sov(*chain) for chain in chains]))
-    if task.plan.target.merit:
-        figures["merit"] = _merit(task, layout, labels, paths)
-    return figures
-
-
-def _merit(task: Task, layout: Layout, labels: NDArray[np.int8], paths: NDArray[np.int64]) -> float:
-    target = task.plan.target
-    assert target.merit
-    # The last letter is the one that UNLABELLED picks.
-    letters = np.array([*target.decode(target.parents_of(task.plan.learned)), UNKNOWN_LABEL], dtype="S1")
-    observed, decoded = (
-        [chain.tobytes().decode() for chain in layout.split(letters[each])] for each in (labels, paths)
+def _sample(task: Task, lem: Lem, outputs: NDArray[np.float32], durations: DurationModel) -> Sample:
+    """The first chains, without any of a length that the grammar does not allow."""
+    is_large = task.has_rare_classes or task.plan.target.decoding_score
+    layout = task.prefix(_SAMPLE_WITH_RARE_CLASSES if is_large else _SAMPLE)
+    fits = np.array([durations.has_path(length) for length in layout.lengths.tolist()])
+    if not fits.any():
+        raise InputError(
+            f"the grammar of {task.plan.target.name} allows the length of none of these proteins"
+        )
+    sequences = [chain.protein.sequence for chain in compress(task.corpus.chains, task.folds >= 0)]
+    kept = np.repeat(fits, layout.lengths)
+    posteriors = lem.posteriors(outputs[: len(kept)], layout)
+    return Sample(
+        task.plan, list(compress(sequences, fits)), task.labels[: len(kept)][kept], posteriors[kept]
     )
-    return target.merit(observed, decoded)

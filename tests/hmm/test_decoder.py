@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from segmenter.hmm.decoder import Decoder
-from segmenter.hmm.durations import Structure
+from segmenter.hmm.durations import GrammarArrays
 from segmenter.hmm.estimation import estimate_durations
 from segmenter.targets import get_target
 
@@ -13,7 +13,7 @@ SHORTEST = [3, 1, 1]
 
 def random_decoder(rng, depth):
     runs = [np.repeat(rng.integers(0, 3, 10), rng.integers(1, 6, 10)) for _ in range(3)]
-    durations, _ = estimate_durations(Structure(get_target("ss3"), depth), runs)
+    durations, _ = estimate_durations(GrammarArrays.of(get_target("ss3"), depth), runs)
     bonuses = tuple(rng.normal(size=3)) if depth == 3 else ()
     return Decoder(
         durations, rng.dirichlet([5, 5, 5]), rng.uniform(0.5, 4), rng.uniform(0, 1), bonuses=bonuses
@@ -59,7 +59,9 @@ def test_no_helix_is_shorter_than_three_even_at_the_ends(length):
 
 
 def test_durations_of_a_worked_example():
-    model, broken = estimate_durations(Structure(get_target("ss3"), 3), [np.array([2, 0, 0, 0, 0, 1, 1, 2])])
+    model, broken = estimate_durations(
+        GrammarArrays.of(get_target("ss3"), 3), [np.array([2, 0, 0, 0, 0, 1, 1, 2])]
+    )
     assert broken == 0
     # With pseudocounts: the helix passes its third step once and ends there once.
     np.testing.assert_allclose(model.hazards, [[0, 0, 1 / 2], [1 / 3, 2 / 3, 1 / 2], [2 / 3, 1 / 2, 1 / 2]])

@@ -9,7 +9,7 @@ import pytest
 
 from segmenter import InputError
 from segmenter.hmm.decoder import Decoder, dense_search, sparse_search
-from segmenter.hmm.durations import Structure
+from segmenter.hmm.durations import GrammarArrays
 from segmenter.hmm.estimation import estimate_durations
 from segmenter.targets import Grammar, Rule, State, Target, get_target
 from tests.handmade import LEGAL_TOPOLOGY
@@ -59,7 +59,7 @@ TOYS = {
 def random_decoder(target, rng, durations=2):
     classes = len(target.classes)
     chains = [np.repeat(rng.integers(-1, classes, 12), rng.integers(1, 12, 12)) for _ in range(4)]
-    model, _ = estimate_durations(Structure(target, durations), chains)
+    model, _ = estimate_durations(GrammarArrays.of(target, durations), chains)
     return Decoder(model, rng.dirichlet([5] * classes), rng.uniform(0.5, 4), rng.uniform(0, 1))
 
 
@@ -118,7 +118,9 @@ def test_no_topology_breaks_the_grammar_on_adversarial_posteriors(seed):
 def topology_decoder(side_reach):
     topology = get_target("topology")
     texts = ["S" * 20 + "O" * 200, "S" * 20 + "O" * 40 + "M" * 20 + "I" * 40, "O" * 40 + "M" * 20 + "I" * 40]
-    model, _ = estimate_durations(Structure(topology, 3), [topology.encode(np.array(list(t))) for t in texts])
+    model, _ = estimate_durations(
+        GrammarArrays.of(topology, 3), [topology.encode(np.array(list(t))) for t in texts]
+    )
     return Decoder(model, np.full(5, 0.2), 1.0, 0.0, (3, 4), 0.3, side_reach=side_reach)
 
 
@@ -168,7 +170,7 @@ def test_training_counts_each_state_of_a_class_apart_and_nothing_forbidden():
     target, _ = TOYS["two states of one class"]
     texts = ["iMMMoMi", "iMM?oMi", "iiooi"]
     model, broken = estimate_durations(
-        Structure(target, 1), [target.encode(np.array(list(t))) for t in texts]
+        GrammarArrays.of(target, 1), [target.encode(np.array(list(t))) for t in texts]
     )
     assert broken == 1
     model.check()
@@ -199,7 +201,7 @@ def test_which_lengths_have_a_path_is_known_for_any_length():
 )
 def test_a_grammar_that_cannot_be_meant_is_refused(grammar, message):
     with pytest.raises(InputError, match=message):
-        Structure(target_of("ab", **grammar), 3)
+        GrammarArrays.of(target_of("ab", **grammar), 3)
 
 
 @pytest.mark.parametrize(
@@ -212,4 +214,4 @@ def test_a_grammar_that_cannot_be_meant_is_refused(grammar, message):
     ],
 )
 def test_the_merit_of_a_topology_counts_the_protein_its_segments_and_their_sides(decoded, merit):
-    assert get_target("topology").merit(["I" * 10 + "M" * 20 + "O" * 10], [decoded]) == merit
+    assert get_target("topology").decoding_score(["I" * 10 + "M" * 20 + "O" * 10], [decoded]) == merit

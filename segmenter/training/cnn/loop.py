@@ -36,6 +36,7 @@ class Schedule:
     mutated: float = 0.0  # the largest share of a chain's letters
     shallow: float = 0.0  # the share of labelled chains whose profile is a sample
     keep_starts: bool = False  # for targets that depend on the N terminus
+    local: bool = False  # the network ignores the chain's mean, so that a distant domain changes nothing
     seed: int = 0
     bfloat16: bool = False  # faster on a GPU, or with AMX or AVX-512 BF16, and far slower on other CPUs
 
@@ -110,6 +111,8 @@ def _new_network(encoder: Encoder, schedule: Schedule) -> Network:
     network = Network(shape, beside, sizes, schedule.dropout, schedule.input_dropout)
     if encoder.arrays:
         network.start_from(encoder.arrays)
+    if schedule.local:
+        network.ignore_the_chain()
     return network
 
 

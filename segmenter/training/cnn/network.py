@@ -109,11 +109,17 @@ class Network(nn.Module):
             if name.startswith(("letters", "beside.profile", "blocks")):
                 _oriented(name, value).copy_(torch.tensor(arrays[_stored(name.removeprefix("beside."))]))
 
+    def ignore_the_chain(self) -> None:
+        """Hold at zero the weights that read the chain's mean."""
+        for name, value in self.named_parameters():
+            if name.endswith("chain.weight"):
+                value.requires_grad_(False).zero_()
+
     @torch.no_grad()
     def round_matrices(self) -> None:
         """Saves two fifths of a model file, for half of the error that int8 makes when it predicts."""
         for layer in self.blocks.modules():
-            if isinstance(layer, nn.Linear):
+            if isinstance(layer, nn.Linear) and layer.weight.requires_grad:
                 layer.weight.copy_(_rounded(layer.weight))
         for layer in self.beside.values():
             layer.weight.copy_(_rounded(layer.weight * layer.scale) / layer.scale)

@@ -1,0 +1,180 @@
+"""Decoding topology together with the calls about the whole protein, and the probability of each.
+
+Every path of the grammar is of one of six types: soluble, helical or a barrel, each with or without a signal.
+A backward pass sums the weights Z of each type's paths, and
+
+    P(type) = softmax(slope * ln Z(type) + offset(type))
+    P(class at a residue) = sum over types of P(type) * P(class at that residue | type)
+
+where a forward pass gives the last factor. The states are the best path of the most probable type. So the
+calls, the states and their probabilities all describe one distribution.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segmenter.hmm.decoder import RULED_OUT, Decoder, sparse_search
+from segmenter.hmm.durations import DurationModel
+from segmenter.hmm.sparse import backward, forward
+from segmenter.targets.signals import core_end, kind_of_signal
+from segmenter.targets.topology import CALLS, FEWEST_STRANDS, LONGEST_SIGNAL, WITH_CLEAVAGE
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+SIGNAL, HELIX, STRAND, INSIDE, CLEAVAGE = map(WITH_CLEAVAGE.classes.index, "SMBIC")
+SOLUBLE, HELICAL, BARREL = range(3)
+_NEGLIGIBLE = 1e-4  # a type that is less probable needs no forward pass
+_FLOOR = 1e-6
+_LATEST_START, _INTO_A_HELIX = 150, 6
+_EXPONENT = 0.5  # of the emissions in both passes, since neighbours repeat each other's evidence
+_LEAST_STRAND = 2.0  # expected residues, under which a chain is no barrel and is spared that pass
+
+
+class Calibration(NamedTuple):
+    """What validation proteins decide."""
+
+    slope: float = 0.15
+    signal_offset: float = 0.0
+    helix_offset: float = 0.0
+    barrel_offset: float = 0.0
+    site_slope: float = 1.0  # on the log odds of the cleavage site, given that there is a signal
+    site_offset: float = 0.0
+
+    def types(self, sums: Floats) -> Floats:
+        """From ln Z to probabilities. Both are (..., 3, 2): by fold, and then without and with a signal."""
+        scores = (
+            self.slope * sums + [[0], [self.helix_offset], [self.barrel_offset]] + [0, self.signal_offset]
+        )
+        weights = np.exp(scores - scores.max(axis=(-2, -1), keepdims=True))
+        return weights / weights.sum(axis=(-2, -1), keepdims=True)
+
+    def site(self, probability: Any) -> Any:
+        odds = (1 + _FLOOR - probability) / (probability + _FLOOR)
+        return 1 / (1 + odds**self.site_slope * np.exp(-self.site_offset))
+
+
+class Paths:
+    """The paths of one chain through one model, after the backward pass over plain `emissions`, (L, Q)."""
+
+    def __init__(self, model: DurationModel, emissions: Floats) -> None:
+        self._model, self._emissions = model, emissions
+        self._entering, self._leaving = np.empty((2, len(emissions), len(model.starts)))
+        self._scales = np.empty(len(emissions))
+        backward(self._entering, self._leaving, self._scales, emissions, model.segments)
+        self._has_signal = (model.structure.emits == SIGNAL).astype(np.int64)  # of a path that starts there
+        self._totals = np.bincount(self._has_signal, model.starts * self._entering[0], minlength=2)
+        with np.errstate(divide="ignore"):
+            self.sums: Floats = np.log(self._totals) - np.log(self._scales).sum()  # ln Z, (2,)
+
+    def add_marginals(self, marginals: Floats, shares: Floats) -> None:
+        """`shares`, (2,), are the probabilities to give to the paths without and with a signal."""
+        weights = np.divide(shares, self._totals, out=np.zeros(2), where=self._totals > 0)
+        starts = self._model.starts * weights[self._has_signal]
+        tables = self._entering, self._leaving, self._scales
+        forward(marginals, starts, *tables, self._emissions, self._model.segments)
+
+
+def sums_of(paths: list[Paths]) -> Floats:
+    """Ln Z of every type, (3, 2)."""
+    sums = np.full((BARREL + 1, 2), -np.inf)
+    sums[: len(paths)] = [each.sums for each in paths]
+    return sums
+
+
+class Topology(NamedTuple):
+    labels: Indices  # (L,)
+    probabilities: Floats  # (L, Q), with a class for the signal's last residue
+    calls: dict[str, Any]
+
+    @property
+    def is_surely_secreted(self) -> bool:
+        return bool(self.calls["signal_kind"])
+
+    def after(self, residues: int) -> "Topology":
+        """The same, behind so many residues that the cell never makes. They are shown as inside."""
+        labels = np.full(residues, INSIDE)
+        certain = np.eye(self.probabilities.shape[1])[labels]
+        return Topology(np.r_[labels, self.labels], np.vstack([certain, self.probabilities]), self.calls)
+
+
+@dataclass(frozen=True)
+class TypeDecoder(Decoder):
+    calibration: Calibration = Calibration()  # noqa: RUF009 - a tuple
+
+    @cached_property
+    def models(self) -> tuple[DurationModel, ...]:
+        """Of soluble proteins, helical ones and barrels."""
+        whole = self.durations
+        return (
+            whole.restricted(HELIX, 0, never=(HELIX, STRAND)),
+            whole.restricted(HELIX, 1, never=(STRAND,)),
+            whole.restricted(STRAND, FEWEST_STRANDS, never=(HELIX,)),
+        )
+
+    def chain_emissions(self, sequence: str, posteriors: Floats) -> Floats:
+        """Their logarithms, (L, Q). A signal can end only after a hydrophobic core."""
+        emissions = self.emissions(posteriors)
+        emissions[: core_end(sequence[:LONGEST_SIGNAL]), CLEAVAGE] = RULED_OUT
+        emissions[LONGEST_SIGNAL:, [SIGNAL, CLEAVAGE]] = RULED_OUT
+        if posteriors[:, STRAND].sum() < _LEAST_STRAND:
+            emissions[:, STRAND] = RULED_OUT
+        return emissions
+
+    def paths(self, emissions: Floats) -> list[Paths]:
+        weights = np.exp(_EXPONENT * emissions)
+        return [Paths(model, weights) for model in self.models[: BARREL + weights[:, STRAND].any()]]
+
+    def call(
+        self, sequence: str, posteriors: Floats, organism: str | None = None, never: tuple[int, ...] = ()
+    ) -> Topology:
+        """One chain's topology, without the classes in `never`."""
+        emissions = self.chain_emissions(sequence, posteriors)
+        emissions[:, never] = RULED_OUT
+        paths = self.paths(emissions)
+        types = self.calibration.types(sums_of(paths))
+        fold, has_signal = divmod(int(types.argmax()), 2)
+        labels, kind = self._best_path(emissions, fold, has_signal), None
+        if has_signal:
+            kind, length = kind_of_signal(sequence, int((labels == CLEAVAGE).argmax()) + 1, organism)
+        if kind == "lipoprotein":
+            only_there = emissions.copy()
+            only_there[:, CLEAVAGE], only_there[length - 1, CLEAVAGE] = RULED_OUT, 0
+            cut = self.paths(only_there)
+            if np.isfinite(cut[fold].sums[1]):  # or else the rest is too short for its segments
+                paths, labels = cut, self._best_path(only_there, fold, has_signal)
+        marginals = np.zeros_like(emissions)
+        for each, shares in zip(paths, types, strict=False):
+            if shares.max() > _NEGLIGIBLE:
+                each.add_marginals(marginals, shares)
+        marginals = np.maximum(marginals, _FLOOR)
+        marginals /= np.einsum("iq->i", marginals)[:, None]
+        signal, site = float(types[:, 1].sum()), None
+        if kind:
+            given_a_signal = min(marginals[labels == CLEAVAGE, CLEAVAGE].item() / signal, 1)
+            site = signal * float(self.calibration.site(given_a_signal))
+        own = float(types[fold].sum() if fold == BARREL else types.max())
+        return Topology(labels, marginals, dict(zip(CALLS, (own, kind, signal, site), strict=True)))
+
+    def _best_path(self, emissions: Floats, fold: int, has_signal: int) -> Indices:
+        if fold == SOLUBLE and not has_signal:
+            return np.full(len(emissions), INSIDE)
+        emissions, model = emissions.copy(), self.models[fold]
+        emissions[0, (np.arange(emissions.shape[1]) == SIGNAL) != has_signal] = RULED_OUT
+        return model.emits[sparse_search(model, emissions, np.array([len(emissions)]))]
+
+
+def later_starts(sequence: str, posteriors: Floats, found: Topology) -> list[int]:
+    """The methionines at which a chain that lacks its start could truly begin, with a signal.
+
+    No membrane segment lies before them, and something hydrophobic follows. The last comes first.
+    """
+    segments = np.flatnonzero(np.isin(found.labels, (HELIX, STRAND)))
+    latest = min(segments[0] + _INTO_A_HELIX, _LATEST_START) if len(segments) else _LATEST_START
+    is_hydrophobic = posteriors[:, SIGNAL] + posteriors[:, HELIX] > 0.3
+    starts = [place for place, letter in enumerate(sequence[:latest]) if letter == "M" and place]
+    return [start for start in reversed(starts) if is_hydrophobic[start + 5 : start + 35].any()]
