@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Sequence
 from io import StringIO
+from typing import Any
 
 from segmenter.records import Protein
 
@@ -21,7 +22,7 @@ def table_row(cells: Sequence[str], separator: str = "\t") -> bytes:
     line = StringIO()
     # Where the comma is the decimal sign, spreadsheets split a CSV at semicolons or tabs.
     may_split = separator == "," and any(";" in cell or "\t" in cell for cell in cells)
-    quoting = csv.QUOTE_ALL if may_split else csv.QUOTE_MINIMAL
+    quoting: Any = csv.QUOTE_ALL if may_split else csv.QUOTE_MINIMAL
     csv.writer(line, delimiter=separator, quoting=quoting).writerow(
         cells
     )  # its own line end quotes \r and \n

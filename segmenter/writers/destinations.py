@@ -1,11 +1,12 @@
 """What is to be written where, and sending one stream of predictions to all of those places."""
 
 import warnings
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from segmenter.errors import OutputError, SegmenterError
@@ -22,7 +23,7 @@ from segmenter.writers.formats import (
     format_of_path,
     listing_options,
 )
-from segmenter.writers.guard import OverwriteGuard, resolved
+from segmenter.writers.guard import OverwriteGuard, PathLike, resolved
 
 Warn = Callable[[str], object]
 
@@ -165,16 +166,16 @@ def write_all(
     _claim(destinations, guard)
     with ExitStack() as renames, ExitStack() as opened:
         files: list[tuple[Destination, BinaryIO]] = []
-        by_folder = defaultdict(list)
+        by_folder: dict[Path, tuple[PathLike, list[Destination]]] = {}
         for each in destinations:
             if is_folder(each.place):
-                by_folder[resolved(each.place)].append(each)
+                by_folder.setdefault(resolved(each.place), (each.place, []))[1].append(each)
             else:
                 files.append((each, opened.enter_context(open_file(each.place, renames))))
         folders: list[Append] = []
-        for sharing in by_folder.values():
+        for place, sharing in by_folder.values():
             extensions = [each.format.extension for each in sharing]
-            folder = opened.enter_context(open_folder(sharing[0].place, extensions, guard, renames))
+            folder = opened.enter_context(open_folder(place, extensions, guard, renames))
             folders.append(partial(_write_in_folder, folder, sharing))
         try:
             _deliver(_checked(predictions, guard), files, folders)

@@ -232,9 +232,9 @@ def _residue_table(name: str, extensions: tuple[str, ...], separator: str) -> Te
 
 
 # Only predictions have the extensions of these, so whatever is there is an earlier result.
-_ANY = {"replaces": _holding(b"")}
+_ANY = _holding(b"")
 _three_states = partial(TextFormat, one_record=True, needs="ss3")
-_topology = partial(TextFormat, needs="topology", **_ANY)
+_topology = partial(TextFormat, needs="topology", replaces=_ANY)
 
 FORMATS: dict[str, Format] = {
     entry.name: entry
@@ -245,10 +245,10 @@ FORMATS: dict[str, Format] = {
         _residue_table("tsv", (".tsv", ".tab"), "\t"),
         _residue_table("csv", (".csv",), ","),
         SummaryFormat(
-            "summary", (".summary",), header=summary.summary_header, render=summary.summary_row, **_ANY
+            "summary", (".summary",), header=summary.summary_header, render=summary.summary_row, replaces=_ANY
         ),
         SegmentFormat(
-            "segments", (".segments",), header=tables.segments_header, render=tables.segments, **_ANY
+            "segments", (".segments",), header=tables.segments_header, render=tables.segments, replaces=_ANY
         ),
         TextFormat(
             "jsonl", (".jsonl", ".ndjson", ".json"), render=jsonl.jsonl, replaces=_holding(jsonl.MARK)
@@ -266,7 +266,7 @@ FORMATS: dict[str, Format] = {
             render=jalview.jalview,
             replaces=_holding(jalview.MARK),
         ),
-        TextFormat("caid", (".caid",), needs="disorder", render=tables.caid, **_ANY),
+        TextFormat("caid", (".caid",), needs="disorder", render=tables.caid, replaces=_ANY),
         _topology("tmhmm", (".tmhmm",), render=membranes.tmhmm),
         _topology("phobius", (".phobius",), header=membranes.PHOBIUS_HEADER, render=membranes.phobius),
         _topology("signalp", (".signalp",), header=membranes.SIGNALP_HEADER, render=membranes.signalp),
