@@ -1,8 +1,8 @@
-"""A training run's recipe, made to fit the labels, and the weights of the encoders that it reuses."""
+"""What a training run starts from: its proteins, a recipe that fits their labels, and reused weights."""
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -165,6 +165,20 @@ def _with_classes(name: str, declared: LabelRecipe, chains: Sequence[LabelledPro
     if not counts:
         raise InputError(f"the data has no labels named {name!r}")
     return declared.with_counts(counts)
+
+
+def without_test_set(chains: list[LabelledProtein], progress: Callable[[str], None]) -> list[LabelledProtein]:
+    """FLIP's and biotrainer's files hold their test proteins too, with SET=test in the header."""
+    kept = [chain for chain in chains if "set=test" not in chain.protein.description.lower().split()]
+    if not kept and chains:
+        raise InputError(
+            "every protein is marked SET=test; remove that to train on them", chains[0].protein.source
+        )
+    if len(kept) < len(chains):
+        progress(
+            f"leaving out {len(chains) - len(kept):,} of {len(chains):,} proteins, which are marked SET=test"
+        )
+    return kept
 
 
 def learned_encoders(recipe: Recipe) -> dict[str, Encoder]:

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from segmenter import InputError, LabelledProtein, Protein
+from segmenter.io import read_labelled
 from segmenter.model import resolve_model
 from segmenter.model.modelfile import as_array
-from segmenter.training.sources import RecipeSource, learned_encoders
+from segmenter.training.sources import RecipeSource, learned_encoders, without_test_set
 
 CHAINS = [LabelledProtein(Protein("a", "MNGT"), annotations={"site": "0100"})]
 LEVELS = [{"name": "first", "windows": {"residues": 3}, "machines": {"ww": 1.0}}]
@@ -63,3 +64,11 @@ def test_a_cnn_keeps_the_dilations_that_it_was_trained_with(tmp_path):
     for source in ("fast@2", resolve_model("fast@3"), tmp_path / "cnn.npz"):
         with pytest.raises(InputError, match=r"trained with dilations = \[1,1,2,4,.* the recipe has \[1,1,1"):
             cnn(source=str(source), dilations=[1] * 10)
+
+
+def test_proteins_that_are_marked_as_a_test_set_are_not_trained_on(inputs):
+    chains, lines = read_labelled(inputs / "target_in_header.fasta"), []
+    assert [chain.protein.id for chain in without_test_set(chains, lines.append)] == ["ubq"]
+    assert "1 of 2 proteins" in lines[0]
+    with pytest.raises(InputError, match="every protein is marked SET=test"):
+        without_test_set(chains[1:], print)
