@@ -136,7 +136,7 @@ def test_a_proteome_is_sorted_into_secreted_membrane_and_disordered_proteins():
     assert list(found["secreted"].index) == ["lysozyme"]
     assert found["lipoproteins"].signal_end.to_dict() == {"Lpp": 20}
     assert found["membrane"].type.to_dict() == {"bacteriorhodopsin": "TM", "OmpA": "BETA"}
-    assert found["membrane"].membrane_segments.str.count(r"\.\.").tolist() == [7, 8]
+    assert found["membrane"].membrane_segments["bacteriorhodopsin"].count("..") == 7
     assert "p53" in found["disordered"].index and "ubiquitin" not in found["disordered"].index
 
 

@@ -99,7 +99,3 @@ def _identity(path: PathLike, stream: IO[str] | None = None) -> tuple[int, int] 
     # A terminal or a socket can be both ends without harm.
     is_stored = stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)
     return (status.st_dev, status.st_ino) if is_stored else None
-
-
-class InputGuard(OverwriteGuard):
-    refuse_output = OverwriteGuard.check

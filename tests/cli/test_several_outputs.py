@@ -90,6 +90,12 @@ def test_only_targets_that_no_output_holds_are_warned_of(predict):
     assert "writing only ss3 and disorder" in predict("one.fa --targets all -o a.ss2 -o a.caid")[2]
 
 
+@pytest.mark.parametrize(("option", "regions"), [("", ""), ("--min-length 1", "22..25")])
+def test_a_summary_lists_short_disordered_regions_only_when_asked(predict, option, regions):
+    header, row = (line.split("\t") for line in predict(f"one.fa -f summary {option}")[1].splitlines())
+    assert row[header.index("disordered_regions")] == regions
+
+
 def test_chosen_states_bring_their_targets(predict):
     rows = predict("five.fa -f segments --states topology:M,disordered --min-length 20")[1].splitlines()
     assert {tuple(row.split("\t")[1:5]) for row in rows[1:]} == {("disorder", "D", "1", "25")}
