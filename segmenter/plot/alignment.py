@@ -52,11 +52,8 @@ class AlignedRows:
         self.sequences = self._gapped(row.sequence for row in self.rows)
         self.states = {name: self._gapped(each.states for each in own) for name, own in self.outputs.items()}
         self.masks = self._gapped(map(disorder_mask, self.rows))
-        lanes = list(map(TemplateLane.of, self.rows))
-        gapped = self._gapped(lane.letters for lane in lanes)
-        self.templates = [
-            TemplateLane(letters, lane.hits) for letters, lane in zip(gapped, lanes, strict=True)
-        ]
+        letters, stretches, hits = zip(*map(TemplateLane.of, self.rows), strict=True)
+        self.templates = list(map(TemplateLane, self._gapped(letters), self._gapped(stretches), hits))
 
     def spread(self, name: str) -> NDArray[np.float64]:
         """In each column, the most that two rows differ in the probability of one class. Shape (width,)."""

@@ -71,7 +71,8 @@ def details(subject: Subject) -> dict[str, list[str]]:
         if key in summary:
             lines[title] = [subject.ranges(summary[key]) or "none"]
     if "template" in summary:
-        lines["Templates"] = list(map(subject.describe_template, subject.templates.hits)) or ["none"]
+        widest_first = sorted(subject.templates.hits, key=subject.templates.letters.count, reverse=True)
+        lines["Templates"] = list(map(subject.describe_template, widest_first)) or ["none"]
     return lines
 
 

@@ -1,5 +1,6 @@
 """The figure of single chains: under the sequence, each target's states and tracks."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
@@ -21,7 +22,7 @@ _LANES = {"cartoon": 0.14, "membrane": 0.13, "strip": 0.08}
 _TRACK, _ANGLES, _TEMPLATES = 0.14, 0.26, 0.1
 _WITHIN, _BETWEEN, _AFTER = 0.03, 0.02, 0.06
 _MOST_ROWS, _PAGE = 6, 8.7  # one chain's rows in an image, and the room for them on a journal's page
-_MOST_UNLABELLED = 6  # templates that the legend lists
+_MOST_UNLABELLED, _LEAST_LISTED = 4, 10  # templates that the legend lists, and the residues of each
 
 _JUMP_KEY = Key("numbering jumps", lambda sheet, x, _, y: dashes(sheet, x + 0.02, y - 0.065, y + 0.07), 0.04)
 _READING_KEY = Key(
@@ -157,23 +158,22 @@ def _lettered(layer: ChainLayer) -> Iterable[str]:
 
 
 def _template_keys(rows: list[ChainRow], left: float) -> list[list[Key]]:
-    """The shades, and then the templates whose bars are all too short for their names."""
-    used, labelled = {}, set()
-    for row in rows:
-        subject, lane = row.subject, row.subject.templates
-        used |= {
-            (subject, letter): None for letter in lane.letters[row.start : row.end] if letter in lane.hits
-        }
-        labelled |= {
-            (subject, letter) for letter in template_labels(lane, row.start, row.end, row.pitch(left))
-        }
-    unlabelled, is_alone = (
-        [each for each in used if each not in labelled],
-        rows[0].subject is rows[-1].subject,
+    """The shades, and then the templates whose stretches are all too short for their names."""
+    used = Counter(
+        (row.subject, own)
+        for row in rows
+        for own in row.subject.templates.stretches[row.start : row.end]
+        if own != styles.UNKNOWN
     )
+    labelled = {
+        (row.subject, letter)
+        for row in rows
+        for letter in template_labels(row.subject.templates, row.start, row.end, row.pitch(left))
+    }
+    unlabelled = [each for each, size in used.most_common() if size >= _LEAST_LISTED and each not in labelled]
     notes = []
     for subject, letter in unlabelled[:_MOST_UNLABELLED]:
-        owner = "" if is_alone else f" of {subject.prediction.id}:"
+        owner = "" if rows[0].subject is rows[-1].subject else f" of {subject.prediction.id}:"
         notes.append(Key(f"Template{owner} {subject.describe_template(letter)}."))
     if more := len(unlabelled[_MOST_UNLABELLED:]):
         notes.append(Key(f"The report lists {more:,} more."))

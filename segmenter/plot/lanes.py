@@ -117,12 +117,13 @@ class Lanes:
         """A bar wherever a template counts most, shaded by its identity, over a line where none does."""
         middle = (top + foot) / 2
         self.sheet.box(self.left, self.right, middle - 0.004, middle + 0.004, theme.NO_TEMPLATE)
-        for letter, first, last in self.runs(lane.letters):
-            is_touching = last < self.end and lane.letters[last] != styles.UNKNOWN
-            right = self.x(last) - is_touching * min(0.012, self.pitch / 2)
-            self.sheet.box(
-                self.x(first), right, top, foot, styles.template_colour(lane.hits[letter].identity)
-            )
+        # Neighbours of one shade make one bar, or a viewer would show hairlines between them.
+        shades = {ord(letter): str(styles.template_shade(hit.identity)) for letter, hit in lane.hits.items()}
+        for shade, first, last in self.runs(lane.letters.translate(shades)):
+            self.sheet.box(self.x(first), self.x(last), top, foot, styles.TEMPLATE_SHADES[int(shade)][1])
+        for _, _, last in self.runs(lane.stretches):
+            if last < self.end and lane.stretches[last] != styles.UNKNOWN:
+                self.sheet.line([(self.x(last), top), (self.x(last), foot)], "white", 0.8)
         for centre, text in template_labels(lane, self.start, self.end, self.pitch).values():
             self.sheet.text(self.x(centre), middle + 0.028, text, _TEMPLATE_TYPE, INK, ha="center")
 
@@ -182,12 +183,13 @@ class Lanes:
 
 
 def template_labels(lane: TemplateLane, start: int, end: int, pitch: float) -> dict[str, tuple[float, str]]:
-    """By letter, the middle of a template's longest bar in a row, and its label if that bar has room."""
-    labels, letters = {}, lane.letters[start:end]
+    """By letter, the middle of a template's longest stretch in a row, and its label if there is room."""
+    labels, letters = {}, lane.stretches[start:end]
     for letter in sorted(set(letters) - {styles.UNKNOWN}):
         first, last = max(runs_of(letter, letters), key=lambda run: run[1] - run[0])
         hit = lane.hits[letter]
-        identity = f" {styles.percent(hit.identity)}%"
+        is_shared = set(lane.letters[start + first - 1 : start + last]) - {letter, styles.UNKNOWN}
+        identity = f" {styles.percent(hit.identity)}%{' and others' if is_shared else ''}"
         room = (last - first + 1) * pitch - text_width(identity, _TEMPLATE_TYPE) - 0.06
         name = shortened(hit.name, room, _TEMPLATE_TYPE)
         if room > 0.6 or (name == drawable(hit.name) and room > text_width(name, _TEMPLATE_TYPE)):

@@ -204,12 +204,13 @@ def _values(subject: Subject) -> dict[str, Any]:
         "outputs": list(map(_output, subject.layers)),
         "isTemplated": prediction.templates is not None,
         "leading": lane.letters if lane.hits else "",
+        "stretches": lane.stretches if lane.hits else "",
         "templates": {
             letter: {
                 "name": printable(hit.name),
                 "identity": f"{hit.identity:.{_PLACES}f}",
                 "percent": styles.percent(hit.identity),
-                "colour": styles.template_colour(hit.identity),
+                "shade": styles.template_shade(hit.identity),
             }
             for letter, hit in lane.hits.items()
         },

@@ -104,8 +104,9 @@ def percent(fraction: float) -> int:
     return min(round(100 * fraction), 99 + (fraction == 1))
 
 
-def template_colour(identity: float) -> str:
-    return [colour for least, colour, _ in TEMPLATE_SHADES if percent(identity) >= least][-1]
+def template_shade(identity: float) -> int:
+    """An index into TEMPLATE_SHADES."""
+    return sum(percent(identity) >= least for least, _, _ in TEMPLATE_SHADES[1:])
 
 
 def _has_angles(target: Target) -> bool:

@@ -19,6 +19,7 @@ from segmenter.targets.target import UNLABELLED
 Predictions = Prediction | Iterable[Prediction]
 Observations = Iterable[LabelledProtein] | Mapping[str, LabelledProtein]
 
+_NEARBY = 40  # residues on each side
 RESIDUE_NUMBER = re.compile(r"(-?\d+)(.*)")
 
 
@@ -71,19 +72,35 @@ class ChainLayer(NamedTuple):
 
 
 class TemplateLane(NamedTuple):
-    """The template that counts most at each residue, spelt like states so that it is drawn like them."""
+    """A chain's templates, spelt with a letter each so that they are drawn like states."""
 
-    letters: str  # UNKNOWN where there is no template
+    letters: str  # the one that counts most at each residue, or UNKNOWN
+    stretches: str  # the one that does so most often nearby, whose name is written there
     hits: Mapping[str, Hit]  # by letter, in their order along the chain
 
     @classmethod
     def of(cls, prediction: Prediction) -> "TemplateLane":
         found, first = prediction.templates, ord(UNKNOWN) + 1
         if found is None:
-            return cls(UNKNOWN * len(prediction), {})
-        letters = "".join(map(chr, (found.leading + first).tolist()))
+            return cls(UNKNOWN * len(prediction), UNKNOWN * len(prediction), {})
+        letters, stretches = (
+            "".join(map(chr, (indices + first).tolist()))
+            for indices in (found.leading, _commonest_nearby(found.leading))
+        )
         used = dict.fromkeys(letters.replace(UNKNOWN, ""))
-        return cls(letters, {letter: found.hits[ord(letter) - first] for letter in used})
+        return cls(letters, stretches, {letter: found.hits[ord(letter) - first] for letter in used})
+
+
+def _commonest_nearby(leading: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Templates that are equally close take the lead in turns, in runs too short for a name."""
+    commonest, most = np.full_like(leading, -1), np.zeros(len(leading))
+    for index in np.unique(leading[leading >= 0]):
+        first, last = np.flatnonzero(leading == index)[[0, -1]]
+        span = slice(first, last + 1)
+        votes = np.convolve(leading[span] == index, np.hanning(2 * _NEARBY + 1))[_NEARBY:-_NEARBY]
+        commonest[span] = np.where(votes > most[span], index, commonest[span])
+        most[span] = np.maximum(votes, most[span])
+    return commonest
 
 
 class Subject:
@@ -115,7 +132,11 @@ class Subject:
         return ", ".join(f"{self.number(start)}..{self.number(end)}" for start, end in regions)
 
     def describe_template(self, letter: str) -> str:
-        hit, places = self.templates.hits[letter], self.ranges(runs_of(letter, self.templates.letters))
+        hit, letters = self.templates.hits[letter], self.templates.letters
+        runs = runs_of(letter, letters)
+        places = self.ranges(runs)
+        if len(runs) > 3:
+            places = f"{letters.count(letter):,} of the residues {self.ranges([(runs[0][0], runs[-1][1])])}"
         return f"{hit.name}, {styles.percent(hit.identity)}% identical, at {places}"
 
     def facts(self) -> list[str]:

@@ -10,7 +10,7 @@ from segmenter import plot
 from segmenter.errors import InputError
 from segmenter.plot import layout
 from segmenter.plot.alignment import MOST_ALIGNED_ROWS, AlignedRows, consensus, draw_panels, panels_of
-from segmenter.plot.styles import template_colour
+from segmenter.plot.styles import TEMPLATE_SHADES
 from segmenter.plot.subject import Excerpt
 from segmenter.plot.theme import INK
 from segmenter.records import Output, Prediction, Protein
@@ -121,7 +121,7 @@ def test_each_rows_template_lies_in_the_alignments_columns():
     whole = row("whole", "MKVLAGMKVLAGMKVLAGMK", "E" * 8 + "H" * 12)
     short = with_templates(row("short", "--------VLAGMKVLAGMK", "H" * 12), ("1UBQ_A", 1, 12, 0.8))
     figure = plot.draw_alignment([with_templates(whole), short])
-    bar, states = (marks(figure, colour)[0] for colour in (template_colour(0.8), TOY.state("H").colour))
+    bar, states = (marks(figure, colour)[0] for colour in (TEMPLATE_SHADES[2][1], TOY.state("H").colour))
     assert (bar.x0, bar.x1) == (states.x0, states.x1)
     assert "1UBQ_A 80%" in texts(figure)
     assert "Template" not in texts(plot.draw_alignment([with_templates(whole)] * 2))

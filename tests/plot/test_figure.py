@@ -13,7 +13,7 @@ from segmenter.plot import layout
 from segmenter.plot.chains import draw_rows, rows_of
 from segmenter.plot.diagnostics import draw_diagnostics
 from segmenter.plot.lanes import numbering, symbol
-from segmenter.plot.styles import figure_targets, report_targets, template_colour
+from segmenter.plot.styles import TEMPLATE_SHADES, figure_targets, report_targets
 from segmenter.plot.subject import Excerpt, subjects
 from segmenter.plot.theme import ANGLE, GROUND, HATCH, SHADING_STRENGTH, TRACK_STRENGTH, VALUE, tint
 from segmenter.targets import get_target
@@ -333,7 +333,7 @@ def test_each_template_is_named_over_its_residues_and_shaded_by_identity():
     plain = chain_of({TOY: "E" * 10 + "H" * 20 + "E" * 30})
     figure = plot.draw(with_templates(plain, ("1UBQ_A", 11, 30, 0.996), ("$x^$<b>", 41, 55, 0.35)))
     states = marks(figure, TOY.state("H").colour)[0]
-    close, distant = (marks(figure, template_colour(identity))[0] for identity in (0.996, 0.35))
+    close, distant = (marks(figure, TEMPLATE_SHADES[shade][1])[0] for shade in (2, 0))
     assert (close.x0, close.x1) == (states.x0, states.x1)
     assert distant.width / close.width == pytest.approx(15 / 20, abs=0.01)
     assert places(figure)["1UBQ_A 99%"] == pytest.approx((close.x0 + close.x1) / 2, abs=0.002)
@@ -341,11 +341,18 @@ def test_each_template_is_named_over_its_residues_and_shaded_by_identity():
 
 
 def test_a_template_with_no_room_for_its_name_is_in_the_legend():
-    prediction = with_templates(predicted("H" * 60), ("W" * 300, 1, 50, 0.5), ("1YCR_B", 21, 22, 1.0))
+    prediction = with_templates(predicted("H" * 3000), ("W" * 300, 101, 400, 0.5), ("1YCR_B", 21, 40, 1.0))
     shown = texts(plot.draw(prediction, first_number=101))
-    assert "Template 1YCR_B, 100% identical, at 121..122." in shown
+    assert "Template 1YCR_B, 100% identical, at 121..140." in shown
     assert sum(bool(re.fullmatch("W+… 50%", text)) for text in shown) == 1
-    assert not any("1YCR_B" in text for text in texts(plot.draw(prediction, range=(30, 60))))
+    assert not any("1YCR_B" in text for text in texts(plot.draw(prediction, range=(50, 60))))
+
+
+def test_templates_that_lead_in_turns_share_a_name_and_keep_their_own_shades():
+    turns = [(f"other{start}", start, start + 1, 0.3) for start in range(5, 55, 5)]
+    figure = plot.draw(with_templates(predicted("H" * 60), ("1ABC_A", 1, 60, 0.5), *turns))
+    assert "1ABC_A 50% and others" in texts(figure)
+    assert len(marks(figure, TEMPLATE_SHADES[0][1])) == len(turns) + 1  # and the key
 
 
 def test_no_template_is_said_only_by_a_model_that_looks_for_them():

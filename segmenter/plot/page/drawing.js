@@ -46,17 +46,22 @@ function drawTrack(output, track, indices, edge, top, foot) {
   return [...marks, svg("g", { class: "bars", opacity: 0.7 }, ...layers.reverse())];
 }
 
+const templateFill = (shade) => ({ class: `template shade-${shade}`, fill: SETTINGS.templateShades[shade][1] });
+
 // A bar wherever a template counts most, shaded by its identity, over a line where none does.
-function drawTemplates({ leading, templates }, start, end, edge, top) {
+function drawTemplates({ leading, stretches, templates }, start, end, edge, top) {
   const marks = [box(edge(start), edge(end), top + TEMPLATES / 2 - 0.5, 1, { fill: "#999", opacity: 0.5 })], labelled = new Set();
-  for (const [letter, first, last] of runs(leading, start, end).sort((a, b) => b[2] - b[1] - (a[2] - a[1]))) {
-    const { name, percent, colour } = templates[letter], isTouching = last < end && leading[last] !== UNKNOWN;
-    marks.push(box(edge(first), edge(last) - 2 * isTouching, top, TEMPLATES, { class: "template", fill: colour }));
-    const identity = ` ${percent}%`, room = (last - first) * CELL - textWidth(identity) - 6;
+  const shades = Array.from(leading.slice(start, end), (letter) => templates[letter]?.shade ?? UNKNOWN);
+  for (const [shade, first, last] of runs(shades)) {
+    marks.push(box(edge(start + first), edge(start + last), top, TEMPLATES, templateFill(shade)));
+  }
+  for (const [letter, first, last] of runs(stretches, start, end).sort((a, b) => b[2] - b[1] - (a[2] - a[1]))) {
+    if (last < end && stretches[last] !== UNKNOWN) marks.push(box(edge(last) - 1, edge(last) + 1, top, TEMPLATES, { class: "paper", fill: "#fff" }));
+    const { name, percent } = templates[letter], isShared = runs(leading, first, last).some(([other]) => other !== letter);
+    const identity = ` ${percent}%${isShared ? " and others" : ""}`, room = (last - first) * CELL - textWidth(identity) - 6;
     if (labelled.has(letter) || room < Math.min(80, textWidth(name))) continue;
     labelled.add(letter);
-    // The bars are pale on a dark page too, so this ink stays dark.
-    const style = { x: edge((first + last) / 2), y: top + 11.5, fill: INK.fill, "font-size": 10, "text-anchor": "middle" };
+    const style = { ...INK, x: edge((first + last) / 2), y: top + 11.5, "font-size": 10, "text-anchor": "middle" };
     marks.push(svg("text", style, shortened(name, room) + identity));
   }
   return svg("g", { "data-lane": "Template" }, ...marks);
@@ -177,8 +182,8 @@ function legendKeys(chain) {
   if (any((output) => output.readings.size)) add("observed value", 8, (x, y) => [path(`M${x},${y}h8`, PEN)]);
   if (any((output) => output.observed.includes(UNKNOWN))) add("blank: not observed");
   if (chain.numbers.some((_, at) => jumpsAt(chain, at))) add("numbering jumps", 2, (x, y) => [path(`M${x + 1},${y - 9}v18`, DASHED)]);
-  for (const [, fill, text] of chain.leading ? SETTINGS.templateShades : []) {
-    add(text, CELL, (x, y) => [box(x, x + CELL, y - 5, STRIP, { fill })]);
+  for (const [shade, [, , text]] of chain.leading ? SETTINGS.templateShades.entries() : []) {
+    add(text, CELL, (x, y) => [box(x, x + CELL, y - 5, STRIP, templateFill(shade))]);
   }
   return keys.values();
 }
