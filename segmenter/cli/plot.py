@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from segmenter.cli import options
-from segmenter.cli.inputs import Tally, require_inputs
+from segmenter.cli.inputs import Tally, predict_inputs, require_inputs
 from segmenter.cli.messages import say
 from segmenter.errors import InputError, InputWarning
 
 if TYPE_CHECKING:
-    from segmenter.records import LabelledProtein, Protein
+    from segmenter.records import LabelledProtein, Prediction, Protein
 
 _KINDS = ("svg", "png", "pdf", "html")
 _RANGE = re.compile(r"\s*(-?[0-9]{1,9})\s*(?:[-:\N{EN DASH}]|\.\.)\s*(-?[0-9]{1,9})\s*")
@@ -80,12 +80,14 @@ def command(
     evidence = [profiles.profile, profiles.database, *(choosing.templates or ())]
     guard = OverwriteGuard([*inputs, *evidence, resolve_model(model), running.esm_weights])
     loaded = choosing.load(model, running)
-    names = targets or picture.default_targets(loaded.choose_targets("all"))
+    chosen = loaded.choose_targets(targets or picture.default_targets(loaded.choose_targets("all")))
 
     tally = Tally()
-    proteins = tally.read(
+    predictions = predict_inputs(
         inputs,
         loaded,
+        [target.name for target in chosen],
+        tally,
         profiles=profiles,
         strict=strict,
         allow_nucleotides=allow_nucleotides,
@@ -99,8 +101,8 @@ def command(
         picture = picture.with_options(columns=columns, aligned=aligned, range=ends)
     if not aligned:
         observed: dict[str, LabelledProtein] = {}
-        proteins, picture = _observing(proteins, observed), picture.with_options(observed=observed)
-    write_all(loaded.predict_many(proteins, targets=names), [Destination(output, picture)], guard)
+        predictions, picture = _observing(predictions, observed), picture.with_options(observed=observed)
+    write_all(predictions, [Destination(output, picture)], guard)
     tally.summarise()
 
 
@@ -132,11 +134,13 @@ def _choose_kind(named: str | None, output: str) -> str:
     return "html" if extension == "htm" else extension
 
 
-def _observing(proteins: "Iterable[Protein]", observed: "dict[str, LabelledProtein]") -> "Iterator[Protein]":
+def _observing(
+    predictions: "Iterable[Prediction]", observed: "dict[str, LabelledProtein]"
+) -> "Iterator[Prediction]":
     """Put what its structure shows into `observed` as each chain passes, and so before it is drawn."""
     said = set()
     for (source, is_structure), chains in groupby(
-        proteins, lambda chain: (chain.source, bool(chain.numbers))
+        predictions, lambda each: (each.protein.source, bool(each.protein.numbers))
     ):
         try:
             labelled = _read_states(source) if is_structure else []
@@ -145,14 +149,15 @@ def _observing(proteins: "Iterable[Protein]", observed: "dict[str, LabelledProte
             if error.reason not in said:
                 said.add(error.reason)
                 say(f"warning: drawing the prediction without the observed states: {error}")
-        for protein in chains:
+        for prediction in chains:
+            protein = prediction.protein
             # An id may have gained a suffix since, to keep it apart from another file's.
             same = [known for known in labelled if _residues(known.protein) == _residues(protein)]
             if same:
                 observed[protein.id] = max(same, key=lambda known: known.protein.id == protein.id)
             elif labelled:
                 say(f"warning: {source}: no states were assigned to {protein.id}")
-            yield protein
+            yield prediction
 
 
 def _read_states(source: str) -> "list[LabelledProtein]":
