@@ -16,9 +16,7 @@ _NOTEBOOK_COLUMNS = 60
 _NOTEBOOK_RESIDUES = 1800  # over all outputs; more would bloat the saved notebook
 
 
-def notebook_html(
-    protein: Protein, outputs: Sequence[Output], model: str, summary: Mapping[str, Any] | None = None
-) -> str:
+def notebook_html(protein: Protein, outputs: Sequence[Output], model: str, summary: Mapping[str, Any]) -> str:
     length = len(outputs[0].states)
     labels = [output.target.name for output in outputs] if len(outputs) > 1 else ["state"]
     shown = min(length, max(1, _NOTEBOOK_RESIDUES // len(outputs) // _NOTEBOOK_COLUMNS) * _NOTEBOOK_COLUMNS)
@@ -45,7 +43,7 @@ def notebook_html(
     if protein.templates:
         keys = (f"<code>{_coloured(state)}</code> {escape(state.name)}" for state in templates.values())
         notes += f"<br/>Templates: {' &nbsp; '.join(keys) or 'none here'}"
-    if facts := [f"{name} {_fact(fact)}" for name, fact in (summary or {}).items() if fact]:
+    if facts := [f"{name} {_fact(fact)}" for name, fact in summary.items() if fact]:
         notes += f"<br/>Summary: {escape(printable('; '.join(facts)))}"
     body = "\n\n".join(blocks)
     # These two classes stop MathJax, old and new, from reading an id with dollar signs as a formula.

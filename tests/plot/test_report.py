@@ -347,7 +347,7 @@ def test_the_page_says_which_template_is_where_and_keeps_its_name_as_text(browse
     assert (row["Template"], row["Identity %"], row["Coverage %"]) == (MARKUP, "99.6", "61.4")
     lines = [f"{MARKUP}, 99% identical, at 11..50", f"{FORMULA}, 35% identical, at 61..63"]
     assert details(browser)["Templates"].splitlines() == lines
-    bar, helix = edges(browser, ".template")[0], edges(browser, "[data-lane^=Secondary] path")[1:3]
+    bar, helix = edges(browser, "#chain .template")[0], edges(browser, "[data-lane^=Secondary] path")[1:3]
     assert (bar[0], bar[2]) == pytest.approx((helix[0][0], max(side[2] for side in helix)), abs=0.1)
     assert texts(browser, "[data-lane=Template] text, img") == [f"{MARKUP} 99%"]
     overview, covered = edges(browser, "#summary tbody tr:first-child :is(svg, .covered)")

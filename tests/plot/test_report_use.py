@@ -436,3 +436,5 @@ def test_on_a_phone_the_sort_headings_are_large_enough_to_tap(browser, visit):
     assert all(min(right - left, foot - top) >= 44 for left, top, right, foot in buttons)
     touch(browser, (buttons[3][0] + 3, buttons[3][1] + 3))
     until(browser, lambda: column(browser, 4) == ["10", "20", "30"])
+    find(browser, "#summary tbody tr:nth-child(2) button").click()
+    assert (drawn(browser), edges(browser, "#name")[0][3] < 660) == ("ribF", True)

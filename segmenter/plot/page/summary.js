@@ -92,6 +92,8 @@ function tableRow(protein) {
   row.addEventListener("click", () => {
     pick(protein);
     remember();
+    // Wrapped rows fill a phone's screen, where the choice would seem to do nothing.
+    if (byId("summary").classList.contains("wrapped")) byId("facts").scrollIntoView({ block: "nearest" });
   });
   return row;
 }
