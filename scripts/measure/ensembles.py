@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from segmenter import Prediction, train
+from segmenter import Output, Prediction, train
 from segmenter.cascade.recipe import parse_recipe
 from segmenter.ensemble import LinearEnsemble
 from segmenter.evaluation import compare, estimate, score
@@ -48,7 +48,7 @@ def with_offsets(outputs, priors, reach):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("prepared", type=Path, help="the folder that prepare.py wrote")
-    folder, scheme = parser.parse_args().prepared, RECIPE.scheme
+    folder, target = parser.parse_args().prepared, RECIPE.target("ss3")
     training, fitting, test = (
         read_labelled(folder / f"{name}.tsv") for name in ("flip-train", "flip-validation", "cb513")
     )
@@ -57,7 +57,7 @@ def main() -> None:
     priors = cascade.lem.priors
     fitting_outputs, test_outputs = machine_outputs(model, fitting), machine_outputs(model, test)
     mask = np.concatenate([chain.mask for chain in fitting])
-    labels = scheme.encode("".join(chain.states for chain in fitting))[mask]
+    labels = np.concatenate([target.observe(chain) for chain in fitting])[mask].astype(np.int64)
 
     results = {name: [outputs[:, index] for outputs in test_outputs] for index, name in enumerate(MACHINES)}
     results["Plain average"] = [outputs.mean(axis=1) for outputs in test_outputs]
@@ -75,7 +75,7 @@ def main() -> None:
             Prediction.of(chain.protein, [Output(target, target.decode(values.argmax(axis=1)), values)])
             for chain, values in zip(test, probabilities, strict=True)
         )
-        return score(zip(test, predictions, strict=True), scheme)
+        return score(zip(test, predictions, strict=True), target)
 
     best = min(MACHINES, key=lambda name: cascade.record["stages"][f"level/{name}"]["log_loss"])
     print(f"Differences are from {best}, the machine with the lowest held-out log loss in training.\n")

@@ -14,7 +14,7 @@ from segmenter.errors import InputError
 from segmenter.evaluation.reductions import reduced
 from segmenter.evaluation.results import Evaluation
 from segmenter.evaluation.scores import ProteinScore, Scores, TargetEvaluation, score_protein
-from segmenter.evaluation.tasks import Task, choose_tasks, read_chains
+from segmenter.evaluation.tasks import ScoredTarget, choose_tasks, read_chains
 from segmenter.io.labelled import Data
 from segmenter.model import load_model
 from segmenter.model.run import WITHOUT_TEMPLATES
@@ -146,7 +146,7 @@ def _traces(
 class _Tally:
     """One task's counts so far, by stage and by position in the data."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: ScoredTarget) -> None:
         self.task = task
         self._stages: dict[str, dict[int, ProteinScore]] = defaultdict(dict)
         self._implied: dict[int, ProteinScore] = {}

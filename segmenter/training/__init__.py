@@ -22,7 +22,13 @@ from segmenter.model.modelfile import write_model
 from segmenter.runtime import Choices, Runtime, TemplateChoice
 from segmenter.training.checkpoints import Checkpoints
 from segmenter.training.fit import fit
-from segmenter.training.sources import DEFAULT_RECIPE, RecipeLike, RecipeSource, learned_encoders
+from segmenter.training.sources import (
+    DEFAULT_RECIPE,
+    RecipeLike,
+    RecipeSource,
+    learned_encoders,
+    without_test_set,
+)
 
 PathLike = str | os.PathLike[str]
 
@@ -83,7 +89,11 @@ def train(
         raise InputError(f"the seed cannot be negative, and is {seed}")
     given = RecipeSource(recipe, labels)
     # Own labels decide the classes, so they are read first. Otherwise a bad option is refused first.
-    chains = as_chains(data, labels=given.labels, progress=progress) if given.labels else []
+    chains = (
+        without_test_set(as_chains(data, labels=given.labels, progress=progress), progress)
+        if given.labels
+        else []
+    )
     settings, name = given.complete(chains, reduction, targets), given.name
     encoders = learned_encoders(settings)
     check_runtime(name, encoders.values(), runtime)
@@ -93,7 +103,7 @@ def train(
     search = template_search(name, settings, choices, runtime)
     sources = {"profile": profile, "database": database, "alignments": alignments}
     evidence = Evidence.open(name, needs_profile, None, runtime, **sources, progress=progress)
-    chains = chains or as_chains(data, progress=progress)
+    chains = chains or without_test_set(as_chains(data, progress=progress), progress)
     if search:
         search.prepare()  # so that a bad path is found before the work, and not after it
     # Templates come later, since each chain is searched under several limits on identity.

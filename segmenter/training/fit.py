@@ -132,7 +132,7 @@ def _cascade(task: Task, seed: int, progress: Progress) -> tuple[Cascade, Poster
     for level in plan.levels:
         keys.append(key_of(keys[-1], level, [task.corpus.keys.get(track) for track in level.windows]))
     cascade, posteriors = task.corpus.checkpoints.step(
-        key_of(keys[-1], plan.ensemble, plan.hmm, None, plan.learned.full_grammar),
+        key_of(keys[-1], plan.ensemble, plan.hmm, plan.own, plan.learned.full_grammar),
         partial(_fit_cascade, task, keys[1:], seed, progress),
         lambda stored, record: (
             read_cascade(stored, plan, record),
