@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
-from segmenter.io.proteins import read_proteins
+from segmenter.inputs.proteins import read_proteins
 from segmenter.profiles import read_profile
 
 TARGET = 0.9

@@ -90,7 +90,7 @@ class Tally:
         select: "Callable[[Iterator[Protein]], Iterator[Protein]] | None" = None,
     ) -> "Iterator[Protein]":
         """The proteins that `model` can predict. Raises InputError at the end if there were none."""
-        from segmenter.io.proteins import read_proteins
+        from segmenter.inputs.proteins import read_proteins
 
         self.model = model.label
         source = model.evidence(**asdict(profiles), progress=say).profiles
@@ -139,7 +139,7 @@ def predict_inputs(
     select: "Callable[[Iterator[Protein]], Iterator[Protein]] | None" = None,
 ) -> "Iterator[Prediction]":
     """Open the inputs and predict them, lazily. Raises InputError at the end if there was no prediction."""
-    from segmenter.io.proteins import read_proteins
+    from segmenter.inputs.proteins import read_proteins
 
     proteins = read_proteins(
         inputs,
@@ -153,7 +153,7 @@ def predict_inputs(
         on_note=tally.note,
     )
     tally.model = model.label
-    for prediction in model.predict_many(proteins, targets=targets):
+    for prediction in model.predict_many(proteins, targets=targets, on_skip=None if strict else tally.skip):
         tally.count(prediction.protein, model.needs_profile)
         yield prediction
     if not tally.proteins:

@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from segmenter.inputs.proteins import read_proteins
     from segmenter.io.entries import Note, Skipped
     from segmenter.io.labelled import read_labelled
-    from segmenter.io.proteins import read_proteins
     from segmenter.profiles import read_profile
     from segmenter.writers.destinations import write_predictions
 
@@ -20,7 +20,7 @@ _HOME_OF = {
     "Skipped": "io.entries",
     "read_labelled": "io.labelled",
     "read_profile": "profiles",
-    "read_proteins": "io.proteins",
+    "read_proteins": "inputs.proteins",
     "write_predictions": "writers.destinations",
 }
 

@@ -24,12 +24,13 @@ _THREE_LETTER_CHAIN = re.compile(f"(?:{_THREE_LETTER_CODES}|UNK|MSE|TER)++")
 _GROUP = re.compile(
     "H|OH|NH2|COOH|CONH2|OME|OET|NHME|CHO|ACE?|ACETYL|AMIDE|AMIDATED|ACID|FOR|FORMYL|FMOC|BOC|CBZ|SUC|BIO|BTN|"
     "BIOT|BIOTIN|BIOTINYL|FITC|5?FAM|TAMRA|TMR|RHODAMINE|CY[357]|DANSYL|DNS|DABCYL|EDANS|MCA|DNP|AMC|AFC|PNA|"
-    "ABZ|NBD|[DN]OTA|PEG|AHX|AIB|NLE|ORN|MYR|PALM?|MAL|PYR|PGLU|CYCLO|KLH|BSA|OVA",
+    "ABZ|NBD|[DN]OTA|PEG|AHX|AIB|NLE|ORN|MYR|PALM?|MAL|PYR|PGLU|CYCLO|KLH|BSA|OVA|GST|MBP|E?GFP",
     re.IGNORECASE,
 )
 _MODIFIED_RESIDUE = re.compile(
     r"(?<![a-z])(?:ph?[STYE]|(?:ac|me|ub)[KR]|oxM|camC)|(?:[KR](?:ac|me|ub)|Mox|Ccam)(?![a-z])|^Ac(?=[A-Z])"
 )
+_PLAIN_RESIDUES = re.compile("[ACDEFGHIKLMNPQRSTVWYX]+")
 _FLANKED = re.compile(r"\[?[A-Z_-]\]?\.[A-Za-z\[][^.]{3,}\.\[?[A-Z_-]\]?|[KR-]\.[A-Z]{4,60}\.?")
 _LONGEST_PEPTIDE = 200  # characters
 _SHORTEST_NUCLEOTIDES = 12
@@ -53,7 +54,7 @@ def clean_residues(text: str, *, first_line: int | None = None, bare: bool = Fal
     letters = sequence.removesuffix("*")
     notes: list[Remark] = []
     if not (letters.isalpha() and letters.isupper()):
-        _refuse_modifications(sequence.strip())
+        _refuse_modifications(text)
     if bare or not (letters.isascii() and letters.encode().isalpha()):
         aligned = _without_layout(text, first_line, bare)
         sequence = aligned.translate(_NO_GAPS)
@@ -78,6 +79,8 @@ def is_flanked(text: str) -> bool:
 
 
 def _refuse_modifications(text: str) -> None:
+    lines = (line for line in text.split("\n") if not line.lstrip().startswith(COMMENT_MARKS))
+    text = "".join(word for line in lines for word in line.split() if not word.isdecimal())
     if is_flanked(text):
         raise InputError("the peptide has flanking residues, as in K.PEPTIDE.R; give it without them")
     if "--" in text or text.count("-") > 5:  # a row of an alignment, or three-letter codes
@@ -88,7 +91,7 @@ def _refuse_modifications(text: str) -> None:
     found = [piece for piece in pieces if len(pieces) > 1 and _GROUP.fullmatch(piece)]
     if is_capitals:
         ends = [piece for piece in (pieces[0], pieces[-1]) if piece is not chain and piece.isalnum()]
-        found += [piece for piece in ends if len(piece) <= 20 and not (piece.isalpha() and piece.isupper())]
+        found += [piece for piece in ends if len(piece) <= 20 and not _PLAIN_RESIDUES.fullmatch(piece)]
         found += [word for word in re.findall("[a-z]{4,}", text) if _GROUP.fullmatch(word)]
         found += _MODIFIED_RESIDUE.findall(text)
     if found:

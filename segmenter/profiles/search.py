@@ -45,7 +45,6 @@ class DatabaseSearch:
         alignments: str | os.PathLike[str] | None = None,
         runtime: Runtime | None = None,
         progress: Callable[[str], None] | None = None,
-        concurrent: int = 1,
     ) -> None:
         runtime = runtime or Runtime()
         self._database = Database(database, runtime.cache)

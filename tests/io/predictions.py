@@ -6,7 +6,7 @@ import numpy as np
 
 from segmenter.io import write_predictions
 from segmenter.records import Output, Prediction, Protein
-from segmenter.targets import State, Target, Value, get_target
+from segmenter.targets import State, Target, Value, get_target, target_of_classes
 
 CHAIN = "MSEELLKKALELAEKLGDPNGKTVVVTIEGDKVTYEVNGSPEEAREILRKWAEEHGAQPS"
 EIGHT = tuple("HGIEBTSC")
@@ -41,7 +41,8 @@ def invent(name="a", length=60, classes=("H", "E", "C"), description="", protein
     random = np.random.default_rng(length)
     runs = np.arange(length) // 4 % len(classes)
     probabilities = random.dirichlet(np.ones(len(classes)), length) + np.eye(len(classes))[runs]
-    return Prediction(protein, "".join(classes[run] for run in runs), classes, probabilities / 2)
+    states = "".join(classes[run] for run in runs)
+    return Prediction.of(protein, [Output(target_of_classes(classes), states, probabilities / 2)])
 
 
 def invent_outputs(targets=FOUR, protein=None, **fields):

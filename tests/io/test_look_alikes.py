@@ -144,6 +144,7 @@ def test_millions_of_lines_of_nothing_are_no_record(filler):
         ("TAMRA-YGRKKRRQRRR", "'TAMRA'"),
         ("biotin-ygrkkrrqrrr", "'biotin'"),
         ("Stearyl-YGRKKRRQRRR", "'Stearyl'"),
+        ("BODIPY - YGRKKRRQRRR", "'BODIPY'"),
         ("DEVD-pNA", "'pNA'"),
         ("YGRKKRRQRRRamide", "'amide'"),
         ("AcSDKPW", "'Ac'"),
@@ -165,3 +166,7 @@ def test_what_is_written_beside_a_peptide_is_never_residues(peptide, named, layo
 @pytest.mark.parametrize("row", ["MQIFvKTL", "mgsshhhhhhpSMQIFV", "MQ-IFVKTL", "H--QIFVKTL", "mqpsifv"])
 def test_marked_residues_and_gaps_are_no_modification(row):
     assert read(f">a\n{row}\n").sequences == [row.upper().replace("-", "")]
+
+
+def test_a_comment_or_a_position_is_no_modification():
+    assert read(f">a\n; from pET-28\n{UBIQUITIN}\n>b\n1 MK-VLAGSTW\n").sequences == [UBIQUITIN, "MKVLAGSTW"]

@@ -205,3 +205,9 @@ def test_a_bare_chain_may_be_wrapped(width):
 def test_a_table_with_a_row_for_each_residue_is_refused(text):
     with pytest.raises(InputError, match="a row for each residue"):
         read(text)
+
+
+def test_a_frame_with_a_row_for_each_residue_is_refused(inputs):
+    frame = pytest.importorskip("pandas").read_csv(inputs / "row_per_residue.csv")
+    with pytest.raises(InputError, match="a row for each residue"):
+        as_proteins(frame)

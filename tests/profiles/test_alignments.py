@@ -11,6 +11,8 @@ from segmenter.alphabet import AMINO_ACIDS
 from segmenter.io import write_predictions
 from segmenter.profiles import read_profile
 from segmenter.profiles.scoring import BACKGROUND, LAMBDA, scores_of_alignment
+from segmenter.records import Output
+from segmenter.targets import get_target
 
 SEQUENCE = "MSEELLKKALELAEKLGDPNGKTVVVTIEGDKVTYEVNGSPEEAREILRKWAEEHGAQPS"
 _MATRIX = substitution_matrices.load("BLOSUM62")
@@ -135,7 +137,8 @@ def test_agrees_with_psiblast(depth, tmp_path):
 @pytest.fixture
 def written_back(inputs, tmp_path):
     protein = read_profile(inputs / "with_ss.a3m")
-    prediction = Prediction(protein, "H" * 60, ("H", "E", "C"), np.tile([0.85, 0.05, 0.1], (60, 1)))
+    output = Output(get_target("ss3"), "H" * 60, np.tile([0.85, 0.05, 0.1], (60, 1)))
+    prediction = Prediction.of(protein, [output])
     write_predictions([prediction], tmp_path / "out.a3m")
     return tmp_path / "out.a3m"
 

@@ -9,7 +9,7 @@ from typing import Any
 from segmenter.errors import InputError
 from segmenter.io.entries import Entry, Note, Skipped
 from segmenter.io.limits import MAX_RESIDUES
-from segmenter.io.residues import looks_like_nucleotides
+from segmenter.io.residues import ROW_FOR_EACH_RESIDUE, is_one_residue, looks_like_nucleotides
 from segmenter.io.sequences.checking import NUCLEOTIDES, as_one_word, check, split_header, warn_of_note
 from segmenter.io.sequences.complexes import NUCLEIC_ACID, PROTEIN, stated_molecule
 from segmenter.io.sequences.fasta import entries_of_text, with_dots_as_stops
@@ -130,7 +130,9 @@ def _rows_of_frame(frame: Any) -> Iterable[tuple[Any, Any]]:
         getattr(frame, "index", range(len(sequences))) if headings.id is None else frame[labels[headings.id]]
     )
     # A missing cell is None or NaN.
-    cells = (cell if hasattr(cell, "upper") or isinstance(cell, Protein) else "" for cell in sequences)
+    cells = [cell if hasattr(cell, "upper") or isinstance(cell, Protein) else "" for cell in sequences]
+    if len(cells) > 1 and all(isinstance(cell, str) and is_one_residue(cell) for cell in cells):
+        raise InputError(ROW_FOR_EACH_RESIDUE)
     return zip(ids, cells, strict=True)
 
 

@@ -19,7 +19,7 @@ from segmenter.io.structures.molecules import (
     place_by_numbers,
 )
 from segmenter.io.structures.sites import Site, sites_of
-from segmenter.io.text import split_suffix
+from segmenter.io.text import Source, read_blocks, regular_file, split_suffix
 from segmenter.records import Protein
 
 if TYPE_CHECKING:
@@ -56,9 +56,6 @@ class StructureFile:
     block: "cif.Block | None"  # an mmCIF file's tables
 
 
-Structure = StructureFile
-
-
 def is_structure(head: str) -> bool:
     """Whether a file is PDB or mmCIF.
 
@@ -72,6 +69,14 @@ def is_structure(head: str) -> bool:
     head = head[: other.start()] if other else head
     is_header = not other and len(_PDB_HEADER.findall(head)) > max(2, head.count("\n") / 2)
     return bool(is_header or _MMCIF.search(head) or _ATOM.search(head))
+
+
+def holds_structure(source: Source) -> bool:
+    """False for a pipe, which a look would use up, and for a bad file, which its reader will report."""
+    try:
+        return bool(regular_file(source)) and is_structure(next(read_blocks(source), (1, ""))[1])
+    except InputError:
+        return False
 
 
 def read_chains(text: str | Iterable[str], source: str) -> list[Protein]:

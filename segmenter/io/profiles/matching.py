@@ -1,4 +1,0 @@
-"""Moved."""
-# ruff: noqa
-
-from segmenter.profiles.files import with_profile

@@ -1,4 +1,0 @@
-"""Moved."""
-# ruff: noqa
-
-from segmenter.io.structures.molecules import missing_between
