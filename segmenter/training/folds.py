@@ -4,7 +4,6 @@ Later stages learn what a class looks like from machines that were trained on th
 held a whole class, they would learn that a low score means that class, and the model would never predict it.
 """
 
-import shutil
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import numpy as np
@@ -12,21 +11,16 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from segmenter.apps.mmseqs import MMseqs
 from segmenter.errors import InputError
 from segmenter.records import LabelledProtein
 from segmenter.targets import Target
+from segmenter.templates import families_of
 
 Indices = NDArray[np.int64]
 
 # A family is divided if it holds nearly all of a class, in enough proteins for the class to be learned.
 _NEARLY_ALL, _ENOUGH_PROTEINS = 0.8, 10
 _IDENTITIES = (0.0, 0.5, 0.8, 1.0)  # relatives this close stay together in each further division
-
-
-def families_of(sequences: Sequence[str], min_identity: float = 0.0) -> Indices:
-    is_searched = shutil.which("mmseqs") and not min_identity
-    return np.array(MMseqs().cluster(sequences) if is_searched else range(len(sequences)))
 
 
 def deal_folds(
@@ -77,7 +71,7 @@ def _search(sequences: Sequence[str], min_identity: float) -> Indices:
     copies = _numbered(sequences)
     if min_identity == 1:
         return copies
-    return np.asarray(families_of(list(dict.fromkeys(sequences)), min_identity=min_identity))[copies]
+    return families_of(list(dict.fromkeys(sequences)), min_identity)[copies]
 
 
 def _numbered(keys: Iterable[Hashable]) -> Indices:

@@ -4,13 +4,14 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from sklearn.metrics import matthews_corrcoef
 
 import segmenter
-from segmenter import InputError, LabelledProtein, Protein
+from segmenter import InputError, InputWarning, LabelledProtein, Protein
 from segmenter.cli import main
 from segmenter.writers.formats import FORMATS
 from tests.synthetic import OF_PARTICULAR_TARGETS, random_sequence
@@ -109,17 +110,6 @@ def chains_of(records, name="span"):
     ]
 
 
-@pytest.mark.slow
-def test_a_chain_too_short_for_the_grammar_is_named_and_labels_that_break_it_are_counted(tmp_path):
-    (tmp_path / "long.toml").write_text(LEVELS + DESCRIPTION.replace('end = ["1", "2"]', 'end = ["2"]'))
-    lines = []
-    model = segmenter.train(chains_of(map(spans, range(20))), tmp_path / "long.toml", progress=lines.append)
-    assert any("20 of 20 proteins break the grammar" in line for line in lines)
-    assert model.predict("KLLLLD").states == "1mmmm2"
-    with pytest.raises(InputError, match="tiny: the grammar of span allows no chain of 5 residues"):
-        model.predict(Protein("tiny", "KLLLD"))
-
-
 def sequons(seed):
     sequence = random_sequence(250, seed)
     sites = {found.start() for found in re.finditer("N(?=[^P][ST])", sequence)}
@@ -156,3 +146,33 @@ def test_a_wrong_description_is_refused_with_its_cause(tmp_path, recipe, labels,
     (tmp_path / "r.toml").write_text(recipe)
     with pytest.raises(InputError, match=message):
         segmenter.train(chains_of(map(spans, range(4))), tmp_path / "r.toml", labels=labels)
+
+
+@pytest.mark.slow
+def test_a_protein_that_the_grammar_cannot_fit_ends_neither_training_nor_evaluation(tmp_path):
+    (tmp_path / "long.toml").write_text(LEVELS + DESCRIPTION.replace('end = ["1", "2"]', 'end = ["2"]'))
+    chains, lines = chains_of([*map(spans, range(20)), ("KLLD", "1mm2")]), []
+    model = segmenter.train(chains, tmp_path / "long.toml", progress=lines.append)
+    assert any("21 of 21 proteins break the grammar" in line for line in lines)
+    assert model.predict("KLLLLD").states == "1mmmm2"
+    with pytest.raises(InputError, match="tiny: the grammar of span allows no chain of 5 residues"):
+        model.predict(Protein("tiny", "KLLLD"))
+    with pytest.warns(InputWarning, match="left out 1 of 21 proteins, first p20: the grammar"):
+        assert segmenter.evaluate(model, chains).figures()["accuracy"] > 80
+
+
+def signals(kind, seed):
+    """Each of three kinds of signal has letters of its own, and the rest of the protein has any."""
+    signal = "".join(np.random.default_rng(seed).choice(list({"S": "LAV", "L": "FIC", "T": "RGW"}[kind]), 12))
+    return signal + random_sequence(30, seed), kind * 12 + "-" * 30
+
+
+@pytest.mark.slow
+def test_a_class_that_lies_in_one_family_is_learned_and_its_recall_is_printed(tmp_path):
+    (tmp_path / "r.toml").write_text(LEVELS)
+    chains, lines = chains_of(map(signals, "T" * 12 + "SL" * 24, range(60))), []
+    chains[:12] = [replace(chain, cluster="Tat") for chain in chains[:12]]
+    model = segmenter.train(chains, tmp_path / "r.toml", labels="span", progress=lines.append)
+    for kind in "SLT":
+        assert model.predict(signals(kind, 99)[0]).states[2:10] == kind * 8
+        assert float(re.search(rf"recall .*{kind} ([\d.]+)%", lines[-1])[1]) > 70
