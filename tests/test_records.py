@@ -8,7 +8,9 @@ import pytest
 from Bio import SeqIO
 
 import segmenter
-from segmenter.records import Segment
+from segmenter.records import Hit, Output, Prediction, Protein, Segment, Templates
+from segmenter.records.prediction import missing_ends, summary_names
+from segmenter.targets import get_target
 from tests.handmade import EIGHT, predicted
 from tests.io.predictions import FOUR, TOY, invent_outputs
 
@@ -22,6 +24,93 @@ def test_segments_and_confidence():
     assert prediction.segments == [Segment("C", 1, 1), Segment("H", 2, 4), Segment("E", 5, 6)]
     assert prediction.confidence.tolist() == [5] * 6
     assert predicted("H", top=1.0).confidence.tolist() == [9]
+
+
+def test_confidence_is_that_of_the_state_that_is_shown():
+    output = Output(get_target("ss3"), "HEC", np.tile([0.85, 0.1, 0.05], (3, 1)))
+    assert output.confidence.tolist() == [7, 0, 0]
+
+
+def of_states(top=0.8, templates=None, **states):
+    outputs = []
+    for name, letters in states.items():
+        target = get_target(name)
+        chosen = np.array(list(letters))[:, None] == np.array(target.classes)
+        outputs.append(Output(target, letters, np.where(chosen, top, (1 - top) / (len(target.classes) - 1))))
+    return Prediction.of(Protein("p", "A" * len(letters), templates=templates), outputs)
+
+
+def test_a_missing_output_says_what_to_do():
+    outputs = predicted("HHH").outputs
+    with pytest.raises(KeyError, match=r"^this prediction has no 'disorder', only ss3: .* targets=.all.$"):
+        outputs["disorder"]
+    assert outputs.get("disorder") is None
+
+
+def test_only_long_disordered_regions_are_listed():
+    prediction = of_states(disorder="D" * 9 + "O" + "D" * 10 + "OD")
+    assert prediction.summary == {"disordered_regions": [(11, 20)], "partial": ""}
+    assert prediction.summarise(1)["disordered_regions"] == [(1, 9), (11, 20), (22, 22)]
+
+
+@pytest.mark.parametrize(
+    ("changes", "regions"),
+    [
+        ({}, [(1, 100)]),
+        ({"topology": "S" * 20 + "O" * 80}, [(21, 100)]),
+        ({"topology": "I" * 10 + "S" * 20 + "O" * 70}, [(31, 100)]),
+        ({"topology": "O" * 45 + "M" * 9 + "I" * 46}, [(1, 45), (55, 100)]),
+        ({"topology": "O" * 20 + "M" * 20 + "I" * 10 + "M" * 20 + "O" * 30}, [(1, 100)]),
+        ({"disorder": "O" * 40 + "D" * 10 + "O" * 50}, [(1, 100)]),
+        ({"disorder": "O" * 29 + "D" * 11 + "O" * 60}, [(41, 100)]),
+        ({"disorder": "D" * 100, "ss3": "C" * 60 + "H" * 40}, [(61, 100)]),
+        ({"disorder": "D" * 100, "ss3": "C" * 60 + "H" * 40, "top": 0.6}, []),
+        (
+            {"disorder": "D" * 100, "ss3": "H" * 100, "topology": "O" * 40 + "M" * 20 + "I" * 40},
+            [(1, 40), (61, 100)],
+        ),
+    ],
+)
+def test_folded_regions(changes, regions):
+    plain = {"ss3": "C" * 100, "disorder": "O" * 100, "topology": "I" * 100}
+    assert of_states(**plain | changes).summary["folded_regions"] == regions
+
+
+@pytest.mark.parametrize(("second", "regions"), [(0, [(1, 100)]), (1, [(1, 40), (61, 100)])])
+def test_one_template_across_a_long_loop_joins_two_folded_regions(second, regions):
+    hits = (Hit("1ABC_A", 1, 100, 0.5, 1e-9), Hit("2ABC_A", 1, 100, 0.4, 1e-5))
+    states = {"ss3": "C" * 100, "disorder": "O" * 40 + "D" * 20 + "O" * 40, "topology": "I" * 100}
+    summary = of_states(templates=Templates(hits, np.repeat([0, second], [55, 45])), **states).summary
+    assert (summary["folded_regions"], summary["template"], summary["template_identity"]) == (
+        regions,
+        "1ABC_A",
+        0.5,
+    )
+    assert list(summary) == summary_names(map(get_target, states), templated=True)
+
+
+@pytest.mark.parametrize(
+    ("sequence", "header", "ends"),
+    [
+        ("KV", "# 1 # 627 # 1 # ID=12_1;partial=10;start_type=Edge", "N"),
+        ("MV", "# 1 # 627 # -1 # ID=12_1;partial=10;start_type=ATG", "C"),
+        ("KV", "# 9 # 627 # -1 # ID=12_1;partial=01;start_type=Edge", "N"),
+        ("KV", "# 1 # 627 # 1 # ID=12_1;partial=11;start_type=Edge", "both"),
+        ("MV", "# 9 # 627 # 1 # ID=12_1;partial=00;start_type=ATG", ""),
+        ("KV", "ORF type:5prime_partial len:169 (+)", "N"),
+        ("MV", "ORF type:3prime_partial len:169 (+)", "C"),
+        ("KV", "ORF type:internal len:169 (+)", "both"),
+        ("MV", "ORF type:complete len:169 (+)", ""),
+        ("KV", "Rhodopsin (Fragment) OS=Bos taurus", "N"),
+        ("MV", "Rhodopsin (Fragments) OS=Bos taurus", "C"),
+        ("KV", "RecName: Full=Rhodopsin; Flags: Precursor; Fragment;", "N"),
+        ("KV", "rhodopsin, partial [Bos taurus]", "N"),
+        ("KV", "[protein=rhodopsin] [partial=5',3']", "both"),
+        ("KV", "Fragment of a partial agonist's receptor, partial digest", ""),
+    ],
+)
+def test_a_header_says_which_ends_are_missing(sequence, header, ends):
+    assert missing_ends(Protein("p", sequence, header)) == ends
 
 
 def test_seqrecord_slices_with_its_annotations_and_features():

@@ -118,8 +118,12 @@ class TypeDecoder(Decoder):
 
     def chain_emissions(self, sequence: str, posteriors: Floats) -> Floats:
         """Their logarithms, (L, Q). A signal can end only after a hydrophobic core."""
+        core = core_end(sequence[:LONGEST_SIGNAL])
+        if core == min(len(sequence), LONGEST_SIGNAL):  # what looked like a signal is no helix either
+            posteriors = posteriors.copy()
+            posteriors[:, INSIDE] += posteriors[:, SIGNAL] + posteriors[:, CLEAVAGE]
         emissions = self.emissions(posteriors)
-        emissions[: core_end(sequence[:LONGEST_SIGNAL]), CLEAVAGE] = RULED_OUT
+        emissions[:core, CLEAVAGE] = RULED_OUT
         emissions[LONGEST_SIGNAL:, [SIGNAL, CLEAVAGE]] = RULED_OUT
         if posteriors[:, STRAND].sum() < _LEAST_STRAND:
             emissions[:, STRAND] = RULED_OUT

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 from segmenter._util.plugins import gather
 from segmenter.errors import InputError
-from segmenter.targets.annotation import UNKNOWN_LABEL, Annotation
 from segmenter.targets.grammar import Grammar, Rule
 from segmenter.targets.secondary import EIGHT_STATES, REDUCTIONS, THREE_STATES
-from segmenter.targets.target import State, Target, Value
+from segmenter.targets.target import UNKNOWN_LABEL, Annotation, State, Target, Value
 
 __all__ = [
     "UNKNOWN_LABEL",

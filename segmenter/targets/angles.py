@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.targets.annotation import Annotation
-from segmenter.targets.target import UNLABELLED, State, Target, Value
+from segmenter.targets.target import UNLABELLED, Annotation, State, Target, Value
 
 # The centres are twelve k-means of the angles' sines and cosines, in ProMod3's training chains.
 _REGIONS = (

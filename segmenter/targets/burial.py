@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.targets.annotation import Annotation
-from segmenter.targets.target import UNLABELLED, State, Target, Value
+from segmenter.targets.target import UNLABELLED, Annotation, State, Target, Value
 
 CUTS = (0.1, 0.25, 0.5)
 _FINE_CUTS = (0.02, 0.1, 0.25, 0.375, 0.5, 0.65, 0.8)

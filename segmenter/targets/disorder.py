@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.targets.annotation import Annotation
 from segmenter.targets.runs import runs_of
-from segmenter.targets.target import UNLABELLED, State, Target
+from segmenter.targets.target import UNLABELLED, Annotation, State, Target
 
 _TERM = ("intrinsically_unstructured_polypeptide_region", "SO:0100003")
 _FLAGS = Annotation(

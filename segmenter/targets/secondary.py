@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.alphabet import DSSP_STATES, SCHEMES, STATE_NAMES, Scheme, family_of
-from segmenter.targets.annotation import Annotation
-from segmenter.targets.target import UNLABELLED, State, Target
+from segmenter.targets.target import UNLABELLED, Annotation, State, Target
 
 # Okabe and Ito's colour-blind-safe palette, with helices warm and strands blue, and two greys.
 STATE_COLOURS = {

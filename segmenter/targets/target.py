@@ -1,5 +1,6 @@
 """The description of a target: its classes, their looks, its grammar, and where its labels come from."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,13 +9,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.targets.annotation import Annotation
 from segmenter.targets.grammar import Grammar
 
-UNLABELLED = -1
+UNLABELLED, UNKNOWN_LABEL = -1, "?"  # as an index, and as a letter
 
 Floats = NDArray[np.float64]
 Labels = Callable[[Any], NDArray[np.integer]]
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """A kind of per-residue label that files hold and targets learn from. It is letters, or else numbers."""
+
+    name: str
+    letters: str = ""
+    bounds: tuple[float, float] = (-math.inf, math.inf)  # of its numbers
+    headings: tuple[str, ...] = ()  # other names of its column in a table, the best first
+    synonyms: Mapping[str, str] = field(default_factory=dict, hash=False)  # a file's letter -> ours
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.targets.annotation import UNKNOWN_LABEL, Annotation
 from segmenter.targets.grammar import Grammar, Rule
 from segmenter.targets.runs import runs_of
-from segmenter.targets.target import State, Target
+from segmenter.targets.target import UNKNOWN_LABEL, Annotation, State, Target
 
 _SIGNAL, _HELIX, _STRAND = (11, 80), (9, 35), (5, 16)  # shortest and longest
 LONGEST_SIGNAL = _SIGNAL[1]

@@ -1,6 +1,6 @@
 """Fitting the HMM: counting its transitions, and choosing how strongly its emissions weigh against them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import compress, product
@@ -15,9 +15,8 @@ from segmenter.cascade.recipe import Plan
 from segmenter.cascade.stages import Lem
 from segmenter.cascade.windows import Layout
 from segmenter.errors import InputError
-from segmenter.hmm.decoder import Decoder
+from segmenter.hmm.decoder import Decoder, best_states
 from segmenter.hmm.durations import DurationModel, GrammarArrays
-from segmenter.hmm.estimation import estimate_durations
 from segmenter.hmm.topology import (
     BARREL,
     CLEAVAGE,
@@ -36,6 +35,7 @@ from segmenter.training.levels import class_figures
 from segmenter.training.task import Task
 
 Figures = dict[str, Any]
+Labels = NDArray[np.integer]
 
 _SAMPLE, _SAMPLE_WITH_RARE_CLASSES = 150_000, 400_000  # residues
 # The values of a and of b that are tried.
@@ -44,6 +44,7 @@ _EXPONENTS_FOR_OWN_LABELS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0), (0.0, 0.25, 0.5, 1.
 _SIDE_WEIGHTS, _SIDE_REACH = (0.3, 0.1, 1.0), 15
 _BONUSES = (-0.5, 0.25, 0.5, 1.0, 1.5, 2.0)
 _LEAST_GAIN = 0.015  # of the score: a smaller one is the luck of a protein or two
+_MISMATCH = -20.0  # in nats: far more than any one transition costs
 _LEAST_SLOPE = 0.01
 _WRONG = 1e-3  # the chance that a label is wrong, so that no single one decides the calibration
 
@@ -177,7 +178,8 @@ def _likeliest(start: Calibration, part: slice, chances: Callable[[Calibration],
         )
 
     bounds = [(_LEAST_SLOPE, None)] + [(None, None)] * (len(start[part]) - 1)
-    return changed(minimize(loss, start[part], method="L-BFGS-B", bounds=bounds).x)
+    gentle = (_LEAST_SLOPE, *start[part][1:])  # with a steep slope, every mistake looks like a wrong label
+    return changed(minimize(loss, gentle, method="L-BFGS-B", bounds=bounds).x)
 
 
 def _durations(task: Task, progress: Callable[[str], None]) -> DurationModel:
@@ -206,3 +208,47 @@ def _sample(task: Task, lem: Lem, outputs: NDArray[np.float32], durations: Durat
     return Sample(
         task.plan, list(compress(sequences, fits)), task.labels[: len(kept)][kept], posteriors[kept]
     )
+
+
+def estimate_durations(structure: GrammarArrays, chains: Iterable[Labels]) -> tuple[DurationModel, int]:
+    """The model of these chains' class indices, and the number of chains that break the grammar.
+
+    Labels do not say which of several states emitted a class, so each chain is first parsed: it is decoded,
+    with its labels as emissions. Only residues whose label the parse keeps are counted, beside one
+    pseudocount for every legal event.
+    """
+    blank, broken = _counted(structure, []), 0
+    stretches: list[Labels] = []
+    classes = np.arange(structure.emits.max() + 1)
+    for labels in chains:
+        if not blank.has_path(len(labels)):
+            broken += 1
+            continue
+        is_known = labels != UNLABELLED
+        states = best_states(blank, _MISMATCH * (is_known[:, None] & (labels[:, None] != classes)))
+        is_kept = blank.emits[states] == labels
+        broken += bool((is_kept != is_known).any())
+        stretches += _stretches(blank.owners[states], is_kept)
+    return _counted(structure, stretches), broken
+
+
+def _stretches(states: Labels, is_kept: NDArray[np.bool_]) -> Iterator[Labels]:
+    for start, end in np.flatnonzero(np.diff(np.r_[False, is_kept, False])).reshape(-1, 2):
+        yield states[start:end]
+
+
+def _counted(structure: GrammarArrays, stretches: Iterable[Labels]) -> DurationModel:
+    ended, continued = np.ones((2, *structure.may_stop.shape))
+    successors, starts = np.ones(structure.may_follow.shape), np.ones(len(structure.names))
+    for states in stretches:
+        changes, places = states[1:] != states[:-1], np.arange(len(states))
+        segment_starts = np.maximum.accumulate(places * np.r_[True, changes])
+        steps = np.minimum(places - segment_starts, structure.depths[states] - 1)[:-1]
+        np.add.at(ended, (states[:-1], steps), changes)
+        np.add.at(continued, (states[:-1], steps), ~changes)
+        np.add.at(successors, (states[:-1], states[1:]), changes)
+        starts[states[0]] += 1
+    ended, continued = ended * structure.may_stop, continued * structure.may_continue
+    successors, starts = successors * structure.may_follow, starts * structure.may_start
+    successors /= np.maximum(successors.sum(axis=1, keepdims=True), 1)
+    return DurationModel(structure, ended / (ended + continued), successors, starts / starts.sum())

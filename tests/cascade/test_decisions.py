@@ -15,9 +15,9 @@ SEQUENCES = [random_sequence(length, length) for length in (1, 2, 3, 40, 300)]
 THREE_OF_EIGHT = str.maketrans("HGIEBTSC", "HHHEECCC")
 
 
-@pytest.fixture(scope="module", params=["model-v3.npz", "fast@3"])
+@pytest.fixture(scope="module", params=["model-v3.npz", "fast@3", "fast"])
 def model(request, tiny_model_path):
-    return load_model(request.param if "@" in request.param else tiny_model_path.with_name(request.param))
+    return load_model(request.param if "fast" in request.param else tiny_model_path.with_name(request.param))
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +81,10 @@ def test_angles_fall_in_the_nearest_region_across_the_seam():
         ({"ss8": {"within": "burial"}}, "do not lie within"),
         ({"ss8": {"within": "disorder"}}, "not among the recipe's targets"),
         ({"ss8": {"subclasses": True}}, "has no subclasses"),
+        ({"ss8": {"constrained_by": "ss3"}}, "ss3 cannot constrain ss8"),
+        ({"ss8": {"constrained_by": "topology"}}, "not among the recipe's targets"),
+        ({"burial": {"subclasses": True, "calls": True}}, "calls need topology"),
+        ({"burial": {"one_basin": True}}, "has no basins"),
     ],
 )
 def test_a_recipe_cannot_ask_for_an_agreement_that_has_no_meaning(only, message):

@@ -5,8 +5,8 @@ import pytest
 
 from segmenter.hmm.decoder import Decoder
 from segmenter.hmm.durations import GrammarArrays
-from segmenter.hmm.estimation import estimate_durations
 from segmenter.targets import get_target
+from segmenter.training.hmm import estimate_durations
 
 SHORTEST = [3, 1, 1]
 

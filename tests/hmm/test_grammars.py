@@ -10,8 +10,8 @@ import pytest
 from segmenter import InputError
 from segmenter.hmm.decoder import Decoder, dense_search, sparse_search
 from segmenter.hmm.durations import GrammarArrays
-from segmenter.hmm.estimation import estimate_durations
 from segmenter.targets import Grammar, Rule, State, Target, get_target
+from segmenter.training.hmm import estimate_durations
 from tests.handmade import LEGAL_TOPOLOGY
 
 

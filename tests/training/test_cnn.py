@@ -17,7 +17,7 @@ from tests.synthetic import labelled_chains, random_sequence
 torch = pytest.importorskip("torch", reason="needs the extra encoder")
 
 from segmenter.training import cnn  # noqa: E402
-from segmenter.training.cnn import augmentation, depthwise, network  # noqa: E402
+from segmenter.training.cnn import augmentation, network  # noqa: E402
 
 pytestmark = pytest.mark.slow
 
@@ -69,7 +69,7 @@ def test_rounding_changes_the_matrices_a_little_and_lets_them_compress():
 def test_the_depthwise_convolution_and_its_gradients_are_those_of_torch(dilation):
     rows, taps = torch.randn(2, 20, 5, requires_grad=True), torch.randn(9, 5, requires_grad=True)
     expected = torch.conv1d(rows.mT, taps.T[:, None], padding="same", dilation=dilation, groups=5).mT
-    found, gradient = depthwise.convolve(rows, taps, dilation), torch.randn(2, 20, 5)
+    found, gradient = network.convolve(rows, taps, dilation), torch.randn(2, 20, 5)
     torch.testing.assert_close(found, expected)
     torch.testing.assert_close(
         *(torch.autograd.grad(each, (rows, taps), gradient) for each in (found, expected))
@@ -105,6 +105,16 @@ def test_no_batch_crosses_from_one_chain_into_the_next(keep_starts):
     for places in whole + drawn:
         assert (dataset.codes[places] == dataset.codes[places[:, :1]]).all()
     assert all(np.isin(places[:, 0], dataset.starts).all() for places in drawn) == keep_starts
+
+
+def test_a_local_network_sees_no_distant_residue(tmp_path):
+    heads, sequence = (cnn.Head(get_target("ss3")),), random_sequence(100)
+    dataset = cnn.labelled_dataset(labelled_chains(5), heads)
+    encoder, schedule = small_encoder(precision="float32"), cnn.Schedule(heads, 5, 300, local=True)
+    arrays = cnn.train_cnn(encoder, schedule, cnn.Datasets(dataset, dataset), tmp_path / "state.pt", print)
+    chains = [Protein("a", sequence), Protein("b", sequence + "W" * 100)]
+    alone, fused = encoder.with_arrays(arrays).encode(chains, Runtime())
+    np.testing.assert_allclose(alone[:70], fused[:70], atol=1e-5)
 
 
 def test_training_learns_the_heads_of_any_targets_and_resumes(tmp_path):
