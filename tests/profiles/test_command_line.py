@@ -44,20 +44,20 @@ def test_a_bad_profile_fails_and_writes_nothing(name, message, predict, inputs, 
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("hhmake"), reason="needs hhmake")
-def test_hhmake_takes_the_prediction_into_its_model(predict, inputs, tmp_path):
-    assert predict(inputs / "blocks.sto", "-f", "a3m", "-o", tmp_path / "a.a3m") == 0
+def test_hhmake_takes_the_prediction_into_its_model(inputs, tmp_path):
+    assert main(["predict", str(inputs / "blocks.sto"), "-m", "profile", "-o", str(tmp_path / "a.a3m")]) == 0
     subprocess.run(["hhmake", "-i", "a.a3m", "-o", "a.hhm"], cwd=tmp_path, check=True, capture_output=True)
-    states = (tmp_path / "a.a3m").read_text().splitlines()[1]
-    assert len(states) == 60
+    title, _, states, *_ = (tmp_path / "a.a3m").read_text().splitlines()
+    assert (title, len(states)) == ("#demo", 60)
     assert states in (tmp_path / "a.hhm").read_text()
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("hhmake"), reason="needs hhmake")
-def test_hhmake_makes_the_same_family_of_an_annotated_alignment(predict, tmp_path):
+def test_hhmake_makes_the_same_family_of_an_annotated_alignment(tmp_path):
     text = f"#PF1 a family\n>part\n{'-' * 20}{SEQUENCE[20:]}\n>whole\n{SEQUENCE[:30]}gs{SEQUENCE[30:]}\n"
     (tmp_path / "in.a3m").write_text(text)
-    assert predict(tmp_path / "in.a3m", "-o", tmp_path / "a.a3m") == 0
+    assert main(["predict", str(tmp_path / "in.a3m"), "-m", "profile", "-o", str(tmp_path / "a.a3m")]) == 0
     title, *lines = (tmp_path / "a.a3m").read_text().splitlines()
     assert [title, *lines[4:]] == text.splitlines()
     subprocess.run(["hhmake", "-i", "a.a3m", "-o", "a.hhm"], cwd=tmp_path, check=True, capture_output=True)
