@@ -10,7 +10,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from segmenter._util.memory import memory_limit
-from segmenter._util.scratch import scratch_folder
 from segmenter.apps import ProgramError
 
 LONGEST_QUERY = 65_535
@@ -22,7 +21,6 @@ _SENSITIVITY = "7.5"
 _E_VALUE = "0.01"
 # Up to here, comparing a query with every entry costs less than building the k-mer tables and using them.
 _SMALL_BYTES = 2_000_000
-_SMALL_CLUSTERING_BYTES = 100_000
 _INDEXED_BYTES = 1_000_000_000  # a larger database is left to be read in parts
 _INDEX_TO_SEQUENCES = 8  # in size
 _AMINO_ACID_TYPE = b"\0\0"  # how a .dbtype file starts
@@ -135,36 +133,6 @@ class MMseqs:
         a3m = ("--msa-format-mode", "5", "--db-load-mode", "2")
         self._run(scratch, "result2msa", "query", target, "hits", "alignments", *a3m, *self._threads)
         return _Alignments(scratch / "alignments")
-
-    def cluster(self, sequences: Sequence[str]) -> list[int]:
-        """For each sequence, the index of its family's leader. Relatives share 25% over half a chain."""
-        with scratch_folder() as scratch:
-            records = (f">{n}\n{sequence[:LONGEST_QUERY]}\n" for n, sequence in enumerate(sequences))
-            (scratch / "all.fasta").write_text("".join(records))
-            self._run(scratch, "createdb", "all.fasta", "all", "--dbtype", "1", "--shuffle", "0")
-            if _size(scratch / "all") <= _SMALL_CLUSTERING_BYTES:
-                self._run(scratch, "ungappedprefilter", "all", "all", "pairs", "-e", "inf", *self._threads)
-            else:
-                memory = _memory_option()
-                self._run(scratch, "prefilter", "all", "all", "pairs", "-s", "5.7", *memory, *self._threads)
-            related = (
-                "-e",
-                "1e-3",
-                "--min-seq-id",
-                "0.25",
-                "-c",
-                "0.5",
-                "--cov-mode",
-                "1",
-                "--max-rejected",
-                "20",
-            )
-            self._run(scratch, "align", "all", "all", "pairs", "hits", *related, *self._threads)
-            self._run(scratch, "clust", "all", "hits", "families", "--cluster-mode", "1", *self._threads)
-            self._run(scratch, "createtsv", "all", "all", "families", "families.tsv", *self._threads)
-            pairs = [line.split()[:2] for line in (scratch / "families.tsv").read_text().splitlines()]
-        leader_of = {int(member): int(leader) for leader, member in pairs}
-        return [leader_of.get(index, index) for index in range(len(sequences))]
 
     def _in_capitals(self, database: Path, scratch: Path) -> str:
         """A small database's name, or its copy's. From version 16, `ungappedprefilter` masks lower case."""

@@ -78,41 +78,6 @@ class Tally:
         if protein.depth and has_profile:
             self._depths[protein.depth] += 1
 
-    def read(
-        self,
-        inputs: list[str],
-        model: "Model",
-        *,
-        profiles: Profiles,
-        strict: bool,
-        allow_nucleotides: bool,
-        aligned: bool = False,
-        select: "Callable[[Iterator[Protein]], Iterator[Protein]] | None" = None,
-    ) -> "Iterator[Protein]":
-        """The proteins that `model` can predict. Raises InputError at the end if there were none."""
-        from segmenter.inputs.proteins import read_proteins
-
-        self.model = model.label
-        source = model.evidence(**asdict(profiles), progress=say).profiles
-        for protein in read_proteins(
-            inputs,
-            strict=strict,
-            allow_nucleotides=allow_nucleotides,
-            profile=source,
-            aligned=aligned,
-            select=select,
-            needs_profile=model.needs_profile,
-            on_skip=self.skip,
-            on_note=self.note,
-        ):
-            self.proteins += 1
-            self.residues += len(protein.sequence)
-            if protein.depth and model.needs_profile:
-                self._depths[protein.depth] += 1
-            yield protein
-        if not self.proteins:
-            raise InputError(f"nothing could be predicted: {counted(self.skipped, 'record')} skipped")
-
     def summarise(self) -> None:
         amount = f"{counted(self.proteins, 'protein')} ({counted(self.residues, 'residue')})"
         parts = [f"predicted {amount} with {self.model}"]
