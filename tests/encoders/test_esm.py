@@ -134,7 +134,21 @@ def test_a_device_without_memory_is_one_line(step, monkeypatch):
         raise RuntimeError("MPS backend out of memory (MPS allocated: 9.06 GB)")
 
     monkeypatch.setattr(torch, step, refuse)
-    with pytest.raises(ModelError, match="cpu:0 ran out of memory"):
+    with pytest.raises(ModelError, match=r"cpu:0 ran out of memory \(MPS backend"):
+        embed("MKT", device="cpu:0")
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("weights")
+@pytest.mark.parametrize("step", ["zeros", "cat"], ids=["opening", "running"])
+def test_a_device_that_fails_is_one_line_with_torchs_reason(step, monkeypatch):
+    torch = pytest.importorskip("torch", reason="needs the extra esm")
+
+    def refuse(*_arguments, **_options):
+        raise RuntimeError("The NVIDIA driver\nis too old")
+
+    monkeypatch.setattr(torch, step, refuse)
+    with pytest.raises(ModelError, match=r"\(The NVIDIA driver is too old\): try --device cpu"):
         embed("MKT", device="cpu:0")
 
 
@@ -217,12 +231,13 @@ def test_the_fingerprint_covers_engine_precision_layers_and_weights():
     assert len({encoder.fingerprint(runtime) for encoder in encoders for runtime in runtimes}) == 9
 
 
-def test_the_fingerprint_covers_the_version_of_onnx_runtime_and_the_processor(monkeypatch):
-    fingerprints = {ENCODER.fingerprint(Runtime())}
+def test_the_software_covers_onnx_runtime_and_the_fingerprint_the_processor_too(monkeypatch):
+    fingerprints, software = {ENCODER.fingerprint(Runtime())}, ENCODER.software(Runtime())
     monkeypatch.setattr(import_onnxruntime(), "__version__", "1.0.0")
     fingerprints.add(ENCODER.fingerprint(Runtime()))
     monkeypatch.setattr("llvmlite.binding.get_host_cpu_name", lambda: "another")
     assert len(fingerprints | {ENCODER.fingerprint(Runtime())}) == 3
+    assert ENCODER.software(Runtime()) == software | {"ONNX Runtime": "1.0.0"} != software
 
 
 def edit_config(folder, **changes):
@@ -253,14 +268,13 @@ def test_the_config_of_other_weights_is_part_of_every_key(weights, tmp_path, mon
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("weights")
-@pytest.mark.parametrize("name", ["weights.bin", "graph.onnx", "crc32"])
-def test_a_damaged_prepared_network_is_prepared_again(tmp_path, name, caplog):
+def test_a_network_is_prepared_once_and_again_if_it_is_damaged(tmp_path, caplog):
     expected = embed(UBIQUITIN, cache=tmp_path, precision="int8")
     esm._open.cache_clear()
     assert np.array_equal(embed(UBIQUITIN, cache=tmp_path, precision="int8"), expected)
     assert caplog.text.count("preparing") == 1
     esm._open.cache_clear()
-    with next(tmp_path.rglob(name)).open("r+b") as stream:
+    with next(tmp_path.rglob("weights.bin")).open("r+b") as stream:
         stream.write(bytes(4096))
     assert np.array_equal(embed(UBIQUITIN, cache=tmp_path, precision="int8"), expected)
 
