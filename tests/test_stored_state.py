@@ -125,7 +125,7 @@ KINDS = [
     (keeping, "kept/.checksums/*", 3),
     (keeping, "kept/.database", 3),
     (searching, "databases/*/sequences*", 3),
-    (searching, "databases/*/checksums.json", 3),
+    (searching, "databases/*/crc32", 3),
     (embedding, "networks/*/graph.onnx", 3),
     (embedding, "networks/*/crc32", 3),
     (embedding, "checksums/*", 3),

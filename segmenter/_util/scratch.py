@@ -13,17 +13,13 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _PROBE_BYTES = 1 << 20
 
 
-def new_scratch_folder() -> "tempfile.TemporaryDirectory[str]":
-    try:
-        return tempfile.TemporaryDirectory(prefix="segmenter-", ignore_cleanup_errors=True)
-    except OSError as error:
-        raise _no_room(error) from error
-
-
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """A folder for the length of the block. If the block fails on a full disk, the error says so."""
-    with new_scratch_folder() as name, blaming_scratch(Path(name)):
+    with (
+        tempfile.TemporaryDirectory(prefix="segmenter-", ignore_cleanup_errors=True) as name,
+        blaming_scratch(Path(name)),
+    ):
         yield Path(name)
 
 

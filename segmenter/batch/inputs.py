@@ -9,8 +9,7 @@ from pathlib import Path
 
 from segmenter.batch.folder import LOCKS, ArgumentError, Folder, file_checksum
 from segmenter.errors import InputError, InputWarning
-from segmenter.io.structures import is_structure
-from segmenter.io.text import PROFILE_SUFFIXES, read_blocks, source_name, split_suffix, unreadable
+from segmenter.io.text import PROFILE_SUFFIXES, source_name, split_suffix, unreadable
 from segmenter.profiles.saved import ORIGIN
 
 PathLike = str | os.PathLike[str]
@@ -47,14 +46,6 @@ def list_inputs(inputs: PathLike | Iterable[PathLike], output: Folder) -> list[s
 def stamps(files: list[str]) -> list[tuple[int, int]]:
     """Each file's size and time of last change."""
     return [(status.st_size, status.st_mtime_ns) for status in map(_status, files)]
-
-
-def holds_structure(file: str) -> bool:
-    """Asked before any shard is written, because a table then needs two more columns."""
-    try:
-        return is_structure(next(read_blocks(file), (1, ""))[1])
-    except InputError:
-        return False  # splitting will say what is wrong
 
 
 def tree_checksum(path: PathLike, output: Folder) -> str:

@@ -2,13 +2,14 @@
 
 import socket
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import cycle, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, cast
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
 import numpy as np
 
@@ -17,8 +18,9 @@ from segmenter.batch import shards
 from segmenter.batch.folder import BatchError, Folder
 from segmenter.batch.manifest import Manifest, changed_software
 from segmenter.batch.shards import Shard
-from segmenter.errors import ModelError
+from segmenter.errors import InputWarning, ModelError
 from segmenter.model import load_model
+from segmenter.profiles import DatabaseSearch
 from segmenter.records import Prediction, Protein
 from segmenter.runtime import Choices, Runtime
 from segmenter.writers.contents import Contents
@@ -113,7 +115,9 @@ def _predict(job: Job, shard: Shard, content: bytes) -> None:
     def summarised() -> Iterator[Prediction]:
         for prediction in predictions:
             if prediction.model != job.manifest.label:
-                prediction = replace(prediction, model=job.manifest.label)
+                prediction = Prediction.of(
+                    prediction.protein, list(prediction.outputs.values()), job.manifest.label
+                )
             rows.extend(summary_row(prediction, summary))
             yield prediction
 
@@ -124,14 +128,19 @@ def _predict(job: Job, shard: Shard, content: bytes) -> None:
             member.write(b"".join(rows))
 
 
-def _opened(request: ModelRequest) -> tuple["Model", Any, dict[str, str]]:
-    """The model, the search of the database if there is one, and the versions of their software."""
+class _Opened(NamedTuple):
+    model: "Model"
+    search: DatabaseSearch | None
+    software: dict[str, str]
+
+
+def _opened(request: ModelRequest) -> _Opened:
     with _loading:
         return _open(request)
 
 
 @lru_cache(maxsize=2)  # a cluster's workers outlive a run
-def _open(request: ModelRequest) -> tuple["Model", Any, dict[str, str]]:
+def _open(request: ModelRequest) -> _Opened:
     def differs(what: object, kind: str) -> str:
         return f"{what}: on {socket.gethostname()} this is not the {kind} the run began with"
 
@@ -139,9 +148,13 @@ def _open(request: ModelRequest) -> tuple["Model", Any, dict[str, str]]:
     if model.checksum != request.checksum:
         raise ModelError(differs(request.name_or_path, "model"))
     evidence = model.evidence(database=request.database, alignments=request.alignments)
-    templates, search = evidence.templates, cast(Any, evidence.profiles)
-    if templates and request.templates_checksum not in (None, templates.fingerprint):
-        raise BatchError(differs(", ".join(request.choices.own_templates) or model.label, "set of templates"))
-    if search and search.fingerprint != request.database_checksum:
+    # The first process has named the files of templates that it skipped.
+    with warnings.catch_warnings(action="ignore", category=InputWarning):
+        library = evidence.templates
+        if library and request.templates_checksum and library.fingerprint != request.templates_checksum:
+            raise BatchError(differs(", ".join(request.choices.own_templates), "set of templates"))
+    if not isinstance(search := evidence.profiles, DatabaseSearch):
+        return _Opened(model, None, model.software)
+    if search.fingerprint != request.database_checksum:
         raise BatchError(differs(request.database, "database"))
-    return model, search, model.software | ({"the search": search.method} if search else {})
+    return _Opened(model, search, model.software | {"the search": search.method})

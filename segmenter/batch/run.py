@@ -18,7 +18,7 @@ import msgspec
 from segmenter._util.memory import memory_limit
 from segmenter._util.version import __version__
 from segmenter.batch.folder import ArgumentError, BatchError, Folder, file_checksum
-from segmenter.batch.inputs import PathLike, holds_structure, list_inputs, stamps, tree_checksum
+from segmenter.batch.inputs import PathLike, list_inputs, stamps, tree_checksum
 from segmenter.batch.job import Job, ModelRequest, contents_of, warm_up
 from segmenter.batch.manifest import (
     FOLDER_VERSION,
@@ -34,8 +34,10 @@ from segmenter.batch.workers import WORKER_WAIT, ClusterWorkers, LocalWorkers, W
 from segmenter.errors import InputError, InputWarning
 from segmenter.io import read_proteins
 from segmenter.io.entries import ROUTINE_NOTES, Note, Skipped
+from segmenter.io.structures import holds_structure
 from segmenter.io.text import source_name
 from segmenter.model import find_bundled, is_bundled, load_model, resolve_model
+from segmenter.profiles import DatabaseSearch
 from segmenter.records import Protein
 from segmenter.runtime import Runtime, TemplateChoice, count_threads
 from segmenter.writers.contents import Contents
@@ -175,7 +177,7 @@ def run_batch(
     )
     names = _target_names(loaded, JOINABLE_FORMATS[format].with_options(**listing), targets)
     evidence = loaded.evidence(profile=profile, database=database, alignments=alignments)
-    search: Any = None if database is None else evidence.profiles
+    search = evidence.profiles if isinstance(evidence.profiles, DatabaseSearch) else None
     library = (
         _prepared_templates(loaded, evidence.templates, output) if loaded.reads_templates(names) else None
     )
@@ -221,7 +223,7 @@ def run_batch(
             label=loaded.label,
             targets=names,
             precision=loaded.precision,
-            database=Checksummed(source_name(database), search.fingerprint) if database else None,
+            database=Checksummed(source_name(database), search.fingerprint) if database and search else None,
             aligned=bool(aligned),
             numbered=any(map(holds_structure, files)),
             no_templates=not loaded.choices.templates,
@@ -362,12 +364,12 @@ def _prepared_templates(
     )
 
 
-def _local_workers(runtime: Runtime, search: Any) -> tuple[Workers, int]:
+def _local_workers(runtime: Runtime, search: DatabaseSearch | None) -> tuple[Workers, int]:
     """And the threads of each. A search given less memory could find other relatives, so none ever is."""
     gpus = visible_gpus() if runtime.device == "cuda" else []
     wanted = runtime.threads or (count_threads() if runtime.device == "cpu" else len(gpus) or 1)
-    limit = memory_limit() if search else None
-    count = max(1, min(wanted, limit // search.memory)) if limit else wanted
+    limit = memory_limit()
+    count = max(1, min(wanted, limit // search.memory)) if search and limit else wanted
     return LocalWorkers(count, gpus), wanted // count
 
 

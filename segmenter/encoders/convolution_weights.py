@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from segmenter._util.jit.tiles import COLUMN_STEP, choose_path, pack_matrix
 from segmenter._util.jit.vectors import aligned
 from segmenter.encoders.convolution_loops import TAPS, Weights
-from segmenter.encoders.quantisation import quantise
 
 Floats = NDArray[np.float32]
 Layer = tuple[Floats, Floats]  # a matrix and a bias
@@ -17,6 +16,14 @@ ScaledLayer = tuple[NDArray, Floats, Floats]  # x @ matrix * scales + offsets
 _DEVIATIONS = 6  # a byte reaches this far from the mean, and larger values are clipped
 _INPUT_STEP, _INPUT_ZERO = _DEVIATIONS / 127, 128
 _ROUNDING = 0.5  # the loops cut off the fraction
+# Without VNNI, a CPU adds two products of a byte and a weight in 16 bits. Larger weights could saturate that.
+LARGEST_WEIGHT = 64
+
+
+def quantise(matrix: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """Whole numbers, and a scale for each column, whose product is close to `matrix`."""
+    scales = np.maximum(np.abs(matrix).max(axis=0), np.float32(1e-12)) / np.float32(LARGEST_WEIGHT)
+    return np.rint(matrix / scales).astype(np.int8), scales
 
 
 def pack_weights(

@@ -82,6 +82,18 @@ def software(monkeypatch):
 
 
 @pytest.fixture
+def in_process_client():
+    distributed = pytest.importorskip("distributed", reason="needs the extra `cluster`")
+    options = {"processes": False, "n_workers": 1, "threads_per_worker": 1}
+    options |= {"host": "127.0.0.1", "protocol": "tcp://", "worker_dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
 def processes(tmp_path):
     started = Processes(tmp_path / "control")
     yield started

@@ -11,6 +11,7 @@ from segmenter.alphabet import AMINO_ACIDS
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 FOUR_TARGETS = FIXTURES / "model-v2.npz"
+TEMPLATE_MODEL = FIXTURES / "model-v4.npz"
 PROFILE_MODEL = FIXTURES / "model-v1-profile-ss8.npz"
 
 SHARD_SIZE = 500

@@ -101,17 +101,6 @@ def test_a_lost_scheduler_is_reported_and_the_run_resumes_locally(
     assert batch().predictions.read_bytes() == predicted("fas")
 
 
-@pytest.fixture
-def in_process_client():
-    options = {"processes": False, "n_workers": 1, "threads_per_worker": 1}
-    options |= {"host": "127.0.0.1", "protocol": "tcp://", "worker_dashboard_address": "127.0.0.1:0"}
-    with (
-        distributed.LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
-
-
 @pytest.mark.slow
 def test_with_no_worker_left_the_run_says_so_and_stops_ready_to_resume(
     in_process_client, batch, folder, predicted, monkeypatch, caplog

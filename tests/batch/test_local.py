@@ -1,5 +1,6 @@
 """Local workers, given plain functions so that they load no model."""
 
+import io
 import logging
 import os
 import subprocess
@@ -32,6 +33,25 @@ def test_there_is_a_worker_for_each_gpu(batch, monkeypatch, options, allowed, ex
     with pytest.raises(BatchError) as caught:
         batch(model="esm-8m", **options)
     assert caught.value.args == (expected,)
+
+
+def test_there_are_no_more_workers_than_a_containers_quota_has_cores(batch, monkeypatch):
+    def started(count, gpus):
+        raise BatchError(count)
+
+    quota, exists, usual_open = "/sys/fs/cgroup/cpu.max", os.path.exists, open
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(64), raising=False)
+    monkeypatch.setattr(os.path, "exists", lambda path: path == quota or exists(path))
+    monkeypatch.setattr(
+        "builtins.open",
+        lambda path, *rest, **options: (
+            io.StringIO("300000 100000") if path == quota else usual_open(path, *rest, **options)
+        ),
+    )
+    monkeypatch.setattr("segmenter.batch.run.LocalWorkers", started)
+    with pytest.raises(BatchError, match=r"^3$"):
+        batch()
 
 
 @pytest.mark.slow

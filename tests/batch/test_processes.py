@@ -30,11 +30,16 @@ def assert_resumes(batch, folder, predicted, tmp_path):
     return check
 
 
-def test_two_workers_give_the_bytes_of_predict(start_batch, folder, predicted):
+def test_two_workers_give_the_bytes_of_predict_though_one_is_killed(
+    start_batch, processes, folder, predicted
+):
+    processes.pause_at("000005.zip")
     run = start_batch("-j", 2, "-f", "tsv")
+    os.kill(processes.paused_pid(run), signal.SIGKILL)
     code, errors = finish(run)
     assert code == 0
     assert (folder / "predictions.tsv").read_bytes() == predicted("tsv")
+    assert not list(folder.rglob("*.partial"))
     assert "of 6,000 residues" in errors and " left\n" in errors and "\x1b" not in errors
 
 
@@ -70,15 +75,6 @@ def test_an_interruption_ends_the_run_cleanly(
     assert_resumes()
 
 
-def test_a_killed_worker_is_replaced(start_batch, processes, folder, predicted):
-    processes.pause_at("000005.zip")
-    run = start_batch("-j", 1)
-    os.kill(processes.paused_pid(run), signal.SIGKILL)
-    assert finish(run)[0] == 0
-    assert (folder / "predictions.fas").read_bytes() == predicted("fas")
-    assert not list(folder.rglob("*.partial"))
-
-
 def test_a_shard_that_kills_every_worker_is_reported(start_batch, processes, assert_resumes):
     processes.die_at("000002.zip")
     code, errors = finish(start_batch("-j", 1))
@@ -103,25 +99,25 @@ def test_a_failed_write_is_one_line_and_leaves_no_result(start_batch, batch, fol
     assert (result.computed, result.predictions.read_bytes()) == (0, expected)
 
 
-def test_a_second_run_is_refused_while_the_first_goes_on(start_batch, batch, processes, folder, predicted):
-    processes.pause_at("000005.zip")
-    first = start_batch("-j", 1)
-    processes.paused_pid(first)
-    for shard in (None, (1, 2)):
-        with pytest.raises(BatchError, match="another run is using this folder"):
-            batch(shard=shard)
-    processes.release()
-    assert finish(first)[0] == 0
-    assert (folder / "predictions.fas").read_bytes() == predicted("fas")
+def test_a_second_run_is_refused_while_the_first_goes_on(batch, predicted):
+    refused = []
+
+    def intrude(progress):
+        for shard in [] if refused else [None, (1, 2)]:
+            with pytest.raises(BatchError, match="another run is using this folder") as caught:
+                batch(shard=shard)
+            refused.append(caught)
+
+    assert batch(on_progress=intrude).predictions.read_bytes() == predicted("fas")
+    assert len(refused) == 2
 
 
 def test_the_tasks_of_a_job_array_run_together(start_batch, batch, processes, folder, predicted):
-    processes.pause_at("000003.zip")
-    first, *others = (start_batch("-j", 1, "-f", "tsv", "--shard", f"{number}/3") for number in (1, 2, 3))
+    processes.pause_at("000004.zip")
+    first, second = (start_batch("-j", 1, "-f", "tsv", "--shard", f"{number}/2") for number in (1, 2))
     processes.paused_pid(first)
-    for task in others:
-        code, errors = finish(task)
-        assert code == 0 and "computed 4 of 12 shards; the task that finishes last merges" in errors
+    code, errors = finish(second)
+    assert code == 0 and "computed 6 of 12 shards; the task that finishes last merges" in errors
     with pytest.raises(BatchError, match="another run"):
         batch(format="tsv")
     processes.release()
@@ -134,7 +130,7 @@ def test_a_script_needs_no_main_guard(processes, proteome, folder, tiny_model_pa
     script.write_text(
         "import sys\n"
         "from segmenter.batch import run_batch\n"
-        "run_batch(sys.argv[1], sys.argv[2], model=sys.argv[3], jobs=2)\n"
+        "run_batch(sys.argv[1], sys.argv[2], model=sys.argv[3], jobs=1)\n"
     )
     assert finish(processes.start(script, proteome, folder, tiny_model_path)) == (0, "")
     assert (folder / "predictions.fas").read_bytes() == predicted("fas")

@@ -14,9 +14,9 @@ from segmenter._util.jit.vectors import LANES
 from segmenter.alphabet import encode_residues
 from segmenter.encoders import cnn
 from segmenter.encoders.cnn import Cnn, CnnSettings
+from segmenter.encoders.convolution_weights import LARGEST_WEIGHT
 from segmenter.encoders.convolutions import Convolutions, Shape
 from segmenter.encoders.profile import split_scores
-from segmenter.encoders.quantisation import LARGEST_WEIGHT
 from segmenter.encoders.tiling import tiled
 from tests.synthetic import labelled_chains, random_sequence
 

@@ -68,7 +68,10 @@ def test_only_the_files_are_asked_for_with_no_token_and_only_once(hub, download)
     }
     assert not [headers for _, headers in hub.requests if "hf_invented" in headers]
     hub.requests.clear()
-    assert download(home="a home in which the client remembers nothing").stdout == "config.json model.safetensors\n"
+    assert (
+        download(home="a home in which the client remembers nothing").stdout
+        == "config.json model.safetensors\n"
+    )
     assert hub.requests == []
 
 

@@ -1,3 +1,0 @@
-from segmenter._util.text import printable
-
-__all__ = ["printable"]

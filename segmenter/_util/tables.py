@@ -1,3 +1,0 @@
-from segmenter._util.text import table
-
-__all__ = ["table"]
