@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import subprocess
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -63,7 +62,7 @@ def _size(database: Path) -> int:
 
 
 class MMseqs:
-    """The installed program. `seconds` adds up the time spent waiting for it."""
+    """The installed program."""
 
     def __init__(self, threads: int = 1) -> None:
         program = shutil.which("mmseqs")
@@ -75,7 +74,6 @@ class MMseqs:
             )
         self._program = str(Path(program).absolute())
         self._threads = ("--threads", str(threads))
-        self.seconds = 0.0
 
     def version(self) -> str:
         return self._run(None, "version").strip()
@@ -151,7 +149,6 @@ class MMseqs:
         self, folder: Path | None, *arguments: str, on_output: Callable[[bytes], None] | None = None
     ) -> str:
         """Returns the end of what it printed."""
-        started = time.monotonic()
         tail = b""
         try:
             with _running([self._program, *arguments], folder, os.environ | {"TTY": "0"}) as process:
@@ -162,8 +159,6 @@ class MMseqs:
                         on_output(chunk)
         except OSError as error:
             raise ProgramError(f"cannot run {self._program}: {error.strerror or error}") from error
-        finally:
-            self.seconds += time.monotonic() - started
         output = tail.decode(errors="replace")
         if code := process.returncode:
             cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"

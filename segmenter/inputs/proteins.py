@@ -13,7 +13,7 @@ from segmenter.io.residues import placeholder_warning
 from segmenter.io.sequences.checking import as_one_word, check, split_header, warn_of_note, warn_of_skip
 from segmenter.io.sequences.complexes import split_chains
 from segmenter.io.sequences.detect import read_sequences
-from segmenter.io.text import Source, peek, read_blocks, regular_file, source_name, split_suffix
+from segmenter.io.text import Source, id_from_name, peek, read_blocks, regular_file, source_name, split_suffix
 from segmenter.profiles import AnyProfileSource, open_profiles, recognition
 from segmenter.profiles.reader import EMPTY, families_in, query_of, remarks_on_depth, rows_as_proteins
 from segmenter.records import Protein
@@ -219,9 +219,8 @@ class _Reading:
 def _generated_id(record: Entry | Protein, source: Source, count: int) -> str:
     """A bare sequence is named after its file, and any other record without an id by its rank in the run."""
     is_bare = isinstance(record, Entry) and record.header is None
-    if is_bare and (path := regular_file(source)) and (name := as_one_word(split_suffix(path)[0].name)):
-        return name
-    return f"sequence_{count}"
+    name = as_one_word(id_from_name(source_name(source))) if is_bare and regular_file(source) else ""
+    return name or f"sequence_{count}"
 
 
 def _id_of(record: Entry | Protein) -> str:

@@ -65,6 +65,11 @@ def split_suffix(name: str | PurePath) -> tuple[PurePath, str]:
     return path.parent / path.stem, path.suffix.lower()
 
 
+def id_from_name(source: str) -> str:
+    """For a protein that has no id but its file's name: `my set/wild type.a3m.gz` gives `wild_type`."""
+    return "_".join(split_suffix(source)[0].name.strip("<>").split())
+
+
 def regular_file(source: Source) -> Path | None:
     """The path of a source that can be read twice."""
     if isinstance(source, str | os.PathLike) and source != "-" and os.path.isfile(source):  # noqa: PTH113

@@ -18,6 +18,7 @@ from segmenter.errors import InputError
 from segmenter.io.entries import Skipped, passing
 from segmenter.io.fasta import split_fasta
 from segmenter.io.limits import MAX_PROFILE_FILE_TEXT
+from segmenter.io.sequences.checking import split_header
 from segmenter.io.text import (
     ALIGNMENT_SUFFIXES,
     PROFILE_SUFFIXES,
@@ -161,7 +162,7 @@ def _opening_keys(file: Path) -> list[str | bytes]:
         first = next((row for row in rows if not ANNOTATION_ROW.match(row.header or "")), None)
         if first is None:
             return []
-        name, sequence = "".join((first.header or "").split()[:1]), first.text
+        name, sequence = split_header(first.header)[0], first.text
     else:
         query = query_of(next(read_families(file)))
         name, sequence = query.id, query.sequence

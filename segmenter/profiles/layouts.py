@@ -9,7 +9,7 @@ from segmenter.io.fasta import CONTENT, FastaRecord, split_fasta, without_pir_ti
 from segmenter.io.limits import MAX_HELD_ROWS
 from segmenter.io.sequences.tables import find_table
 from segmenter.io.tables import plain_heading, read_rows
-from segmenter.io.text import Blocks, lines_of, peek, split_suffix
+from segmenter.io.text import Blocks, id_from_name, lines_of, peek
 from segmenter.profiles.alignments import (
     ANNOTATION_ROW,
     Alignment,
@@ -118,8 +118,7 @@ def read_clustal(blocks: Blocks, new_sample: NewSample) -> Iterator[Alignment]:
 def read_keyed_table(blocks: Blocks, new_sample: NewSample) -> Iterator[Alignment]:
     """Boltz keeps the rows of an A3M in a table, with a key that pairs rows across chains."""
     sample = new_sample()
-    name = "_".join(split_suffix(sample.source)[0].name.strip("<>").split())
-    size = 0
+    name, size = id_from_name(sample.source), 0
     for line, _, row in keyed_rows(blocks, sample.source):
         sample.require_within(line, size := size + len(row))
         if (rank := sample.offer(f"line_{line}" if sample.depth else name, line, row)) is not None:

@@ -18,6 +18,7 @@ from segmenter.io.sequences.checking import split_header
 from segmenter.io.text import (
     Blocks,
     Source,
+    id_from_name,
     lines_of,
     peek,
     read_blocks,
@@ -91,7 +92,7 @@ def families_in(
         sequence = sequence.rstrip("*")
         if not sequence:
             raise InputError("the profile has no residues", source)
-        name, description = _named(header, source)
+        name, description = split_header(header or id_from_name(source))
         yield Protein(name, sequence, description, scores[: len(sequence)], source=source)
         return
     alignments = _ALIGNMENT_READERS[found](blocks, partial(Sample, source, wanted, whole=whole))
@@ -120,7 +121,7 @@ def query_of(
     rows = family.as_a3m(row, final_x_is_stop=final_x_is_stop)
     header, sequence = rows[0]
     scores = scores_of_alignment(match_columns(text) for _, text in rows)
-    name, description = _named(header, family.source)
+    name, description = split_header(header or id_from_name(family.source))
     protein = Protein(name, sequence, description, scores, rows, family.source, line, family.depth)
     return replace(protein, alignment_as_read=partial(family.as_read, row))
 
@@ -137,13 +138,6 @@ def remarks_on_depth(protein: Protein) -> list[Remark]:
         used = f"{len(protein.alignment):,} of its {protein.depth:,} rows"
         return [("sampled", f"the alignment is too large to hold, so an even sample of {used} is used")]
     return []
-
-
-def _named(header: str, source: str) -> tuple[str, str]:
-    name, *description = header.split(maxsplit=1) or [
-        "_".join(split_suffix(source)[0].name.strip("<>").split())
-    ]
-    return name, "".join(description)
 
 
 def _bounded(lines: Iterator[tuple[int, str]], source: str) -> Iterator[tuple[int, str]]:

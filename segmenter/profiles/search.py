@@ -70,11 +70,6 @@ class DatabaseSearch:
         """The bytes that one search takes, without the index that all the searches on a machine share."""
         return mmseqs.search_memory(self._database.prepared(self._program))
 
-    @property
-    def seconds_in_mmseqs(self) -> float:
-        """The time on the clock that MMseqs2 has taken so far, indexing included."""
-        return self._program.seconds
-
     def attach(self, protein: Protein) -> Protein:
         """A copy of `protein` with its profile, alignment and depth. For many, `attach_many` is far quicker.
 

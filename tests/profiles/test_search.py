@@ -74,7 +74,6 @@ def test_one_search_finds_each_family_and_keeps_those_with_no_hit(database, open
     assert {header for header, _ in found[2].alignment[1:]} == {f"f1m{n}" for n in range(FAMILY_SIZE)}
     assert all(protein.profile.shape == (len(protein.sequence), 20) for protein in found)
     assert calls.count("result2msa") == 1
-    assert source.seconds_in_mmseqs > 0
     assert "indexing" in caplog.text
     assert "proteins 1 to 6" in messages[0]
 

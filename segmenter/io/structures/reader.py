@@ -19,7 +19,7 @@ from segmenter.io.structures.molecules import (
     place_by_numbers,
 )
 from segmenter.io.structures.sites import Site, sites_of
-from segmenter.io.text import Source, read_blocks, regular_file, split_suffix
+from segmenter.io.text import Source, id_from_name, read_blocks, regular_file
 from segmenter.records import Protein
 
 if TYPE_CHECKING:
@@ -153,7 +153,7 @@ def _until_second_frame(blocks: Iterable[str]) -> Iterator[str]:
 
 
 def chain_id(source: str, name: str) -> str:
-    return "_".join(f"{split_suffix(source)[0].name.strip('<>')} {name}".split())
+    return "_".join(f"{id_from_name(source)} {name}".split())
 
 
 def _chains(molecules: list[list[Site]], contents: Contents, source: str) -> Iterator[Chain]:
