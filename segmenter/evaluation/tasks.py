@@ -44,9 +44,6 @@ class ScoredTarget:
         return Output(self.target, self.target.decode(summed.argmax(axis=1)), summed)
 
 
-Task = ScoredTarget
-
-
 def read_chains(
     model: "Model", data: Data, names: list[str] | None, labels: str | None, min_plddt: float | None
 ) -> list[LabelledProtein]:

@@ -111,7 +111,7 @@ def chains_of(records, name="span"):
 
 
 def sequons(seed):
-    sequence = random_sequence(250, seed)
+    sequence = random_sequence(150, seed)
     sites = {found.start() for found in re.finditer("N(?=[^P][ST])", sequence)}
     return sequence, "".join("01"[place in sites] for place in range(len(sequence)))
 
@@ -149,7 +149,7 @@ def test_a_wrong_description_is_refused_with_its_cause(tmp_path, recipe, labels,
 
 
 @pytest.mark.slow
-def test_a_protein_that_the_grammar_cannot_fit_ends_neither_training_nor_evaluation(tmp_path):
+def test_a_protein_that_the_grammar_cannot_fit_ends_no_run(tmp_path, capsys):
     (tmp_path / "long.toml").write_text(LEVELS + DESCRIPTION.replace('end = ["1", "2"]', 'end = ["2"]'))
     chains, lines = chains_of([*map(spans, range(20)), ("KLLD", "1mm2")]), []
     model = segmenter.train(chains, tmp_path / "long.toml", progress=lines.append)
@@ -159,6 +159,11 @@ def test_a_protein_that_the_grammar_cannot_fit_ends_neither_training_nor_evaluat
         model.predict(Protein("tiny", "KLLLD"))
     with pytest.warns(InputWarning, match="left out 1 of 21 proteins, first p20: the grammar"):
         assert segmenter.evaluate(model, chains).figures()["accuracy"] > 80
+    model.save(tmp_path / "own.npz")
+    (tmp_path / "in.fa").write_text(">tiny\nKLLLD\n>fits\nKLLLLD\n")
+    main(["predict", str(tmp_path / "in.fa"), "-m", str(tmp_path / "own.npz"), "-f", "fas", "-j", "1"])
+    printed = capsys.readouterr()
+    assert ("1mmmm2" in printed.out, "tiny" in printed.out, "tiny" in printed.err) == (True, False, True)
 
 
 def signals(kind, seed):

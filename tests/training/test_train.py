@@ -30,18 +30,17 @@ def fitted(model, tmp_path):
     return read_model(tmp_path / "saved.npz")[0]
 
 
-@pytest.mark.slow
-def test_a_seed_fixes_the_file_and_another_changes_it(tmp_path):
-    first, again, other = (train(CHAINS, small_recipe(), seed) for seed in (1, 1, 2))
-    assert first.checksum == again.checksum != other.checksum
-    first.save(tmp_path / "first.npz")
-    assert read_model(tmp_path / "first.npz")[1] == first.checksum
+@pytest.fixture(scope="module")
+def plain():
+    return train(CHAINS, small_recipe())
 
 
 @pytest.mark.slow
-def test_paths_and_objects_give_one_model(tmp_path):
+def test_paths_and_objects_give_one_file_and_another_seed_changes_it(plain, tmp_path):
     table = write_table(tmp_path / "data.tsv", CHAINS[:30])
-    assert train([table, *CHAINS[30:]], small_recipe()).checksum == train(CHAINS, small_recipe()).checksum
+    again, other = train([table, *CHAINS[30:]], small_recipe()), train(CHAINS, small_recipe(), seed=1)
+    again.save(tmp_path / "again.npz")
+    assert read_model(tmp_path / "again.npz")[1] == plain.checksum != other.checksum
 
 
 @pytest.mark.slow
@@ -66,7 +65,7 @@ def test_a_target_without_labels_is_left_out_unless_asked_for():
 
 
 @pytest.mark.slow
-def test_an_interrupted_training_resumes_to_the_same_bytes(tmp_path):
+def test_an_interrupted_training_resumes_to_the_same_bytes(plain, tmp_path):
     def stop(line):
         if "second, fold 2" in line:
             raise KeyboardInterrupt
@@ -77,21 +76,21 @@ def test_an_interrupted_training_resumes_to_the_same_bytes(tmp_path):
     shard.write_bytes(shard.read_bytes()[:-9])
     lines = []
     resumed = train(CHAINS, small_recipe(), checkpoints=tmp_path, progress=lines.append)
-    assert resumed.checksum == train(CHAINS, small_recipe()).checksum
+    assert resumed.checksum == plain.checksum
     assert [line.split(":")[0] for line in lines if "learning" in line] == ["ss3, second, fold 2 of 2"]
     changed = train(CHAINS, small_recipe({"ww": 0.1}), checkpoints=tmp_path)
     assert changed.checksum == train(CHAINS, small_recipe({"ww": 0.1})).checksum
 
 
 @pytest.mark.slow
-def test_many_shards_and_blocks_on_disk_learn_as_well_as_one(monkeypatch):
-    chains, unseen = labelled_chains(120), labelled_chains(40, seed=1)
-    whole = accuracy(train(chains, small_recipe()), unseen)
+def test_many_shards_and_blocks_on_disk_learn_as_well_as_one(plain, monkeypatch):
+    unseen = labelled_chains(40, seed=1)
+    whole = accuracy(plain, unseen)
     monkeypatch.setattr(corpus, "SHARD_RESIDUES", 700)
     monkeypatch.setattr(task, "BLOCK_BYTES", 4_000_000)
     monkeypatch.setattr(fold_models, "_ROWS_AT_ONCE", 500)
     monkeypatch.setattr(blocks, "HELD_BYTES", 0)
-    assert accuracy(train(chains, small_recipe()), unseen) == pytest.approx(whole, abs=3)
+    assert accuracy(train(CHAINS, small_recipe()), unseen) == pytest.approx(whole, abs=3)
 
 
 @pytest.mark.slow
