@@ -40,9 +40,9 @@ from segmenter.model import find_bundled, is_bundled, load_model, resolve_model
 from segmenter.profiles import DatabaseSearch
 from segmenter.records import Protein
 from segmenter.runtime import Runtime, TemplateChoice, count_threads
-from segmenter.writers.contents import Contents
 from segmenter.writers.formats import FORMATS, JOINABLE_FORMATS, StreamingFormat, listing_options
 from segmenter.writers.guard import OverwriteGuard
+from segmenter.writers.summary import summary_header
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -259,7 +259,10 @@ def run_batch(
             _require_unchanged(checksums, files, first_stamps)
 
         misfit = cache(partial(loaded.misfit, targets=names))
-        # The folders among the inputs never include the output folder, even if it lies inside one.
+        contents = contents_of(loaded, wanted)
+        JOINABLE_FORMATS[format].write_header(contents[0], BytesIO())  # a refusal must not wait for the merge
+        summary_header(contents[1])
+        # Not folders, since the output may lie inside one, and is then passed over when that is read.
         others = [resolve_model(name), profile, database, *loaded.choices.own_templates]
         guard = OverwriteGuard([*files, *(path for path in others if path and not Path(path).is_dir())])
         with claim_folder(
@@ -274,7 +277,7 @@ def run_batch(
             job = Job(output, request, msgspec.structs.replace(manifest, inputs=[]))
             dispatcher = Dispatcher(workers, job, on_progress)
             try:
-                session = Session(output, manifest, contents_of(loaded, wanted), read, workers, dispatcher)
+                session = Session(output, manifest, contents, read, workers, dispatcher)
                 totals, merged = session.run(shard)
             finally:
                 workers.close()
@@ -344,9 +347,7 @@ def _model_name(model: PathLike, begun: Manifest | None) -> str:
 
 def _target_names(model: "Model", output_format: StreamingFormat, request: Any) -> tuple[str, ...]:
     usual = request or output_format.default_targets(model.choose_targets("all"))
-    chosen = output_format.select(model.choose_targets(usual))
-    output_format.write_header(Contents(chosen), BytesIO())  # a refusal must not wait for the merge
-    return tuple(target.name for target in chosen)
+    return tuple(target.name for target in output_format.select(model.choose_targets(usual)))
 
 
 def _prepared_templates(

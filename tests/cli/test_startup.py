@@ -60,6 +60,7 @@ def test_only_the_first_run_says_that_it_compiles(inputs, tmp_path):
 
 @pytest.mark.slow
 def test_a_plain_prediction_imports_no_library_that_it_does_not_use(inputs):
+    assert main(["predict", str(inputs / "plain.fa")]) == 0  # a run that compiles also takes a lock
     command = [sys.executable, "-c", LIST_IMPORTS, "predict", inputs / "plain.fa"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = set(done.stdout.splitlines()[-1].split())
