@@ -8,9 +8,8 @@ import msgspec
 from msgspec.structs import replace
 
 from segmenter.errors import InputError
-from segmenter.targets.annotation import UNKNOWN_LABEL, Annotation
 from segmenter.targets.grammar import Grammar
-from segmenter.targets.target import State, Target
+from segmenter.targets.target import UNKNOWN_LABEL, Annotation, State, Target
 
 MAX_CLASSES = 40
 _LONGEST_NAME = 100
