@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmenter import bounds
-from segmenter.cascade.cascade import Cascade
+from segmenter.cascade.cascade import Cascade, TemplateStage
 from segmenter.cascade.kernels import PositionKernel, landmark_gram
 from segmenter.cascade.recipe import LevelRecipe
 from segmenter.cascade.stages import Level
@@ -46,10 +46,16 @@ def _cascade(cascade: Cascade) -> Description:
         "ensemble": _ensemble(cascade),
         "hmm": _hmm(cascade),
         "capacity": _capacity(cascade, levels),
+        "templates": cascade.template_stage and _template_stage(cascade.template_stage),
     }
 
 
-def _level(cascade: Cascade, settings: LevelRecipe, level: Level) -> Description:
+def _template_stage(stage: TemplateStage) -> Description:
+    levels = [_level(stage, *pair) for pair in zip(stage.plan.levels, stage.levels, strict=True)]
+    return {"levels": levels, "ensemble": _ensemble(stage, "lem with templates")}
+
+
+def _level(cascade: Cascade | TemplateStage, settings: LevelRecipe, level: Level) -> Description:
     classes = cascade.plan.learned.classes
     # (folds, machines, Q, Q): the inner products of the classes' weight vectors.
     grams = np.array(
@@ -103,7 +109,7 @@ def _geometry(grams: NDArray[np.float64], classes: tuple[str, ...]) -> Descripti
     }
 
 
-def _ensemble(cascade: Cascade) -> Description:
+def _ensemble(cascade: Cascade | TemplateStage, name: str = "lem") -> Description:
     settings = cascade.plan.ensemble
     weights = cascade.lem.beta.sum(axis=3).mean(axis=2)
     return {
@@ -112,7 +118,7 @@ def _ensemble(cascade: Cascade) -> Description:
         "calibration": list(cascade.lem.calibration),
         "offsets": [offset - settings.window // 2 for offset in range(settings.window)],
         "Theta": dict(zip(cascade.plan.machine_names, weights.T.tolist(), strict=True)),
-        "held_out": cascade.record["stages"]["lem"],
+        "held_out": cascade.record["stages"][name],
     }
 
 

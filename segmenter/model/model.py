@@ -92,7 +92,7 @@ class Model:
             self.checksum,
             *encoders,
             self.evidence().fingerprint,
-            self.choices.organism or "",
+            f"{self.choices.organism} {self.choices.max_identity}",
         ]
         return hashlib.sha256(" ".join(parts).encode()).hexdigest()
 
