@@ -66,6 +66,10 @@ def _sections(model: dict[str, Any]) -> Iterator[str]:
 def _cascade(model: dict[str, Any]) -> Iterator[str]:
     yield from map(_level, model["levels"])
     yield _ensemble(model["ensemble"])
+    if stage := model["templates"]:
+        yield "For residues that a template covers:"
+        yield from map(_level, stage["levels"])
+        yield _ensemble(stage["ensemble"])
     yield _hmm(model["hmm"])
     rows = [
         [row["stage"], row["quantity"], _number(row["value"], ".4g"), "vacuous" if row["vacuous"] else ""]

@@ -25,6 +25,7 @@ _SLACK = 24  # the band is at least this much wider than its matches, on each si
 _COST_OF_JOINING = 25
 _LEAST_CANDIDATE_SCORE = 48
 _TRIAL_REACH, _TRIAL_SCORE = 40, 62
+_UNRELATED_PAIR = -0.8  # a little above the mean score of two residues that face each other by chance
 _FEWEST_WANTING = 8  # residues of its matches that must still want a template, for a candidate to be aligned
 
 
@@ -98,6 +99,17 @@ def _trace_back(
                     break
         score = np.int64(table[row * width + lane])
     return first + row + lowest + lane, end
+
+
+@jit_helper
+def _heptad_score(path: Integers, scores: Scores, letters: Bytes, start: int, end: int) -> float:
+    """What an alignment keeps when it is shifted by whole heptads, as one of any two coiled coils does."""
+    total = 0.0
+    for shift in (-14, -7, 7, 14):
+        for at in range(max(start, start - shift), min(end, end - shift)):
+            if path[at] != INSERTED:
+                total += scores[letters[path[at]], at + shift] - _UNRELATED_PAIR
+    return max(total / 4, 0.0)
 
 
 def candidates_of(matches: Integers, starts: Integers) -> Integers:
@@ -178,6 +190,8 @@ def align_candidates(
         if score < least_score:
             continue
         start, end = _trace_back(path, table, scores, letters, first, lowest, width, row, score)
+        if score - _heptad_score(path, scores, letters, start, end) < least_score:
+            continue
         equal = pairs = 0
         for at in range(start, end):
             if path[at] != INSERTED and UNKNOWN_CODE not in (query[at], letters[path[at]]):

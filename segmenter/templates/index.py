@@ -14,7 +14,7 @@ from segmenter.templates.scoring import least_score
 from segmenter.templates.seeds import SHAPES, SeedTable, seed_table, ungapped_matches
 
 MAX_EVALUE = 0.01
-DEPTH = 5  # templates are aligned until this many cover each residue
+DEPTH = 6  # templates are aligned until this many cover each residue
 
 _LEAST_SIZE = 10_000_000  # a smaller library counts as this large, so that a score always means the same
 

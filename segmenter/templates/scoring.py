@@ -1,6 +1,7 @@
 """A query's scores against each letter, corrected for its local composition, and the statistics of scores."""
 
 import math
+import re
 from functools import cache
 
 import numpy as np
@@ -18,6 +19,11 @@ _LAMBDA, _K = 0.267, 0.041
 _OUTSIDE = -100  # the score of padding and separators, which ends any extension
 _NEIGHBOURS = 20  # on each side
 _CODES = 32
+# What expression vectors add, and unrelated constructs share: His, T7, FLAG and Strep tags, and the sites of
+# thrombin, TEV and 3C proteases with their linkers.
+_TAGS = re.compile(
+    "HHHHH+|MASMTGGQQMG|DYKDDDDK|WSHPQFEK|SSGLVPRGS|LVPRGS|SSGVDLGT|ENLYFQ|LEVLFQGP"
+)
 # The share of each of AMINO_ACIDS in Swiss-Prot.
 _PERCENT = (
     8.3,
@@ -70,7 +76,7 @@ def blosum62() -> tuple[Floats, Floats]:
 def query_scores(sequence: str) -> tuple[Bytes, Scores]:
     """The query's letters, and its score against each code, (codes, L), with WIDEST_BAND of padding."""
     query = np.full(len(sequence) + 2 * WIDEST_BAND, SEPARATOR + 2, dtype=np.uint8)
-    query[WIDEST_BAND:-WIDEST_BAND] = letter_codes(sequence)
+    query[WIDEST_BAND:-WIDEST_BAND] = letter_codes(_TAGS.sub(lambda tag: "X" * len(tag[0]), sequence))
     scores = np.full((SEPARATOR + 1, len(query)), _OUTSIDE, dtype=np.int16)
     _fill_scores(scores, query, *blosum62())
     return query, scores
