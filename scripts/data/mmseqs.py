@@ -40,6 +40,14 @@ def _search(queries: Sequence[Chain], targets: Sequence[Chain], options: str) ->
     return [_Hit(row[0], row[1], float(row[2]), float(row[10])) for row in rows]
 
 
+def aligned_ranges(
+    queries: Sequence[Chain], targets: Sequence[Chain], e_value: float
+) -> list[tuple[str, int, int]]:
+    """For each hit, the query's id, and its first and last aligned position."""
+    rows = _run("easy-search", (queries, targets), "", f"-s {SENSITIVITY} -e {e_value}")
+    return [(row[0], int(row[6]), int(row[7])) for row in rows]
+
+
 def _matching(queries: Sequence[Chain], targets: Sequence[Chain]) -> set[str]:
     hits = _search(queries, targets, f"-e {MAX_E_VALUE}")
     return {name for hit in hits if hit.is_homologue for name in (hit.query, hit.target)}

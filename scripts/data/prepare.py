@@ -29,7 +29,7 @@ POOL_CLUSTERS = DATA / "pool-clusters.txt.xz"
 TOPOLOGY_HOMOLOGUES = DATA / "topology-homologues.txt"
 CHECKSUMS = DATA / "prepared.sha256"
 TEST_FILES = {"cb513": "CB513_HHblits.csv", "ts115": "TS115_HHblits.csv", "casp12": "CASP12.csv"}
-PARTS = ("version-1", "pool", "topology", "swissprot", "unlabelled", "candidates", "proteome")
+PARTS = ("version-1", "pool", "recent", "topology", "swissprot", "unlabelled", "candidates", "proteome")
 
 
 class Preparation:
@@ -73,6 +73,11 @@ class Preparation:
             self.write(name, chains, (*LABEL_COLUMNS, "cluster"))
         ids = [chain.id for chain in _joined(self.pooled | copies) if chain.id.startswith("promod-")]
         self.promod.write_profiles(self.out / "promod-profiles.npz", list(dict.fromkeys(ids)))
+
+    def recent(self) -> None:
+        """Structures newer than the library of templates. Their relatives stay in every other set."""
+        for part, chains in readers.read_recent(self.file("pdb-2020-2022.tsv.xz")).items():
+            self.write(f"recent-{part}", chains, STATE_COLUMNS)
 
     def topology(self) -> None:
         """TMbed's fold 0 to test, its fold 1 to validate, the rest to train, and its own predictions."""

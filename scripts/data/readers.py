@@ -44,6 +44,18 @@ def read_cullpdb(path: Path) -> list[Chain]:
     return shuffled(chains.values())
 
 
+def read_recent(path: Path) -> dict[str, list[Chain]]:
+    """The parts "validation" and "test". X is nearly always selenomethionine."""
+    parts: dict[str, list[Chain]] = {}
+    with lzma.open(path, "rt") as stream:
+        for row in csv.DictReader(stream, delimiter="\t"):
+            chain = Chain(
+                row["id"], row["sequence"].replace("X", "M"), row["states"], "1" * len(row["states"])
+            )
+            parts.setdefault(row["part"], []).append(chain)
+    return {part: shuffled(chains) for part, chains in parts.items()}
+
+
 def read_test_set(name: str, path: Path) -> list[Chain]:
     with path.open() as stream:
         rows = list(csv.DictReader(stream, skipinitialspace=True))

@@ -38,6 +38,8 @@ class Sources:
     def file(self, name: str) -> Path:
         path = (self.files or self.downloads) / name
         if not path.exists():
+            if name not in MANIFEST["files"]:
+                sys.exit(f"{name} cannot be downloaded (see data/README.md): name its folder with --source")
             if self.files:
                 sys.exit(f"{path} is missing: data/manifest.toml says where it comes from")
             _download(MANIFEST["files"][name], path)
