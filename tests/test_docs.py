@@ -76,7 +76,8 @@ def test_every_public_function_documents_its_parameters():
 
 
 def test_the_training_page_shows_valid_recipes():
-    own_labels, two_levels = blocks("training.md", "toml")
+    own_labels, two_levels, templates = blocks("training.md", "toml")
+    assert parse_recipe(tomllib.loads(two_levels + templates)).template_plan("ss3")
     assert len(parse_recipe(tomllib.loads(two_levels)).plan("disorder").levels) == 2
     recipe = tomllib.loads(two_levels) | tomllib.loads(own_labels) | {"targets": ["span", "disorder"]}
     assert parse_recipe(recipe).plan("span").target.classes == ("i", "M", "o")

@@ -1,19 +1,17 @@
 """Store what a release offers and predicts, so that the tests can hold later versions to it.
 
-Run it at the commit that is released, from the root of the clone, and commit the file that it writes:
+Run it at the commit that is released, from the root of the clone, and commit the file that it writes.
+Outputs are added to those that the file already has:
 
-    python -m scripts.train.pin_release surface tests/fixtures/public-v3.json
-    python -m scripts.train.pin_release outputs tests/fixtures/bundled-v3-results.npz fast@3 esm-35m@3
+    python -m scripts.train.pin_release surface tests/fixtures/released-interface.json
+    python -m scripts.train.pin_release outputs tests/fixtures/released-outputs.npz fast@4 esm-35m@4
 """
 
 import argparse
-import inspect
 import json
 import tempfile
 import tomllib
 from collections.abc import Iterator
-from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -27,46 +25,7 @@ from segmenter.model import bundled_names, bundled_versions
 from segmenter.writers.formats import FORMATS
 
 RELEASE = Path(segmenter.__file__).parent.parent
-MODULES = ["segmenter", *(f"segmenter.{name}" for name in segmenter._PUBLIC_MODULES)]
 TABLES = ("tsv", "csv", "segments", "jsonl", "parquet")
-
-
-def signature_text(function: Any) -> str | None:
-    """The parameters' names: "=" follows an optional one, and those after "*" are keyword-only."""
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except (TypeError, ValueError):
-        return None
-    words = []
-    for parameter in parameters:
-        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-            continue
-        if parameter.kind is parameter.KEYWORD_ONLY and "*" not in words:
-            words.append("*")
-        words.append(parameter.name + "=" * (parameter.default is not parameter.empty))
-    return " ".join(words)
-
-
-def public_members(kind: type) -> Iterator[tuple[str, str | None]]:
-    """Those that this package defines, and not those inherited from another library."""
-    for parent in (each for each in kind.__mro__ if each.__module__.startswith("segmenter")):
-        for name, value in vars(parent).items():
-            if name.startswith("_"):
-                continue
-            if isinstance(value, property | cached_property) or name in getattr(kind, "_fields", ()):
-                yield name, None
-            elif inspect.isfunction(value) or isinstance(value, classmethod):
-                yield name, signature_text(getattr(kind, name))
-
-
-def public_names() -> Iterator[tuple[str, str | None]]:
-    for module in map(import_module, MODULES):
-        for name in module.__all__:
-            found, key = getattr(module, name), f"{module.__name__}:{name}"
-            # A Model comes from load_model or train, so its constructor is not public.
-            yield key, signature_text(found) if callable(found) and name != "Model" else None
-            if inspect.isclass(found):
-                yield from ((f"{key}.{member}", text) for member, text in public_members(found))
 
 
 def columns_of(path: Path) -> list[str]:
@@ -96,7 +55,6 @@ def output_columns(model: str) -> Iterator[tuple[str, str]]:
 def surface() -> dict[str, Any]:
     project = tomllib.loads((RELEASE / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     return {
-        "names": dict(public_names()),
         "flags": {
             name: " ".join(sorted(flag for each in command.params for flag in each.opts if flag[0] == "-"))
             for name, command in typer.main.get_command(app).commands.items()
@@ -115,17 +73,18 @@ def outputs(labels: list[str]) -> dict[str, Any]:
     profiled = [segmenter.io.read_profile(RELEASE / "tests/inputs" / n) for n in ("width4.pssm", "stars.hhm")]
     stored: dict[str, Any] = {}
     for label in labels:
-        model = segmenter.load_model(label)
+        model = segmenter.load_model(label, precision="float32")  # int8 rounds differently on each processor
+        stored[f"{label}/classes"] = ["".join(target.classes) for target in model.choose_targets("all")]
         stored[f"{label}/sha256"] = model.checksum
         for number, protein in enumerate(profiled if model.needs_profile else sequences):
             place, prediction = f"{label}/{number}", model.predict(protein, targets="all")
             stored[f"{place}/sequence"] = protein.sequence
             if model.needs_profile:
                 stored[f"{place}/profile"] = protein.profile
-            stored[f"{place}/rsa"] = prediction.rsa.astype(np.float16)
+            for name, values in prediction.values.items():
+                stored[f"{place}/{name}"] = values.astype(np.float32)
             for name, output in prediction.outputs.items():
                 stored[f"{place}/{name}/states"] = output.states
-                stored[f"{place}/{name}/classes"] = "".join(output.classes)
                 stored[f"{place}/{name}/probabilities"] = output.probabilities.astype(np.float16)
     return stored
 
@@ -139,4 +98,5 @@ if __name__ == "__main__":
     if arguments.what == "surface":
         arguments.file.write_text(json.dumps(surface(), indent=1) + "\n", encoding="utf-8")
     else:
-        np.savez_compressed(arguments.file, **outputs(arguments.models))
+        earlier = dict(np.load(arguments.file)) if arguments.file.exists() else {}
+        np.savez_compressed(arguments.file, **(earlier | outputs(arguments.models)))

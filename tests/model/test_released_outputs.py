@@ -1,7 +1,7 @@
-"""The models of the second and third releases still give what they gave then, for every target.
+"""Each model from the second release on still gives what it gave when it was released, target by target.
 
-int8 rounds differently on each engine and type of CPU, so a few close calls may change. To store another
-release's outputs, use scripts/train/pin_release.py.
+The outputs are those of float32, since int8 rounds differently on each type of processor. To store another
+release's, use scripts/train/pin_release.py.
 """
 
 from pathlib import Path
@@ -11,67 +11,46 @@ import pytest
 
 from segmenter import ModelError, Protein, load_model
 
-FIXTURES = Path(__file__).parent.parent / "fixtures"
-STORED = {**np.load(FIXTURES / "bundled-v2-results.npz"), **np.load(FIXTURES / "bundled-v3-results.npz")}
-TARGETS = ["ss3", "ss8", "burial", "disorder", "topology", "angles"]
-MODELS = [
-    "fast@2",
-    "profile@2",
-    "fast@3",
-    "profile@3",
-    pytest.param("esm-35m@3", marks=pytest.mark.slow),
-    pytest.param("profile-esm@2", marks=pytest.mark.slow),
-    pytest.param("esm-35m@2", marks=pytest.mark.slow),
-    pytest.param("esm-150m@1", marks=pytest.mark.large),
-    pytest.param("esm-150m@2", marks=pytest.mark.large),
-    pytest.param("esm-650m@2", marks=pytest.mark.large),
-    pytest.param("esm-650m@3", marks=pytest.mark.large),
-]
+STORED = dict(np.load(Path(__file__).parent.parent / "fixtures" / "released-outputs.npz"))
+LABELS = sorted({key.split("/")[0] for key in STORED})
+# Embeddings and the stored probabilities are both rounded to half precision.
+TOLERANCES = {"probabilities": 0.003, "rsa": 0.003, "phi": 0.5, "psi": 0.5}
 
 
-def stored(places, name):
-    """One array or string for the residues of all the proteins."""
-    parts = [STORED[f"{place}/{name}"] for place in places]
-    return np.concatenate([list(str(part)) if part.dtype.kind == "U" else part for part in parts])
+def marked(label):
+    is_large = label.startswith(("esm-150m", "esm-650m"))
+    return pytest.param(label, marks=[pytest.mark.large if is_large else pytest.mark.slow] * ("esm" in label))
 
 
-@pytest.mark.parametrize("label", sorted({key.split("/")[0] for key in STORED}))
+@pytest.mark.parametrize("label", LABELS)
 def test_the_file_is_the_released_one(label):
     assert load_model(label).checksum == STORED[f"{label}/sha256"]
 
 
-@pytest.mark.parametrize("label", MODELS)
+@pytest.mark.parametrize("label", list(map(marked, LABELS)))
 def test_states_and_probabilities_are_the_stored_ones(label):
+    model = load_model(label, precision="float32")
     places = [
         key.removesuffix("/sequence") for key in STORED if key.startswith(f"{label}/") and "sequence" in key
     ]
-    proteins = [
-        Protein(place, str(STORED[f"{place}/sequence"]), profile=STORED.get(f"{place}/profile"))
-        for place in places
-    ]
-    try:
-        predictions = list(load_model(label).predict_many(proteins, jobs=1, targets="all"))
-    except ModelError as error:
-        if "cannot fetch" not in str(error):
-            raise
-        pytest.skip("needs ESM-2's weights from huggingface.co")
-
-    targets = [name for name in TARGETS if f"{places[0]}/{name}/states" in STORED]
-    assert list(predictions[0].outputs) == targets
-    # In ESM-2, one value that rounds the other way changes every later rounding, so the worst is further off.
-    slack = 1.5 if "esm" in label else 1
-    agreement = []
-    for name in targets:
-        outputs = [prediction.outputs[name] for prediction in predictions]
-        assert "".join(outputs[0].classes) == STORED[f"{places[0]}/{name}/classes"]
-        agreement.append(list("".join(each.states for each in outputs)) == stored(places, f"{name}/states"))
-        probabilities = np.concatenate([each.probabilities for each in outputs])
-        differences = np.abs(probabilities - stored(places, f"{name}/probabilities"))
-        assert differences.mean() < 0.01 and np.quantile(differences, 0.99) < 0.08, name
-        assert differences.max() < 0.12 * slack, name
-    # The twelve regions of angles and the ranges of a stretched RSA have more close calls.
-    assert np.mean(agreement) >= (0.97 if "angles" in targets else 0.99)
-    rsa = np.concatenate([prediction.rsa for prediction in predictions])
-    # The stretched RSA spans nearly twice the range, and so does its rounding.
-    differences, most = np.abs(rsa - stored(places, "rsa")), 0.07 if "angles" in targets else 0.04
-    assert np.quantile(differences, 0.99) < most and differences.max() < most * slack
+    assert places
+    for place in places:
+        protein = Protein(place, str(STORED[f"{place}/sequence"]), profile=STORED.get(f"{place}/profile"))
+        try:
+            found = model.predict(protein, targets="all")
+        except ModelError as error:
+            if "cannot fetch" not in str(error):
+                raise
+            pytest.skip("needs ESM-2's weights from huggingface.co")
+        assert ["".join(each.classes) for each in found.outputs.values()] == STORED[
+            f"{label}/classes"
+        ].tolist()
+        for name, output in found.outputs.items():
+            stored = STORED[f"{place}/{name}/probabilities"]
+            assert np.abs(output.probabilities - stored).max() < TOLERANCES["probabilities"], name
+            # One residue may lie on the very edge between two states.
+            assert sum(map(str.__ne__, output.states, str(STORED[f"{place}/{name}/states"]))) <= 1, name
+        for name, values in found.values.items():
+            assert np.abs((values - STORED[f"{place}/{name}"] + 180) % 360 - 180).max() < TOLERANCES[name], (
+                name
+            )
