@@ -11,7 +11,7 @@ import pytest
 
 from segmenter import Protein, Runtime, SegmenterError, train
 from segmenter._util import caches
-from segmenter.apps import mkdssp, mmseqs
+from segmenter.apps import mkdssp
 from segmenter.profiles import DatabaseSearch
 from tests.families import FAMILY_SIZE, QUERIES, database_text, needs_mmseqs
 from tests.synthetic import labelled_chains, small_recipe
@@ -43,7 +43,7 @@ def search(tmp_path):
 
 @needs_mmseqs
 @pytest.mark.slow
-@pytest.mark.parametrize("work", ["searching", "indexing", "clustering", "assigning", "training"])
+@pytest.mark.parametrize("work", ["searching", "indexing", "assigning", "training"])
 def test_a_full_temporary_folder_is_named(work, search, tmp_path, monkeypatch):
     (tmp_path / "small").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "small"))
@@ -52,7 +52,6 @@ def test_a_full_temporary_folder_is_named(work, search, tmp_path, monkeypatch):
         search().attach(QUERY)
     chains = labelled_chains(20)
     call = {
-        "clustering": lambda: mmseqs.MMseqs().cluster(QUERIES * 5),
         "assigning": lambda: mkdssp.assign([mkdssp.Residue([(0, 0, 0)] * 4, False)] * 50),
         "training": lambda: train(chains, small_recipe()),
     }.get(work, lambda: search().attach(QUERY))

@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 
 from segmenter.alphabet import AMINO_ACIDS, PADDING, SCHEMES, encode_residues
 from segmenter.errors import InputError, SegmenterError
-from segmenter.io.labelled import read_labelled
+from segmenter.inputs.labelled import read_labelled
 from segmenter.records import LabelledProtein
 from segmenter.svm import MSVC
 from segmenter.svm.solver import MACHINES

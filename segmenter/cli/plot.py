@@ -161,7 +161,7 @@ def _observing(
 
 
 def _read_states(source: str) -> "list[LabelledProtein]":
-    from segmenter.io.labelled import read_labelled
+    from segmenter.inputs.labelled import read_labelled
 
     if not Path(source).is_file():
         raise InputError("a pipe cannot be read a second time; name the structure's file", source)

@@ -15,7 +15,7 @@ from segmenter.evaluation.reductions import reduced
 from segmenter.evaluation.results import Evaluation
 from segmenter.evaluation.scores import ProteinScore, Scores, TargetEvaluation, score_protein
 from segmenter.evaluation.tasks import ScoredTarget, choose_tasks, read_chains
-from segmenter.io.labelled import Data
+from segmenter.inputs.labelled import Data
 from segmenter.model import load_model
 from segmenter.model.run import WITHOUT_TEMPLATES
 from segmenter.profiles import AnyProfileSource

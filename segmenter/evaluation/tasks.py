@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from segmenter.errors import InputError, InputWarning, ModelError
 from segmenter.evaluation.reductions import reduced, scheme_of_target, source_of_reduced_labels
-from segmenter.io.labelled import Data, as_chains
+from segmenter.inputs.labelled import Data, as_chains
 from segmenter.records import LabelledProtein, Output
 from segmenter.targets import Annotation, Target, known_annotations, known_targets
 from segmenter.targets.secondary import EIGHT_STATES, REDUCTIONS, THREE_STATES

@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from segmenter.inputs.labelled import read_labelled
     from segmenter.inputs.proteins import read_proteins
     from segmenter.io.entries import Note, Skipped
-    from segmenter.io.labelled import read_labelled
     from segmenter.profiles import read_profile
     from segmenter.writers.destinations import write_predictions
 
@@ -18,7 +18,7 @@ __all__ = ["Note", "Skipped", "read_labelled", "read_profile", "read_proteins", 
 _HOME_OF = {
     "Note": "io.entries",
     "Skipped": "io.entries",
-    "read_labelled": "io.labelled",
+    "read_labelled": "inputs.labelled",
     "read_profile": "profiles",
     "read_proteins": "inputs.proteins",
     "write_predictions": "writers.destinations",

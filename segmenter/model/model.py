@@ -12,7 +12,6 @@ import numpy as np
 
 from segmenter._util.files import atomic_write
 from segmenter._util.version import __version__
-from segmenter.alphabet import Scheme
 from segmenter.cascade.cascade import Cascade
 from segmenter.encoders.profile import checked_profile
 from segmenter.errors import InputError, InputWarning, ModelError
@@ -68,8 +67,6 @@ class Model:
         self.label = f"{name}@{version}" if version else name
         self.targets = fitted.recipe.targets
         self.classes = fitted.cascades[self.targets[0]].plan.target.classes
-        self.reduction = fitted.recipe.reduction
-        self.scheme: Scheme = fitted.recipe.scheme
         self.needs_profile = any(encoder.needs_profile for encoder in fitted.encoders.values())
         check_runtime(name, fitted.encoders.values(), self.runtime)
         self._search = template_search(self.label, fitted.recipe, self.choices, self.runtime)

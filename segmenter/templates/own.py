@@ -18,7 +18,8 @@ import numpy as np
 from segmenter._util.files import atomic_write
 from segmenter._util.version import __version__
 from segmenter.errors import InputError, InputWarning
-from segmenter.io.labelled import read_template_file, template_files
+from segmenter.inputs.labelled import read_template_file
+from segmenter.io.labelled.documents import template_files
 from segmenter.io.text import unreadable
 from segmenter.runtime import Runtime, count_threads
 from segmenter.templates.index import Index, cached_index

@@ -13,7 +13,7 @@ import msgspec
 from segmenter._util.scratch import scratch_folder
 from segmenter.cascade.recipe import Recipe
 from segmenter.errors import InputError
-from segmenter.io.labelled import Data, as_chains
+from segmenter.inputs.labelled import Data, as_chains
 from segmenter.model.bundled import bundled_libraries
 from segmenter.model.evidence import Evidence, template_search
 from segmenter.model.fitted import check_runtime

@@ -22,7 +22,7 @@ from segmenter.encoders import Encoder
 from segmenter.errors import InputError
 from segmenter.model import is_bundled, resolve_model
 from segmenter.model.archive import DAMAGE, Archive
-from segmenter.model.modelfile import read_json, with_weights_in
+from segmenter.model.modelfile import read_json, read_model, with_weights_in
 from segmenter.model.recipefile import blaming, read_table
 from segmenter.records import LabelledProtein
 from segmenter.targets import UNKNOWN_LABEL, known_targets
@@ -36,7 +36,11 @@ _FREE_SETTINGS = ("source", "precision", "sha256")  # a CNN's weights do not dep
 
 
 def recipe_path(recipe: str | os.PathLike[str]) -> Path:
-    return resolve_model(recipe).with_suffix(".toml") if is_bundled(recipe) else Path(recipe)
+    """A model that no current one draws on has its recipe only inside its own file."""
+    if not is_bundled(recipe):
+        return Path(recipe)
+    model = resolve_model(recipe)
+    return model.with_suffix(".toml") if model.with_suffix(".toml").exists() else model
 
 
 class RecipeSource:
@@ -46,7 +50,9 @@ class RecipeSource:
         self._path = recipe_path(recipe) if isinstance(recipe, str | os.PathLike) else ""
         self.name = Path(str(recipe)).name.removesuffix(".toml") if self._path else "of this recipe"
         self._is_bundled = isinstance(recipe, str) and is_bundled(recipe)
-        if self._path:
+        if self._is_bundled and Path(self._path).suffix == ".npz":
+            self._table = msgspec.to_builtins(read_model(self._path)[0].recipe)
+        elif self._path:
             self._table = read_table(self._path)
         else:
             self._table = dict(recipe) if isinstance(recipe, Mapping) else msgspec.to_builtins(recipe)

@@ -23,7 +23,7 @@ def test_train_shows_progress_and_stores_the_reduction(data, tmp_path, capsys):
     assert main(["train", data, "-o", str(model), "--reduction", "jpred", "--seed", "3"]) == 0
     printed = capsys.readouterr()
     assert (printed.out, "duality gaps" in printed.err) == ("", True)
-    assert load_model(model).scheme.reduce("HGE") == "HCE"
+    assert [load_model(model).choose_targets()[0].reduction[state] for state in "HGE"] == list("HCE")
     assert read_model(model)[0].provenance["seed"] == 3
     assert sorted(path.name for path in tmp_path.iterdir()) == ["data.tsv", "own.npz"]
 

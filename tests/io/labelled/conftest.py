@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from segmenter.apps.mkdssp import assign
-from segmenter.io.labelled import read_labelled
+from segmenter.inputs.labelled import read_labelled
 
 _ASSIGNED = {}
 

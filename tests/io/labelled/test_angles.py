@@ -4,7 +4,7 @@ from Bio.PDB import PDBParser, PPBuilder
 from Bio.PDB.DSSP import make_dssp_dict
 
 from segmenter.apps import mkdssp
-from segmenter.io.labelled import read_labelled
+from segmenter.inputs.labelled import read_labelled
 from tests.io.structures.ideal import ANGLES, SEQUENCE, atoms, number_of, rewritten, seqres
 
 

@@ -9,7 +9,7 @@ import pytest
 from segmenter import InputError
 from segmenter.alphabet import DSSP_STATES
 from segmenter.apps import mkdssp
-from segmenter.io.labelled import read_labelled
+from segmenter.inputs.labelled import read_labelled
 from tests.io.structures.ideal import SEQUENCE, as_mmcif, atoms, rewritten, seqres
 
 pytestmark = pytest.mark.filterwarnings("ignore::segmenter.InputWarning", "error::RuntimeWarning")

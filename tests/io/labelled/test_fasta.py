@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from segmenter import InputError, InputWarning
-from segmenter.io.labelled import read_labelled
+from segmenter.inputs.labelled import read_labelled
 from segmenter.profiles import read_profile
 
 SEQUENCES = ">a first\nMKVWAADN\n>b\nWYFDNKRQ\n"

@@ -9,8 +9,8 @@ import zipfile
 import pytest
 
 from segmenter import InputError
+from segmenter.inputs.labelled import read_labelled
 from segmenter.io import limits
-from segmenter.io.labelled import read_labelled
 from tests.io.structures.ideal import SEQUENCE, as_mmcif, atoms, seqres
 
 READER = """

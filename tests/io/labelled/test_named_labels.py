@@ -10,7 +10,7 @@ import pytest
 from segmenter import InputError, InputWarning
 from segmenter.alphabet import AMINO_ACIDS
 from segmenter.evaluation import TopologyScores
-from segmenter.io.labelled import as_chains, read_labelled
+from segmenter.inputs.labelled import as_chains, read_labelled
 from segmenter.targets import Annotation
 
 SEQUENCE = "MKVWAADNRQFYWKRDNAVFMKVWAADNRQ"

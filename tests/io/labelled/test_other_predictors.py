@@ -6,7 +6,7 @@ import re
 import pytest
 
 from segmenter import InputError
-from segmenter.io.labelled import read_labelled
+from segmenter.inputs.labelled import read_labelled
 
 
 def topologies(path, **options):

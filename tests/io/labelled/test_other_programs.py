@@ -9,7 +9,7 @@ import pytest
 from Bio import PDB
 
 from segmenter.alphabet import SCHEMES
-from segmenter.io.labelled import read_labelled
+from segmenter.inputs.labelled import read_labelled
 from tests.io.structures.ideal import number_of, rewritten
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("mkdssp")]

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from segmenter import InputError, InputWarning
-from segmenter.io.labelled import read_labelled
+from segmenter.inputs.labelled import read_labelled
 
 UBIQUITIN = "CEEEEEETTSCEEEEECCTTSBHHHHHHHHHHHHCCCGGGEEEEETTEECCTTSBTGGGTCCTTCEEEEEECCSCC"
 PROTEIN_G = "CEEEEEEECSSCEEEEEEECSSHHHHHHHHHHHHHHTTCCSEEEEETTTTEEEEEC"

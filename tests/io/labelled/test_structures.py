@@ -9,7 +9,7 @@ from Bio.SeqUtils import seq3
 
 from segmenter import InputError, InputWarning
 from segmenter.alphabet import AMINO_ACIDS, SCHEMES
-from segmenter.io.labelled import read_labelled
+from segmenter.inputs.labelled import read_labelled
 from tests.io.structures.ideal import SEQUENCE, STATES, as_mmcif, atoms, number_of, rewritten, seqres
 
 needs_mkdssp = pytest.mark.usefixtures("mkdssp")

@@ -7,7 +7,7 @@ import pytest
 
 from segmenter import InputError
 from segmenter.alphabet import SCHEMES
-from segmenter.io.labelled import read_labelled
+from segmenter.inputs.labelled import read_labelled
 
 CLEAN = "id,sequence,states,mask\na,MKVLAAGD,CHHHGTEC,01111110\nb,WYFDN,CEEBS,11111\n"
 EXPECTED = [("a", "MKVLAAGD", "CHHHGTEC", "01111110"), ("b", "WYFDN", "CEEBS", "11111")]

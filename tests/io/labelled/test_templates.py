@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from segmenter import InputError
-from segmenter.io.labelled import read_template_file, template_files
+from segmenter.inputs.labelled import read_template_file
+from segmenter.io.labelled.documents import template_files
 from tests.io.structures.ideal import as_mmcif, atoms, number_of, rewritten
 
 pytestmark = pytest.mark.filterwarnings("error")
