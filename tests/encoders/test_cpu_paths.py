@@ -56,7 +56,7 @@ def run_on(path, program, **variables):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("path", PATHS[1:] or PATHS)  # every other test takes the first
 def test_each_path_agrees_with_numpy(path):
     run_on(path, RUN_THE_TESTS)
 

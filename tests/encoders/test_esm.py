@@ -127,29 +127,17 @@ def test_threads_enter_torch_one_at_a_time(monkeypatch):
 @pytest.mark.slow
 @pytest.mark.usefixtures("weights")
 @pytest.mark.parametrize("step", ["zeros", "tensor", "cat"], ids=["opening", "loading", "running"])
-def test_a_device_without_memory_is_one_line(step, monkeypatch):
+@pytest.mark.parametrize("reason", ["MPS backend out of memory", "The NVIDIA driver\nis too old"])
+def test_a_device_that_fails_is_one_line_with_torchs_reason(step, reason, monkeypatch):
     torch = pytest.importorskip("torch", reason="needs the extra esm")
 
     def refuse(*_arguments, **_options):
-        raise RuntimeError("MPS backend out of memory (MPS allocated: 9.06 GB)")
+        raise RuntimeError(reason)
 
     monkeypatch.setattr(torch, step, refuse)
-    with pytest.raises(ModelError, match=r"cpu:0 ran out of memory \(MPS backend"):
+    with pytest.raises(ModelError, match=rf"\({' '.join(reason.split())}\): .*--device cpu") as caught:
         embed("MKT", device="cpu:0")
-
-
-@pytest.mark.slow
-@pytest.mark.usefixtures("weights")
-@pytest.mark.parametrize("step", ["zeros", "cat"], ids=["opening", "running"])
-def test_a_device_that_fails_is_one_line_with_torchs_reason(step, monkeypatch):
-    torch = pytest.importorskip("torch", reason="needs the extra esm")
-
-    def refuse(*_arguments, **_options):
-        raise RuntimeError("The NVIDIA driver\nis too old")
-
-    monkeypatch.setattr(torch, step, refuse)
-    with pytest.raises(ModelError, match=r"\(The NVIDIA driver is too old\): try --device cpu"):
-        embed("MKT", device="cpu:0")
+    assert ("cpu:0 ran out of memory" in str(caught.value)) == ("memory" in reason)
 
 
 @pytest.mark.slow
