@@ -21,7 +21,7 @@ from segmenter.model.fitted import Fitted
 from segmenter.runtime import Choices
 from segmenter.training.checkpoints import Checkpoints, generator
 from segmenter.training.folds import deal_folds
-from segmenter.training.templates import with_template_stages
+from segmenter.training.templates import with_library, with_template_stages
 
 _LARGE_NETWORK = 640  # the width of ESM-2 150M; from this size, one chain stands for each family
 
@@ -53,7 +53,7 @@ def chains_for(fitted: Fitted, prepared: Path) -> list[LabelledProtein]:
 def with_templates(
     fitted: Fitted, settings: TemplateRecipe, chains: list[LabelledProtein], work: Path, device: str = "cpu"
 ) -> Fitted:
-    recipe = msgspec.structs.replace(fitted.recipe, templates=settings)
+    recipe = with_library(msgspec.structs.replace(fitted.recipe, templates=settings), Choices())
     runtime = Runtime(device if any(each.is_pretrained for each in fitted.encoders.values()) else "cpu")
     cascades = {name: each for name, each in fitted.cascades.items() if recipe.template_plan(name)}
     wanted = frozenset().union(*(each.plan.tracks for each in cascades.values()))

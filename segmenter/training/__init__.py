@@ -29,6 +29,7 @@ from segmenter.training.sources import (
     learned_encoders,
     without_test_set,
 )
+from segmenter.training.templates import with_library
 
 PathLike = str | os.PathLike[str]
 
@@ -99,7 +100,7 @@ def train(
     check_runtime(name, encoders.values(), runtime)
     needs_profile = any(encoder.needs_profile for encoder in encoders.values())
     choices = Choices.of(templates, max_identity, None)
-    settings = _with_library(settings, choices)
+    settings = with_library(settings, choices)
     search = template_search(name, settings, choices, runtime)
     sources = {"profile": profile, "database": database, "alignments": alignments}
     evidence = Evidence.open(name, needs_profile, None, runtime, **sources, progress=progress)
@@ -125,11 +126,3 @@ def train(
     content = io.BytesIO()
     write_model(fitted, content)
     return Model(fitted, "trained", hashlib.sha256(content.getbuffer()).hexdigest(), runtime)
-
-
-def _with_library(recipe: Recipe, choices: Choices) -> Recipe:
-    """The recipe as the model will record it: with the checksum of its templates, or without any."""
-    templates = recipe.templates if choices.templates else None
-    if templates and not templates.library:
-        templates = msgspec.structs.replace(templates, library=[*bundled_libraries()][-1])
-    return msgspec.structs.replace(recipe, templates=templates)

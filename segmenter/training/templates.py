@@ -15,16 +15,17 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from segmenter.cascade.cascade import TemplateStage
-from segmenter.cascade.recipe import Plan
+from segmenter.cascade.recipe import Plan, Recipe
 from segmenter.cascade.windows import POSTERIOR_TRACK, RESIDUE_TRACK, TEMPLATE_TRACK
 from segmenter.encoders.encoder import Encoder, Settings
 from segmenter.encoders.letters import Residues
 from segmenter.errors import InputError
+from segmenter.model.bundled import bundled_libraries
 from segmenter.model.cascadefile import classifier_arrays, read_template_stage
 from segmenter.model.fitted import Fitted
 from segmenter.records import LabelledProtein, Protein
 from segmenter.records.templates import TEMPLATE_FEATURES
-from segmenter.runtime import Runtime
+from segmenter.runtime import Choices, Runtime
 from segmenter.targets import UNKNOWN_LABEL
 from segmenter.templates import TemplateSearch
 from segmenter.training.checkpoints import Checkpoints, generator, key_of
@@ -48,6 +49,14 @@ class _TemplateTrack(Encoder[Settings]):
 
     def encode(self, proteins: Sequence[Protein], runtime: Runtime) -> list[Any]:
         return [protein.templates and protein.templates.features for protein in proteins]
+
+
+def with_library(recipe: Recipe, choices: Choices) -> Recipe:
+    """The recipe as the model will record it: with the checksum of its templates, or without any."""
+    templates = recipe.templates if choices.templates else None
+    if templates and not templates.library:
+        templates = msgspec.structs.replace(templates, library=[*bundled_libraries()][-1])
+    return msgspec.structs.replace(recipe, templates=templates)
 
 
 def with_template_stages(
