@@ -79,8 +79,3 @@ def get_scheme(reduction: str) -> Scheme:
 def family_of(state: str) -> str:
     """H, E or C: the broad kind of any model's state."""
     return SCHEMES["standard"].reduce(state)
-
-
-def shortest_segment(state: str) -> int:
-    """A helix needs one turn; anything else can be a single residue."""
-    return 3 if family_of(state) == "H" else 1

@@ -16,11 +16,13 @@ from dataclasses import astuple, replace
 from functools import partial
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from scripts.figures import MANIFEST, label_of, recipe_path
 from scripts.train.cnn_stages import STAGES, file_of
 from scripts.train.selections import SELECTIONS
+from scripts.train.templates import chains_for, with_templates
 from segmenter import LabelledProtein, Runtime
 from segmenter._util.files import atomic_write
 from segmenter.cascade.recipe import Recipe, parse_recipe
@@ -144,6 +146,7 @@ def with_new_decoder(fitted: Fitted, chains: list[LabelledProtein], runtime: Run
 
 def retrain(label: str, options: argparse.Namespace) -> Fitted:
     release, recipe = RELEASES[label], recipe_of(label, options)
+    templates, recipe = recipe.templates, msgspec.structs.replace(recipe, templates=None)
     parts = [kept_from(*kept, recipe, options) for kept in kept_targets(label, recipe, options.only).items()]
     taken = {name for part in parts for name in part.cascades}
     # Topology has proteins of its own, which the other targets' encoders need not read.
@@ -168,13 +171,17 @@ def retrain(label: str, options: argparse.Namespace) -> Fitted:
         for field in ("encoders", "cascades")
     )
     recipe = recipe.with_encoders(encoders)
-    cascades = {name: replace(cascades[name], plan=recipe.plan(name)) for name in recipe.targets}
+    cascades = {
+        name: replace(cascades[name], plan=recipe.plan(name), template_stage=None) for name in recipe.targets
+    }
     first = next(part for part in parts if recipe.targets[0] in part.cascades)
     fitted = Fitted(recipe, encoders, shared_scales(parts), cascades, first.provenance)
     if "decoder" in release:
-        return with_new_decoder(
-            fitted, SELECTIONS[release["decoder"]](options.prepared), Runtime(options.device)
-        )
+        chains = SELECTIONS[release["decoder"]](options.prepared)
+        fitted = with_new_decoder(fitted, chains, Runtime(options.device))
+    if templates:
+        chains = chains_for(fitted, options.prepared)
+        fitted = with_templates(fitted, templates, chains, options.work, options.device)
     return fitted
 
 

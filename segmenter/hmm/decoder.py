@@ -14,7 +14,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from segmenter.hmm.durations import DurationModel
@@ -65,12 +64,12 @@ class Decoder:
     def _side_weights(self, posteriors: Floats, lengths: Indices | None) -> Floats | float:
         if not self.side_reach:
             return self.side_weight
+        from scipy.ndimage import maximum_filter1d  # slow to import, and only topology needs it
+
         neither = 1 - posteriors[:, list(self.sides)].sum(axis=1)
         chains = [neither] if lengths is None else np.split(neither, np.cumsum(lengths)[:-1])
-        windows = (
-            sliding_window_view(np.pad(each, self.side_reach), 2 * self.side_reach + 1) for each in chains
-        )
-        return self.side_weight * np.concatenate([each.max(axis=1, keepdims=True) for each in windows])
+        nearby = [maximum_filter1d(each, 2 * self.side_reach + 1, mode="constant") for each in chains]
+        return self.side_weight * np.concatenate(nearby)[:, None]
 
     def _logarithms(self, probabilities: Floats, side_weight: Floats | float) -> Floats:
         logarithms = np.log(probabilities)

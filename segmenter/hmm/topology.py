@@ -30,7 +30,9 @@ SIGNAL, HELIX, STRAND, INSIDE, CLEAVAGE = map(WITH_CLEAVAGE.classes.index, "SMBI
 SOLUBLE, HELICAL, BARREL = range(3)
 _NEGLIGIBLE = 1e-4  # a type that is less probable needs no forward pass
 _FLOOR = 1e-6
-_LATEST_START, _INTO_A_HELIX = 150, 6
+# Where the true start of a partial gene is looked for, and what shows it.
+_LATEST_START, _INTO_A_HELIX, _HYDROPHOBIC_PART = 150, 6, (5, 35)  # in residues
+_HINT, _CLEAR_SITE = 0.03, 0.8  # probabilities
 _EXPONENT = 0.5  # of the emissions in both passes, since neighbours repeat each other's evidence
 _LEAST_STRAND = 2.0  # expected residues, under which a chain is no barrel and is spared that pass
 
@@ -92,8 +94,11 @@ class Topology(NamedTuple):
     calls: dict[str, Any]
 
     @property
-    def is_surely_secreted(self) -> bool:
-        return bool(self.calls["signal_kind"])
+    def confirms_its_start(self) -> bool:
+        """Whether it has a signal that is not likelier to be one more helix of a bundle that was cut."""
+        helices = np.count_nonzero(np.diff(self.labels == HELIX)) // 2
+        site = self.calls["cleavage_probability"]
+        return site is not None and (helices <= 1 or site > _CLEAR_SITE)
 
     def after(self, residues: int) -> "Topology":
         """The same, behind so many residues that the cell never makes. They are shown as inside."""
@@ -175,10 +180,11 @@ class TypeDecoder(Decoder):
 def later_starts(sequence: str, posteriors: Floats, found: Topology) -> list[int]:
     """The methionines at which a chain that lacks its start could truly begin, with a signal.
 
-    No membrane segment lies before them, and something hydrophobic follows. The last comes first.
+    No membrane segment lies before them, and something hydrophobic follows.
     """
     segments = np.flatnonzero(np.isin(found.labels, (HELIX, STRAND)))
     latest = min(segments[0] + _INTO_A_HELIX, _LATEST_START) if len(segments) else _LATEST_START
-    is_hydrophobic = posteriors[:, SIGNAL] + posteriors[:, HELIX] > 0.3
+    is_hydrophobic = posteriors[:, SIGNAL] + posteriors[:, HELIX] > _HINT
     starts = [place for place, letter in enumerate(sequence[:latest]) if letter == "M" and place]
-    return [start for start in reversed(starts) if is_hydrophobic[start + 5 : start + 35].any()]
+    first, last = _HYDROPHOBIC_PART
+    return [start for start in starts if is_hydrophobic[start + first : start + last].any()]

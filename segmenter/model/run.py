@@ -130,7 +130,7 @@ class Run:
         for start in later_starts(protein.sequence, posteriors, found) if never else ():
             rest = Protein(protein.id, protein.sequence[start:])
             later = decoder.call(rest.sequence, self._alone(TOPOLOGY.name, rest), organism)
-            if later.is_surely_secreted:
+            if later.confirms_its_start:
                 found = later.after(start)
                 break
         if (structure := cascade.plan.own.constrained_by) and (strands := found.labels == STRAND).any():

@@ -38,12 +38,13 @@ def kind_of_signal(sequence: str, length: int, organism: str | None) -> tuple[st
     if organism == "eukaryote":
         return "Sec", length
     boxes = [box.start() for box in _LIPOBOX.finditer(sequence, 0, length + _LONGEST_MISS + 1)]
-    # One eukaryotic signal in fourteen has a lipobox by chance, so it takes more to overrule the model.
+    # One eukaryotic signal in fourteen has a lipobox by chance, so it needs more than that, and more
+    # still to move the predicted site.
     doubts = 1 if organism == "prokaryote" else 0
     sites = [
         site
         for site in boxes
-        if site in _LIPOPROTEIN_SIGNAL and (site == length or _doubts(sequence, site) <= doubts)
+        if site in _LIPOPROTEIN_SIGNAL and _doubts(sequence, site) <= doubts + (site == length)
     ]
     if sites:
         return "lipoprotein", min(sites, key=lambda site: abs(site - length))

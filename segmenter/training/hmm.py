@@ -139,6 +139,9 @@ def with_best_bonuses(durations: DurationModel, priors: NDArray[np.float64], sam
 def with_calls(decoder: Decoder, sample: Sample) -> TypeDecoder:
     """Calibrate the probabilities of the types, and then that of the cleavage site, by their likelihood."""
     typed = TypeDecoder(**{field.name: getattr(decoder, field.name) for field in fields(Decoder)})
+    # The offset now decides whether there is a signal, and a bonus would only move its end.
+    bonuses = (each * (place not in (SIGNAL, CLEAVAGE)) for place, each in enumerate(decoder.bonuses))
+    typed = replace(typed, bonuses=tuple(bonuses))
     chains = list(
         zip(sample.sequences, *map(sample.layout.split, (sample.posteriors, sample.labels)), strict=True)
     )
