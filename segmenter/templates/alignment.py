@@ -58,7 +58,7 @@ def _fill_band(
             lanes.store(table, offers + lane, lanes.subtract(offer, lanes.splat(GAP_EXTENSION)))
             carried, highest = lanes.splat_last(reached), lanes.maximum(highest, cells)
             ramp = lanes.add(ramp, lanes.splat(SHORT_LANES))
-        top = np.int64(lanes.largest(highest))
+        top = int(lanes.largest(highest))
         best_row = row if top > best else best_row
         best = max(best, top)
     return best, best_row
@@ -97,7 +97,7 @@ def _trace_back(
                 if gap < row and lane + gap < width and table[(row - gap) * width + lane + gap] == before:
                     row, lane = row - gap, lane + gap
                     break
-        score = np.int64(table[row * width + lane])
+        score = int(table[row * width + lane])
     return first + row + lowest + lane, end
 
 

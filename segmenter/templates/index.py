@@ -24,8 +24,8 @@ class Index:
         for array in library:
             array.flags.writeable = False  # as in a mapped file; otherwise Numba compiles for both
         self.library, self.seeds = library, seeds or seed_table(library.letters)
-        for array in self.seeds:
-            array.flags.writeable = False
+        for table in self.seeds:
+            table.flags.writeable = False
         self.size = max(len(library.letters), _LEAST_SIZE)
 
     @cached_property
@@ -48,7 +48,8 @@ def cached_index(folder: Path, checksum: str, library: Callable[[], Library]) ->
 
     def fill(empty: Path) -> None:
         index = Index(library())
-        for name, array in zip(names, (*index.library, *index.seeds), strict=True):
+        arrays: list[NDArray] = [*index.library, *index.seeds]
+        for name, array in zip(names, arrays, strict=True):
             np.save(empty / name, array)
 
     stored = cached_folder(folder / "-".join([checksum[:16], *SHAPES]), fill)

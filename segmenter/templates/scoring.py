@@ -21,9 +21,7 @@ _NEIGHBOURS = 20  # on each side
 _CODES = 32
 # What expression vectors add, and unrelated constructs share: His, T7, FLAG and Strep tags, and the sites of
 # thrombin, TEV and 3C proteases with their linkers.
-_TAGS = re.compile(
-    "HHHHH+|MASMTGGQQMG|DYKDDDDK|WSHPQFEK|SSGLVPRGS|LVPRGS|SSGVDLGT|ENLYFQ|LEVLFQGP"
-)
+_TAGS = re.compile("HHHHH+|MASMTGGQQMG|DYKDDDDK|WSHPQFEK|SSGLVPRGS|LVPRGS|SSGVDLGT|ENLYFQ|LEVLFQGP")
 # The share of each of AMINO_ACIDS in Swiss-Prot.
 _PERCENT = (
     8.3,
@@ -68,7 +66,7 @@ def blosum62() -> tuple[Floats, Floats]:
             matrix[row, column] = stored[first][second]
     typical = np.average(matrix[letter_codes(AMINO_ACIDS)], axis=0, weights=_PERCENT)
     # In sixty-fourths, so that running sums are exact, and the same on every processor.
-    excess = np.rint(64 * (matrix - typical)).astype(np.float32) / 64
+    excess = (np.rint(64 * (matrix - typical)) / 64).astype(np.float32)
     excess[SEPARATOR:] = 0
     return matrix, excess
 

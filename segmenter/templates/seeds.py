@@ -10,6 +10,8 @@ from segmenter._util.jit.integers import BYTE_LANES, count_alike, prefetch
 from segmenter.templates.alignment import WIDEST_BAND
 from segmenter.templates.library import MARGIN, SEED_LETTERS, UNKNOWN_CODE, Bytes
 
+Integer = int | np.int64
+
 SHAPES = ("1101011", "11001000101")
 _OFFSETS = np.array([[at for at, mark in enumerate(shape) if mark == "1"] for shape in SHAPES])
 _WEIGHT = _OFFSETS.shape[1]
@@ -39,7 +41,7 @@ def seed_table(letters: Bytes) -> SeedTable:
 
 
 @jit_helper
-def _key(letters: Bytes, place: int, shape: int) -> int:
+def _key(letters: Bytes, place: int, shape: int) -> Integer:
     """-1 if the seed holds an unknown letter or a separator."""
     key, highest = np.int64(shape), np.int64(0)
     for at in range(_WEIGHT):
@@ -67,7 +69,9 @@ def _sort_seeds(starts: NDArray[np.uint32], places: NDArray[np.uint32], letters:
 
 
 @jit_helper
-def _extend(scores: NDArray[np.int16], letters: Bytes, at: int, place: int, step: int) -> tuple[int, int]:
+def _extend(
+    scores: NDArray[np.int16], letters: Bytes, at: Integer, place: Integer, step: int
+) -> tuple[int, int]:
     """The best score of a run of pairs from here in one direction, and its length."""
     best = total = length = taken = 0
     while total > best - _DROP:

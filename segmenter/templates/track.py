@@ -49,7 +49,7 @@ def add_votes(
     for number in range(len(hits)):
         start, end = hits[number, START], hits[number, END]
         places, length = columns[hits[number, FIRST_COLUMN] :], end - start
-        closeness = np.float32(hits[number, EQUAL] / max(hits[number, PAIRS], 1))
+        closeness = hits[number, EQUAL] / max(hits[number, PAIRS], 1)
         identity = min(closeness, _HIGHEST_IDENTITY)
         whole_score = np.log(min(hits[number, SCORE], 1500) / 250)
         for at in range(length):
@@ -82,7 +82,7 @@ def add_votes(
                 row[_ANGLES + 1] += weight * _COSINES[pair >> 4]
                 row[_ANGLES + 2] += weight * _SINES[pair & 15]
                 row[_ANGLES + 3] += weight * _COSINES[pair & 15]
-            if closeness > highest[residue, 1] or leading[residue] < 0:
+            if np.float32(closeness) > highest[residue, 1] or leading[residue] < 0:
                 highest[residue, 1], leading[residue] = closeness, first_number + number
             if weight > highest[residue, 0]:
                 highest[residue, 0] = weight

@@ -8,13 +8,9 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
-
 from segmenter._util.scratch import scratch_folder
-from segmenter.cascade.recipe import Recipe
 from segmenter.errors import InputError
 from segmenter.inputs.labelled import Data, as_chains
-from segmenter.model.bundled import bundled_libraries
 from segmenter.model.evidence import Evidence, template_search
 from segmenter.model.fitted import check_runtime
 from segmenter.model.model import Model

@@ -135,14 +135,16 @@ def _stage(task: Task, seed: int, progress: Progress) -> TemplateStage:
     ]
 
     def fit() -> tuple[dict[str, NDArray], dict[str, Any]]:
-        levels, by_level, stages = [], [], {}
+        levels, by_level, stages = [], [], dict[str, Any]()
         for settings, key in zip(plan.levels, keys, strict=True):
             level, probabilities, figures = fit_level(task, settings, key, seed, progress)
             stages |= {f"{settings.name}/{machine}": found for machine, found in figures.items()}
             levels.append(level)
             by_level.append(probabilities)
         outputs = np.concatenate(by_level, axis=1)
-        used = (task.corpus.chains[index].protein.templates for index in np.flatnonzero(task.folds >= 0))
+        used = (
+            task.corpus.chains[index].protein.templates for index in np.flatnonzero(task.folds >= 0).tolist()
+        )
         bare = ~np.concatenate([each.covered for each in used if each])
         outputs[bare] = posteriors[bare, None]
         lem, stages["lem with templates"] = fit_lem(

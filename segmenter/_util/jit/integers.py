@@ -31,7 +31,8 @@ class _ShortsModel(models.PrimitiveModel):
         super().__init__(manager, vector_type, _SHORTS)
 
 
-def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any, to: Any) -> Any:
+def _pointer(context: Any, builder: Any, array_type: Any, values: Any, to: Any) -> Any:
+    array, index = values[:2]
     element = builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
     return builder.bitcast(element, to.as_pointer())
 
@@ -45,7 +46,7 @@ def prefetch(_typing: Any, array: Any, index: Any) -> Any:
     """Start to bring an element into the processor's cache."""
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        address = _pointer(context, builder, array, *values, ir.IntType(8))
+        address = _pointer(context, builder, array, values, ir.IntType(8))
         emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *map(ir.IntType(32), (0, 3, 1)))
 
     return types.void(array, types.intp), generate
@@ -56,8 +57,8 @@ def count_alike(_typing: Any, left: Any, left_index: Any, right: Any, right_inde
     """How many of the BYTE_LANES pairs of bytes from these indices differ in at most their lowest bit."""
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        first = builder.load(_pointer(context, builder, left, *values[:2], _BYTES), align=1)
-        second = builder.load(_pointer(context, builder, right, *values[2:], _BYTES), align=1)
+        first = builder.load(_pointer(context, builder, left, values, _BYTES), align=1)
+        second = builder.load(_pointer(context, builder, right, values[2:], _BYTES), align=1)
         alike = builder.icmp_signed("<", builder.xor(first, second), _BYTES(2))
         return builder.ctpop(builder.bitcast(alike, ir.IntType(BYTE_LANES)))
 
@@ -69,7 +70,7 @@ def load(_typing: Any, array: Any, index: Any) -> Any:
     """The SHORT_LANES elements of an int16 array that start at a flat index."""
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, *values, _SHORTS), align=2)
+        return builder.load(_pointer(context, builder, array, values, _SHORTS), align=2)
 
     return SHORTS(array, types.intp), generate
 
@@ -77,14 +78,14 @@ def load(_typing: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def store(_typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        builder.store(values[2], _pointer(context, builder, array, *values[:2], _SHORTS), align=2)
+        builder.store(values[2], _pointer(context, builder, array, values, _SHORTS), align=2)
 
     return types.void(array, types.intp, vector), generate
 
 
 @intrinsic
 def splat(_typing: Any, number: Any) -> Any:
-    return SHORTS(types.int16), lambda _context, builder, _, values: emit_splat(builder, *values, SHORT_LANES)
+    return SHORTS(types.int16), lambda _context, builder, _, values: emit_splat(builder, values[0], SHORT_LANES)
 
 
 @intrinsic
