@@ -11,7 +11,7 @@ from segmenter._util.caches import cached_folder
 from segmenter.templates.alignment import WIDEST_BAND, Scores, align_candidates, candidates_of
 from segmenter.templates.library import Bytes, Library
 from segmenter.templates.scoring import least_score
-from segmenter.templates.seeds import SHAPES, SeedTable, seed_table, ungapped_matches
+from segmenter.templates.seeds import SHAPE, SeedTable, seed_table, ungapped_matches
 
 MAX_EVALUE = 0.01
 DEPTH = 6  # templates are aligned until this many cover each residue
@@ -52,6 +52,8 @@ def cached_index(folder: Path, checksum: str, library: Callable[[], Library]) ->
         for name, array in zip(names, arrays, strict=True):
             np.save(empty / name, array)
 
-    stored = cached_folder(folder / "-".join([checksum[:16], *SHAPES]), fill)
-    *arrays, starts, places = (np.asarray(np.load(stored / f"{name}.npy", mmap_mode="r")) for name in names)
-    return Index(Library(*arrays), SeedTable(starts, places))
+    stored = cached_folder(folder / f"{checksum[:16]}-{SHAPE.replace('?', 'h')}", fill)
+    *arrays, starts, places, hints = (
+        np.asarray(np.load(stored / f"{name}.npy", mmap_mode="r")) for name in names
+    )
+    return Index(Library(*arrays), SeedTable(starts, places, hints))

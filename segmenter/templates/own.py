@@ -25,7 +25,7 @@ from segmenter.runtime import Runtime, count_threads
 from segmenter.templates.index import Index, cached_index
 from segmenter.templates.library import Library, packed, templates_of
 
-MOST_RESIDUES = 500_000_000  # the places of their seeds must fit in 32 bits
+MOST_RESIDUES = 500_000_000  # their index takes nine bytes for each
 
 _MANY_FILES = 20
 

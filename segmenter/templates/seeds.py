@@ -12,13 +12,14 @@ from segmenter.templates.library import MARGIN, SEED_LETTERS, UNKNOWN_CODE, Byte
 
 Integer = int | np.int64
 
-SHAPES = ("1101011", "11001000101")
-_OFFSETS = np.array([[at for at, mark in enumerate(shape) if mark == "1"] for shape in SHAPES])
-_WEIGHT = _OFFSETS.shape[1]
-_KEYS_OF_A_SHAPE = SEED_LETTERS**_WEIGHT
+# A seed needs all the letters at 1, which are its key, and any one of those at ?, which are its hint. Hints
+# lie in the table, so they rule out two places in three without the slow fetch of their letters.
+SHAPE = "11?1?1??1"
+_KEY_OFFSETS, _HINT_OFFSETS = (tuple(at for at, each in enumerate(SHAPE) if each == mark) for mark in "1?")
+_KEYS = SEED_LETTERS ** len(_KEY_OFFSETS)
 
-_MOST_PLACES = 192  # of one seed; a commoner one says little, and its other places would cost much
-_FEWEST_ALIKE = 17  # of the BYTE_LANES letters around a seed
+_MOST_PLACES = 256  # of one key; a commoner one says little, and its other places would cost much
+_FEWEST_ALIKE = 15  # of the BYTE_LANES letters around a seed
 _BEFORE_A_SEED = BYTE_LANES // 2 - 4
 _DROP = 20  # an extension ends when its score is this far below its best
 _LEAST_SCORE = 40
@@ -27,45 +28,52 @@ _RECENT_DIAGONALS = 4096
 
 
 class SeedTable(NamedTuple):
-    """The places of the seed `key` are `places[starts[key] : starts[key + 1]]`."""
+    """The places and hints of a key lie from `starts[key]` to `starts[key + 1]`."""
 
     starts: NDArray[np.uint32]
     places: NDArray[np.uint32]
+    hints: NDArray[np.uint16]
 
 
 def seed_table(letters: Bytes) -> SeedTable:
-    starts = np.zeros(len(SHAPES) * _KEYS_OF_A_SHAPE + 2, dtype=np.uint32)
-    places = np.empty(len(SHAPES) * len(letters), dtype=np.uint32)
-    _sort_seeds(starts, places, letters)
-    return SeedTable(starts[:-1], places[: starts[-2]])
+    starts = np.zeros(_KEYS + 2, dtype=np.uint32)
+    places, hints = np.empty(len(letters), dtype=np.uint32), np.empty(len(letters), dtype=np.uint16)
+    _sort_seeds(starts, places, hints, letters)
+    return SeedTable(starts[:-1], places[: starts[-2]], hints[: starts[-2]])
 
 
 @jit_helper
-def _key(letters: Bytes, place: int, shape: int) -> Integer:
-    """-1 if the seed holds an unknown letter or a separator."""
-    key, highest = np.int64(shape), np.int64(0)
-    for at in range(_WEIGHT):
-        code = np.int64(letters[place + _OFFSETS[shape, at]])
+def _key(letters: Bytes, place: int) -> Integer:
+    """-1 if it holds an unknown letter or a separator."""
+    key = highest = np.int64(0)
+    for offset in _KEY_OFFSETS:
+        code = np.int64(letters[place + offset])
         key, highest = key * SEED_LETTERS + (code >> 1), max(highest, code)
     return key if highest < UNKNOWN_CODE else -1
 
 
+@jit_helper
+def _hint(letters: Bytes, place: int) -> Integer:
+    hint = np.int64(0)
+    for offset in _HINT_OFFSETS:
+        hint = 16 * hint + (letters[place + offset] >> 1)
+    return hint
+
+
 @jit
-def _sort_seeds(starts: NDArray[np.uint32], places: NDArray[np.uint32], letters: Bytes) -> None:
+def _sort_seeds(starts: NDArray, places: NDArray, hints: NDArray, letters: Bytes) -> None:
     """A counting sort. The counts lie one further on, so that filling the places moves them into position."""
-    for shape in range(len(_OFFSETS)):
-        for place in range(MARGIN, len(letters) - MARGIN):
-            key = _key(letters, place, shape)
-            if key >= 0:
-                starts[key + 2] += 1
+    for place in range(MARGIN, len(letters) - MARGIN):
+        key = _key(letters, place)
+        if key >= 0:
+            starts[key + 2] += 1
     for key in range(1, len(starts)):
         starts[key] += starts[key - 1]
-    for shape in range(len(_OFFSETS)):
-        for place in range(MARGIN, len(letters) - MARGIN):
-            key = _key(letters, place, shape)
-            if key >= 0:
-                places[starts[key + 1]] = place
-                starts[key + 1] += 1
+    for place in range(MARGIN, len(letters) - MARGIN):
+        key = _key(letters, place)
+        if key >= 0:
+            places[starts[key + 1]], hints[starts[key + 1]] = place, _hint(letters, place)
+            starts[key + 1] += 1
 
 
 @jit_helper
@@ -84,35 +92,31 @@ def _extend(
 
 @jit
 def ungapped_matches(
-    query: Bytes, scores: NDArray[np.int16], letters: Bytes, starts: NDArray, places: NDArray
+    query: Bytes, scores: NDArray[np.int16], letters: Bytes, starts: NDArray, places: NDArray, hints: NDArray
 ) -> NDArray[np.int64]:
     """A row for each match: its first place in the library, its start and end in the query, and its score.
 
     `query` and each row of `scores` have WIDEST_BAND of padding at each end, which the positions include.
     """
     matches, count = np.empty((1024, 4), dtype=np.int64), 0
-    seeds = np.empty((2, _BATCH + len(_OFFSETS) * _MOST_PLACES + _AHEAD), dtype=np.uint32)
+    seeds = np.zeros((2, _BATCH + _MOST_PLACES + _AHEAD), dtype=np.uint32)
     seed_at, seed_place, waiting = seeds[0], seeds[1], np.uint64(0)
     recent = np.zeros((_RECENT_DIAGONALS, 2), dtype=np.int32)  # a diagonal, and how far it was extended
-    ranges = np.zeros((len(query), len(_OFFSETS), 2), dtype=np.uint32)
+    ranges = np.zeros((len(query), 2), dtype=np.uint32)
     last = len(query) - WIDEST_BAND - 1
     for at in range(WIDEST_BAND, last + 1):
-        for shape in range(len(_OFFSETS)):
-            key = _key(query, at, shape)
-            if key >= 0:
-                ranges[at, shape, 0], ranges[at, shape, 1] = starts[key], starts[key + 1]
+        key = _key(query, at)
+        if key >= 0:
+            ranges[at, 0], ranges[at, 1] = starts[key], min(starts[key + 1], starts[key] + _MOST_PLACES)
     for at in range(WIDEST_BAND, last + 1):
-        for shape in range(len(_OFFSETS)):
-            for line in range(4):
-                prefetch(places, ranges[at + 3, shape, 0] + 16 * line)
-            first, size = (
-                np.uint64(ranges[at, shape, 0]),
-                np.uint64(ranges[at, shape, 1] - ranges[at, shape, 0]),
-            )
-            size = min(size, np.uint64(_MOST_PLACES))
-            for offset in range(size):
-                seed_at[waiting + offset], seed_place[waiting + offset] = at, places[first + offset]
-            waiting += size
+        for line in range(4):
+            prefetch(places, ranges[at + 4, 0] + 16 * line)
+            prefetch(hints, ranges[at + 4, 0] + 16 * line)
+        hint = _hint(query, at)
+        for entry in range(np.uint64(ranges[at, 0]), np.uint64(ranges[at, 1])):
+            seed_at[waiting], seed_place[waiting] = at, places[entry]
+            difference = hints[entry] ^ hint
+            waiting += np.uint64((difference - 0x1111) & ~difference & 0x8888 != 0)  # if any digit is zero
         if waiting < _BATCH and at < last:
             continue
         passed = np.uint64(0)
