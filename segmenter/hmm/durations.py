@@ -118,11 +118,11 @@ class DurationModel:
 
     @cached_property
     def segments(self) -> Segments:
-        firsts = np.r_[0, np.cumsum(self.structure.depths)]
-        sources, destinations = np.nonzero(self.successors)
-        places = (each.astype(np.uint32) for each in (self.structure.emits, firsts, sources, destinations))
-        hazards, chances = self.hazards[self.owners, self._steps], self.successors[sources, destinations]
-        return Segments(*places, chances, hazards, self.is_final.astype(np.float64))
+        firsts = np.r_[0, np.cumsum(self.structure.depths)].astype(np.uint32)
+        sources, destinations = (each.astype(np.uint32) for each in np.nonzero(self.successors))
+        edges = sources, destinations, self.successors[sources, destinations]
+        hazards, is_final = self.hazards[self.owners, self._steps], self.is_final.astype(np.float64)
+        return Segments(self.structure.emits.astype(np.uint32), firsts, *edges, hazards, is_final)
 
     def restricted(self, counted: int, fewest: int, never: Collection[int]) -> "DurationModel":
         """Only the paths that have `fewest` segments of the class `counted`, or more, and none of `never`.
@@ -141,7 +141,10 @@ class DurationModel:
         parents, follows, starts = parents[kept], follows[np.ix_(kept, kept)], starts[kept]
         structure = GrammarArrays(
             tuple(old.names[parent] for parent in parents),
-            *(each[parents] for each in (old.emits, old.depths, old.may_stop, old.may_continue)),
+            old.emits[parents],
+            old.depths[parents],
+            old.may_stop[parents],
+            old.may_continue[parents],
             follows,
             starts,
             ends[kept],

@@ -27,7 +27,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
 SIGNAL, HELIX, STRAND, INSIDE, CLEAVAGE = map(WITH_CLEAVAGE.classes.index, "SMBIC")
-SOLUBLE, HELICAL, BARREL = range(3)
+SOLUBLE, HELICAL, BARREL = range(3)  # the forms of a mature chain
 _NEGLIGIBLE = 1e-4  # a type that is less probable needs no forward pass
 _FLOOR = 1e-6
 # Where the true start of a partial gene is looked for, and what shows it.
@@ -48,7 +48,7 @@ class Calibration(NamedTuple):
     site_offset: float = 0.0
 
     def types(self, sums: Floats) -> Floats:
-        """From ln Z to probabilities. Both are (..., 3, 2): by fold, and then without and with a signal."""
+        """From ln Z to probabilities. Both are (..., 3, 2): by form, then without and with a signal."""
         scores = (
             self.slope * sums + [[0], [self.helix_offset], [self.barrel_offset]] + [0, self.signal_offset]
         )
@@ -96,7 +96,7 @@ class Topology(NamedTuple):
     @property
     def confirms_its_start(self) -> bool:
         """Whether it has a signal that is not likelier to be one more helix of a bundle that was cut."""
-        helices = np.count_nonzero(np.diff(self.labels == HELIX)) // 2
+        helices = int(np.count_nonzero(np.diff(self.labels == HELIX))) // 2
         site = self.calls["cleavage_probability"]
         return site is not None and (helices <= 1 or site > _CLEAR_SITE)
 
@@ -146,16 +146,18 @@ class TypeDecoder(Decoder):
         emissions[:, never] = RULED_OUT
         paths = self.paths(emissions)
         types = self.calibration.types(sums_of(paths))
-        fold, has_signal = divmod(int(types.argmax()), 2)
-        labels, kind = self._best_path(emissions, fold, has_signal), None
+        form, has_signal = divmod(int(types.argmax()), 2)
+        labels, kind = self._best_path(emissions, form, has_signal), None
         if has_signal:
             kind, length = kind_of_signal(sequence, int((labels == CLEAVAGE).argmax()) + 1, organism)
         if kind == "lipoprotein":
             only_there = emissions.copy()
             only_there[:, CLEAVAGE], only_there[length - 1, CLEAVAGE] = RULED_OUT, 0
             cut = self.paths(only_there)
-            if np.isfinite(cut[fold].sums[1]):  # or else the rest is too short for its segments
-                paths, labels = cut, self._best_path(only_there, fold, has_signal)
+            if np.isfinite(cut[form].sums[1]):
+                paths, labels = cut, self._best_path(only_there, form, has_signal)
+            else:  # the rest would be too short for its segments
+                kind = "Sec"
         marginals = np.zeros_like(emissions)
         for each, shares in zip(paths, types, strict=False):
             if shares.max() > _NEGLIGIBLE:
@@ -166,13 +168,13 @@ class TypeDecoder(Decoder):
         if kind:
             given_a_signal = min(marginals[labels == CLEAVAGE, CLEAVAGE].item() / signal, 1)
             site = signal * float(self.calibration.site(given_a_signal))
-        own = float(types[fold].sum() if fold == BARREL else types.max())
+        own = float(types[form].sum() if form == BARREL else types.max())
         return Topology(labels, marginals, dict(zip(CALLS, (own, kind, signal, site), strict=True)))
 
-    def _best_path(self, emissions: Floats, fold: int, has_signal: int) -> Indices:
-        if fold == SOLUBLE and not has_signal:
+    def _best_path(self, emissions: Floats, form: int, has_signal: int) -> Indices:
+        if form == SOLUBLE and not has_signal:
             return np.full(len(emissions), INSIDE)
-        emissions, model = emissions.copy(), self.models[fold]
+        emissions, model = emissions.copy(), self.models[form]
         emissions[0, (np.arange(emissions.shape[1]) == SIGNAL) != has_signal] = RULED_OUT
         return model.emits[sparse_search(model, emissions, np.array([len(emissions)]))]
 

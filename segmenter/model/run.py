@@ -128,11 +128,10 @@ class Run:
         never = (SIGNAL,) if missing_ends(protein) in ("N", "both") else ()
         found = decoder.call(protein.sequence, posteriors, organism, never)
         for start in later_starts(protein.sequence, posteriors, found) if never else ():
-            rest = Protein(protein.id, protein.sequence[start:])
-            later = decoder.call(rest.sequence, self._alone(TOPOLOGY.name, rest), organism)
-            if later.confirms_its_start:
-                found = later.after(start)
-                break
+            profile = None if protein.profile is None else protein.profile[start:]
+            rest = Protein(protein.id, protein.sequence[start:], profile=profile)
+            if (later := self._topology(rest, self._alone(TOPOLOGY.name, rest))).confirms_its_start:
+                return later.after(start)
         if (structure := cascade.plan.own.constrained_by) and (strands := found.labels == STRAND).any():
             helix = self._fitted.cascades[structure].plan.learned.classes.index("H")
             if self._alone(structure, protein)[strands, helix].mean() > _MOST_HELIX_IN_A_BARREL:

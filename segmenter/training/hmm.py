@@ -142,9 +142,8 @@ def with_calls(decoder: Decoder, sample: Sample) -> TypeDecoder:
     # The offset now decides whether there is a signal, and a bonus would only move its end.
     bonuses = (each * (place not in (SIGNAL, CLEAVAGE)) for place, each in enumerate(decoder.bonuses))
     typed = replace(typed, bonuses=tuple(bonuses))
-    chains = list(
-        zip(sample.sequences, *map(sample.layout.split, (sample.posteriors, sample.labels)), strict=True)
-    )
+    split = sample.layout.split
+    chains = list(zip(sample.sequences, split(sample.posteriors), split(sample.labels), strict=True))
     sums = np.array([sums_of(typed.paths(typed.chain_emissions(*chain[:2]))) for chain in chains])
     possible = np.array([_possible_types(labels) for _, _, labels in chains])
     calibration = _likeliest(
@@ -164,24 +163,24 @@ def with_calls(decoder: Decoder, sample: Sample) -> TypeDecoder:
 def _possible_types(labels: NDArray[np.int8]) -> NDArray[np.bool_]:
     """Shape (3, 2). An unknown start may hold a signal or not."""
     possible = np.zeros((BARREL + 1, 2), dtype=bool)
-    fold = BARREL if STRAND in labels else HELICAL if HELIX in labels else SOLUBLE
-    possible[fold] = labels[0] != SIGNAL, labels[0] in (SIGNAL, UNLABELLED)
+    form = BARREL if STRAND in labels else HELICAL if HELIX in labels else SOLUBLE
+    possible[form] = labels[0] != SIGNAL, labels[0] in (SIGNAL, UNLABELLED)
     return possible
 
 
 def _likeliest(start: Calibration, part: slice, chances: Callable[[Calibration], NDArray]) -> Calibration:
     """Fit a slope and its offsets. They stay near the defaults where examples are few."""
 
+    defaults = np.array(start)[part]
+
     def changed(values: NDArray) -> Calibration:
         return start._replace(**dict(zip(start._fields[part], values.tolist(), strict=True)))
 
     def loss(values: NDArray) -> float:
-        return float(
-            np.square(values - start[part]).sum() / 2 - np.log(chances(changed(values)) + _WRONG).sum()
-        )
+        return float(np.square(values - defaults).sum() / 2 - np.log(chances(changed(values)) + _WRONG).sum())
 
-    bounds = [(_LEAST_SLOPE, None)] + [(None, None)] * (len(start[part]) - 1)
-    gentle = (_LEAST_SLOPE, *start[part][1:])  # with a steep slope, every mistake looks like a wrong label
+    bounds = [(_LEAST_SLOPE, np.inf)] + [(-np.inf, np.inf)] * (len(defaults) - 1)
+    gentle = np.r_[_LEAST_SLOPE, defaults[1:]]  # with a steep slope, every mistake looks like a wrong label
     return changed(minimize(loss, gentle, method="L-BFGS-B", bounds=bounds).x)
 
 
