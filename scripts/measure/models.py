@@ -1,12 +1,15 @@
 """Score and time bundled models, and update models/figures.json. publish.py puts it into the docs.
 
-python -m scripts.measure.models PREPARED MODEL... [--only accuracy|speed] [--beside MODEL]
+python -m scripts.measure.models PREPARED MODEL... [--only accuracy|speed] [--inherit]
+
+Accuracy is measured without templates, since the library holds many of the test chains.
 """
 
 import argparse
 import os
 import time
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from unittest import mock
 
@@ -15,14 +18,14 @@ import numpy as np
 from scripts.figures import MANIFEST, updated_figures
 from segmenter import Model, evaluate, load_model
 from segmenter.evaluation.topology import FIGURES as TOPOLOGY_FIGURES
-from segmenter.io import read_labelled
+from segmenter.io import read_labelled, read_proteins
 from segmenter.model import bundled_figures
 from segmenter.model.parallel import in_groups
 from segmenter.profiles.scoring import scores_of_alignment, scores_of_frequencies
-from segmenter.runtime import EMBEDDING_CACHE_VARIABLE
+from segmenter.runtime import EMBEDDING_CACHE_VARIABLE, Choices
 
-TIMED_SECONDS = 5
-TURNS = 7  # one ratio of two speeds can be a third off
+TIMED_SECONDS = 10
+LONGEST_TIMED = 1022  # ESM-2 reads a longer chain in overlapping pieces
 KEPT = ("accuracy", "sov", "ece", "log_loss", "auc", "mcc", "correlation", "phi_error", "psi_error")
 QUERY_ONLY, SEARCHED = ", query only", ", Swiss-Prot"
 
@@ -79,7 +82,7 @@ def accuracy(model: Model, prepared: Path, test: str) -> dict:
 def depths(model: Model, prepared: Path, test: str, options: dict) -> dict:
     """Accuracy in each band of alignment depth, beside that of `fast` on the same proteins."""
     chains = read_test(model, prepared, test)
-    searched, plain = evaluate(model, chains, **options), evaluate("fast", chains)
+    searched, plain = evaluate(model, chains, **options), evaluate(load_model(templates=False), chains)
     found = {}
     for band, least, most in (("1", 1, 1), ("2 to 9", 2, 9), ("10 or more", 10, np.inf)):
         members = [index for index, protein in enumerate(searched.proteins) if least <= protein.depth <= most]
@@ -88,29 +91,29 @@ def depths(model: Model, prepared: Path, test: str, options: dict) -> dict:
     return found
 
 
-def speed(model: Model, prepared: Path) -> float:
-    """Residues per CPU-second on one thread, for the first target of a loaded model."""
-    proteins = [chain.protein for chain in read_test(model, prepared, "CB513" + QUERY_ONLY)]
-    proteins = [proteins[index] for index in np.random.default_rng(0).permutation(len(proteins))]
+def speed(model: Model, prepared: Path) -> int:
+    """Residues per CPU-second on one thread, to two digits, for the first target of a loaded model."""
+    proteins = list(islice(read_proteins(prepared / "proteome.fasta.gz", on_note=lambda _: None), 3000))
+    proteins = [each for each in proteins if len(each.sequence) <= LONGEST_TIMED]
+    if model.needs_profile:
+        proteins = [replace(each, profile=scores_of_alignment([each.sequence])) for each in proteins]
     with mock.patch.dict(os.environ, {EMBEDDING_CACHE_VARIABLE: ""}):
-        list(model.predict_many([min(proteins, key=lambda protein: len(protein.sequence))], jobs=1))
+        list(model.predict_many(proteins[:2], jobs=1))
         residues, start = 0, time.process_time()
         for group in in_groups(proteins * 100, 1_000 if "ESM" in needs(model) else 50_000):
             residues += sum(map(len, model.predict_many(group, jobs=1)))
             if time.process_time() - start > TIMED_SECONDS:
                 break
-    return residues / (time.process_time() - start)
+    return int(float(f"{residues / (time.process_time() - start):.2g}"))
 
 
-def published_speed(model: Model, prepared: Path, beside: str | None) -> int:
-    """To two digits. Beside another model, it is that one's published speed times their ratio here."""
-    if beside:
-        other = load_model(beside)
-        ratios = [speed(model, prepared) / speed(other, prepared) for _ in range(TURNS)]
-        rate = np.median(ratios) * bundled_figures()[other.label]["residues_per_second"]
-    else:
-        rate = speed(model, prepared)
-    return int(float(f"{rate:.2g}"))
+def inherited(label: str, test: str) -> dict | None:
+    """The figures of an earlier version on a set of states, if this one keeps its cascades of states."""
+    for earlier, targets in MANIFEST["models"][label].get("keeps", {}).items():
+        figures = bundled_figures()[earlier]["tests"].get(test) if {"ss3", "ss8"} <= set(targets) else None
+        if figures and set(figures["targets"]) <= {"ss3", "ss8"}:
+            return figures
+    return None
 
 
 def main() -> None:
@@ -118,7 +121,7 @@ def main() -> None:
     parser.add_argument("prepared", type=Path, help="the folder that prepare.py wrote")
     parser.add_argument("models", nargs="+", help="NAME or NAME@VERSION")
     parser.add_argument("--only", choices=["accuracy", "speed"])
-    parser.add_argument("--beside", metavar="MODEL", help="scale the speed by that of a similar model")
+    parser.add_argument("--inherit", action="store_true", help="copy the figures of cascades that were kept")
     options = parser.parse_args()
     for model in map(load_model, options.models):
         release = MANIFEST["models"][model.label]
@@ -131,9 +134,14 @@ def main() -> None:
             "precision": model.precision,
         }
         if options.only != "speed":
-            found["tests"] = {test: accuracy(model, options.prepared, test) for test in release["tests"]}
+            plain = model.with_choices(Choices(templates=False))
+            found["tests"] = {
+                test: (options.inherit and inherited(model.label, test))
+                or accuracy(plain, options.prepared, test)
+                for test in release["tests"]
+            }
         if options.only != "accuracy":
-            found["residues_per_second"] = published_speed(model, options.prepared, options.beside)
+            found["residues_per_second"] = speed(model, options.prepared)
         with updated_figures(model.label) as entry:
             entry |= found
         print(f"measured {model.label}", flush=True)

@@ -1,4 +1,4 @@
-"""How each model responds to a proline in the middle of a helix.
+"""How each model responds to a proline in the middle of a helix, without templates and with them.
 
 python -m scripts.measure.prolines PREPARED MODEL... [--helices N]
 
@@ -36,6 +36,22 @@ def at_site(model, protein, place: int, letter: str) -> tuple[float, bool]:
     return prediction.probabilities[place, prediction.classes.index("H")], prediction.states[place] == "H"
 
 
+def effects(model, chosen: list) -> dict:
+    wild, proline, alanine = np.array(
+        [
+            [at_site(model, protein, place, letter) for letter in (protein.sequence[place], "P", "A")]
+            for protein, place in chosen
+        ]
+    ).transpose(1, 2, 0)
+    was_helix = wild[1] == 1
+    return {
+        "helices": int(was_helix.sum()),
+        "proline_change": round(float((proline[0] - wild[0])[was_helix].mean()), 3),
+        "alanine_change": round(float((alanine[0] - wild[0])[was_helix].mean()), 3),
+        "broken": int((proline[1][was_helix] == 0).sum()),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("prepared", type=Path, help="the folder that prepare.py wrote")
@@ -43,22 +59,14 @@ def main() -> None:
     parser.add_argument("--helices", type=int, default=40)
     options = parser.parse_args()
     chosen = sites(options.prepared, options.helices)
-    for model in map(load_model, options.models):
-        wild, proline, alanine = np.array(
-            [
-                [at_site(model, protein, place, letter) for letter in (protein.sequence[place], "P", "A")]
-                for protein, place in chosen
-            ]
-        ).transpose(1, 2, 0)
-        was_helix = wild[1] == 1
-        with updated_figures(model.label) as entry:
-            entry["prolines"] = {
-                "helices": int(was_helix.sum()),
-                "proline_change": round(float((proline[0] - wild[0])[was_helix].mean()), 3),
-                "alanine_change": round(float((alanine[0] - wild[0])[was_helix].mean()), 3),
-                "broken": int((proline[1][was_helix] == 0).sum()),
-            }
-            print(model.label, entry["prolines"])
+    for name in options.models:
+        found = {
+            key: effects(load_model(name, templates=use), chosen)
+            for key, use in (("without", False), ("with", True))
+        }
+        with updated_figures(load_model(name).label) as entry:
+            entry["prolines"] = found
+        print(name, found)
 
 
 if __name__ == "__main__":

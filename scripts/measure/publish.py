@@ -1,4 +1,4 @@
-"""Write the figures of models/figures.json into the README, the model cards and docs/benchmarks.md.
+"""Write the figures of models/figures.json into the README, the model cards and the manual.
 
 python -m scripts.measure.publish [--check]
 
@@ -12,7 +12,6 @@ import sys
 from collections.abc import Iterable
 
 from scripts.figures import FIGURES, MANIFEST, PEER_TOPOLOGIES, ROOT
-from segmenter.model import bundled_versions
 
 MODELS = json.loads(FIGURES.read_text())
 CURRENT = {label.partition("@")[0]: entry for label, entry in MODELS.items() if entry["current"]}
@@ -55,23 +54,87 @@ def cell(entry: dict, tests: Iterable[str], target: str, figure: str, digits: in
     return f"{values[0]:.{digits}f}" if values else ""
 
 
+def recent(entry: dict, target: str = "ss3") -> list[str]:
+    """The accuracy on recent structures, with templates and without."""
+    found = entry["templates"].get("recent", {}).get(target)
+    return [f"{each['accuracy']:.1f}" for each in (found, found["without"])] if found else ["", ""]
+
+
 def models() -> str:
+    columns = [HEADLINES[name] for name in ("Q3", "RSA correlation", "Disorder AUC")]
     rows = (
-        [f"[`{name}`](models/{name}.md)", entry["needs"]]
-        + [cell(entry, *column) for column in HEADLINES.values()]
+        [f"[`{name}`](models/{name}.md)", entry["needs"], *recent(entry)]
+        + [cell(entry, *column) for column in columns]
         + [f"{entry['residues_per_second']:,}"]
         for name, entry in CURRENT.items()
     )
-    return table(["Model", "Needs", *HEADLINES, "Residues per second"], rows)
+    accuracies = ["Q3 with templates", "Q3 without", "Q3 on CB513", "RSA correlation", "Disorder AUC"]
+    return table(["Model", "Needs", *accuracies, "Residues per second"], rows)
+
+
+def with_templates() -> str:
+    rows = []
+    for name, entry in CURRENT.items():
+        if found := entry["templates"].get("recent"):
+            (three, plain), (low, high) = recent(entry), found["ss3"]["accuracy_interval"]
+            errors = f"{found['ss3']['ece']:.3f}, {found['ss8']['ece']:.3f}"
+            rows.append(
+                [
+                    f"`{name}`",
+                    found["proteins"],
+                    f"{three} ({low:.1f}-{high:.1f})",
+                    plain,
+                    *recent(entry, "ss8"),
+                    errors,
+                ]
+            )
+    header = ["Q3 (95% interval)", "Q3 without", "Q8", "Q8 without", "Calibration error of Q3, Q8"]
+    return table(["Model", "Chains", *header], rows)
+
+
+def identity_bands() -> str:
+    bands = {name: CURRENT[name]["templates"]["recent"]["bands"] for name in ("fast", "esm-35m")}
+    rows = (
+        [band, f"{found['share']:.0%}"]
+        + [
+            text
+            for each in bands.values()
+            for text in (
+                f"{each[band]['without']['accuracy']:.1f} to {each[band]['accuracy']:.1f}",
+                f"{each[band]['ece']:.3f}",
+            )
+        ]
+        for band, found in bands["fast"].items()
+    )
+    header = [title for name in bands for title in (f"Q3 of `{name}`, without and with", "Calibration error")]
+    return table(["Identity", "Residues", *header], rows)
+
+
+def pool_templates() -> str:
+    columns = {
+        "Q3": ("ss3", "accuracy", 1),
+        "Q8": ("ss8", "accuracy", 1),
+        "RSA correlation": ("burial", "correlation", 2),
+        "Phi error": ("angles", "phi_error", 1),
+        "Psi error": ("angles", "psi_error", 1),
+    }
+    rows = (
+        [f"`{name}`"]
+        + [
+            f"{found[target]['without'][figure]:.{digits}f} to {found[target][figure]:.{digits}f}"
+            for target, figure, digits in columns.values()
+        ]
+        for name, entry in CURRENT.items()
+        if (found := entry["templates"].get("ProMod3"))
+    )
+    return table(["Without and with templates", *columns], rows)
 
 
 def card(label: str) -> str:
     entry = MODELS[label]
     cells = {name: cell(entry, *column) for name, column in HEADLINES.items()}
     figures = ", ".join(f"{name} {value}" for name, value in cells.items() if value)
-    return (
-        f"`{label}`: {figures}; {entry['residues_per_second']:,} residues a second in {entry['precision']}."
-    )
+    return f"`{label}`, without templates: {figures}." if "templates" in entry else f"`{label}`: {figures}."
 
 
 def states() -> str:
@@ -124,17 +187,6 @@ def topology() -> str:
     return table(["Percent", *columns], rows)
 
 
-def earlier() -> str:
-    tests = ("CB513", "TS115", "CASP12", "JPred4 blind")
-    rows = (
-        [f"`{label}`", f"Q{entry['states']}"]
-        + [cell(entry, [test], entry["targets"][0], "accuracy", 2) for test in tests]
-        for label, entry in MODELS.items()
-        if not entry["current"]
-    )
-    return table(["Model", "Figure", *tests], rows)
-
-
 def stages() -> str:
     rows = []
     for name, entry in CURRENT.items():
@@ -167,14 +219,14 @@ def depths() -> str:
 
 
 def prolines() -> str:
-    measured = {name: entry["prolines"] for name, entry in CURRENT.items() if "prolines" in entry}
     rows = (
         [
-            f"`{name}`",
+            f"`{name}`, {use} templates",
             *(f"{found[change]:+.2f}" for change in ("proline_change", "alanine_change")),
             f"{found['broken']} of {found['helices']}",
         ]
-        for name, found in measured.items()
+        for name, entry in CURRENT.items()
+        for use, found in entry.get("prolines", {}).items()
     )
     return table(["Model", "Change with proline", "With alanine", "Helices broken"], rows)
 
@@ -207,7 +259,7 @@ def draw() -> None:
                     0.3, found["accuracy"] + 0.15, f"{name} (not timed)", color=colour, size=8, transform=edge
                 )
     axes.margins(0.12)
-    axes.set(xlabel="Residues per second on one core", ylabel="Q3 on CB513")
+    axes.set(xlabel="Residues per second on one core", ylabel="Q3 on CB513, without templates")
     axes.spines[["top", "right"]].set_visible(False)
     with matplotlib.rc_context({"svg.hashsalt": "", "svg.fonttype": "none"}):
         figure.savefig(ROOT / "docs" / "accuracy-speed.svg", metadata={"Date": None})
@@ -215,7 +267,20 @@ def draw() -> None:
 
 SECTIONS = {
     each.__name__: each
-    for each in (models, card, states, others, topology, earlier, stages, depths, prolines, peers)
+    for each in (
+        models,
+        card,
+        states,
+        others,
+        topology,
+        stages,
+        depths,
+        prolines,
+        peers,
+        with_templates,
+        identity_bands,
+        pool_templates,
+    )
 }
 
 
@@ -230,8 +295,7 @@ def main() -> None:
         "--check", action="store_true", help="change nothing, and fail if a page is out of date"
     )
     is_check = parser.parse_args().check
-    cards = [path.with_suffix(".md") for path in bundled_versions().values()]
-    for page in (ROOT / "README.md", ROOT / "docs" / "benchmarks.md", *cards):
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("models/**/*.md")):
         old = page.read_text(encoding="utf-8")
         if (new := MARKED.sub(filled, old)) != old:
             if is_check:

@@ -2,8 +2,8 @@
 
 python -m scripts.measure.speed PROTEOME.fasta.gz [--psipred FOLDER] [--tmhmm FOLDER] [--parts PART...]
 
-It prints the table of docs/benchmarks.md, which describes each measurement. The parts `length` and `esm`
-run only when they are named.
+It prints the table of docs/benchmarks.md, which describes each measurement. The parts `length`, `tenfold`
+and `esm` run only when they are named.
 """
 
 import argparse
@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from scripts.measure import peak, peers
@@ -73,10 +74,14 @@ def median_seconds(works: list, rounds: int, clock=time.process_time) -> list[fl
 
 def start(bench: Bench) -> None:
     one, imports = bench.predict_one(), [sys.executable, "-c", "import numba, hmmlearn.base"]
-    empty = run(one, variables={"NUMBA_CACHE_DIR": str(bench.scratch / "empty")})
+    empty = run(
+        one, variables=dict.fromkeys(("NUMBA_CACHE_DIR", "SEGMENTER_CACHE"), str(bench.scratch / "empty"))
+    )
     run(one)
-    theirs, ours = median_seconds([lambda: run(imports), lambda: run(one)], 5, time.perf_counter)
+    commands = [imports, one, [*one, "--no-templates"]]
+    theirs, ours, plain = median_seconds([partial(run, each) for each in commands], 5, time.perf_counter)
     report("One protein", f"{ours:.1f} s, which is {ours / theirs:.2f} times as long as the imports")
+    report("One protein, with `--no-templates`", f"{plain:.1f} s")
     report("One protein, in the first run", f"{empty.wall:.0f} s")
 
 
@@ -92,13 +97,17 @@ def proteome(bench: Bench) -> None:
             run(bench.predict_one(), variables=paths[name])  # fills Numba's cache
             costs[name] = run([*whole, "-j", "1"], variables=paths[name])
         if turn == 0:
-            two = run([*whole, "-j", "2"])
+            two, plain = run([*whole, "-j", "2"]), run([*whole, "-j", "1", "--no-templates"])
     if psipred:
         report("PSIPRED", per_second(residues(sample) / psipred))
     for name, cost in costs.items():
         rate = residues(bench.sequences) / cost.cpu
         ratio = f", which is {rate * psipred / residues(sample):.0f} times PSIPRED" if psipred else ""
         report(f"The proteome on one core, with {name}", f"{per_second(rate)}{ratio}; {cost}")
+    report(
+        "The proteome on one core, with `--no-templates`",
+        f"{per_second(residues(bench.sequences) / plain.cpu)}; {plain}",
+    )
     report(
         "The proteome on two cores",
         f"{costs[peak.PATH.name].wall / two.wall:.2f} times as fast as one; {two}",
@@ -155,10 +164,15 @@ def stages(bench: Bench) -> None:
 
 
 def length(bench: Bench) -> None:
-    for model, sizes in {bench.options.model: (35_000, 1_000_000), "esm-8m": (35_000,)}.items():
-        for size in sizes:
-            cost = run([*PREDICT, bench.fasta("long", ["".join(bench.sequences)[:size]]), "-m", model])
-            report(f"`{model}`, one chain of {size:,} residues", cost)
+    for size in (35_000, 1_000_000):
+        cost = run(bench.predict(bench.fasta("long", ["".join(bench.sequences)[:size]])))
+        report(f"One chain of {size:,} residues", cost)
+
+
+def tenfold(bench: Bench) -> None:
+    """Memory should not grow with the input."""
+    cost = run(bench.predict(bench.fasta("tenfold", bench.sequences * 10), "-j", "2"))
+    report("Ten copies of the proteome on two cores", cost)
 
 
 def esm(bench: Bench) -> None:
@@ -176,13 +190,13 @@ def esm(bench: Bench) -> None:
     works = [whole_prediction(model, fasta, jobs=jobs) for jobs in (1, 2)]
     one, two = median_seconds(works, 3, time.perf_counter)
     report("`esm-35m` on two cores", f"{one / two:.2f} times as fast as one")
-    largest = [*bench.predict_one(), "-m", "esm-650m", "--precision", "int8"]
+    largest = [*PREDICT, bench.predict_one()[-1], "-m", "esm-650m"]
     report("`esm-650m` in int8, one protein", run(largest))
 
 
 def main() -> None:
     usual = [start, proteome, outputs, topology, stages]
-    parts = {part.__name__: part for part in (*usual, length, esm)}
+    parts = {part.__name__: part for part in (*usual, length, tenfold, esm)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("proteome", type=Path)
     parser.add_argument("--model", default="fast", help="one that reads only sequences, through a CNN")

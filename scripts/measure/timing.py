@@ -16,9 +16,11 @@ from segmenter.cascade.stages import Lem, Level
 from segmenter.hmm.decoder import Decoder
 from segmenter.io import read_proteins, write_predictions
 from segmenter.model.fitted import Fitted
+from segmenter.templates import TemplateSearch
 
 PREDICT = [sys.executable, "-m", "segmenter", "predict"]
 STAGES = {
+    "search": (TemplateSearch, "attach"),
     "encoders": (Fitted, "tracks"),
     "M-SVMs": (Level, "probabilities"),
     "LEM": (Lem, "posteriors"),
