@@ -40,6 +40,13 @@ def of_states(top=0.8, templates=None, **states):
     return Prediction.of(Protein("p", "A" * len(letters), templates=templates), outputs)
 
 
+def test_another_programs_result_can_be_a_prediction():
+    chances = np.eye(3)[[1, 0]]
+    prediction = pickle.loads(pickle.dumps(Prediction(Protein("p", "MK"), "HC", "CHE", chances)))
+    assert (prediction.outputs["ss3"].states, prediction.classes) == ("HC", ("C", "H", "E"))
+    assert prediction.confidence.tolist() == [9, 9]
+
+
 def test_a_missing_output_says_what_to_do():
     outputs = predicted("HHH").outputs
     with pytest.raises(KeyError, match=r"^this prediction has no 'disorder', only ss3: .* targets=.all.$"):

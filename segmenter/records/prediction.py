@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -43,43 +42,41 @@ class Outputs(dict[str, Output]):
         )
 
 
-@dataclass(frozen=True, eq=False)
 class Prediction:
-    """The predicted structure of one chain.
+    """The predicted structure of one chain. You can make one of another program's result, to score it.
 
     Parameters
     ----------
     protein : Protein
     states, classes, probabilities
-        Those of the first target: a letter for each residue, the class letters, and shape (L, Q).
+        A letter for each residue, the class letters, and an array of shape (L, Q).
+
+    Attributes
+    ----------
     outputs : mapping of str to Output
-        Every target that was asked for, by name and in order. By default, the first alone.
+        Every target that was asked for, by name and in order. `states` and the like are the first one's.
     model : str
         The model that made it, with its version, as in "fast@2".
     """
 
-    protein: Protein
-    states: str
-    classes: tuple[str, ...]
-    probabilities: NDArray[np.float64] = field(repr=False)
-    outputs: Mapping[str, Output] = field(default_factory=dict, repr=False)
-    model: str = ""
-
-    def __post_init__(self) -> None:
-        # The first output follows the plain fields, also when `dataclasses.replace` changes them.
-        first, *others = self.outputs.values() or [None]
-        if first is None or first.classes != tuple(self.classes):
-            first = Output(target_of_classes(self.classes), self.states, self.probabilities)
-        elif first.states is not self.states or first.probabilities is not self.probabilities:
-            first = Output(first.target, self.states, self.probabilities)
-        outputs = [first, *filter(None, others)]
-        object.__setattr__(self, "outputs", Outputs({output.target.name: output for output in outputs}))
+    def __init__(
+        self, protein: Protein, states: str, classes: Sequence[str], probabilities: NDArray[np.float64]
+    ) -> None:
+        self._hold(protein, [Output(target_of_classes(classes), states, probabilities)], "")
 
     @classmethod
     def of(cls, protein: Protein, outputs: Sequence[Output], model: str = "") -> "Prediction":
         """The prediction of `protein` that `model` made, with these `outputs` in order."""
-        first, named = outputs[0], {output.target.name: output for output in outputs}
-        return cls(protein, first.states, first.classes, first.probabilities, named, model)
+        prediction = cls.__new__(cls)
+        prediction._hold(protein, outputs, model)
+        return prediction
+
+    def _hold(self, protein: Protein, outputs: Sequence[Output], model: str) -> None:
+        self.protein, self.model = protein, model
+        self.outputs: Mapping[str, Output] = Outputs({output.target.name: output for output in outputs})
+
+    def __repr__(self) -> str:
+        return f"Prediction({self.protein!r}, states={self.states!r}, model={self.model!r})"
 
     @property
     def _first(self) -> Output:
@@ -101,6 +98,20 @@ class Prediction:
     def templates(self) -> Templates | None:
         """The relatives of known structure, or None if none of the targets can use them."""
         return self.protein.templates
+
+    @property
+    def states(self) -> str:
+        """The first target's letter for each residue."""
+        return self._first.states
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self._first.classes
+
+    @property
+    def probabilities(self) -> NDArray[np.float64]:
+        """The first target's, with a column for each of `classes`. Shape (L, Q)."""
+        return self._first.probabilities
 
     @property
     def confidence(self) -> NDArray[np.uint8]:

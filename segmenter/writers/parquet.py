@@ -62,7 +62,8 @@ def appending_parquet(contents: Contents, stream: BinaryIO) -> Iterator[Callable
         nonlocal characters
         protein = prediction.protein
         if protein.depth:  # a row group would keep thousands of alignments alive
-            prediction = replace(prediction, protein=replace(protein, alignment=(), alignment_as_read=None))
+            protein = replace(protein, alignment=(), alignment_as_read=None)
+            prediction = Prediction.of(protein, list(prediction.outputs.values()), prediction.model)
         group.append(prediction)
         characters += len(prediction) + len(protein.id) + len(protein.description)
         if characters >= _GROUP_CHARACTERS or len(group) >= _GROUP_PROTEINS:
