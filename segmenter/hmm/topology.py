@@ -6,8 +6,8 @@ A backward pass sums the weights Z of each type's paths, and
     P(type) = softmax(slope * ln Z(type) + offset(type))
     P(class at a residue) = sum over types of P(type) * P(class at that residue | type)
 
-where a forward pass gives the last factor. The states are the best path of the most probable type. So the
-calls, the states and their probabilities all describe one distribution.
+where a forward pass gives the last factor. The states are the path of the most probable type that has the
+highest product of that factor. So the calls, the states and their probabilities describe one distribution.
 """
 
 from dataclasses import dataclass
@@ -34,6 +34,7 @@ _FLOOR = 1e-6
 _LATEST_START, _INTO_A_HELIX, _HYDROPHOBIC_PART = 150, 6, (5, 35)  # in residues
 _HINT, _CLEAR_SITE = 0.03, 0.8  # probabilities
 _EXPONENT = 0.5  # of the emissions in both passes, since neighbours repeat each other's evidence
+_PATH_EXPONENT = 8  # of the probabilities that choose the states, which have counted the transitions once
 _LEAST_STRAND = 2.0  # expected residues, under which a chain is no barrel and is spared that pass
 
 
@@ -73,12 +74,13 @@ class Paths:
         with np.errstate(divide="ignore"):
             self.sums: Floats = np.log(self._totals) - np.log(self._scales).sum()  # ln Z, (2,)
 
-    def add_marginals(self, marginals: Floats, shares: Floats) -> None:
-        """`shares`, (2,), are the probabilities to give to the paths without and with a signal."""
+    def marginals(self, shares: Floats) -> Floats:
+        """Shape (L, Q). `shares`, (2,), are the probabilities of the paths without and with a signal."""
         weights = np.divide(shares, self._totals, out=np.zeros(2), where=self._totals > 0)
-        starts = self._model.starts * weights[self._has_signal]
+        starts, marginals = self._model.starts * weights[self._has_signal], np.zeros_like(self._emissions)
         tables = self._entering, self._leaving, self._scales
         forward(marginals, starts, *tables, self._emissions, self._model.segments)
+        return marginals
 
 
 def sums_of(paths: list[Paths]) -> Floats:
@@ -147,21 +149,22 @@ class TypeDecoder(Decoder):
         paths = self.paths(emissions)
         types = self.calibration.types(sums_of(paths))
         form, has_signal = divmod(int(types.argmax()), 2)
-        labels, kind = self._best_path(emissions, form, has_signal), None
+        labels, given_its_type = self._states(paths[form], form, has_signal)
+        kind = None
         if has_signal:
             kind, length = kind_of_signal(sequence, int((labels == CLEAVAGE).argmax()) + 1, organism)
         if kind == "lipoprotein":
-            only_there = emissions.copy()
-            only_there[:, CLEAVAGE], only_there[length - 1, CLEAVAGE] = RULED_OUT, 0
-            cut = self.paths(only_there)
+            emissions[:, CLEAVAGE], emissions[length - 1, CLEAVAGE] = RULED_OUT, 0
+            cut = self.paths(emissions)
             if np.isfinite(cut[form].sums[1]):
-                paths, labels = cut, self._best_path(only_there, form, has_signal)
+                paths, (labels, given_its_type) = cut, self._states(cut[form], form, has_signal)
             else:  # the rest would be too short for its segments
                 kind = "Sec"
-        marginals = np.zeros_like(emissions)
-        for each, shares in zip(paths, types, strict=False):
+        marginals, others = types[form, has_signal] * given_its_type, types.copy()
+        others[form, has_signal] = 0
+        for each, shares in zip(paths, others, strict=False):
             if shares.max() > _NEGLIGIBLE:
-                each.add_marginals(marginals, shares)
+                marginals += each.marginals(shares)
         marginals = np.maximum(marginals, _FLOOR)
         marginals /= np.einsum("iq->i", marginals)[:, None]
         signal, site = float(types[:, 1].sum()), None
@@ -171,12 +174,17 @@ class TypeDecoder(Decoder):
         own = float(types[form].sum() if form == BARREL else types.max())
         return Topology(labels, marginals, dict(zip(CALLS, (own, kind, signal, site), strict=True)))
 
-    def _best_path(self, emissions: Floats, form: int, has_signal: int) -> Indices:
+    def _states(self, paths: Paths, form: int, has_signal: int) -> tuple[Indices, Floats]:
+        """The states of one type, and the probabilities that it gives to each class.
+
+        The path with the highest product of those finds a helix's ends better than the single likeliest.
+        """
+        marginals, model = paths.marginals(np.eye(2)[has_signal]), self.models[form]
         if form == SOLUBLE and not has_signal:
-            return np.full(len(emissions), INSIDE)
-        emissions, model = emissions.copy(), self.models[form]
-        emissions[0, (np.arange(emissions.shape[1]) == SIGNAL) != has_signal] = RULED_OUT
-        return model.emits[sparse_search(model, emissions, np.array([len(emissions)]))]
+            return np.full(len(marginals), INSIDE), marginals
+        scores = _PATH_EXPONENT * np.log(np.maximum(marginals, _FLOOR))
+        scores[0, (np.arange(scores.shape[1]) == SIGNAL) != has_signal] = RULED_OUT
+        return model.emits[sparse_search(model, scores, np.array([len(scores)]))], marginals
 
 
 def later_starts(sequence: str, posteriors: Floats, found: Topology) -> list[int]:

@@ -97,7 +97,7 @@ def fit_decoder(
     undecoded = sample.figures(sample.posteriors.argmax(axis=1))
     is_built_in = target.name in known_targets()
     if target.decoding_score:
-        decoders = [with_best_bonuses(durations, task.priors, sample)]
+        decoders = [_with_best_bonuses(durations, task.priors, sample)]
     else:
         exponents = _EXPONENTS if is_built_in else _EXPONENTS_FOR_OWN_LABELS
         decoders = [Decoder(durations, task.priors, *pair) for pair in product(*exponents)]
@@ -116,7 +116,7 @@ def fit_decoder(
     return decoder, figures | {f"{name}_before": value for name, value in undecoded.items()}
 
 
-def with_best_bonuses(durations: DurationModel, priors: NDArray[np.float64], sample: Sample) -> Decoder:
+def _with_best_bonuses(durations: DurationModel, priors: NDArray[np.float64], sample: Sample) -> Decoder:
     """Choose each class's bonus in turn, and then the weight of the sides.
 
     One exponent of the priors cannot suit all classes: what finds rare barrels also invents helices.

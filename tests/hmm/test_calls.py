@@ -49,6 +49,10 @@ def every_path(model, grammar, length, state=None):
             weight *= 1 - hazard
 
 
+def places(text):
+    return np.arange(len(text)), list(map(CLASSES.index, text))
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_the_calls_are_sums_over_every_path(seed, monkeypatch):
     monkeypatch.setattr(calling, "core_end", lambda sequence: 0)
@@ -65,17 +69,21 @@ def test_the_calls_are_sums_over_every_path(seed, monkeypatch):
     sums, paths = Counter(), []
     for text, chance in every_path(decoder.durations, target.full_grammar, length):
         if len(re.findall("B+", text)) != 2:
-            evidence = posteriors[np.arange(length), list(map(CLASSES.index, text))].prod()
+            evidence = posteriors[places(text)].prod()
             kind = ("S" in text, "M" in text, "B" in text)
             sums[kind] += chance * evidence**0.5
-            paths.append((text, kind, chance * evidence**0.5, chance * evidence))
+            paths.append((text, kind, chance * evidence**0.5, chance))
     types = {kind: total**slope * np.exp(np.dot(kind, offsets)) for kind, total in sums.items()}
     types = {kind: weight / sum(types.values()) for kind, weight in types.items()}
-    marginals = np.zeros((length, 6))
+    by_type = {kind: np.zeros((length, 6)) for kind in types}
     for text, kind, weight, _ in paths:
-        marginals[np.arange(length), list(map(CLASSES.index, text))] += types[kind] * weight / sums[kind]
-    best = max(types, key=types.get)
-    shown = max((path for path in paths if path[1] == best), key=lambda path: path[3])[0]
+        by_type[kind][places(text)] += weight / sums[kind]
+    marginals, best = sum(types[kind] * by_type[kind] for kind in types), max(types, key=types.get)
+    shown = max(
+        (chance * by_type[best][places(text)].prod() ** 8, text)
+        for text, kind, _, chance in paths
+        if kind == best
+    )[1]
 
     found = decoder.call("A" * length, posteriors)
     assert len(types) == 6
