@@ -29,7 +29,7 @@ def describe(fitted: Fitted) -> Description:
     settings = msgspec.to_builtins(recipe) | {"esm": recipe.encoders.get("esm")}
     return {
         **first,
-        "reduction": recipe.scheme.name,
+        "reduction": recipe.target(recipe.targets[0]).reduction_name or recipe.reduction,
         "other_targets": others,
         "training": {"seed": provenance["seed"], "data": provenance["data"], "recipe": settings},
     }

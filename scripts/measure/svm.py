@@ -21,12 +21,13 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, LinearSVC
 from threadpoolctl import threadpool_limits
 
-from segmenter.alphabet import AMINO_ACIDS, PADDING, SCHEMES, encode_residues
+from segmenter.alphabet import AMINO_ACIDS, PADDING, encode_residues
 from segmenter.errors import InputError, SegmenterError
 from segmenter.inputs.labelled import read_labelled
 from segmenter.records import LabelledProtein
 from segmenter.svm import MSVC
 from segmenter.svm.solver import MACHINES
+from segmenter.targets import get_target
 
 OFFSETS = np.arange(-7, 8)
 POSITION_WEIGHTS = 1 / (1 + (OFFSETS / 4) ** 2)  # of each position's squared distance
@@ -58,7 +59,7 @@ def sample_windows(chains: list[LabelledProtein], count: int, random: np.random.
     for chain in chains:
         padded = np.pad(encode_residues(chain.protein.sequence), OFFSETS[-1], constant_values=PADDING)
         codes.append(sliding_window_view(padded, len(OFFSETS))[chain.mask])
-        labels.append(SCHEMES["standard"].encode(chain.states)[chain.mask])
+        labels.append(get_target("ss3").observe(chain)[chain.mask].astype(np.int64))
     if (available := sum(map(len, labels))) < count:
         raise InputError(f"need {count:,} labelled residues on one side of the split, but have {available:,}")
     chosen = random.permutation(available)[:count]

@@ -93,9 +93,7 @@ def measure_search(prepared: Path) -> None:
         each.sequence for each in read_proteins(prepared / "proteome.fasta.gz", on_note=lambda _: None)
     ]
     sample = rng.sample(proteome, DECOYS)
-    print(
-        f"The library: {len(index.names):,} chains, {(index.library.letters < SEPARATOR).sum():,} residues"
-    )
+    print(f"The library: {len(index.names):,} chains, {(index.library.letters < SEPARATOR).sum():,} residues")
     for name, change in (("reversed", reversed), ("shuffled", lambda each: rng.sample(each, len(each)))):
         fooled = sum(bool(find_templates("".join(change(each)), indexes).hits) for each in sample)
         print(f"Proteins with a hit when {name}: {fooled} of {DECOYS:,}", flush=True)
@@ -115,9 +113,7 @@ def measure_search(prepared: Path) -> None:
         np.concatenate([find_templates(each, indexes).covered for each in sample]),
         np.concatenate(theirs),
     )
-    print(
-        f"Coverage: {ours.mean():.1%}, and {theirs.mean():.1%} with MMseqs2"
-    )
+    print(f"Coverage: {ours.mean():.1%}, and {theirs.mean():.1%} with MMseqs2")
 
     for name, letters in (
         ("joined proteins", "".join(proteome)),

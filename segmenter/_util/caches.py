@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from segmenter._util.scratch import blaming_scratch
+from segmenter._util.files import blaming_scratch
 from segmenter.errors import InputError, ModelError, SegmenterError
 
 _SEAL, _LOCK = "crc32", "lock"

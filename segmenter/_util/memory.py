@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from segmenter.errors import InputError
+
 _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
-_MEGABYTE = 1 << 20
+MEGABYTE = 1 << 20
 
 
 def memory_limit() -> int | None:
@@ -36,6 +38,18 @@ def _of_cgroups() -> Iterator[int]:
 def _of_slurm() -> Iterator[int]:
     """Some clusters enforce `--mem` by watching the job, and set no cgroup."""
     with suppress(KeyError, ValueError):
-        yield int(os.environ["SLURM_MEM_PER_NODE"]) * _MEGABYTE
+        yield int(os.environ["SLURM_MEM_PER_NODE"]) * MEGABYTE
     with suppress(KeyError, ValueError):
-        yield int(os.environ["SLURM_MEM_PER_CPU"]) * int(os.environ["SLURM_CPUS_ON_NODE"]) * _MEGABYTE
+        yield int(os.environ["SLURM_MEM_PER_CPU"]) * int(os.environ["SLURM_CPUS_ON_NODE"]) * MEGABYTE
+
+
+class TooLargeError(InputError, MemoryError):
+    """A problem that needs more memory than it may have."""
+
+
+def require_memory(n_bytes: float, what: str, remedy: str) -> None:
+    if (limit := memory_limit()) and limit < n_bytes:
+        raise TooLargeError(
+            f"{what} would take {n_bytes / MEGABYTE:,.0f} MB of memory, "
+            f"but this machine has {limit / MEGABYTE:,.0f} MB; {remedy}"
+        )

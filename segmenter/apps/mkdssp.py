@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from segmenter._util.scratch import scratch_folder
+from segmenter._util.files import scratch_folder
 from segmenter.apps import ProgramError
 
 Position = tuple[float, float, float]

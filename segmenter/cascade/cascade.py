@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from segmenter.cascade.recipe import Plan
 from segmenter.cascade.stages import Lem, Level
-from segmenter.cascade.surroundings import SURROUNDINGS, context_tracks
-from segmenter.cascade.windows import POSTERIOR_TRACK, Layout, Tracks
+from segmenter.cascade.windows import POSTERIOR_TRACK, SURROUNDINGS, Layout, Tracks, context_tracks
 from segmenter.hmm.decoder import Decoder
 
 Machines = NDArray[np.float32]  # (n, machines, Q)

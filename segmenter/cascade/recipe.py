@@ -9,13 +9,19 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import replace
 
-from segmenter.alphabet import Scheme, get_scheme
-from segmenter.cascade.surroundings import SURROUNDINGS, SURROUNDINGS_PER_CLASS
-from segmenter.cascade.windows import POSTERIOR_TRACK, RESIDUE_TRACK, TEMPLATE_TRACK, WIDEST_WINDOW
+from segmenter.alphabet import REDUCED_STATES
+from segmenter.cascade.windows import (
+    POSTERIOR_TRACK,
+    RESIDUE_TRACK,
+    SURROUNDINGS,
+    SURROUNDINGS_PER_CLASS,
+    TEMPLATE_TRACK,
+    WIDEST_WINDOW,
+)
 from segmenter.encoders import Encoder, known_encoders
 from segmenter.errors import InputError
 from segmenter.machines import MACHINES
-from segmenter.records.templates import TEMPLATE_FEATURES
+from segmenter.records.protein import TEMPLATE_FEATURES
 from segmenter.targets import Target, get_target, known_annotations, known_targets
 from segmenter.targets.custom import LabelRecipe
 from segmenter.targets.topology import TOPOLOGY
@@ -147,7 +153,10 @@ class Recipe(_Table, frozen=True, dict=True):
     templates: TemplateRecipe | None = None
 
     def __post_init__(self) -> None:
-        get_scheme(self.reduction)
+        _require(
+            self.reduction in REDUCED_STATES,
+            f"unknown reduction {self.reduction!r}; choose from {', '.join(REDUCED_STATES)}",
+        )
         _require(self.targets and len(set(self.targets)) == len(self.targets), "name each target once")
         _require(self.folds >= 2, "folds must be at least 2")
         _require(self.max_proteins is None or self.max_proteins > 0, "max_proteins must be positive")
@@ -278,11 +287,6 @@ class Recipe(_Table, frozen=True, dict=True):
             RESIDUE_TRACK: _encoder(RESIDUE_TRACK, {}).width,
         }
         return replace(plan, levels=levels, ensemble=self.templates.ensemble, widths=widths)
-
-    @property
-    def scheme(self) -> Scheme:
-        """How DSSP's states become the classes of the first target, if that is a secondary structure."""
-        return get_scheme("none" if self.targets[0] == "ss8" else self.reduction)
 
 
 class Plan(msgspec.Struct, frozen=True, dict=True):

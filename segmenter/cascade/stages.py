@@ -17,9 +17,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.cascade.kernel_loops import add_products, new_output, to_panels
+from segmenter.cascade.kernel_loops import add_products, calibrate, new_output, to_panels
 from segmenter.cascade.kernels import WindowKernel
-from segmenter.cascade.loops import calibrate
 from segmenter.cascade.windows import Layout, Tracks
 
 Floats = NDArray[np.float32]

@@ -44,16 +44,16 @@ def command(
       segmenter train structures/ -o own.npz
       segmenter train sites.3line --labels site -o sites.npz
     """
-    from segmenter.alphabet import SCHEMES
+    from segmenter.alphabet import REDUCED_STATES
     from segmenter.model import bundled_versions
     from segmenter.training import train
     from segmenter.training.checkpoints import private_checkpoints
     from segmenter.training.sources import recipe_path
     from segmenter.writers.guard import OverwriteGuard
 
-    if reduction is not None and reduction not in SCHEMES:
+    if reduction is not None and reduction not in REDUCED_STATES:
         raise typer.BadParameter(
-            f"{reduction!r} is not one of {', '.join(SCHEMES)}", param_hint="--reduction"
+            f"{reduction!r} is not one of {', '.join(REDUCED_STATES)}", param_hint="--reduction"
         )
     read = [*data, recipe_path(recipe), profiles.profile, profiles.database, running.esm_weights]
     OverwriteGuard([*read, *(templating.templates or ()), *bundled_versions().values()]).claim(output)

@@ -1,12 +1,13 @@
-"""What every encoder provides."""
+"""What every encoder provides, and how a network reads chains of any length in bounded memory."""
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import msgspec
+import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.records import Protein
@@ -83,3 +84,34 @@ class Encoder(ABC, Generic[Chosen]):
 
     def with_arrays(self, arrays: Mapping[str, NDArray]) -> Self:
         return replace(self, arrays=dict(arrays))
+
+
+Floats = NDArray[np.float32]
+
+_OVERLAP = 128
+
+
+def tiles(length: int, longest: int) -> list[tuple[int, int]]:
+    """Evenly spaced spans of at most `longest` residues that cover a chain and overlap."""
+    if length <= longest:
+        return [(0, length)]
+    count = -(-(length - _OVERLAP) // (longest - _OVERLAP))
+    size = -(-(length + (count - 1) * _OVERLAP) // count)
+    return [
+        (start, start + size) for start in np.linspace(0, length - size, count).round().astype(int).tolist()
+    ]
+
+
+def tiled(run: Callable[[slice], Floats], length: int, longest: int, width: int) -> Floats:
+    """The rows that `run` gives for each tile, blended where tiles overlap: shape (length, width)."""
+    if length <= longest:
+        return run(slice(0, length))
+    blend = np.zeros((length, width), dtype=np.float32)
+    shares = np.zeros(length, dtype=np.float32)
+    for start, end in tiles(length, longest):
+        # A running weighted mean; in an overlap, a residue trusts the tile whose edge is farther.
+        inward = np.arange(1, end - start + 1, dtype=np.float32)
+        share = np.minimum(inward, inward[::-1])
+        shares[start:end] += share
+        blend[start:end] += (share / shares[start:end])[:, None] * (run(slice(start, end)) - blend[start:end])
+    return blend

@@ -9,10 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmenter import metrics
-from segmenter.alphabet import Scheme
 from segmenter.errors import InputError
 from segmenter.evaluation.bootstrap import groups_of
-from segmenter.evaluation.reductions import reduced, target_of_scheme
 from segmenter.evaluation.topology import LETTERS as TOPOLOGY_LETTERS
 from segmenter.evaluation.topology import TopologyScores
 from segmenter.records import LabelledProtein, Output, Prediction
@@ -156,21 +154,17 @@ class TargetEvaluation:
         return [*self.stages.values()][-1]
 
 
-def score(pairs: Iterable[tuple[LabelledProtein, Prediction]], target: str | Target | Scheme) -> Scores:
+def score(pairs: Iterable[tuple[LabelledProtein, Prediction]], target: str | Target) -> Scores:
     """Count any predictor's results. Proteins with no label for the target are left out.
 
     Parameters
     ----------
     pairs : iterable of (LabelledProtein, Prediction)
         Probability columns are matched by their classes. They are not renormalised.
-    target : str, Target, or a model's `scheme`
-        What to score. A scheme also reduces predictions that have more classes than it.
+    target : str or Target
+        What to score. A prediction of eight states is reduced if the target has three.
     """
-    scheme = target if isinstance(target, Scheme) else None
-    if isinstance(target, Scheme):
-        target = target_of_scheme(target)
-    elif isinstance(target, str):
-        target = get_target(target)
+    target = get_target(target) if isinstance(target, str) else target
     counts = []
     for known, prediction in pairs:
         observed = target.observe(known)
@@ -179,11 +173,18 @@ def score(pairs: Iterable[tuple[LabelledProtein, Prediction]], target: str | Tar
         if prediction.sequence != known.protein.sequence or len(prediction) != len(observed):
             raise ValueError(f"the prediction paired with {known.protein.id} is of another sequence")
         output = prediction.outputs.get(target.name) or next(iter(prediction.outputs.values()))
-        images = scheme.reduce("".join(output.classes)) if scheme else output.classes
-        if set(images) != set(target.classes):
-            raise ValueError(f"a prediction of {output.classes} cannot be scored on {target.classes}")
-        counts.append(score_protein(known, observed, reduced(output, target, images)))
+        counts.append(score_protein(known, observed, reduced(output, target)))
     return Scores(target.classes, counts)
+
+
+def reduced(output: Output, target: Target) -> Output:
+    """`output` in the classes of `target`, which are its own or coarser ones."""
+    images = [target.reduction.get(letter, letter) for letter in output.classes]
+    if set(images) != set(target.classes):
+        raise ValueError(f"a prediction of {output.classes} cannot be scored on {target.classes}")
+    merge = np.eye(len(target.classes))[[target.classes.index(image) for image in images]]
+    states = output.states.translate(str.maketrans("".join(output.classes), "".join(images)))
+    return Output(target, states, output.probabilities @ merge, output.read_out)
 
 
 def score_protein(known: LabelledProtein, observed: metrics.Labels, output: Output) -> ProteinScore:

@@ -1,7 +1,8 @@
 """Choosing the targets that a model predicts, a caller asks for, and the data has labels for."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.errors import InputError, InputWarning, ModelError
-from segmenter.evaluation.reductions import reduced, scheme_of_target, source_of_reduced_labels
+from segmenter.evaluation.scores import reduced
 from segmenter.inputs.labelled import Data, as_chains
 from segmenter.records import LabelledProtein, Output
 from segmenter.targets import Annotation, Target, known_annotations, known_targets
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from segmenter.model.model import Model
 
 _DECODER = "hmm"
+_LONGEST_PLAIN_HELIX = 200  # a peptide or a coiled coil may truly have nothing but H and C
 _RECOGNISED = ("states", "disorder")  # the readers know these when they see them
 
 
@@ -38,9 +40,7 @@ class ScoredTarget:
             return output
         if stage == _DECODER:  # it chose among eight states, where coil's probability is split several ways
             return None
-        scheme = scheme_of_target(self.target)
-        assert scheme is not None
-        summed = reduced(output, self.target, scheme.reduce("".join(output.classes))).probabilities
+        summed = reduced(output, self.target).probabilities
         return Output(self.target, self.target.decode(summed.argmax(axis=1)), summed)
 
 
@@ -137,14 +137,14 @@ def _with_reduction(
     if reduction not in REDUCTIONS:
         raise InputError(f"unknown reduction {reduction!r}; choose from {', '.join(REDUCTIONS)}")
     replaced = THREE_STATES.name if THREE_STATES.name in model.targets else EIGHT_STATES.name
-    scheme = next((scheme_of_target(target) for target, name in wanted if name == replaced), None)
-    if scheme is None:
+    own = next((target.reduction_name for target, name in wanted if name == replaced), None)
+    if own is None:
         raise InputError(f"a reduction applies to {THREE_STATES.name}, which is not among the targets")
-    if scheme.name == reduction:
+    if own == reduction:
         return wanted
     if EIGHT_STATES.name not in model.targets:
         raise ModelError(
-            f"the model {model.name} has only three states, of the reduction {scheme.name!r}; "
+            f"the model {model.name} has only three states, of the reduction {own!r}; "
             f"the reduction {reduction!r} needs a model with eight"
         )
     return [(REDUCTIONS[reduction], EIGHT_STATES.name) if pair[1] == replaced else pair for pair in wanted]
@@ -165,8 +165,7 @@ def _labels(
         hint = f" (the data has labels for {', '.join(others)})" if others else ""
         hint += "; if that is wrong, name the labels with --labels NAME" if others else ""
         raise InputError(f"nothing to evaluate: no residue has a known state for {target.name}{hint}")
-    scheme = scheme_of_target(target)
-    if scheme is None or scheme.name == "standard" or (source := source_of_reduced_labels(chains)) is None:
+    if target.reduction_name in ("", "standard") or (source := _source_of_reduced_labels(chains)) is None:
         return observed
     if target == EIGHT_STATES:
         raise InputError(
@@ -177,7 +176,23 @@ def _labels(
     if not is_reduction_stated:
         reason = (
             "the labels hold only three states, so they are scored as they are; "
-            f"the figures are fair only if they were made with the model's reduction, {scheme.name!r}"
+            f"the figures are fair only if they follow the model's reduction, {target.reduction_name!r}"
         )
         warnings.warn(str(InputError(reason, source)), InputWarning, stacklevel=4)
     return observed
+
+
+def _source_of_reduced_labels(chains: Iterable[LabelledProtein]) -> str | None:
+    """A file whose labels look as if they were reduced to three states already."""
+    states_of: dict[str, set[str]] = defaultdict(set)
+    residues_of: dict[str, int] = defaultdict(int)
+    for known in chains:
+        if known.mask.any():
+            states_of[known.protein.source].update(known.states)
+            residues_of[known.protein.source] += int(known.mask.sum())
+    plain = [source for source, states in states_of.items() if states <= set(THREE_STATES.classes)]
+    if plain and len(plain) == len(states_of):
+        return plain[0]
+    # Real sheets come with turns and bends.
+    suspects = (name for name in plain if "E" in states_of[name] or residues_of[name] > _LONGEST_PLAIN_HELIX)
+    return next(suspects, None)

@@ -5,7 +5,8 @@ from typing import Any
 from segmenter._util.text import printable, table
 from segmenter.evaluation.bootstrap import LEVEL, RESAMPLES
 from segmenter.evaluation.scores import CLASS_FIGURES
-from segmenter.evaluation.summary import Summary
+
+Summary = dict[str, Any]
 
 _TOPOLOGY_TITLES = {
     "helical_found": "Helical proteins found",

@@ -12,7 +12,7 @@ from segmenter.errors import InputError
 from segmenter.plot import styles
 from segmenter.plot.styles import UNKNOWN, Style
 from segmenter.records import LabelledProtein, Output, Prediction
-from segmenter.records.templates import Hit
+from segmenter.records.protein import Hit
 from segmenter.targets.runs import runs_of
 from segmenter.targets.target import UNLABELLED
 

@@ -31,9 +31,9 @@ from segmenter.io.text import (
     unreadable,
 )
 from segmenter.profiles.alignments import ANNOTATION_ROW, Alignment, Sample, residues_of
-from segmenter.profiles.database import checksum_of
 from segmenter.profiles.reader import query_of, read_families
 from segmenter.profiles.recognition import recognise
+from segmenter.profiles.search import checksum_of
 from segmenter.records import Protein
 
 _SUFFIXES = (*PROFILE_SUFFIXES, ".fasta", ".fas", ".fa", ".txt")

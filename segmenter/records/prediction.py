@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from segmenter.errors import ModelError
 from segmenter.records.notebook import notebook_html
 from segmenter.records.output import Output, Segment
-from segmenter.records.protein import Protein
+from segmenter.records.protein import Protein, Templates
 from segmenter.records.table import data_frame
-from segmenter.records.templates import Templates
 from segmenter.targets import Target, known_targets, target_of_classes
 from segmenter.targets.runs import runs_of
 from segmenter.targets.topology import CALLS

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from scipy.linalg import eigh, get_blas_funcs
 from scipy.linalg.lapack import dtrtri
 
+from segmenter._util.memory import require_memory
 from segmenter.errors import InputError
 from segmenter.svm.kernels import Kernel, KernelColumns, Matrix, factorise, row_blocks
-from segmenter.svm.memory import require_memory
 
 
 def whitening(landmark_kernel: NDArray[np.floating]) -> NDArray[np.float64]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.alphabet import DSSP_STATES, SCHEMES, STATE_NAMES, Scheme, family_of
+from segmenter.alphabet import DSSP_STATES, REDUCED_STATES, STATE_NAMES, family_of
 from segmenter.targets.target import UNLABELLED, Annotation, State, Target
 
 # Okabe and Ito's colour-blind-safe palette, with helices warm and strands blue, and two greys.
@@ -45,11 +45,13 @@ STATES = Annotation(
 )
 
 
-def _labels(scheme: Scheme, chain: Any) -> NDArray[np.int64]:
-    return np.where(chain.mask, scheme.encode(chain.states), UNLABELLED)
+def _labels(class_of_byte: NDArray[np.int8], chain: Any) -> NDArray[np.int8]:
+    return np.where(chain.mask, class_of_byte[np.frombuffer(chain.states.encode(), np.uint8)], UNLABELLED)
 
 
-def _target(name: str, title: str, scheme: Scheme, terms: dict[str, tuple[str, str]]) -> Target:
+def _target(name: str, title: str, reduction: str, terms: dict[str, tuple[str, str]]) -> Target:
+    images = dict(zip(DSSP_STATES, REDUCED_STATES[reduction], strict=True))
+    classes = [letter for letter in DSSP_STATES if letter in images.values()]
     states = tuple(
         State(
             letter,
@@ -58,24 +60,27 @@ def _target(name: str, title: str, scheme: Scheme, terms: dict[str, tuple[str, s
             shortest=_ONE_TURN if family_of(letter) == "H" else 1,
             term=terms[letter],
         )
-        for letter in scheme.classes
+        for letter in classes
     )
+    class_of_byte = np.full(256, UNLABELLED, dtype=np.int8)
+    class_of_byte[list(DSSP_STATES.encode())] = list(map(classes.index, images.values()))
     return Target(
         name,
         title,
         states,
-        partial(_labels, scheme),
+        partial(_labels, class_of_byte),
         background="C",
         annotations=(STATES,),
-        reduction=dict(zip(DSSP_STATES, scheme.images, strict=True)),
+        reduction=images,
+        reduction_name=reduction,
     )
 
 
 REDUCTIONS = {
-    name: _target("ss3", "Secondary structure", scheme, _THREE_STATE_TERMS)
-    for name, scheme in SCHEMES.items()
+    name: _target("ss3", "Secondary structure", name, _THREE_STATE_TERMS)
+    for name in REDUCED_STATES
     if name != "none"
 }
 THREE_STATES = REDUCTIONS["standard"]
-EIGHT_STATES = _target("ss8", "Eight states", SCHEMES["none"], _DSSP_TERMS)
+EIGHT_STATES = _target("ss8", "Eight states", "none", _DSSP_TERMS)
 TARGETS = (THREE_STATES, EIGHT_STATES)

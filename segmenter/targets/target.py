@@ -92,6 +92,8 @@ class Target:
         Finer classes, which a recipe may have the cascade learn in the place of these.
     reduction : mapping of str to str
         The class that each finer class belongs to.
+    reduction_name : str
+        For secondary structure, the name of that rule: "standard", "jpred", "strict" or "none".
     decoding_score : callable, optional
         From lists of observed and decoded states to a score, which the choice of a decoder maximises.
         By default that is segment overlap, at little cost in accuracy.
@@ -115,6 +117,7 @@ class Target:
     basins: tuple[str, ...] = field(default=(), repr=False)
     subclasses: "Target | None" = field(default=None, compare=False, repr=False)
     reduction: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    reduction_name: str = field(default="", compare=False, repr=False)
     decoding_score: Callable[[list[str], list[str]], float] | None = field(
         default=None, compare=False, repr=False
     )

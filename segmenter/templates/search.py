@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from segmenter.errors import ModelError
 from segmenter.records import Hit, Protein, Templates
-from segmenter.records.templates import TEMPLATE_FEATURES
+from segmenter.records.protein import TEMPLATE_FEATURES
 from segmenter.runtime import Choices, Runtime
 from segmenter.templates.alignment import EQUAL, PAIRS, TEMPLATE, WIDEST_BAND
 from segmenter.templates.index import Index, cached_index

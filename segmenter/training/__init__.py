@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from segmenter._util.scratch import scratch_folder
+from segmenter._util.files import scratch_folder
 from segmenter.errors import InputError
 from segmenter.inputs.labelled import Data, as_chains
 from segmenter.model.evidence import Evidence, template_search

@@ -1,18 +1,25 @@
-"""A training set whose encoded residues lie on disk, in shards of half precision."""
+"""A training set encoded on disk, and one target's view of it in blocks that fit in memory."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import chain as joined
 
 import numpy as np
 from numpy.typing import NDArray
 
+from segmenter.alphabet import PADDING
+from segmenter.cascade.recipe import Plan
 from segmenter.cascade.stages import Standardiser
+from segmenter.cascade.windows import RESIDUE_TRACK, SURROUNDINGS, Layout, Tracks, context_tracks
 from segmenter.encoders import Encoder
+from segmenter.errors import InputError
 from segmenter.model.fitted import encoded_rows
 from segmenter.model.parallel import in_groups, ordered_map
 from segmenter.records import LabelledProtein, Protein
 from segmenter.runtime import Runtime, count_threads
+from segmenter.targets.target import UNLABELLED
 from segmenter.training.checkpoints import Checkpoints, key_of
 
 Progress = Callable[[str], None]
@@ -98,3 +105,90 @@ class Corpus:
 
     def _name(self, track: str, shard: range) -> str:
         return f"tracks/{self.keys[track]}/{shard.start}.npy"
+
+
+BLOCK_BYTES = 300_000_000
+_DOMINANT_SHARE = 0.75
+
+
+@dataclass(frozen=True)
+class Block:
+    tracks: Tracks
+    layout: Layout
+    residues: NDArray[np.int64]  # the place in the task of each of the layout's residues
+
+
+class Task:
+    """Arrays over residues hold only the chains that have some label for the target, end to end."""
+
+    def __init__(self, corpus: Corpus, plan: Plan, folds: NDArray[np.int64]) -> None:
+        self.corpus, self.plan = corpus, plan
+        observed = [plan.learned.observe(chain) for chain in corpus.chains]
+        is_used = np.array([(labels != UNLABELLED).any() for labels in observed])
+        if not is_used.any():
+            raise InputError(f"the data has no labels for the target {plan.target.name}")
+        self.folds = np.where(is_used, folds, -1)  # by chain
+        self.labels = np.concatenate([labels for labels, used in zip(observed, is_used, strict=True) if used])
+        self.scored = self.labels != UNLABELLED
+        self._lengths = np.array([len(labels) for labels in observed]) * is_used
+        self._starts = np.cumsum(self._lengths) - self._lengths
+        self.residue_folds = np.repeat(self.folds.astype(np.int16), self._lengths)
+        counts = np.bincount(self.labels[self.scored], minlength=len(plan.learned.classes))
+        self.priors = (counts + 1) / (counts + 1).sum()
+        self.has_rare_classes = self.priors.max() > _DOMINANT_SHARE  # so that accuracy says little
+        self.consensus: dict[str, NDArray[np.float32]] = {}  # each fitted level's held-out probabilities
+        self._check([letter for letter, count in zip(plan.learned.classes, counts, strict=True) if count])
+
+    def _check(self, present: list[str]) -> None:
+        name, landmarks = self.plan.target.name, max(level.landmarks for level in self.plan.levels)
+        if len(present) < 2:
+            raise InputError(
+                f"every residue labelled for {name} is {present[0]}; training needs at least two classes"
+            )
+        if name == "ss8" and set(present) <= set("HEC"):
+            raise InputError(
+                "the data has only three states, and ss8 (the reduction 'none') needs DSSP's eight"
+            )
+        for fold in range(self.plan.folds):
+            labels = self.labels[self.scored & (self.residue_folds != fold)]
+            if len(labels) < landmarks:
+                raise InputError(
+                    f"a fold leaves {len(labels)} residues labelled for {name} to train on, fewer than the "
+                    f"recipe's {landmarks} landmarks: give more data, or a recipe with fewer landmarks"
+                )
+            if labels.min() == labels.max():
+                raise InputError(f"a fold leaves only one class of {name} to train on: give more data")
+
+    def prefix(self, residues: int) -> Layout:
+        """The first chains, as many as hold this number of residues. The order is random."""
+        return Layout(self._lengths[(self._starts < residues) & (self._lengths > 0)].tolist())
+
+    def blocks(
+        self, windows: Mapping[str, int], chosen: NDArray[np.bool_], rng: np.random.Generator | None = None
+    ) -> Iterator[Block]:
+        """The `chosen` chains with the tracks of `windows`: in order, or in shards shuffled by `rng`."""
+        shards = [shard for shard in self.corpus.shards if chosen[shard.start : shard.stop].any()]
+        if rng is not None:
+            shards = [shards[index] for index in rng.permutation(len(shards))]
+        shard_bytes = 4 * SHARD_RESIDUES * sum(self.plan.widths[track] for track in windows)
+        count = -(-len(shards) // max(1, BLOCK_BYTES // shard_bytes))
+        for part in np.array_split(np.arange(len(shards)), count) if shards else ():
+            yield self._load(windows, [shards[index] for index in part], chosen)
+
+    def _load(self, windows: Mapping[str, int], shards: list[range], chosen: NDArray[np.bool_]) -> Block:
+        chains = [index for shard in shards for index in shard if chosen[index]]
+        layout = Layout(self._lengths[chains].tolist())
+        residues = np.concatenate([self._starts[index] + np.arange(self._lengths[index]) for index in chains])
+        tracks: Tracks = {}
+        for name in windows.keys() & self.corpus.keys.keys():
+            if name == RESIDUE_TRACK:
+                tracks[name] = np.full(layout.size, PADDING, dtype=np.uint8)
+            else:
+                tracks[name] = np.zeros((layout.size, self.plan.widths[name]), dtype=np.float32)
+            stored = joined.from_iterable(self.corpus.read(name, shard, chosen) for shard in shards)
+            for span, rows in zip(layout.spans, stored, strict=True):
+                tracks[name][span] = rows
+        for level, probabilities in self.consensus.items():
+            if level in windows or level + SURROUNDINGS in windows:
+                tracks |= context_tracks(level, probabilities[residues], self.priors, windows, layout)
+        return Block(tracks, layout, residues)

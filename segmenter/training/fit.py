@@ -26,12 +26,11 @@ from segmenter.runtime import Runtime
 from segmenter.targets.target import UNLABELLED
 from segmenter.templates import TemplateSearch
 from segmenter.training.checkpoints import Checkpoints, generator, key_of
-from segmenter.training.corpus import Corpus, Progress
+from segmenter.training.corpus import Corpus, Progress, Task
 from segmenter.training.folds import deal_folds
 from segmenter.training.hmm import fit_decoder
 from segmenter.training.lem import fit_lem
 from segmenter.training.levels import describe_stage, fit_level
-from segmenter.training.task import Task
 from segmenter.training.templates import MOST_RESIDUES, Posteriors, with_template_stages
 
 

@@ -22,13 +22,11 @@ from segmenter.cascade.recipe import LevelRecipe
 from segmenter.cascade.stages import FoldModel
 from segmenter.cascade.windows import ONE_HOT, RESIDUE_TRACK, gather_windows
 from segmenter.model.cascadefile import fold_model_arrays
-from segmenter.svm.blocks import FeatureBlocks
 from segmenter.svm.nystrom import whitening
 from segmenter.svm.problem import Problem
-from segmenter.svm.solver import solve_blocks
-from segmenter.training.corpus import Progress
+from segmenter.svm.solver import FeatureBlocks, solve_blocks
+from segmenter.training.corpus import Progress, Task
 from segmenter.training.kernel_learning import BATCH, PositionWeights, Projection, Schedule, learn_kernel
-from segmenter.training.task import Task
 
 Floats = NDArray[np.float32]
 

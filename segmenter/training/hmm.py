@@ -31,8 +31,8 @@ from segmenter.hmm.topology import (
 )
 from segmenter.targets import UNKNOWN_LABEL, known_targets
 from segmenter.targets.target import UNLABELLED
+from segmenter.training.corpus import Task
 from segmenter.training.levels import class_figures
-from segmenter.training.task import Task
 
 Figures = dict[str, Any]
 Labels = NDArray[np.integer]

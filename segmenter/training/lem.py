@@ -14,8 +14,8 @@ from scipy.optimize import minimize
 from segmenter import metrics
 from segmenter.cascade.stages import CALIBRATION_BOUNDS, Lem, recalibrated
 from segmenter.ensemble import LinearEnsemble
+from segmenter.training.corpus import Task
 from segmenter.training.levels import held_out_figures
-from segmenter.training.task import Task
 
 _SPREAD = 4  # the LEM's residues are drawn from chains that hold this many times as many
 

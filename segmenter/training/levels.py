@@ -15,9 +15,8 @@ from segmenter.cascade.stages import Level, calibrated
 from segmenter.ensemble import LinearEnsemble
 from segmenter.model.cascadefile import read_fold_model
 from segmenter.training.checkpoints import generator, key_of
-from segmenter.training.corpus import Progress
+from segmenter.training.corpus import Progress, Task
 from segmenter.training.fold_models import fit_fold_model
-from segmenter.training.task import Task
 
 Floats = NDArray[np.float32]
 

@@ -24,15 +24,14 @@ from segmenter.model.bundled import bundled_libraries
 from segmenter.model.cascadefile import classifier_arrays, read_template_stage
 from segmenter.model.fitted import Fitted
 from segmenter.records import LabelledProtein, Protein
-from segmenter.records.templates import TEMPLATE_FEATURES
+from segmenter.records.protein import TEMPLATE_FEATURES
 from segmenter.runtime import Choices, Runtime
 from segmenter.targets import UNKNOWN_LABEL
 from segmenter.templates import TemplateSearch
 from segmenter.training.checkpoints import Checkpoints, generator, key_of
-from segmenter.training.corpus import Corpus, Progress
+from segmenter.training.corpus import Corpus, Progress, Task
 from segmenter.training.lem import fit_lem
 from segmenter.training.levels import describe_stage, fit_level
-from segmenter.training.task import Task
 
 IDENTITY_LIMITS = (0.35, 0.5, 0.7, 0.98)
 MOST_RESIDUES = 300_000  # of the chains that are searched; more gain nothing

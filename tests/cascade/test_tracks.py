@@ -3,8 +3,7 @@ from scipy.signal import lfilter
 
 from segmenter import Runtime
 from segmenter.alphabet import encode_residues
-from segmenter.cascade.surroundings import context_tracks
-from segmenter.cascade.windows import MARGIN, PADDING, WIDEST_WINDOW, Layout, gather_windows
+from segmenter.cascade.windows import MARGIN, PADDING, WIDEST_WINDOW, Layout, context_tracks, gather_windows
 from segmenter.encoders.encoder import Settings
 from segmenter.encoders.letters import Composition
 from segmenter.records import Protein

@@ -14,10 +14,9 @@ from segmenter._util.jit.vectors import LANES
 from segmenter.alphabet import encode_residues
 from segmenter.encoders import cnn
 from segmenter.encoders.cnn import Cnn, CnnSettings
-from segmenter.encoders.convolution_weights import LARGEST_WEIGHT
-from segmenter.encoders.convolutions import Convolutions, Shape
+from segmenter.encoders.convolutions import LARGEST_WEIGHT, Convolutions, Shape
+from segmenter.encoders.encoder import tiled
 from segmenter.encoders.profile import split_scores
-from segmenter.encoders.tiling import tiled
 from tests.synthetic import labelled_chains, random_sequence
 
 SHAPE = {"width": 4, "channels": 16, "hidden": 32, "dilations": (1, 4, 2)}

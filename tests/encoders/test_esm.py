@@ -18,10 +18,10 @@ from segmenter.alphabet import encode_residues
 from segmenter.cli import main
 from segmenter.encoders import cache, esm
 from segmenter.encoders.convolutions import Convolutions, Shape
+from segmenter.encoders.encoder import tiles
 from segmenter.encoders.esm.graph import Graph, quantise
 from segmenter.encoders.esm.onnx_engine import import_onnxruntime, open_session
 from segmenter.encoders.esm.weights import find_weights
-from segmenter.encoders.tiling import tiles
 from segmenter.model import BUNDLED
 from segmenter.model.recipefile import read_recipe
 from segmenter.runtime import EMBEDDING_CACHE_VARIABLE

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from segmenter.alphabet import SCHEMES
 from segmenter.errors import InputError
 from segmenter.evaluation import compare, estimate, score
+from segmenter.targets import get_target
 from tests.handmade import EIGHT, labelled, predicted
 
-STANDARD = SCHEMES["standard"]
+STANDARD = "ss3"
 
 
 def random_pairs(seed, n_proteins=40):
@@ -38,9 +38,10 @@ def test_masked_residues_and_wholly_masked_proteins_do_not_count():
 
 
 @pytest.mark.parametrize(("reduction", "accuracy"), [("standard", 100), ("jpred", 40), ("strict", 20)])
-def test_labels_are_reduced_by_the_scheme(reduction, accuracy):
+def test_labels_are_reduced_as_the_target_says(reduction, accuracy):
     assert (
-        score([(labelled("GGGBT"), predicted("HHHEC"))], SCHEMES[reduction]).figures()["accuracy"] == accuracy
+        score([(labelled("GGGBT"), predicted("HHHEC"))], get_target("ss3", reduction)).figures()["accuracy"]
+        == accuracy
     )
 
 
@@ -56,7 +57,7 @@ def test_mismatched_pairs_are_refused():
     with pytest.raises(ValueError, match="another sequence"):
         score([(labelled("HHH"), predicted("HHHH"))], STANDARD)
     with pytest.raises(ValueError, match="cannot be scored"):
-        score([(labelled("HHH"), predicted("HHH"))], SCHEMES["none"])
+        score([(labelled("HHH"), predicted("HHH"))], "ss8")
     with pytest.raises(ValueError, match="same proteins"):
         compare(score(random_pairs(0), STANDARD), score(random_pairs(1), STANDARD))
 

@@ -8,7 +8,7 @@ from matplotlib.path import Path
 
 from segmenter.alphabet import AMINO_ACIDS
 from segmenter.records import LabelledProtein, Output, Prediction, Protein
-from segmenter.records.templates import Hit, Templates
+from segmenter.records.protein import Hit, Templates
 from segmenter.targets import State, Target, Value, get_target
 
 # Its letters are also those of helix and strand.

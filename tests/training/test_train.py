@@ -6,8 +6,8 @@ import pytest
 
 from segmenter import InputError, train
 from segmenter.model.modelfile import read_model
-from segmenter.svm import blocks
-from segmenter.training import corpus, fold_models, task
+from segmenter.svm import solver
+from segmenter.training import corpus, fold_models
 from tests.synthetic import labelled_chains, small_recipe, write_table
 
 CHAINS = labelled_chains(60)
@@ -87,9 +87,9 @@ def test_many_shards_and_blocks_on_disk_learn_as_well_as_one(plain, monkeypatch)
     unseen = labelled_chains(40, seed=1)
     whole = accuracy(plain, unseen)
     monkeypatch.setattr(corpus, "SHARD_RESIDUES", 700)
-    monkeypatch.setattr(task, "BLOCK_BYTES", 4_000_000)
+    monkeypatch.setattr(corpus, "BLOCK_BYTES", 4_000_000)
     monkeypatch.setattr(fold_models, "_ROWS_AT_ONCE", 500)
-    monkeypatch.setattr(blocks, "HELD_BYTES", 0)
+    monkeypatch.setattr(solver, "HELD_BYTES", 0)
     assert accuracy(train(CHAINS, small_recipe()), unseen) == pytest.approx(whole, abs=3)
 
 

@@ -85,7 +85,9 @@ def store(_typing: Any, array: Any, index: Any, vector: Any) -> Any:
 
 @intrinsic
 def splat(_typing: Any, number: Any) -> Any:
-    return SHORTS(types.int16), lambda _context, builder, _, values: emit_splat(builder, values[0], SHORT_LANES)
+    return SHORTS(types.int16), lambda _context, builder, _, values: emit_splat(
+        builder, values[0], SHORT_LANES
+    )
 
 
 @intrinsic

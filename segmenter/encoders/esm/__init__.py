@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 from segmenter.alphabet import RESIDUES, encode_residues
 from segmenter.encoders import cache
 from segmenter.encoders.convolutions import ENGINE, Convolutions, cnn_software
-from segmenter.encoders.encoder import Encoder
+from segmenter.encoders.encoder import Encoder, tiled
 from segmenter.encoders.esm import onnx_engine, torch_engine
 from segmenter.encoders.esm.layers import TILE
 from segmenter.encoders.esm.weights import EsmSettings, checksum_of, identity_of
-from segmenter.encoders.tiling import tiled
 from segmenter.records import Protein
 from segmenter.runtime import Runtime
 

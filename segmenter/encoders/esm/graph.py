@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.encoders.convolution_weights import quantise
+from segmenter.encoders.convolutions import quantise
 
 CONTRIB = "com.microsoft"
 EXTERNAL_DATA = "weights.bin"

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from segmenter._util.scratch import NO_ROOM
+from segmenter._util.files import NO_ROOM
 from segmenter.encoders.convolutions import Shape
 from segmenter.encoders.encoder import Settings
 from segmenter.encoders.esm.layers import CONFIG, WEIGHTS, Network, Options

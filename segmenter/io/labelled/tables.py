@@ -12,8 +12,7 @@ from segmenter.io.labelled.chains import NAME_THEM, Field, Request, labelled_cha
 from segmenter.io.labelled.documents import Document
 from segmenter.io.limits import MAX_LABELLED_CHAINS, MAX_RESIDUES
 from segmenter.io.residues import TOO_LONG
-from segmenter.io.sequences.headings import sequence_columns
-from segmenter.io.tables import Dialect, plain_heading, read_rows, split_first_lines
+from segmenter.io.tables import Dialect, plain_heading, read_rows, sequence_columns, split_first_lines
 from segmenter.records import LabelledProtein
 from segmenter.targets import UNKNOWN_LABEL, Annotation
 

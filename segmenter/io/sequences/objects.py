@@ -13,7 +13,7 @@ from segmenter.io.residues import ROW_FOR_EACH_RESIDUE, is_one_residue, looks_li
 from segmenter.io.sequences.checking import NUCLEOTIDES, as_one_word, check, split_header, warn_of_note
 from segmenter.io.sequences.complexes import NUCLEIC_ACID, PROTEIN, stated_molecule
 from segmenter.io.sequences.fasta import entries_of_text, with_dots_as_stops
-from segmenter.io.sequences.headings import find_headings
+from segmenter.io.tables import find_headings
 from segmenter.records import Protein
 
 _CLEAN_SEQUENCE = re.compile(r"[A-Z*]*[A-Z]")

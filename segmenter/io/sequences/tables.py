@@ -11,8 +11,17 @@ from segmenter.io.residues import ROW_FOR_EACH_RESIDUE, is_one_residue
 from segmenter.io.sequences.checking import as_one_word
 from segmenter.io.sequences.complexes import MOLECULES
 from segmenter.io.sequences.fasta import with_dots_as_stops
-from segmenter.io.sequences.headings import Headings, find_headings, heading_score
-from segmenter.io.tables import DELIMITERS, LINES_TO_SEARCH, Dialect, Lines, read_rows, split_first_lines
+from segmenter.io.tables import (
+    DELIMITERS,
+    LINES_TO_SEARCH,
+    Dialect,
+    Headings,
+    Lines,
+    find_headings,
+    heading_score,
+    read_rows,
+    split_first_lines,
+)
 
 # Most of these are made of valid letters.
 _MISSING = re.compile(r"NA|N/A|n/a|#N/A|NaN|nan|None|NULL|null|TRUE|FALSE|True|False|#\w+[!?]")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from Bio import PDB
 
-from segmenter.alphabet import SCHEMES
+from segmenter.alphabet import family_of
 from segmenter.inputs.labelled import read_labelled
 from tests.io.structures.ideal import number_of, rewritten
 
@@ -31,7 +31,7 @@ def labels(path):
 def test_the_control(structures):
     (chain,) = read_labelled(structures / "control.pdb")
     assert (len(chain.states), chain.mask.sum()) == (115, 115)
-    assert SCHEMES["standard"].reduce(chain.states).count("H") == 69
+    assert family_of(chain.states).count("H") == 69
 
 
 @pytest.mark.parametrize("name", ["amber_names.pdb", "biopython_written.cif"])

@@ -8,7 +8,7 @@ from Bio.PDB.DSSP import make_dssp_dict
 from Bio.SeqUtils import seq3
 
 from segmenter import InputError, InputWarning
-from segmenter.alphabet import AMINO_ACIDS, SCHEMES
+from segmenter.alphabet import AMINO_ACIDS, family_of
 from segmenter.inputs.labelled import read_labelled
 from tests.io.structures.ideal import SEQUENCE, STATES, as_mmcif, atoms, number_of, rewritten, seqres
 
@@ -21,7 +21,7 @@ X_RAY = "EXPDTA    X-RAY DIFFRACTION\n"
 
 def test_polyproline_folds_to_loop(inputs, summary):
     assert summary(inputs / "ppii.dssp") == [("ppii_A", "G" * 20, STATES, "1" * 20)]
-    assert SCHEMES["standard"].reduce(read_labelled(inputs / "ppii.dssp")[0].states)[13:19] == "CCCCCC"
+    assert family_of(read_labelled(inputs / "ppii.dssp")[0].states)[13:19] == "CCCCCC"
 
 
 def test_classic_breaks_chains_and_cysteines(write, summary):

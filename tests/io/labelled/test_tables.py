@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from segmenter import InputError
-from segmenter.alphabet import SCHEMES
+from segmenter.alphabet import family_of
 from segmenter.inputs.labelled import read_labelled
 
 CLEAN = "id,sequence,states,mask\na,MKVLAAGD,CHHHGTEC,01111110\nb,WYFDN,CEEBS,11111\n"
@@ -208,7 +208,7 @@ def test_public_test_sets_reduce_to_their_own_three_states(name, count, scored, 
     assert (len(chains), sum(chain.mask.sum() for chain in chains)) == (count, scored)
     with (shared_data / name).open() as stream:
         three = [row["dssp3"].replace(" ", "") for row in csv.DictReader(stream, skipinitialspace=True)]
-    assert [SCHEMES["standard"].reduce(chain.states) for chain in chains] == three
+    assert [family_of(chain.states) for chain in chains] == three
     assert set("".join(chain.states for chain in chains)) == set("HGIEBTSC")
 
 

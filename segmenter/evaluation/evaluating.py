@@ -9,11 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from segmenter.alphabet import SCHEMES
 from segmenter.errors import InputError
-from segmenter.evaluation.reductions import reduced
 from segmenter.evaluation.results import Evaluation
-from segmenter.evaluation.scores import ProteinScore, Scores, TargetEvaluation, score_protein
+from segmenter.evaluation.scores import ProteinScore, Scores, TargetEvaluation, reduced, score_protein
 from segmenter.evaluation.tasks import ScoredTarget, choose_tasks, read_chains
 from segmenter.inputs.labelled import Data
 from segmenter.model import load_model
@@ -171,7 +169,7 @@ class _Tally:
                     final, plain = (score_protein(known, observed, each) for each in answers_compared)
                     pairs.append((final, plain))
         if self.task.target == EIGHT_STATES:
-            implied = reduced([*outputs.values()][-1], THREE_STATES, SCHEMES["standard"].images)
+            implied = reduced([*outputs.values()][-1], THREE_STATES)
             self._implied[index] = score_protein(known, THREE_STATES.observe(known), implied)
 
     def result(self, proteins: dict[int, Protein]) -> TargetEvaluation:
