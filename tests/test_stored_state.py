@@ -13,7 +13,7 @@ from segmenter.batch import run_batch
 from segmenter.encoders import cache, esm
 from segmenter.encoders.esm.weights import find_weights
 from segmenter.model import BUNDLED
-from segmenter.model.recipefile import read_recipe
+from segmenter.model.modelfile import read_model
 from segmenter.profiles import DatabaseSearch
 from segmenter.runtime import EMBEDDING_CACHE_VARIABLE
 from tests.batch.conftest import Threads
@@ -47,7 +47,7 @@ def keeping(folder, monkeypatch):
 
 
 def embedding(folder, monkeypatch):
-    settings = read_recipe(BUNDLED / "esm-8m.toml").blank_encoders["esm"].settings
+    settings = read_model(BUNDLED / "esm-8m.npz")[0].encoders["esm"].settings
     encoder = esm.Esm(msgspec.structs.replace(settings, layers=(1,), precision="int8"))
     try:
         shutil.copytree(find_weights(settings, Runtime()), folder / "esm")

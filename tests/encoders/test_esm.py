@@ -23,11 +23,11 @@ from segmenter.encoders.esm.graph import Graph, quantise
 from segmenter.encoders.esm.onnx_engine import import_onnxruntime, open_session
 from segmenter.encoders.esm.weights import find_weights
 from segmenter.model import BUNDLED
-from segmenter.model.recipefile import read_recipe
+from segmenter.model.modelfile import read_model
 from segmenter.runtime import EMBEDDING_CACHE_VARIABLE
 from tests.synthetic import labelled_chains, random_sequence, write_table
 
-ENCODER = read_recipe(BUNDLED / "esm-8m.toml").blank_encoders["esm"]
+ENCODER = read_model(BUNDLED / "esm-8m.npz")[0].encoders["esm"]
 OTHER_WEIGHTS = "e35647818e0e064351d4531ed480d225a002567b4b2b93ad3a9246d753150fc0"
 UBIQUITIN = "MQIFVKTLTGKTITLEVEPSDTIENVKAKIQDKEGIPPDQQRLIFAGKQLEDGRTLSDYNIQKESTLHLVLRLRGG"
 

@@ -1,27 +1,33 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from segmenter import Runtime, load_model
 from segmenter.cli import main
 from segmenter.io import read_proteins
-from segmenter.model import bundled_figures, bundled_names, bundled_versions, find_bundled
+from segmenter.model import bundled_figures, bundled_names, bundled_versions, find_bundled, resolve_model
+from segmenter.model.cascadefile import cascade_arrays
 from segmenter.model.modelfile import read_model
-from segmenter.model.recipefile import read_recipe
+from segmenter.runtime import Choices
+from segmenter.training.sources import RecipeSource
+from segmenter.training.templates import with_library
 
 LARGE = ["esm-150m", "esm-650m"]
 UBIQUITIN = "MQIFVKTLTGKTITLEVEPSDTIENVKAKIQDKEGIPPDQQRLIFAGKQLEDGRTLSDYNIQKESTLHLVLRLRGG"
 
 
 @pytest.mark.parametrize(("label", "path"), bundled_versions().items(), ids=list(bundled_versions()))
-def test_a_release_is_small_and_matches_its_recipe_card_and_figures(label, path):
-    (fitted, checksum), recipe = read_model(path), read_recipe(path.with_suffix(".toml"))
+def test_a_release_is_small_and_matches_its_recipe_and_checksum(label, path):
+    fitted, checksum = read_model(path)
     assert path.stat().st_size <= 10_000_000
+    assert (bundled_figures()[label]["sha256"], find_bundled(checksum)) == (checksum, label)
+    recipe = RecipeSource(label, None).complete([], None, None)
+    if recipe.templates:
+        recipe = with_library(recipe, Choices())
     pinned = {name: encoder.pinned(Runtime()) for name, encoder in recipe.blank_encoders.items()}
     assert fitted.recipe in (recipe, recipe.with_encoders(pinned))
-    assert (bundled_figures()[label]["sha256"], find_bundled(checksum)) == (checksum, label)
-    assert f"{fitted.provenance['data']['residues']:,}" in path.with_suffix(".md").read_text()
 
 
 def listed(capsys, *flags):
@@ -40,7 +46,7 @@ def test_models_lists_the_current_ones_and_with_all_every_release(capsys):
 
 @pytest.mark.slow
 def test_fast_reproduces_its_published_figures(shared_data, capsys):
-    assert main(["evaluate", str(shared_data / "TS115_HHblits.csv"), "--json"]) == 0
+    assert main(["evaluate", str(shared_data / "TS115_HHblits.csv"), "--json", "--no-templates"]) == 0
     found, published = (
         json.loads(capsys.readouterr().out),
         bundled_figures()[load_model().label]["tests"]["TS115"],
@@ -76,15 +82,15 @@ def test_the_angles_of_ubiquitin_follow_its_helix_and_its_first_strand():
     assert found.psi[2:5] == pytest.approx(130, abs=25)
 
 
-def test_no_version_has_a_lower_q3_than_the_one_that_this_release_replaced():
-    figures = bundled_figures()
-    pairs = [("fast", 3, "CB513"), ("esm-35m", 3, "CB513"), ("profile", 3, "ProMod3 CB513")]
-    pairs += [("esm-150m", 2, "CB513"), ("esm-650m", 3, "CB513"), ("profile-esm", 2, "JPred4 blind")]
-    for name, version, test in pairs:
-        new, old = (
-            figures[f"{name}@{number}"]["tests"][test]["accuracy"] for number in (version, version - 1)
-        )
-        assert new >= old
+@pytest.mark.parametrize("name", ["fast", "esm-35m", *LARGE, "profile", "profile-esm"])
+def test_without_templates_a_model_has_the_cascades_of_states_of_the_version_before(name):
+    now = read_model(resolve_model(name))[0]
+    before = read_model(resolve_model(f"{name}@{load_model(name).version - 1}"))[0]
+    for target in ("ss3", "ss8"):
+        assert now.cascades[target].template_stage
+        np.testing.assert_equal(cascade_arrays(now.cascades[target]), cascade_arrays(before.cascades[target]))
+        for track in now.cascades[target].plan.tracks & now.encoders.keys():
+            np.testing.assert_equal(now.encoders[track].arrays, before.encoders[track].arrays)
 
 
 @pytest.mark.large

@@ -54,7 +54,18 @@ def test_format_3_files_still_give_the_results_of_their_release(tiny_model_path)
         np.testing.assert_allclose(found.values[name][::10], values, rtol=1e-3, atol=2e-3)
 
 
-@pytest.mark.parametrize("name", ["model-v1", "model-v1-profile-ss8", "model-v2", "model-v3"])
+def test_format_4_files_still_give_the_results_of_their_release(tiny_model_path):
+    expected = json.loads(tiny_model_path.with_name("model-v4-results.json").read_text())
+    found = load_model(tiny_model_path.with_stem("model-v4")).predict(expected["sequence"], targets="all")
+    assert {name: output.states for name, output in found.outputs.items()} == expected["states"]
+    for name, values in expected["every_tenth_value"].items():
+        np.testing.assert_allclose(found.values[name][::10], values, rtol=1e-3, atol=2e-3)
+    assert {name: found.summary[name] for name in expected["summary"]} == pytest.approx(
+        expected["summary"], abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("name", ["model-v1", "model-v1-profile-ss8", "model-v2", "model-v3", "model-v4"])
 def test_reading_then_saving_loses_nothing(tiny_model_path, tmp_path, name):
     path, saved = tiny_model_path.with_stem(name), tmp_path / "saved.npz"
     load_model(path).save(saved)
@@ -203,3 +214,17 @@ def test_a_cnn_is_borrowed_only_from_a_bundled_model_that_holds_it(tmp_path, hol
 
     with pytest.raises(ModelError, match=cause):
         load_model(altered(resolve_model("fast@3"), tmp_path / "changed.npz", change))
+
+
+def test_a_cnn_is_borrowed_only_from_the_file_that_lent_it(tmp_path, monkeypatch):
+    def change(arrays):
+        arrays["manifest"]["lenders"]["fast@2"] = "0" * 64
+
+    with pytest.raises(ModelError, match="which this installation lacks"):
+        load_model(altered(resolve_model("fast@4"), tmp_path / "changed.npz", change))
+    replaced = altered(
+        resolve_model("fast@2"), tmp_path / "other.npz", lambda file: file["encoders/window/letters"].fill(0)
+    )
+    monkeypatch.setattr("segmenter.model.modelfile.bundled_versions", lambda: {"fast@2": replaced})
+    with pytest.raises(ModelError, match="not the file that was released"):
+        load_model("fast@3")
