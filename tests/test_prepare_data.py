@@ -56,8 +56,8 @@ def test_relatives_and_copies_of_test_chains_are_found():
 
 def test_a_failed_download_names_the_file_and_the_way_around(tmp_path):
     offline = mock.patch("urllib.request.urlopen", side_effect=URLError("no network"))
-    with offline, pytest.raises(SystemExit, match=r"flip-splits\.zip.*no network.*--source"):
-        sources.Sources(tmp_path).file("flip-splits.zip")
+    with offline, pytest.raises(SystemExit, match=r"netsurfp-train\.zip.*no network.*--source"):
+        sources.Sources(tmp_path).file("netsurfp-train.zip")
     assert list(tmp_path.iterdir()) == []
 
 

@@ -53,11 +53,6 @@ def _matching(queries: Sequence[Chain], targets: Sequence[Chain]) -> set[str]:
     return {name for hit in hits if hit.is_homologue for name in (hit.query, hit.target)}
 
 
-def homologues_both_ways(training: Sequence[Chain], tests: Sequence[Chain]) -> set[str]:
-    """Training ids that align to a test chain. Hits depend on the direction, so both are searched."""
-    return (_matching(training, tests) | _matching(tests, training)) & {chain.id for chain in training}
-
-
 def homologues(training: Sequence[Chain], tests: Sequence[Chain], both_ways: bool = True) -> set[str]:
     """Training ids that align to a test chain, in a set so large that E-values need correcting.
 

@@ -10,7 +10,7 @@ import sys
 from functools import cached_property
 from pathlib import Path
 
-from scripts.data import candidates, mmseqs, pool, promod, readers, swissprot, tmbed
+from scripts.data import candidates, pool, promod, readers, swissprot, tmbed
 from scripts.data.chains import (
     LABEL_COLUMNS,
     STATE_COLUMNS,
@@ -23,13 +23,12 @@ from scripts.data.chains import (
 )
 from scripts.data.sources import DATA, MANIFEST, Sources, checksum
 
-HOMOLOGUES = DATA / "homologues.txt"
 POOL_HOMOLOGUES = DATA / "pool-homologues.txt.xz"
 POOL_CLUSTERS = DATA / "pool-clusters.txt.xz"
 TOPOLOGY_HOMOLOGUES = DATA / "topology-homologues.txt"
 CHECKSUMS = DATA / "prepared.sha256"
 TEST_FILES = {"cb513": "CB513_HHblits.csv", "ts115": "TS115_HHblits.csv", "casp12": "CASP12.csv"}
-PARTS = ("version-1", "pool", "recent", "topology", "swissprot", "unlabelled", "candidates", "proteome")
+PARTS = ("tests", "pool", "recent", "topology", "swissprot", "unlabelled", "candidates", "proteome")
 
 
 class Preparation:
@@ -42,24 +41,14 @@ class Preparation:
         self.search: bool = options.search
         self.written: list[Path] = []
 
-    def version_1(self) -> None:
-        """The tables that train the models of version 1, and their test sets."""
-        training = dict(zip(("flip-train", "flip-validation"), self.flip, strict=True))
-        training["cullpdb"] = readers.read_cullpdb(self.file("cb6133filtered.npy.csv"))
-        if self.search:
-            found = mmseqs.homologues_both_ways(_joined(training), _joined(self.state_tests))
-            found |= mmseqs.homologues_both_ways(*map(readers.jpred_chains, self.jpred.values()))
-            HOMOLOGUES.write_text(_lines(found))
-        dropped = set(HOMOLOGUES.read_text().split())
-        for part, files in self.jpred.items():
-            folder = self.out / f"jpred-{part}"
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            for name, content in files.items():
-                if readers.jpred_id(name) not in dropped:
-                    (folder / name).write_bytes(content)
-        for name, chains in (training | self.state_tests).items():
-            self.write(name, [chain for chain in chains if chain.id not in dropped], STATE_COLUMNS)
+    def tests(self) -> None:
+        """The test sets of states, with JPred4's blind domains and their profiles."""
+        folder = self.out / "jpred-blind"
+        folder.mkdir(exist_ok=True)
+        for name, content in self.jpred["blind"].items():
+            (folder / name).write_bytes(content)
+        for name, chains in self.state_tests.items():
+            self.write(name, chains, STATE_COLUMNS)
 
     def pool(self) -> None:
         """The tables that train the current models, their further test sets, and ProMod3's profiles."""
@@ -136,10 +125,7 @@ class Preparation:
             chain for part in sources for chain in distinct(part) if len(chain.sequence) >= pool.MIN_LENGTH
         ]
         if self.search:
-            earlier = set(HOMOLOGUES.read_text().split())
-            known = {chain.sequence for part in self.flip for chain in part if chain.id in earlier}
             found = pool.find_homologues(chains, self.all_tests)
-            found.update(chain.id for chain in chains if chain.sequence in known)
             POOL_HOMOLOGUES.write_bytes(lzma.compress(_lines(found).encode()))
         dropped = set(lzma.decompress(POOL_HOMOLOGUES.read_bytes()).decode().split())
         chains = [chain for chain in chains if chain.id not in dropped]
@@ -165,10 +151,6 @@ class Preparation:
     @cached_property
     def all_tests(self) -> list[Chain]:
         return _joined(self.state_tests | self.further_tests) + readers.jpred_chains(self.jpred["blind"])
-
-    @cached_property
-    def flip(self) -> tuple[list[Chain], list[Chain]]:
-        return readers.read_flip(self.file("flip-splits.zip"))
 
     @cached_property
     def chezod(self) -> tuple[list[Chain], list[Chain]]:
@@ -230,7 +212,7 @@ def main() -> None:
     preparation = Preparation(options)
     for part in PARTS:
         if part in options.parts:
-            getattr(preparation, part.replace("-", "_"))()
+            getattr(preparation, part)()
     preparation.check()
 
 

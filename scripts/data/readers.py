@@ -18,32 +18,6 @@ _CHEZOD_ORDERED_FROM = 8
 _TRIZOD_DISORDERED_FROM = 0.4
 
 
-def read_flip(path: Path) -> tuple[list[Chain], list[Chain]]:
-    with zipfile.ZipFile(path) as archive:
-        sequences, masks, labels = (
-            dict(SimpleFastaParser(io.StringIO(archive.read(f"splits/{name}.fasta").decode())))
-            for name in ("sequences", "mask", "sampled")
-        )
-    training: list[Chain] = []
-    validation: list[Chain] = []
-    for header, states in labels.items():
-        name, *tags = header.split()
-        if "SET=train" in tags:
-            part = validation if "VALIDATION=True" in tags else training
-            part.append(Chain(name, sequences[name], states, masks[name]))
-    return training, validation
-
-
-def read_cullpdb(path: Path) -> list[Chain]:
-    chains: dict[str, Chain] = {}
-    with path.open() as stream:
-        for row in csv.DictReader(stream):
-            sequence = row["input"].replace("X", "M")  # nearly all are selenomethionine
-            states = row["expected"].replace("L", "C")
-            chains.setdefault(sequence, Chain(f"cullpdb-{row['id']}", sequence, states, "1" * len(states)))
-    return shuffled(chains.values())
-
-
 def read_recent(path: Path) -> dict[str, list[Chain]]:
     """The parts "validation" and "test". X is nearly always selenomethionine."""
     parts: dict[str, list[Chain]] = {}
