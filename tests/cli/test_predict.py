@@ -13,6 +13,7 @@ import pytest
 
 from segmenter import Runtime, __version__
 from segmenter.cli import main
+from segmenter.model.evidence import Evidence
 from segmenter.targets import target_of_classes
 from segmenter.writers.formats import FORMATS
 from tests.io.predictions import CHAIN, EIGHT, invent
@@ -41,7 +42,9 @@ def stand_in(monkeypatch):
     model.label = "stand-in@1"
     model.choose_targets = lambda request: (target_of_classes(model.classes),)
 
-    def predict_many(proteins, targets):
+    model.evidence = lambda **sources: Evidence.open(model.name, True, None, model.runtime, **sources)
+
+    def predict_many(proteins, targets, on_skip):
         for protein in proteins:
             model.proteins.append(protein)
             yield invent(protein=protein, classes=model.classes)

@@ -1,5 +1,6 @@
 """A model whose answers a test chooses."""
 
+from segmenter.model.evidence import Evidence
 from segmenter.records import Output, Prediction
 from segmenter.runtime import Runtime
 
@@ -16,6 +17,12 @@ class StandIn:
 
     def choose_targets(self, names):
         return tuple(self._targets[name] for name in (self.targets if "all" in names else names))
+
+    def reads_templates(self):
+        return False
+
+    def evidence(self, jobs, **sources):
+        return Evidence.open(self.name, self.needs_profile, None, self.runtime, **sources)
 
     def trace_many(self, proteins, jobs, targets):
         for protein in proteins:

@@ -58,8 +58,8 @@ class MembraneModel:
         names = targets.split(",") if isinstance(targets, str) else targets or ["ss3"]
         return tuple(map(get_target, [*self._model.targets, "topology"] if names == ["all"] else names))
 
-    def predict_many(self, proteins, targets=None, jobs=1):
-        for each in self._model.predict_many(proteins, targets="all", jobs=jobs):
+    def predict_many(self, proteins, targets=None, jobs=1, on_skip=None):
+        for each in self._model.predict_many(proteins, targets="all", jobs=jobs, on_skip=on_skip):
             outputs = {**each.outputs, "topology": output_of("topology", "I" * len(each))}
             if each.id in TOPOLOGIES:
                 outputs |= known_outputs(each.id)
