@@ -102,11 +102,11 @@ class Model:
         return versions
 
     def misfit(self, length: int, targets: Targets = None) -> str | None:
-        """Why a chain of this length cannot be predicted, if it cannot."""
+        """Why a chain of this length cannot be predicted for these targets, if it cannot."""
         return _misfit(self._needed(targets), length)
 
     def with_choices(self, choices: Choices) -> "Model":
-        """The same model, with other templates or another organism."""
+        """The same model with other choices: other templates, or another organism."""
         return Model(self._fitted, self.name, self.checksum, self.runtime, self.version, choices)
 
     def reads_templates(self, targets: Targets = "all") -> bool:
@@ -114,7 +114,7 @@ class Model:
         return any(cascade.template_stage for cascade in self._needed(targets))
 
     def evidence(self, jobs: int | None = None, **profiles: Any) -> Evidence:
-        """Where it looks for templates, and for the profiles that the options of `Evidence.open` name."""
+        """Where it looks for templates, and for the profiles that `Evidence.open` takes, on `jobs` threads."""
         runtime = self.runtime if jobs is None else replace(self.runtime, threads=jobs)
         return Evidence.open(self.name, self.needs_profile, self._search, runtime, **profiles)
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmenter._util.jit import jit
-from segmenter.alphabet import AMINO_ACIDS
+from segmenter.alphabet import AMINO_ACIDS, RESIDUES
 from segmenter.templates.alignment import WIDEST_BAND, Scores
-from segmenter.templates.library import CODE_OF_LETTER, SEPARATOR, Bytes, letter_codes
+from segmenter.templates.library import SEPARATOR, Bytes, letter_codes
 
 Floats = NDArray[np.float32]
 
@@ -45,6 +45,30 @@ _PERCENT = (
     2.9,
     6.9,
 )
+# In the order of RESIDUES. Importing Biopython for it would take longer than the search for one protein.
+_BLOSUM62 = """
+  4 -1 -2 -2  0 -1 -1  0 -2 -1 -1 -1 -1 -2 -1  1  0 -3 -2  0  0
+ -1  5  0 -2 -3  1  0 -2  0 -3 -2  2 -1 -3 -2 -1 -1 -3 -2 -3 -1
+ -2  0  6  1 -3  0  0  0  1 -3 -3  0 -2 -3 -2  1  0 -4 -2 -3 -1
+ -2 -2  1  6 -3  0  2 -1 -1 -3 -4 -1 -3 -3 -1  0 -1 -4 -3 -3 -1
+  0 -3 -3 -3  9 -3 -4 -3 -3 -1 -1 -3 -1 -2 -3 -1 -1 -2 -2 -1 -2
+ -1  1  0  0 -3  5  2 -2  0 -3 -2  1  0 -3 -1  0 -1 -2 -1 -2 -1
+ -1  0  0  2 -4  2  5 -2  0 -3 -3  1 -2 -3 -1  0 -1 -3 -2 -2 -1
+  0 -2  0 -1 -3 -2 -2  6 -2 -4 -4 -2 -3 -3 -2  0 -2 -2 -3 -3 -1
+ -2  0  1 -1 -3  0  0 -2  8 -3 -3 -1 -2 -1 -2 -1 -2 -2  2 -3 -1
+ -1 -3 -3 -3 -1 -3 -3 -4 -3  4  2 -3  1  0 -3 -2 -1 -3 -1  3 -1
+ -1 -2 -3 -4 -1 -2 -3 -4 -3  2  4 -2  2  0 -3 -2 -1 -2 -1  1 -1
+ -1  2  0 -1 -3  1  1 -2 -1 -3 -2  5 -1 -3 -1  0 -1 -3 -2 -2 -1
+ -1 -1 -2 -3 -1  0 -2 -3 -2  1  2 -1  5  0 -2 -1 -1 -1 -1  1 -1
+ -2 -3 -3 -3 -2 -3 -3 -3 -1  0  0 -3  0  6 -4 -2 -2  1  3 -1 -1
+ -1 -2 -2 -1 -3 -1 -1 -2 -2 -3 -3 -1 -2 -4  7 -1 -1 -4 -3 -2 -2
+  1 -1  1  0 -1  0  0  0 -1 -2 -2  0 -1 -2 -1  4  1 -3 -2 -2  0
+  0 -1  0 -1 -1 -1 -1 -2 -2 -1 -1 -1 -1 -2 -1  1  5 -2 -2  0  0
+ -3 -3 -4 -4 -2 -2 -3 -2 -2 -3 -2 -3 -1  1 -4 -3 -2 11  2 -3 -2
+ -2 -2 -2 -3 -2 -1 -2 -3  2 -1 -1 -2 -1  3 -3 -2 -2  2  7 -1 -1
+  0 -3 -3 -3 -1 -2 -2 -3 -3  3  1 -2  1 -1 -2 -2  0 -3 -1  4 -1
+  0 -1 -1 -1 -2 -1 -1 -1 -1 -1 -1 -1 -1 -1 -2  0  0 -2 -1 -1 -1
+"""
 
 
 def evalue(score: int, query_length: int, library_size: int) -> float:
@@ -58,12 +82,8 @@ def least_score(max_evalue: float, query_length: int, library_size: int) -> int:
 @cache
 def blosum62() -> tuple[Floats, Floats]:
     """By letter codes; and how far each score exceeds the second letter's mean against a typical protein."""
-    from Bio.Align import substitution_matrices
-
-    stored, matrix = substitution_matrices.load("BLOSUM62"), np.zeros((_CODES, _CODES), dtype=np.float32)
-    for first, row in CODE_OF_LETTER.items():
-        for second, column in CODE_OF_LETTER.items():
-            matrix[row, column] = stored[first][second]
+    matrix, codes = np.zeros((_CODES, _CODES), dtype=np.float32), letter_codes(RESIDUES)
+    matrix[np.ix_(codes, codes)] = np.array(_BLOSUM62.split(), dtype=int).reshape(len(codes), -1)
     typical = np.average(matrix[letter_codes(AMINO_ACIDS)], axis=0, weights=_PERCENT)
     # In sixty-fourths, so that running sums are exact, and the same on every processor.
     excess = (np.rint(64 * (matrix - typical)) / 64).astype(np.float32)

@@ -228,7 +228,7 @@ def test_eight_states_are_refused_for_ss2_before_any_work(predict, stand_in):
     ],
 )
 def test_a_failure_while_predicting_is_told_as_it_is(predict, stand_in, error, words):
-    def predict_many(proteins, targets):
+    def predict_many(proteins, targets, on_skip):
         yield invent()
         raise error
 
@@ -240,7 +240,7 @@ def test_a_failure_while_predicting_is_told_as_it_is(predict, stand_in, error, w
 
 
 def test_the_librarys_notices_are_printed_once_in_each_run(predict, stand_in):
-    def predict_many(proteins, targets):
+    def predict_many(proteins, targets, on_skip):
         logging.getLogger("segmenter.encoders").warning("downloading %s", "weights")
         yield invent()
 

@@ -186,5 +186,5 @@ def test_training_reuses_the_encoder_of_a_model(tiny_model_path, tmp_path):
         assert np.array_equal(ours["encoders/window/letters"], theirs["encoders/window/letters"])
         assert b"model-v2" not in ours["manifest"].tobytes()
     assert len(load_model(tmp_path / "own.npz").predict("MKTAYIAK")) == 8
-    with pytest.raises(InputError, match="holds no weights for the encoder window"):
+    with pytest.raises(InputError, match="trained with width = 4, but the recipe has 5"):
         train(labelled_chains(10), {"encoders": {"window": settings | {"width": 5}}, "levels": [level]})

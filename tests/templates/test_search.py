@@ -3,7 +3,7 @@ import pytest
 from Bio.Align import PairwiseAligner, substitution_matrices
 
 from segmenter import LabelledProtein, Protein
-from segmenter.alphabet import AMINO_ACIDS, DSSP_STATES
+from segmenter.alphabet import AMINO_ACIDS, DSSP_STATES, RESIDUES
 from segmenter.templates import families_of
 from segmenter.templates.alignment import INSERTED, WIDEST_BAND, align_candidates
 from segmenter.templates.index import Index
@@ -11,6 +11,7 @@ from segmenter.templates.library import (
     LONGEST_TEMPLATE,
     MARGIN,
     SEPARATOR,
+    letter_codes,
     packed,
     read_library,
     templates_of,
@@ -31,6 +32,13 @@ def chain(name, sequence, states=None, **annotations):
 
 def index_of(*chains):
     return Index(packed([template for each in chains for template in templates_of(each)]))
+
+
+def test_the_matrix_is_biopythons():
+    codes = letter_codes(RESIDUES)
+    assert blosum62()[0][np.ix_(codes, codes)].tolist() == [
+        [BLOSUM[a][b] for b in RESIDUES] for a in RESIDUES
+    ]
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -95,7 +95,7 @@ def test_the_limit_on_identity_holds_even_for_a_protein_that_was_predicted_befor
     ("flags", "status", "cause"),
     [
         ("--max-identity 30", 2, "--max-identity"),
-        ("--max-identity nan", 1, "a fraction"),
+        ("--max-identity nan", 2, "--max-identity"),
         ("--no-templates --max-identity 0.5", 2, "cannot go with"),
         ("--templates nowhere", 1, "nowhere"),
         ("-m fast@3 --templates .", 1, "reads no templates"),
