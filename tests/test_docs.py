@@ -97,7 +97,8 @@ def test_the_guide_shows_rows_that_predict_writes(capsys):
     for row in shown:
         found = written[int(row[1]) - 1]
         assert found[:4] == row[:4]
-        assert list(map(float, found[5:])) == pytest.approx(list(map(float, row[5:])), abs=0.05)
+        assert found[8:] == row[8:]
+        assert list(map(float, found[5:8])) == pytest.approx(list(map(float, row[5:8])), abs=0.05)
 
 
 def anchors(page):

@@ -114,7 +114,7 @@ class Model:
         return any(cascade.template_stage for cascade in self._needed(targets))
 
     def evidence(self, jobs: int | None = None, **profiles: Any) -> Evidence:
-        """Where it looks for templates, and for the profiles that `Evidence.open` takes, on `jobs` threads."""
+        """Where it looks for templates, and for the profiles that `Evidence.open` takes, on `jobs` cores."""
         runtime = self.runtime if jobs is None else replace(self.runtime, threads=jobs)
         return Evidence.open(self.name, self.needs_profile, self._search, runtime, **profiles)
 

@@ -177,6 +177,8 @@ def test_a_range_past_the_chain_says_which_numbers_there_are(plot, tmp_path, cap
 def test_a_figure_of_the_core_of_p53(plot):
     p53 = Path(__file__).parents[2] / "data" / "p53.fasta"
     assert main(["plot", str(p53), "--range", "94-312", "-o", "core.svg"]) == 0
+    assert Path("core.svg").read_text().count(">Template<") == 3
+    assert main(["plot", str(p53), "--range", "94-312", "--no-templates", "-o", "core.svg"]) == 0
     figure = Path("core.svg").read_text()
     assert ">residues 94 to 312<" in figure
     assert figure.count(">Strand probability<") == 3
