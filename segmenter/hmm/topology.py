@@ -32,7 +32,7 @@ _NEGLIGIBLE = 1e-4  # a type that is less probable needs no forward pass
 _FLOOR = 1e-6
 # Where the true start of a partial gene is looked for, and what shows it.
 _LATEST_START, _INTO_A_HELIX, _HYDROPHOBIC_PART = 150, 6, (5, 35)  # in residues
-_HINT, _CLEAR_SITE = 0.03, 0.8  # probabilities
+_HINT, _CLEAR_SITE = 0.03, 0.9  # probabilities
 _EXPONENT = 0.5  # of the emissions in both passes, since neighbours repeat each other's evidence
 _PATH_EXPONENT = 8  # of the probabilities that choose the states, which have counted the transitions once
 _LEAST_STRAND = 2.0  # expected residues, under which a chain is no barrel and is spared that pass
