@@ -33,6 +33,7 @@ from segmenter.training.cnn import Dataset, Datasets, augmentation, labelled_dat
 from segmenter.training.cnn.embeddings import embeddings_of
 
 NMR_WEIGHT = 2.0  # crystals leave mostly short ends unresolved; long disordered regions come from NMR
+SITE = (-2, 0, 1)  # the residues that a signal peptidase reads, which therefore do not mutate
 
 
 def structure_dataset(stage: str, prepared: Path, table: str, device: str) -> Dataset:
@@ -60,6 +61,8 @@ def membrane_dataset(chains: list[LabelledProtein], device: str) -> Dataset:
     dataset.chances = np.array([membranes.chance_of(chain) for chain in chains])
     dataset.frequencies = augmentation.substitutions(dataset.codes)
     dataset.frequencies[dataset.starts] = 0  # the first methionine says that a chain is whole
+    last_of_a_signal = dataset.soft_labels[:, -1].nonzero()
+    dataset.frequencies[last_of_a_signal + torch.tensor(SITE, device=device)] = 0
     return dataset
 
 

@@ -46,7 +46,7 @@ STAGES = {
         start="fast@2/window",
     ),
     "fast@4/membrane": Stage(
-        _membrane(4000, 1200, 3600, dropout=0.03, mutated=0.2, local=True),
+        _membrane(2500, 1200, 3600, decay=0.1, dropout=0.08, mutated=0.6, local=True),
         teacher="esm-35m@3/esm-membrane",
         start="fast@3/membrane",
     ),

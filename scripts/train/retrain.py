@@ -35,10 +35,11 @@ from segmenter.model.run import Run
 from segmenter.runtime import Choices
 from segmenter.training.checkpoints import Checkpoints
 from segmenter.training.fit import fit
-from segmenter.training.hmm import Sample, with_best_bonuses, with_calls
+from segmenter.training.hmm import Sample, with_calls
 from segmenter.training.sources import learned_encoders
 
 RELEASES = MANIFEST["models"]
+SIDE_WEIGHT, SIDE_REACH = 0.3, 15
 
 
 def trained_cnn(stage: str, options: argparse.Namespace) -> Path:
@@ -131,15 +132,13 @@ def shared_scales(parts: list[Fitted]) -> dict[str, Standardiser]:
 
 
 def with_new_decoder(fitted: Fitted, chains: list[LabelledProtein], runtime: Runtime) -> Fitted:
-    """Give a kept cascade of topology its calls, and also today's weights of the sides if it lacks them."""
+    """Give a kept cascade of topology its calls, and the same weights of the sides as every other."""
     cascade, posteriors = fitted.cascades["topology"], []
     for chain in chains:
         posteriors += Run(fitted, ["topology"], runtime, Choices(), [chain.protein]).posteriors("topology")
     labels = np.concatenate([cascade.plan.learned.observe(chain) for chain in chains])
     sample = Sample(cascade.plan, [chain.protein.sequence for chain in chains], labels, np.vstack(posteriors))
-    decoder = cascade.decoder
-    if not decoder.side_reach:
-        decoder = with_best_bonuses(decoder.durations, decoder.priors, sample)
+    decoder = replace(cascade.decoder, side_weight=SIDE_WEIGHT, side_reach=SIDE_REACH)
     cascade = replace(cascade, decoder=with_calls(decoder, sample))
     return replace(fitted, cascades=fitted.cascades | {"topology": cascade})
 
