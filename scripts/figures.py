@@ -17,7 +17,7 @@ def updated_figures(label: str) -> Iterator[dict]:
     """One model's entry, to be changed in place."""
     figures = json.loads(FIGURES.read_text())
     yield figures.setdefault(label, {})
-    ordered = {release: figures[release] for release in MANIFEST["models"] if release in figures}
+    ordered = {release: figures[release] for release in (*MANIFEST["models"], *figures) if release in figures}
     FIGURES.write_text(json.dumps(ordered, indent=1) + "\n")
 
 
