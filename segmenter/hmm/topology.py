@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from segmenter.hmm.decoder import RULED_OUT, Decoder, sparse_search
 from segmenter.hmm.durations import DurationModel
 from segmenter.hmm.sparse import backward, forward
-from segmenter.targets.signals import core_end, kind_of_signal
+from segmenter.targets.signals import core_end, kind_of_signal, tat_core_end
 from segmenter.targets.topology import CALLS, FEWEST_STRANDS, LONGEST_SIGNAL, WITH_CLEAVAGE
 
 Floats = NDArray[np.float64]
@@ -30,6 +30,8 @@ SIGNAL, HELIX, STRAND, INSIDE, CLEAVAGE = map(WITH_CLEAVAGE.classes.index, "SMBI
 SOLUBLE, HELICAL, BARREL = range(3)  # the forms of a mature chain
 _NEGLIGIBLE = 1e-4  # a type that is less probable needs no forward pass
 _FLOOR = 1e-6
+# The share of a plain protein's probability that Tat's consensus takes, and the residues in which it is cut.
+_TAT_SHARE, _TAT_TAIL = 0.7, 20
 # Where the true start of a partial gene is looked for, and what shows it.
 _LATEST_START, _INTO_A_HELIX, _HYDROPHOBIC_PART = 150, 6, (5, 35)  # in residues
 _HINT, _CLEAR_SITE = 0.03, 0.9  # probabilities
@@ -148,6 +150,16 @@ class TypeDecoder(Decoder):
         emissions[:, never] = RULED_OUT
         paths = self.paths(emissions)
         types = self.calibration.types(sums_of(paths))
+        may_be_tat = types.argmax() == 0 and organism != "eukaryote" and SIGNAL not in never
+        if may_be_tat and 0 < (core := tat_core_end(sequence)) < len(sequence) - 1:
+            # A Tat signal's core is so mild that the machines often see nothing. They only choose its end.
+            emissions[: core + _TAT_TAIL, SIGNAL] = emissions[: core + _TAT_TAIL, INSIDE]
+            emissions[:core, CLEAVAGE] = RULED_OUT
+            emissions[core : core + _TAT_TAIL, CLEAVAGE] = np.log(
+                posteriors[core : core + _TAT_TAIL, CLEAVAGE]
+            )
+            paths[SOLUBLE] = self.paths(emissions)[SOLUBLE]
+            types[SOLUBLE] += _TAT_SHARE * types[SOLUBLE, 0] * np.array([-1, 1])
         form, has_signal = divmod(int(types.argmax()), 2)
         labels, given_its_type = self._states(paths[form], form, has_signal)
         kind = None

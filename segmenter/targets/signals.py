@@ -16,6 +16,7 @@ _LIPOPROTEIN_SIGNAL = range(13, 41)  # its lengths
 _LONGEST_MISS = 4  # residues by which a predicted site may fall short of a lipobox
 _TWIN_ARGININES = re.compile("RR.[FLIVMAGT][LIVMFAG].{10}")
 _SHORTEST_TAT_SIGNAL = 24
+_TAT_CONSENSUS = re.compile(".{1,45}?([ST]RR.[FL]|RR.F)[LIVM].{0,4}?[^DEKR]{11}")
 
 
 def hydropathy(sequence: str, window: int) -> NDArray[np.float64]:
@@ -28,6 +29,12 @@ def core_end(sequence: str) -> int:
     """The position where the first hydrophobic core ends, or the length if there is none."""
     cores = np.flatnonzero(hydropathy(sequence, _CORE).round(6) >= _CORE_HYDROPATHY)
     return int(cores[0]) + _CORE if len(cores) else len(sequence)
+
+
+def tat_core_end(sequence: str) -> int:
+    """The earliest end of a signal with Tat's full consensus before an uncharged core, or 0 without one."""
+    found = _TAT_CONSENSUS.match(sequence)
+    return max(found.end(), _SHORTEST_TAT_SIGNAL) if found else 0
 
 
 def kind_of_signal(sequence: str, length: int, organism: str | None) -> tuple[str, int]:

@@ -149,6 +149,16 @@ def test_kinds_of_signal(sequence, predicted, organism, expected):
     assert kind_of_signal(sequence, predicted, organism) == expected
 
 
+@pytest.mark.parametrize(("organism", "kind", "length"), [(None, "Tat", 39), ("eukaryote", None, 0)])
+def test_the_consensus_of_tat_is_a_signal_that_the_machines_need_not_see(organism, kind, length):
+    decoder = replace(decoder_of(WITH_CLEAVAGE, np.random.default_rng(0)), sides=(3, 4), side_weight=0.0)
+    posteriors = posteriors_of("I" * len(TORA), 1e-9)
+    posteriors[38, 5] = 0.1
+    found = decoder.call(TORA, posteriors, organism)
+    assert (found.calls["signal_kind"], WITH_CLEAVAGE.decode(found.labels).find("C") + 1) == (kind, length)
+    assert found.calls["type_probability"] == pytest.approx(0.7 if kind else 1, abs=0.02)
+
+
 def test_a_core_is_eight_hydrophobic_residues():
     assert [core_end(each) for each in ("KKK" + "A" * 9, "KKK" + "A" * 6 + "KKK", "AAA")] == [10, 12, 3]
 
