@@ -196,6 +196,8 @@ class TypeDecoder(Decoder):
             return np.full(len(marginals), INSIDE), marginals
         scores = _PATH_EXPONENT * np.log(np.maximum(marginals, _FLOOR))
         scores[0, (np.arange(scores.shape[1]) == SIGNAL) != has_signal] = RULED_OUT
+        # The product would settle between two likely sites, and a site is of use only if it is exact.
+        scores[np.arange(len(scores)) != marginals[:, CLEAVAGE].argmax(), CLEAVAGE] = RULED_OUT
         return model.emits[sparse_search(model, scores, np.array([len(scores)]))], marginals
 
 

@@ -82,7 +82,7 @@ def test_the_calls_are_sums_over_every_path(seed, monkeypatch):
     shown = max(
         (chance * by_type[best][places(text)].prod() ** 8, text)
         for text, kind, _, chance in paths
-        if kind == best
+        if kind == best and (not best[0] or text.index("C") == by_type[best][:, 5].argmax())
     )[1]
 
     found = decoder.call("A" * length, posteriors)
