@@ -20,7 +20,7 @@ from segmenter.alphabet import AMINO_ACIDS
 from segmenter.evaluation.topology import TopologyScores
 from segmenter.io import read_labelled, read_proteins
 from segmenter.runtime import Choices
-from segmenter.targets.runs import runs_of
+from segmenter.targets.target import runs_of
 from segmenter.targets.topology import TOPOLOGY
 
 GFP = (

@@ -23,6 +23,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
 _PLACES = 3  # a value that is rounded before it is put in a range stays in that range when it is printed
+_DEGREES_OF_DISCOUNT = 10
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ def decide(cascade: Cascade, posteriors: Floats, layout: Layout, earlier: Mappin
     if plan.own.one_basin:
         basins = np.array([_among(plan.target, basin) for basin in plan.target.basins]).argmax(axis=0)
         allowed = basins == _summed(posteriors, basins).argmax(axis=1)[:, None]
-        values = {value.name: value.expected(posteriors * allowed) for value in plan.target.values}
+        weights = _towards_the_median(plan.target, posteriors) * allowed
+        values = {value.name: value.expected(weights) for value in plan.target.values}
     if ranges := next((each for each in plan.target.values if each.cuts and each.name in values), None):
         labels = np.digitize(values[ranges.name], ranges.cuts)
     else:
@@ -92,6 +94,13 @@ def _reported(plan: Plan, posteriors: Floats) -> tuple[Floats, dict[str, Floats]
         return posteriors, {}
     values = {value.name: value.expected(posteriors).round(_PLACES) for value in plan.learned.values}
     return _summed(posteriors, plan.target.parents_of(plan.learned)), values
+
+
+def _towards_the_median(target: Target, posteriors: Floats) -> Floats:
+    """The posteriors, each discounted by the error that its class's angles are expected to have."""
+    centres = np.array([value.means for value in target.values])
+    distances = np.abs((centres[:, :, None] - centres[:, None] + 180) % 360 - 180).sum(axis=0)
+    return posteriors * np.exp(-np.einsum("iq,qr->ir", posteriors, distances) / _DEGREES_OF_DISCOUNT)
 
 
 def _among(target: Target, letters: str) -> NDArray[np.bool_]:

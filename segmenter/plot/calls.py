@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from segmenter.plot.styles import percent
 from segmenter.plot.subject import Subject
-from segmenter.targets.runs import runs_of
+from segmenter.targets.target import runs_of
 
 _TYPES = {"GLOB": "soluble", "SP": "secreted", "TM": "membrane", "SP+TM": "membrane", "BETA": "barrel"}
 _MISSING_ENDS = {"N": "the N terminus", "C": "the C terminus", "both": "both ends"}

@@ -16,7 +16,7 @@ from segmenter.plot.subject import RESIDUE_NUMBER, TemplateLane
 from segmenter.plot.theme import FAINT_INK, GROUND, HATCH, INK, drawable, tint
 from segmenter.records import Output
 from segmenter.targets import State, Target
-from segmenter.targets.runs import runs_of
+from segmenter.targets.target import runs_of
 
 # Lengths in inches.
 WIDEST_RESIDUE = 0.16

@@ -32,7 +32,7 @@ from segmenter.plot.subject import (
 from segmenter.records import Output
 from segmenter.records.table import TARGETS_BEFORE_PLACES
 from segmenter.targets import Target
-from segmenter.targets.runs import runs_of
+from segmenter.targets.target import runs_of
 
 _SCRIPTS = ("data", "symbols", "drawing", "chain", "segments", "summary", "address", "loading")
 _PLACES = 4  # of a segment's probability and a template's identity, as in the tables

@@ -13,8 +13,7 @@ from segmenter.plot import styles
 from segmenter.plot.styles import UNKNOWN, Style
 from segmenter.records import LabelledProtein, Output, Prediction
 from segmenter.records.protein import Hit
-from segmenter.targets.runs import runs_of
-from segmenter.targets.target import UNLABELLED
+from segmenter.targets.target import UNLABELLED, runs_of
 
 Predictions = Prediction | Iterable[Prediction]
 Observations = Iterable[LabelledProtein] | Mapping[str, LabelledProtein]

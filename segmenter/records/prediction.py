@@ -13,7 +13,7 @@ from segmenter.records.output import Output, Segment
 from segmenter.records.protein import Protein, Templates
 from segmenter.records.table import data_frame
 from segmenter.targets import Target, known_targets, target_of_classes
-from segmenter.targets.runs import runs_of
+from segmenter.targets.target import runs_of
 from segmenter.targets.topology import CALLS
 
 if TYPE_CHECKING:

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.targets.runs import runs_of
-from segmenter.targets.target import UNLABELLED, Annotation, State, Target
+from segmenter.targets.target import UNLABELLED, Annotation, State, Target, runs_of
 
 _TERM = ("intrinsically_unstructured_polypeptide_region", "SO:0100003")
 _FLAGS = Annotation(

@@ -1,6 +1,7 @@
 """The description of a target: its classes, their looks, its grammar, and where its labels come from."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,6 +16,11 @@ UNLABELLED, UNKNOWN_LABEL = -1, "?"  # as an index, and as a letter
 
 Floats = NDArray[np.float64]
 Labels = Callable[[Any], NDArray[np.integer]]
+
+
+def runs_of(letters: str, states: str) -> list[tuple[int, int]]:
+    """The first and last position, counted from 1, of each unbroken run of any of `letters`."""
+    return [(run.start() + 1, run.end()) for run in re.finditer(f"[{re.escape(letters)}]+", states)]
 
 
 @dataclass(frozen=True)

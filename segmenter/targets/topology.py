@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.targets.grammar import Grammar, Rule
-from segmenter.targets.runs import runs_of
-from segmenter.targets.target import UNKNOWN_LABEL, Annotation, State, Target
+from segmenter.targets.target import UNKNOWN_LABEL, Annotation, State, Target, runs_of
 
 _SIGNAL, _HELIX, _STRAND = (11, 80), (9, 35), (5, 16)  # shortest and longest
 LONGEST_SIGNAL = _SIGNAL[1]

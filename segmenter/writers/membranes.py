@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import accumulate, combinations
 
 from segmenter.records import Prediction
-from segmenter.targets.runs import runs_of
+from segmenter.targets.target import runs_of
 from segmenter.writers.cells import one_word
 from segmenter.writers.contents import Contents
 

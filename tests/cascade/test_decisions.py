@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from segmenter import InputError, LabelledProtein, Protein, load_model
+from segmenter.cascade.decisions import decide
 from segmenter.cascade.recipe import parse_recipe
+from segmenter.cascade.windows import Layout
 from segmenter.targets import Value, get_target
 from tests.handmade import LEGAL_TOPOLOGY
 from tests.synthetic import random_sequence
@@ -65,6 +67,16 @@ def test_an_angle_is_averaged_on_the_circle():
     found = angle.expected(np.array([[0.75, 0.25, 0], [0.25, 0.75, 0], [0, 0, 1]]))
     turn = np.degrees(np.arctan(0.5 * np.tan(np.radians(10))))
     np.testing.assert_allclose(found, [180 - turn, turn - 180, 0])
+
+
+def test_angles_from_one_basin_lean_towards_the_median():
+    """Seven parts alpha (psi -42) to three of the bridge region (2): the mean is -29 and the median -42."""
+    cascade = load_model("fast")._fitted.cascades["angles"]
+    posteriors = np.full((2, 12), 1e-15)
+    posteriors[0, [0, 2]], posteriors[1, [0, 9]] = (0.7, 0.3), (0.45, 0.55)
+    found = decide(cascade, posteriors, Layout([2]), {}).values
+    assert -42 < found["psi"][0] < -41
+    np.testing.assert_allclose([found["phi"][1], found["psi"][1]], [59, 40])
 
 
 def test_angles_fall_in_the_nearest_region_across_the_seam():

@@ -7,7 +7,7 @@ import pytest
 
 from segmenter import Protein, load_model
 from segmenter.io import read_proteins
-from segmenter.targets.runs import runs_of
+from segmenter.targets.target import runs_of
 from tests.hmm.test_calls import INSULIN, LPP, TORA
 
 TESTS = Path(__file__).parents[1]
