@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -14,8 +15,8 @@ def inputs():
 
 @pytest.fixture(scope="session")
 def tiny_model_path():
-    """A real but tiny three-state, sequence-only model."""
-    return TESTS / "fixtures" / "model-v1.npz"
+    """A real but tiny three-state model of today's format, with a CNN."""
+    return TESTS / "fixtures" / "tiny.npz"
 
 
 @pytest.fixture(scope="session")
@@ -35,6 +36,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    os.environ.pop("SEGMENTER_EMBEDDING_CACHE", None)  # stored embeddings would stand in for the network
     if config.getoption("--quick"):
         config.option.markexpr = "not slow and not large"
 

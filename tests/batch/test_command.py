@@ -56,7 +56,7 @@ def test_the_summary_says_what_was_done_and_where_it_is(command, proteome, folde
     for computed in (1, 0):
         code, errors = command(proteome, "-f", "TSV")
         assert code == 0
-        assert "predicted 48 proteins (6,000 residues) with model-v1; skipped 1 record\n" in errors
+        assert "predicted 48 proteins (6,000 residues) with tiny; skipped 1 record\n" in errors
         assert (
             f"computed {computed} of 1 shard in this run; predictions are in {folder}/predictions.tsv"
             in errors

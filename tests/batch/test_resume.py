@@ -324,7 +324,7 @@ def test_a_newer_or_damaged_manifest_is_refused(batch, folder):
     for damaged in (
         text.replace('"strict": false', '"strict": []'),
         text.replace('"fas"', '"../x"'),
-        text.replace('"model-v1"', '"model-v0"'),
+        text.replace('"tiny"', '"tint"'),
         text.replace('"version": 4', '"version": 2'),
         text[:100],
     ):

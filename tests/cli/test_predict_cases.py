@@ -96,7 +96,7 @@ def test_each_record_is_as_in_its_solo_run(predict, inputs, tmp_path):
 def test_a_final_stop_is_counted_in_the_summary(predict):
     assert (
         predict("stop_end.fa").err
-        == "segmenter: predicted 1 protein (60 residues) with model-v1; 1 with a final stop dropped\n"
+        == "segmenter: predicted 1 protein (60 residues) with tiny; 1 with a final stop dropped\n"
     )
 
 

@@ -96,7 +96,7 @@ def with_member(source, target, name, header, zeros=0):
     [
         ("unused.npy", (40_000_000,), 320_000_000, "at most 256,000,000"),
         ("unused.npy", (25_000_000,), 200_000_000, None),
-        ("priors.npy", (2**70,), 0, "does not fit the recipe"),
+        ("targets/ss3/priors.npy", (2**70,), 0, "does not fit the recipe"),
         ("manifest.npy", (2**70,), 0, "does not fit the recipe"),
     ],
 )
@@ -122,15 +122,15 @@ def test_a_manifest_nested_deeply_is_refused(tmp_path):
     [
         (lambda file: file["manifest"].update(format_version=99), "newer .* upgrade segmenter"),
         (lambda file: file["manifest"].update(format="other"), "not a segmenter model"),
-        (lambda file: file["manifest"].update(classes=["C", "H", "E"]), "classes"),
+        (lambda file: file["manifest"]["targets"]["ss3"].update(classes=["C", "H", "E"]), "classes"),
         (lambda file: file["manifest"]["recipe"]["levels"][0]["windows"].update(residues=99), "from 1 to 41"),
         (lambda file: file["manifest"]["recipe"]["levels"][1]["windows"].update(level1=11), "projection is"),
-        (lambda file: file.pop("levels/level1/1/biases"), "biases is missing"),
-        (lambda file: file["levels/level2/0/landmarks"].fill(np.nan), "landmarks holds NaN"),
-        (lambda file: file["ensemble/beta"].fill(1), "beta does not map"),
-        (lambda file: file["hmm/hazards"].fill(1), "hazards does not follow"),
-        (lambda file: file["priors"].fill(1), "priors does not hold probabilities"),
-        (lambda file: file.update(priors=np.array([{}], dtype=object)), "damaged"),
+        (lambda file: file.pop("targets/ss3/levels/level1/1/biases"), "biases is missing"),
+        (lambda file: file["targets/ss3/levels/level2/0/landmarks"].fill(np.nan), "landmarks holds NaN"),
+        (lambda file: file["targets/ss3/ensemble/beta"].fill(1), "beta does not map"),
+        (lambda file: file["targets/ss3/hmm/hazards"].fill(1), "hazards does not follow"),
+        (lambda file: file["targets/ss3/priors"].fill(1), "priors does not hold probabilities"),
+        (lambda file: file.update({"targets/ss3/priors": np.array([{}], dtype=object)}), "damaged"),
     ],
 )
 def test_a_wrong_file_is_refused_with_the_cause(tiny_model_path, tmp_path, change, cause):
