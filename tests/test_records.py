@@ -9,7 +9,7 @@ from Bio import SeqIO
 
 import segmenter
 from segmenter.records import Hit, Output, Prediction, Protein, Segment, Templates
-from segmenter.records.prediction import missing_ends, summary_names
+from segmenter.records.prediction import missing_ends
 from segmenter.targets import get_target
 from tests.handmade import EIGHT, predicted
 from tests.io.predictions import FOUR, TOY, invent_outputs
@@ -93,7 +93,10 @@ def test_one_template_across_a_long_loop_joins_two_folded_regions(second, region
         "1ABC_A",
         0.5,
     )
-    assert list(summary) == summary_names(map(get_target, states), templated=True)
+    assert " ".join(summary) == (
+        "disordered_regions type signal_end membrane_segments template template_identity template_coverage "
+        "type_probability signal_kind signal_probability cleavage_probability folded_regions partial"
+    )
 
 
 @pytest.mark.parametrize(

@@ -21,15 +21,7 @@ from segmenter._util.version import __version__
 from segmenter.alphabet import STATE_NAMES, family_of
 from segmenter.plot import calls, styles
 from segmenter.plot.calls import Column
-from segmenter.plot.subject import (
-    ChainLayer,
-    Excerpt,
-    Observations,
-    Predictions,
-    Subject,
-    subjects,
-)
-from segmenter.records import Output
+from segmenter.plot.subject import ChainLayer, Excerpt, Observations, Predictions, Subject, subjects
 from segmenter.records.table import TARGETS_BEFORE_PLACES
 from segmenter.targets import Target
 from segmenter.targets.target import runs_of
@@ -223,21 +215,12 @@ def _output(layer: ChainLayer) -> dict[str, Any]:
         "states": output.states,
         "confidence": (output.confidence + ord("0")).tobytes().decode(),
         "percent": _packed(np.rint(100 * output.probabilities), "u1"),
-        "means": _packed(np.rint(10**_PLACES * _segment_means(output)), "<u2"),
+        "means": _packed(np.rint(10**_PLACES * output.segment_probabilities), "<u2"),
         "values": {name: _packed(values, "<f4") for name, values in output.values.items()},
         "observed": layer.observed,
         "readings": {name: _packed(values, "<f4") for name, values in layer.readings.items()},
         "isDrawn": layer.is_drawn,
     }
-
-
-def _segment_means(output: Output) -> NDArray[np.float64]:
-    """The mean probability of each segment's class, taken before the page's probabilities are rounded."""
-    firsts, lasts = output.runs
-    classes = [output.classes.index(output.states[first]) for first in firsts]
-    return np.add.reduceat(output.probabilities, firsts)[np.arange(len(firsts)), classes] / (
-        lasts - firsts + 1
-    )
 
 
 def _packed(numbers: NDArray[np.floating], dtype: str) -> str:

@@ -68,6 +68,13 @@ class Output:
         return [Segment(self.states[a], a + 1, b + 1) for a, b in zip(firsts, lasts, strict=True)]
 
     @cached_property
+    def segment_probabilities(self) -> Floats:
+        """For each of the `segments`, the mean probability of its own state."""
+        firsts, lasts = self.runs
+        is_own = _codes(self.states)[firsts, None] == _codes("".join(self.classes))
+        return np.add.reduceat(self.probabilities, firsts)[is_own] / (lasts - firsts + 1)
+
+    @cached_property
     def values(self) -> Mapping[str, Floats]:
         """The target's continuous values by name, such as burial's "rsa". Each has shape (L,)."""
         return self.read_out or {each.name: each.expected(self.probabilities) for each in self.target.values}

@@ -12,7 +12,7 @@ from segmenter.records.notebook import notebook_html
 from segmenter.records.output import Output, Segment
 from segmenter.records.protein import Protein, Templates
 from segmenter.records.table import data_frame
-from segmenter.targets import Target, known_targets, target_of_classes
+from segmenter.targets import target_of_classes
 from segmenter.targets.target import runs_of
 from segmenter.targets.topology import CALLS
 
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 SHORTEST_DISORDERED_REGION = 10
 _SHORTEST_FOLDED_REGION, _LONGEST_BRIDGED_LOOP = 30, 10
 _CONFIDENT = 0.7  # the mean probability of a helix or strand that counts as folded even if it is disordered
-_TEMPLATE_FACTS = ("template", "template_identity", "template_coverage")
-_FOLDING_TARGETS = frozenset(("ss3", "disorder", "topology"))
 
 
 class MissingOutputError(ModelError, KeyError):
@@ -64,13 +62,13 @@ class Prediction:
         self._hold(protein, [Output(target_of_classes(classes), states, probabilities)], "")
 
     @classmethod
-    def of(cls, protein: Protein, outputs: Sequence[Output], model: str = "") -> "Prediction":
+    def of(cls, protein: Protein, outputs: Iterable[Output], model: str = "") -> "Prediction":
         """The prediction of `protein` that `model` made, with these `outputs` in order."""
         prediction = cls.__new__(cls)
         prediction._hold(protein, outputs, model)
         return prediction
 
-    def _hold(self, protein: Protein, outputs: Sequence[Output], model: str) -> None:
+    def _hold(self, protein: Protein, outputs: Iterable[Output], model: str) -> None:
         self.protein, self.model = protein, model
         self.outputs: Mapping[str, Output] = Outputs({output.target.name: output for output in outputs})
 
@@ -129,25 +127,23 @@ class Prediction:
     @property
     def rsa(self) -> NDArray[np.float64]:
         """Relative solvent accessibility, from 0 to 1. Shape (L,)."""
-        return self._value("rsa")
+        return self._value("rsa", "burial")
 
     @property
     def phi(self) -> NDArray[np.float64]:
         """The backbone angle phi, in degrees from -180 to 180. Shape (L,)."""
-        return self._value("phi")
+        return self._value("phi", "angles")
 
     @property
     def psi(self) -> NDArray[np.float64]:
         """The backbone angle psi, in degrees from -180 to 180. Shape (L,)."""
-        return self._value("psi")
+        return self._value("psi", "angles")
 
-    def _value(self, name: str) -> NDArray[np.float64]:
+    def _value(self, name: str, usual_target: str) -> NDArray[np.float64]:
         for output in self.outputs.values():
             if any(value.name == name for value in output.target.values):
                 return output.values[name]
-        values = [(target.name, value) for target in known_targets().values() for value in target.values]
-        owner, title = next((owner, value.title) for owner, value in values if value.name == name)
-        raise ModelError(f'{title} comes with the target {owner}: predict with targets="all"')
+        raise ModelError(f'{name} comes with the target {usual_target}: predict with targets="all"')
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -162,21 +158,19 @@ class Prediction:
         min_length : int
             The fewest residues in one of the "disordered_regions".
         """
-        facts: dict[str, Any] = {"partial": missing_ends(self.protein)}
+        facts: dict[str, Any] = {}
         for output in self.outputs.values():
-            facts |= {**output.target.summarise(output.states), **output.calls}
-        regions = facts.get("disordered_regions", ())
-        facts["disordered_regions"] = [
-            (start, end) for start, end in regions if end - start + 1 >= min_length
-        ]
+            facts |= output.target.summarise(output.states)
+        if regions := facts.get("disordered_regions"):
+            facts["disordered_regions"] = _at_least(min_length, regions)
         if found := self.templates:
-            facts["template_coverage"] = found.coverage
-            if best := found.best:
-                facts |= {"template": best.name, "template_identity": best.identity}
-        if self.outputs.keys() >= _FOLDING_TARGETS:
+            name, identity = (best.name, best.identity) if (best := found.best) else (None, None)
+            facts |= {"template": name, "template_identity": identity, "template_coverage": found.coverage}
+        if topology := self.outputs.get("topology"):
+            facts |= {call: topology.calls.get(call) for call in CALLS}  # earlier models make none
+        if self.outputs.keys() >= {"ss3", "disorder", "topology"}:
             facts["folded_regions"] = _folded_regions(self.outputs, self.templates)
-        targets = [output.target for output in self.outputs.values()]
-        return {name: facts.get(name) for name in summary_names(targets, templated=found is not None)}
+        return facts | {"partial": missing_ends(self.protein)}
 
     def __len__(self) -> int:
         return len(self.states)
@@ -200,18 +194,6 @@ class Prediction:
 
     def _repr_html_(self) -> str:
         return notebook_html(self.protein, list(self.outputs.values()), self.model, self.summary)
-
-
-def summary_names(targets: Iterable[Target], *, templated: bool) -> list[str]:
-    """The keys of the summary of any prediction of these targets, in order."""
-    facts = {target.name: target.summarise("") for target in targets}
-    return [
-        *(name for names in facts.values() for name in names),
-        *_TEMPLATE_FACTS * templated,
-        *CALLS * ("topology" in facts),
-        *["folded_regions"] * (facts.keys() >= _FOLDING_TARGETS),
-        "partial",
-    ]
 
 
 def missing_ends(protein: Protein) -> str:
@@ -239,12 +221,9 @@ def _folded_regions(outputs: Mapping[str, Output], templates: Templates | None) 
     structure, topology = outputs["ss3"], outputs["topology"].states
     leading = templates.leading if templates else np.full(len(topology), -1)
     marks = list(outputs["disorder"].states)
-    for state, start, end in structure.segments:
+    for (state, start, end), chance in zip(structure.segments, structure.segment_probabilities, strict=True):
         span = slice(start - 1, end)
-        if state != structure.target.background and (
-            structure.probabilities[span, structure.classes.index(state)].mean() > _CONFIDENT
-            or leading[span].min() >= 0
-        ):
+        if state != structure.target.background and (chance > _CONFIDENT or leading[span].min() >= 0):
             marks[span] = "O" * (end - start + 1)
     crossings = runs_of("MB", topology)
     for start, end in [(1, topology.rfind("S") + 1), *crossings * (len(crossings) == 1)]:
@@ -253,5 +232,8 @@ def _folded_regions(outputs: Mapping[str, Output], templates: Templates | None) 
         across = leading[loop.start() - 1 : loop.end() + 1]
         if len(loop[0]) <= _LONGEST_BRIDGED_LOOP or across.min() == across.max() >= 0:
             marks[loop.start() : loop.end()] = "O" * len(loop[0])
-    regions = runs_of("O", "".join(marks))
-    return [(start, end) for start, end in regions if end - start + 1 >= _SHORTEST_FOLDED_REGION]
+    return _at_least(_SHORTEST_FOLDED_REGION, runs_of("O", "".join(marks)))
+
+
+def _at_least(length: int, regions: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    return [(start, end) for start, end in regions if end - start + 1 >= length]

@@ -47,10 +47,9 @@ def seqrecord(protein: Protein, outputs: Sequence[Output]) -> SeqRecord:
 
 def _features(output: Output, is_typed_by_state: bool) -> Iterator[SeqFeature]:
     target = output.target
-    for state, start, end in output.segments:
+    for (state, start, end), support in zip(output.segments, output.segment_probabilities, strict=True):
         if state == target.background:
             continue
-        support = output.probabilities[start - 1 : end, target.classes.index(state)].mean()
         qualifiers = {"state": [state], "probability": [f"{support:.3f}"]}
         kind = target.state(state).name
         if not is_typed_by_state:

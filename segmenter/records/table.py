@@ -1,12 +1,12 @@
 """The columns of a per-residue table, which the TSV, Parquet and DataFrames share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from segmenter.errors import MissingExtraError
+from segmenter.errors import MissingExtraError, OutputError
 from segmenter.records.output import Output
 from segmenter.records.protein import Protein
 from segmenter.targets import Target
@@ -30,12 +30,37 @@ def value_names(target: Target, *, is_first: bool) -> list[str]:
     return [*(f"{prefix}p_{state}" for state in target.classes), *(value.name for value in target.values)]
 
 
-def column_names(targets: Sequence[Target], *, aligned: bool, numbered: bool, templated: bool) -> list[str]:
-    first, *further = targets
-    blocks = [["state", "confidence", *value_names(first, is_first=True)]]
-    blocks += [[target.name, *value_names(target, is_first=False)] for target in further]
-    blocks.insert(TARGETS_BEFORE_PLACES, ["column"] * aligned + ["chain", "number"] * numbered)
-    return ["id", "position", "residue", *chain.from_iterable(blocks), *["template", "identity"] * templated]
+def by_name(columns: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A user's target may be called anything, and a reader would take one of two such columns at random."""
+    table = {}
+    for name, cells in columns:
+        if name in table:
+            raise OutputError(
+                f"the table would have two columns named {name!r}; put the target of that name first, "
+                "or choose a format such as jsonl"
+            )
+        table[name] = cells
+    return table
+
+
+def residue_columns(protein: Protein, outputs: Sequence[Output]) -> dict[str, Any]:
+    """The cells of each column, or the one value that all its rows have."""
+    blocks = []
+    for index, output in enumerate(outputs):
+        block: list[tuple[str, Any]] = [(output.target.name if index else "state", list(output.states))]
+        if index == 0:
+            block.append(("confidence", output.confidence.astype(np.int64)))
+        values = *output.probabilities.T, *output.values.values()
+        blocks.append([*block, *zip(value_names(output.target, is_first=index == 0), values, strict=True)])
+    places: list[tuple[str, Any]] = [("column", list(protein.columns))] if protein.columns else []
+    if protein.numbers:
+        places += [("chain", protein.chain), ("number", list(protein.numbers))]
+    blocks.insert(TARGETS_BEFORE_PLACES, places)
+    if found := protein.templates:
+        blocks.append([("template", [name or None for name in found.names]), ("identity", found.identities)])
+    positions = np.arange(1, len(outputs[0].states) + 1)
+    first = [("id", protein.id), ("position", positions), ("residue", list(protein.sequence))]
+    return by_name(chain(first, *blocks))
 
 
 def data_frame(protein: Protein, outputs: Sequence[Output]) -> "DataFrame":
@@ -43,21 +68,4 @@ def data_frame(protein: Protein, outputs: Sequence[Output]) -> "DataFrame":
         import pandas
     except ImportError as error:
         raise MissingExtraError("to_frame needs pandas; install it with `pip install pandas`") from error
-
-    blocks: list[list[Any]] = [
-        [list(output.states), *output.probabilities.T, *output.values.values()] for output in outputs
-    ]
-    blocks[0].insert(1, outputs[0].confidence.astype(np.int64))
-    places: list[Any] = [list(protein.columns)] if protein.columns else []
-    if protein.numbers:
-        places += [protein.chain, list(protein.numbers)]
-    blocks.insert(TARGETS_BEFORE_PLACES, places)
-    if found := protein.templates:
-        blocks.append([[name or None for name in found.names], found.identities])
-    positions = np.arange(1, len(outputs[0].states) + 1)
-    values = [protein.id, positions, list(protein.sequence), *chain.from_iterable(blocks)]
-    targets = [output.target for output in outputs]
-    names = column_names(
-        targets, aligned=bool(protein.columns), numbered=bool(protein.numbers), templated=bool(found)
-    )
-    return pandas.DataFrame(dict(zip(names, values, strict=True)))
+    return pandas.DataFrame(residue_columns(protein, outputs))

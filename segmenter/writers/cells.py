@@ -23,9 +23,8 @@ def table_row(cells: Sequence[str], separator: str = "\t") -> bytes:
     # Where the comma is the decimal sign, spreadsheets split a CSV at semicolons or tabs.
     may_split = separator == "," and any(";" in cell or "\t" in cell for cell in cells)
     quoting: Any = csv.QUOTE_ALL if may_split else csv.QUOTE_MINIMAL
-    csv.writer(line, delimiter=separator, quoting=quoting).writerow(
-        cells
-    )  # its own line end quotes \r and \n
+    # Only with its own line end does the writer quote both \r and \n.
+    csv.writer(line, delimiter=separator, quoting=quoting).writerow(cells)
     return line.getvalue()[:-2].encode() + b"\n"
 
 

@@ -21,8 +21,7 @@ def letters(text: str) -> Column:
 
 def spelled(states: str, classes: tuple[str, ...], spell: Callable[[str], str]) -> Column:
     """As `letters`, for a format in which `spell` must quote or escape some class letters."""
-    table = _spelling_table(classes, spell)
-    return letters(states) if table is None else table[letters(states)[:, 0]]
+    return _spelling_table(classes, spell).take(letters(states)[:, 0], axis=0)
 
 
 def texts(cells: Iterable[str]) -> Column:
@@ -87,25 +86,18 @@ def lines(start: bytes, *parts: Column | bytes) -> Iterator[bytes]:
 
 
 @cache
-def _spelling_table(classes: tuple[str, ...], spell: Callable[[str], str]) -> Column | None:
-    """A row for each ASCII code, or None if every class is spelled as itself."""
-    if all(spell(letter) == letter for letter in classes):
-        return None
-    return texts(spell(chr(code)) for code in range(128))
+def _spelling_table(classes: tuple[str, ...], spell: Callable[[str], str]) -> Column:
+    """A row for each ASCII code."""
+    return texts(spell(letter) if letter in classes else "" for letter in map(chr, range(128)))
 
 
 @cache
 def _position_table(bits: int, min_width: int) -> Column:
-    numbers = np.arange(1, 1 << bits)
-    width = max(min_width, len(str(1 << bits)))
-    table = np.empty((len(numbers), width), dtype=np.uint8)
-    for place in range(width):
-        padding = ord(" ") if place < min_width else 0
-        table[:, -1 - place] = np.where(numbers >= 10**place, numbers // 10**place % 10 + ord("0"), padding)
+    table = integers(np.arange(1, max(1 << bits, 10**min_width)))
+    table[:, -min_width:] = np.maximum(table[:, -min_width:], ord(" "))
     return table
 
 
 @cache
 def _decimal_table(places: int, separator: str) -> Column:
-    texts = [f"{separator}{step / 10**places:.{places}f}" for step in range(10**places + 1)]
-    return letters("".join(texts)).reshape(len(texts), -1)
+    return texts(f"{separator}{step / 10**places:.{places}f}" for step in range(10**places + 1))

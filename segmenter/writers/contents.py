@@ -1,20 +1,18 @@
 """What a file holds of each prediction: which targets, which further columns and which segments."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.errors import OutputError
-from segmenter.records import Output, Prediction, Protein
-from segmenter.records.prediction import SHORTEST_DISORDERED_REGION, summary_names
+from segmenter.records import Output, Prediction, Protein, Templates
+from segmenter.records.prediction import SHORTEST_DISORDERED_REGION
 from segmenter.records.table import is_secondary
 from segmenter.targets import Target
-from segmenter.writers import columns
 
 Indices = NDArray[np.intp]
 
@@ -42,37 +40,35 @@ class Contents:
     def listed_runs(self, output: Output) -> tuple[Indices, Indices, NDArray[np.float64]]:
         """The first and last index of each segment to list, and the mean probability of its own state."""
         firsts, lasts = output.runs
-        lengths = lasts - firsts + 1
-        is_own = columns.letters(output.states)[firsts] == columns.letters("".join(output.classes)).T
-        means = np.add.reduceat(output.probabilities, firsts)[is_own] / lengths
-        kept = lengths >= (self.min_length or 1)
+        kept = lasts - firsts + 1 >= (self.min_length or 1)
         if self.states:
-            kept &= is_own @ np.isin(output.classes, list(self._chosen.get(output.target.name, ())))
-        return firsts[kept], lasts[kept], means[kept]
+            chosen = self._chosen.get(output.target.name, ())
+            kept &= [output.states[first] in chosen for first in firsts.tolist()]
+        return firsts[kept], lasts[kept], output.segment_probabilities[kept]
 
     @cached_property
     def _chosen(self) -> dict[str, set[str]]:
         return choose_states(self.states, self.targets)
 
     @cached_property
-    def fact_columns(self) -> list[str]:
-        # The target with most to say leads, so these do not move with the order of the request.
+    def example(self) -> Prediction:
+        """One residue that has every column. A header is the names of its cells, so it must fit the rows."""
+        templates = Templates.none(1) if self.templated else None
+        columns, numbers = (1,) * self.aligned, ("1",) * self.numbered
+        protein = Protein("", "X", columns=columns, numbers=numbers, templates=templates)
+        # The target with most to say leads the summary, which then does not change with their order.
         targets = sorted(self.targets, key=lambda target: (-len(fact_names(target)), target.name))
-        return summary_names(targets, templated=self.templated)
+        outputs = [Output(each, each.classes[0], np.eye(1, len(each.classes))) for each in targets]
+        return Prediction.of(protein, outputs)
+
+    @cached_property
+    def _fact_columns(self) -> list[str]:
+        return list(self.example.summary)
 
     def facts(self, prediction: Prediction) -> dict[str, Any]:
         """The part of the prediction's summary that comes from these targets."""
         summary = prediction.summarise(self.min_length or SHORTEST_DISORDERED_REGION)
-        return {name: summary.get(name) for name in self.fact_columns}
-
-    def with_room_for(self, protein: Protein) -> Self:
-        return replace(
-            self,
-            aligned=self.aligned or bool(protein.columns),
-            numbered=self.numbered or bool(protein.numbers),
-            profiled=self.profiled or protein.profile is not None or protein.depth is not None,
-            templated=self.templated or protein.templates is not None,
-        )
+        return {name: summary.get(name) for name in self._fact_columns}
 
     def require_room(self, protein: Protein) -> None:
         """For formats whose columns are fixed by their header."""
@@ -93,14 +89,15 @@ def fact_names(target: Target) -> list[str]:
     return list(target.summarise(""))
 
 
-def require_distinct(names: Sequence[str]) -> None:
-    """A user's target may be called anything, and a reader would take one of two such columns at random."""
-    name, count = Counter(names).most_common(1)[0]
-    if count > 1:
-        raise OutputError(
-            f"the table would have two columns named {name!r}; put the target of that name first, "
-            "or choose a format such as jsonl"
-        )
+def room_for(proteins: Sequence[Protein]) -> dict[str, bool]:
+    """The fields of Contents that must be true to hold these proteins."""
+    needs = {
+        "aligned": any(protein.columns for protein in proteins),
+        "numbered": any(protein.numbers for protein in proteins),
+        "profiled": any(protein.profile is not None or protein.depth is not None for protein in proteins),
+        "templated": any(protein.templates for protein in proteins),
+    }
+    return {name: True for name, is_needed in needs.items() if is_needed}
 
 
 def choose_states(requests: Iterable[str], targets: Sequence[Target]) -> dict[str, set[str]]:

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from segmenter.errors import OutputError, SegmenterError
 from segmenter.records import Prediction
+from segmenter.writers.contents import room_for
 from segmenter.writers.files import Place, StagedFolder, is_folder, is_path, open_file, open_folder
 from segmenter.writers.formats import (
     DEFAULT_FORMAT,
@@ -91,13 +92,7 @@ def write_predictions(
     for remark in remarks:
         warnings.warn(remark, stacklevel=2)
     if isinstance(predictions, Collection):
-        proteins = [prediction.protein for prediction in predictions]
-        room = {
-            "aligned": any(protein.columns for protein in proteins),
-            "numbered": any(protein.numbers for protein in proteins),
-            "profiled": any(protein.depth is not None for protein in proteins),
-            "templated": any(protein.templates for protein in proteins),
-        }
+        room = room_for([prediction.protein for prediction in predictions])
         destinations = [each.with_options(StreamingFormat, **room) for each in destinations]
     write_all(predictions, destinations, OverwriteGuard())
 

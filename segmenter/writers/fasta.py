@@ -10,7 +10,7 @@ from segmenter.writers import columns
 from segmenter.writers.cells import header_line, one_word
 from segmenter.writers.contents import Contents
 
-EXTENSIONS = (".fasta", ".fa", ".faa", ".pep", ".aa", ".fsa", ".fna", ".mfa", ".mpfa", ".afa")
+EXTENSIONS = ".fa .faa .pep .aa .fsa .fna .mfa .mpfa .afa"
 
 
 def fas(prediction: Prediction, contents: Contents) -> Iterator[bytes]:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
@@ -15,7 +15,7 @@ from segmenter.errors import OutputError
 from segmenter.records import Prediction
 from segmenter.targets import Target, get_target
 from segmenter.writers import fasta, gff3, jalview, jsonl, membranes, psipred, summary, tables, viewers
-from segmenter.writers.contents import Contents, choose_states, fact_names
+from segmenter.writers.contents import Contents, choose_states, fact_names, room_for
 
 Targets = tuple[Target, ...]
 Append = Callable[[Prediction], None]
@@ -33,7 +33,7 @@ _NAMES_SEGMENTER = _holding(b"segmenter")
 @dataclass(frozen=True)
 class Format:
     name: str
-    extensions: tuple[str, ...]  # the first is the one written
+    other_extensions: str = ""  # that also choose it, separated by blanks
     one_record: bool = False
     binary: bool = False
     one_target: bool = False
@@ -44,7 +44,11 @@ class Format:
 
     @property
     def extension(self) -> str:
-        return self.extensions[0]
+        return f".{self.name}"
+
+    @property
+    def extensions(self) -> list[str]:
+        return [self.extension, *self.other_extensions.split()]
 
     def with_options(self, **options: Any) -> Self:
         """A copy with keywords for whatever does the writing: a function of `segmenter.plot`, or Contents."""
@@ -87,12 +91,19 @@ def _names(targets: Sequence[Target]) -> str:
     return ", ".join(target.name for target in targets)
 
 
+@dataclass(frozen=True, kw_only=True)
 class StreamingFormat(Format):
-    """Written a protein at a time. So a file can also be made in parts, by several processes, and joined."""
+    """Its `header`, and then the pieces that `render` gives for each prediction.
+
+    So a file can also be made in parts, by several processes, and joined.
+    """
+
+    header: bytes | Callable[[Contents], bytes] = b""
+    render: Callable[[Prediction, Contents], Iterable[bytes]] = lambda *_: ()
 
     @contextmanager
     def appending(self, first: Prediction, targets: Targets, stream: BinaryIO) -> Iterator[Append]:
-        contents = Contents(targets, **self.options).with_room_for(first.protein)
+        contents = Contents(targets, **{**self.options, **room_for([first.protein])})
         self.write_header(contents, stream)
         with self.appending_part(contents, stream) as append:
             yield append
@@ -103,36 +114,18 @@ class StreamingFormat(Format):
                 append(prediction)
 
     def write_header(self, contents: Contents, stream: BinaryIO) -> None:
-        """Write what a whole file has before its one part."""
+        stream.write(self.header(contents) if callable(self.header) else self.header)
 
     def appending_part(self, contents: Contents, stream: BinaryIO) -> AbstractContextManager[Append]:
-        raise NotImplementedError
+        return nullcontext(lambda prediction: stream.writelines(self.render(prediction, contents)))
 
     def join_parts(self, parts: Iterable[Iterable[bytes]], contents: Contents, stream: BinaryIO) -> None:
         """Write one file from parts, each given as the chunks of what `write_part` wrote."""
-        raise NotImplementedError
-
-
-@dataclass(frozen=True, kw_only=True)
-class TextFormat(StreamingFormat):
-    """A file is its `header`, and then the pieces that `render` gives for each prediction."""
-
-    render: Callable[[Prediction, Contents], Iterable[bytes]]
-    header: bytes | Callable[[Contents], bytes] = b""
-
-    def write_header(self, contents: Contents, stream: BinaryIO) -> None:
-        stream.write(self.header(contents) if callable(self.header) else self.header)
-
-    @contextmanager
-    def appending_part(self, contents: Contents, stream: BinaryIO) -> Iterator[Append]:
-        yield lambda prediction: stream.writelines(self.render(prediction, contents))
-
-    def join_parts(self, parts: Iterable[Iterable[bytes]], contents: Contents, stream: BinaryIO) -> None:
         self.write_header(contents, stream)
         stream.writelines(chain.from_iterable(parts))
 
 
-class SegmentFormat(TextFormat):
+class SegmentFormat(StreamingFormat):
     """A list of segments, which the options `states` and `min_length` shorten."""
 
     def _usual(self, available: Targets) -> Sequence[Target]:
@@ -144,14 +137,14 @@ class SegmentFormat(TextFormat):
         return tuple(targets)
 
 
-class SummaryFormat(TextFormat):
+class SummaryFormat(StreamingFormat):
     """A row for each protein."""
 
     def _usual(self, available: Targets) -> Sequence[Target]:
         return [available[0], *filter(fact_names, available[1:])]
 
 
-class ThreeLineFormat(TextFormat):
+class ThreeLineFormat(StreamingFormat):
     """It was made for topology, and holds any other target that is predicted alone."""
 
     def _usual(self, available: Targets) -> Sequence[Target]:
@@ -168,7 +161,7 @@ class ThreeLineFormat(TextFormat):
 
 
 class ParquetFormat(StreamingFormat):
-    """Its module is imported late, so that text does not pay for pyarrow's Parquet."""
+    """Each part is a whole file. The module is imported late, so that text does not pay for pyarrow."""
 
     def appending_part(self, contents: Contents, stream: BinaryIO) -> AbstractContextManager[Append]:
         from segmenter.writers.parquet import appending_parquet
@@ -202,7 +195,11 @@ class PictureFormat(Format):
         return (report_targets if self.name == "html" else figure_targets)(available)
 
     def write(self, predictions: Iterable[Prediction], targets: Targets, stream: BinaryIO) -> None:
-        shown = (_narrowed(prediction, targets) for prediction in predictions)
+        # A picture draws every output, so it must not see those that only other files asked for.
+        shown = (
+            Prediction.of(each.protein, [each.outputs[target.name] for target in targets], each.model)
+            for each in predictions
+        )
         if self.name == "html":
             from segmenter.plot.report import write_report
 
@@ -213,18 +210,10 @@ class PictureFormat(Format):
             write_figure(shown, stream, self.name, **self.options)
 
 
-def _narrowed(prediction: Prediction, targets: Targets) -> Prediction:
-    """A picture draws every output, so it must not see those that only other files asked for."""
-    if [target.name for target in targets] == list(prediction.outputs):
-        return prediction
-    outputs = [prediction.outputs[target.name] for target in targets]
-    return Prediction.of(prediction.protein, outputs, prediction.model)
-
-
-def _residue_table(name: str, extensions: tuple[str, ...], separator: str) -> TextFormat:
-    return TextFormat(
+def _residue_table(name: str, other_extensions: str, separator: str) -> StreamingFormat:
+    return StreamingFormat(
         name,
-        extensions,
+        other_extensions,
         header=partial(tables.residues_header, separator=separator),
         render=partial(tables.residues, separator=separator),
         replaces=_holding(rb"\Aid.position.residue.state.confidence.p_"),
@@ -233,53 +222,39 @@ def _residue_table(name: str, extensions: tuple[str, ...], separator: str) -> Te
 
 # Only predictions have the extensions of these, so whatever is there is an earlier result.
 _ANY = _holding(b"")
-_three_states = partial(TextFormat, one_record=True, needs="ss3")
-_topology = partial(TextFormat, needs="topology", replaces=_ANY)
+_three_states = partial(StreamingFormat, one_record=True, needs="ss3")
+_topology = partial(StreamingFormat, needs="topology", replaces=_ANY)
 
 FORMATS: dict[str, Format] = {
     entry.name: entry
     for entry in (
-        TextFormat("fas", (".fas",), render=fasta.fas, replaces=fasta.has_lines_of_states),
-        TextFormat("fasta", fasta.EXTENSIONS, render=fasta.fasta, replaces=fasta.has_states_in_header),
-        _topology("mature", (".mature",), render=fasta.mature),
-        _residue_table("tsv", (".tsv", ".tab"), "\t"),
-        _residue_table("csv", (".csv",), ","),
-        SummaryFormat(
-            "summary", (".summary",), header=summary.summary_header, render=summary.summary_row, replaces=_ANY
+        StreamingFormat("fas", render=fasta.fas, replaces=fasta.has_lines_of_states),
+        StreamingFormat("fasta", fasta.EXTENSIONS, render=fasta.fasta, replaces=fasta.has_states_in_header),
+        _topology("mature", render=fasta.mature),
+        _residue_table("tsv", ".tab", "\t"),
+        _residue_table("csv", "", ","),
+        SummaryFormat("summary", header=summary.summary_header, render=summary.summary_row, replaces=_ANY),
+        SegmentFormat("segments", header=tables.segments_header, render=tables.segments, replaces=_ANY),
+        StreamingFormat("jsonl", ".ndjson .json", render=jsonl.jsonl, replaces=_holding(jsonl.MARK)),
+        ParquetFormat("parquet", ".pq", binary=True, replaces=_holding(rb"(?s)states.+confidence.+p_")),
+        SegmentFormat("gff3", ".gff", header=gff3.HEADER, render=gff3.gff3, replaces=_holding(gff3.MARK)),
+        StreamingFormat(
+            "jalview", ".jva", header=jalview.HEADER, render=jalview.jalview, replaces=_holding(jalview.MARK)
         ),
-        SegmentFormat(
-            "segments", (".segments",), header=tables.segments_header, render=tables.segments, replaces=_ANY
-        ),
-        TextFormat(
-            "jsonl", (".jsonl", ".ndjson", ".json"), render=jsonl.jsonl, replaces=_holding(jsonl.MARK)
-        ),
-        ParquetFormat(
-            "parquet", (".parquet", ".pq"), binary=True, replaces=_holding(rb"(?s)states.+confidence.+p_")
-        ),
-        SegmentFormat(
-            "gff3", (".gff3", ".gff"), header=gff3.HEADER, render=gff3.gff3, replaces=_holding(gff3.MARK)
-        ),
-        TextFormat(
-            "jalview",
-            (".jalview", ".jva"),
-            header=jalview.HEADER,
-            render=jalview.jalview,
-            replaces=_holding(jalview.MARK),
-        ),
-        TextFormat("caid", (".caid",), needs="disorder", render=tables.caid, replaces=_ANY),
-        _topology("tmhmm", (".tmhmm",), render=membranes.tmhmm),
-        _topology("phobius", (".phobius",), header=membranes.PHOBIUS_HEADER, render=membranes.phobius),
-        _topology("signalp", (".signalp",), header=membranes.SIGNALP_HEADER, render=membranes.signalp),
-        ThreeLineFormat("3line", (".3line",), render=fasta.three_lines, replaces=fasta.has_type_or_is_same),
-        _three_states("ss2", (".ss2",), header=psipred.SS2_HEADER, render=psipred.ss2),
-        _three_states("horiz", (".horiz",), header=psipred.HORIZ_HEADER, render=psipred.horiz),
-        _three_states("a3m", (".a3m",), render=psipred.a3m, replaces=psipred.loses_no_row),
-        ScriptFormat("pml", (".pml",), lines=viewers.pml),
-        ScriptFormat("cxc", (".cxc",), lines=viewers.cxc),
-        PictureFormat("html", (".html", ".htm")),
-        PictureFormat("svg", (".svg",)),
-        PictureFormat("png", (".png",), binary=True),
-        PictureFormat("pdf", (".pdf",), binary=True),
+        StreamingFormat("caid", needs="disorder", render=tables.caid, replaces=_ANY),
+        _topology("tmhmm", render=membranes.tmhmm),
+        _topology("phobius", header=membranes.PHOBIUS_HEADER, render=membranes.phobius),
+        _topology("signalp", header=membranes.SIGNALP_HEADER, render=membranes.signalp),
+        ThreeLineFormat("3line", render=fasta.three_lines, replaces=fasta.has_type_or_is_same),
+        _three_states("ss2", header=psipred.SS2_HEADER, render=psipred.ss2),
+        _three_states("horiz", header=psipred.HORIZ_HEADER, render=psipred.horiz),
+        _three_states("a3m", render=psipred.a3m, replaces=psipred.loses_no_row),
+        ScriptFormat("pml", lines=viewers.pml),
+        ScriptFormat("cxc", lines=viewers.cxc),
+        PictureFormat("html", ".htm"),
+        PictureFormat("svg"),
+        PictureFormat("png", binary=True),
+        PictureFormat("pdf", binary=True),
     )
 }
 DEFAULT_FORMAT = FORMATS["fas"]

@@ -11,39 +11,14 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from segmenter.records import Hit, Prediction, Protein, Templates
-from segmenter.records.table import value_names
+from segmenter.records.table import by_name, value_names
 from segmenter.targets.topology import CALLS
-from segmenter.writers.contents import Contents, require_distinct
+from segmenter.writers.contents import Contents
 
 _GROUP_CHARACTERS = 500_000
 _GROUP_PROTEINS = 10_000
 _JOINED_GROUP_BYTES = 8_000_000
-
-
-def schema(contents: Contents) -> pa.Schema:
-    fields = [(name, pa.string()) for name in ("id", "description", "sequence")]
-    for index, target in enumerate(contents.targets):
-        fields.append((target.name if index else "states", pa.string()))
-        if index == 0:
-            fields.append(("confidence", pa.list_(pa.uint8())))
-        fields += [(name, pa.list_(pa.float32())) for name in value_names(target, is_first=index == 0)]
-    if contents.aligned:
-        fields.append(("column", pa.list_(pa.int32())))
-    if contents.numbered:
-        fields += [("chain", pa.string()), ("number", pa.list_(pa.string()))]
-    if contents.profiled:
-        fields.append(("depth", pa.int64()))
-    fields.append(("model", pa.string()))
-    if contents.templated:
-        fields += [("template", pa.list_(pa.string())), ("identity", pa.list_(pa.float32()))]
-    fields += [(name, pa.string() if name == "signal_kind" else pa.float32()) for name in _calls(contents)]
-    require_distinct([name for name, _ in fields])
-    return pa.schema(fields)
-
-
-def _calls(contents: Contents) -> tuple[str, ...]:
-    """What topology says of a whole protein that its states do not show."""
-    return CALLS if any(target.name == "topology" for target in contents.targets) else ()
+_REPETITIVE_COLUMNS = ["confidence", "model", "template.list.element"]
 
 
 @contextmanager
@@ -52,27 +27,23 @@ def appending_parquet(contents: Contents, stream: BinaryIO) -> Iterator[Callable
     group: list[Prediction] = []
     characters = 0
 
-    def write_group() -> None:
-        nonlocal characters
-        writer.write_batch(pa.record_batch(_arrays(group, contents), schema=writer.schema))
-        group.clear()
-        characters = 0
-
     def append(prediction: Prediction) -> None:
         nonlocal characters
         protein = prediction.protein
         if protein.depth:  # a row group would keep thousands of alignments alive
             protein = replace(protein, alignment=(), alignment_as_read=None)
-            prediction = Prediction.of(protein, list(prediction.outputs.values()), prediction.model)
+            prediction = Prediction.of(protein, prediction.outputs.values(), prediction.model)
         group.append(prediction)
         characters += len(prediction) + len(protein.id) + len(protein.description)
         if characters >= _GROUP_CHARACTERS or len(group) >= _GROUP_PROTEINS:
-            write_group()
+            writer.write_batch(_row_group(group, contents))
+            group.clear()
+            characters = 0
 
     with _writer(contents, stream) as writer:
         yield append
         if group:
-            write_group()
+            writer.write_batch(_row_group(group, contents))
 
 
 def join_parquet(parts: Iterable[Iterable[bytes]], contents: Contents, stream: BinaryIO) -> None:
@@ -90,48 +61,51 @@ def join_parquet(parts: Iterable[Iterable[bytes]], contents: Contents, stream: B
 
 
 def _writer(contents: Contents, stream: BinaryIO) -> pq.ParquetWriter:
-    return pq.ParquetWriter(
-        stream,
-        schema(contents),
-        compression="zstd",
-        use_dictionary=["confidence", "model", "template.list.element"],
-    )
+    schema = _row_group([contents.example], contents).schema
+    return pq.ParquetWriter(stream, schema, compression="zstd", use_dictionary=_REPETITIVE_COLUMNS)
 
 
-def _arrays(predictions: Sequence[Prediction], contents: Contents) -> list[Any]:
-    """The columns of `schema`, in its order."""
+def _row_group(predictions: Sequence[Prediction], contents: Contents) -> pa.RecordBatch:
     offsets = np.cumsum([0, *map(len, predictions)], dtype=np.int32)
+    columns: list[tuple[str, pa.Array]] = []
 
-    def lists(values: NDArray | pa.Array) -> pa.ListArray:
-        return pa.ListArray.from_arrays(offsets, values)
+    def by_protein(name: str, cells: list[Any], kind: pa.DataType) -> None:
+        columns.append((name, pa.array(cells, kind)))
+
+    def by_residue(name: str, cells: NDArray | pa.Array) -> None:
+        columns.append((name, pa.ListArray.from_arrays(offsets, cells)))
 
     proteins = [prediction.protein for prediction in predictions]
     for protein in proteins:
         contents.require_room(protein)
-    arrays = [[getattr(protein, name) for protein in proteins] for name in ("id", "description", "sequence")]
+    for name in ("id", "description", "sequence"):
+        by_protein(name, [getattr(protein, name) for protein in proteins], pa.string())
     for index, target in enumerate(contents.targets):
         outputs = [prediction.outputs[target.name] for prediction in predictions]
-        arrays.append([output.states for output in outputs])
+        by_protein(target.name if index else "states", [output.states for output in outputs], pa.string())
         if index == 0:
-            arrays.append(lists(np.concatenate([output.confidence for output in outputs])))
+            by_residue("confidence", np.concatenate([output.confidence for output in outputs]))
         probabilities = np.concatenate([output.probabilities for output in outputs], dtype=np.float32)
-        arrays += map(lists, np.ascontiguousarray(probabilities.T))
-        for value in target.values:
-            readings = [output.values[value.name] for output in outputs]
-            arrays.append(lists(np.concatenate(readings, dtype=np.float32)))
+        values = [np.concatenate([each.values[value.name] for each in outputs]) for value in target.values]
+        names = value_names(target, is_first=index == 0)
+        for name, cells in zip(names, [*probabilities.T, *values], strict=True):
+            by_residue(name, cells.astype(np.float32))
     if contents.aligned:
-        arrays.append([protein.columns or None for protein in proteins])
+        by_protein("column", [protein.columns or None for protein in proteins], pa.list_(pa.int32()))
     if contents.numbered:
-        arrays.append([protein.chain if protein.numbers else None for protein in proteins])
-        arrays.append([protein.numbers or None for protein in proteins])
+        by_protein("chain", [protein.chain if protein.numbers else None for protein in proteins], pa.string())
+        by_protein("number", [protein.numbers or None for protein in proteins], pa.list_(pa.string()))
     if contents.profiled:
-        arrays.append([protein.depth for protein in proteins])
-    arrays.append([prediction.model or None for prediction in predictions])
+        by_protein("depth", [protein.depth for protein in proteins], pa.int64())
+    by_protein("model", [prediction.model or None for prediction in predictions], pa.string())
     if contents.templated:
-        arrays += map(lists, _templates_by_residue(proteins))
-    for name in _calls(contents):
-        arrays.append([prediction.outputs["topology"].calls.get(name) for prediction in predictions])
-    return arrays
+        templates, identities = _templates_by_residue(proteins)
+        by_residue("template", templates)
+        by_residue("identity", identities)
+    for name in CALLS if "topology" in contents.example.outputs else ():
+        calls = [prediction.outputs["topology"].calls.get(name) for prediction in predictions]
+        by_protein(name, calls, pa.string() if name == "signal_kind" else pa.float32())
+    return pa.RecordBatch.from_pydict(by_name(columns))
 
 
 def _templates_by_residue(proteins: Sequence[Protein]) -> list[pa.Array]:

@@ -1,6 +1,7 @@
 """The table with one row for each protein."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,50 +9,43 @@ from numpy.typing import NDArray
 
 from segmenter.alphabet import family_of
 from segmenter.records import Output, Prediction
-from segmenter.records.table import TARGETS_BEFORE_PLACES, is_secondary
-from segmenter.targets import Target, Value
+from segmenter.records.table import TARGETS_BEFORE_PLACES, by_name, is_secondary
+from segmenter.targets import Value
 from segmenter.writers.cells import PLACES, as_text, header_row, one_line, table_row
-from segmenter.writers.contents import Contents, require_distinct
+from segmenter.writers.contents import Contents
 
 _FAMILIES = {"H": "helix", "E": "strand", "C": "coil"}
 
 
 def summary_header(contents: Contents) -> bytes:
-    blocks = [_statistic_names(target, is_first=not index) for index, target in enumerate(contents.targets)]
-    blocks.insert(TARGETS_BEFORE_PLACES, ["depth"] * contents.profiled)
-    names = ["id", "length", *(name for block in blocks for name in block), "description"]
-    names += contents.fact_columns
-    require_distinct(names)
-    return header_row(names)
+    return header_row(_cells(contents.example, contents))
 
 
 def summary_row(prediction: Prediction, contents: Contents) -> Iterator[bytes]:
-    protein = prediction.protein
-    blocks = [
-        _statistics(each, is_first=not index) for index, each in enumerate(contents.outputs(prediction))
-    ]
-    blocks.insert(TARGETS_BEFORE_PLACES, [_fact_cell(protein.depth)] * contents.profiled)
-    cells = [as_text(protein.id), str(len(prediction)), *(cell for block in blocks for cell in block)]
-    yield table_row([*cells, *map(_fact_cell, [protein.description, *contents.facts(prediction).values()])])
+    yield table_row(list(_cells(prediction, contents).values()))
 
 
-def _statistic_names(target: Target, *, is_first: bool) -> list[str]:
+def _cells(prediction: Prediction, contents: Contents) -> dict[str, str]:
+    outputs = contents.outputs(prediction)
+    blocks = [_statistics(output, is_first=output is outputs[0]) for output in outputs]
+    if contents.profiled:
+        blocks.insert(TARGETS_BEFORE_PLACES, [("depth", _fact_cell(prediction.protein.depth))])
+    facts = [("description", prediction.description), *contents.facts(prediction).items()]
+    blocks.append([(name, _fact_cell(fact)) for name, fact in facts])
+    return by_name(chain([("id", as_text(prediction.id)), ("length", str(len(prediction)))], *blocks))
+
+
+def _statistics(output: Output, *, is_first: bool) -> list[tuple[str, str]]:
+    target, states = output.target, output.states
     if is_first and is_secondary(target):
-        shares = list(_FAMILIES.values())
+        states, names = family_of(states), _FAMILIES
     else:
-        shares = [f"{target.name}_{letter}" for letter in target.classes]
+        names = {letter: f"{target.name}_{letter}" for letter in target.classes}
     confidence = "mean_confidence" if is_first else f"{target.name}_mean_confidence"
-    return [*shares, confidence, *(f"mean_{value.name}" for value in target.values)]
-
-
-def _statistics(output: Output, *, is_first: bool) -> list[str]:
-    states, letters = output.states, output.classes
-    if is_first and is_secondary(output.target):
-        states, letters = family_of(states), tuple(_FAMILIES)
     return [
-        *(f"{states.count(letter) / len(states):.4f}" for letter in letters),
-        f"{int(output.confidence.sum()) / len(states):.2f}",
-        *(f"{_mean(value, output.values[value.name]):.4f}" for value in output.target.values),
+        *((name, f"{states.count(letter) / len(states):.4f}") for letter, name in names.items()),
+        (confidence, f"{int(output.confidence.sum()) / len(states):.2f}"),
+        *((f"mean_{each.name}", f"{_mean(each, output.values[each.name]):.4f}") for each in target.values),
     ]
 
 

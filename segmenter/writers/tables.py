@@ -7,21 +7,18 @@ from itertools import chain
 import numpy as np
 
 from segmenter.records import Output, Prediction, Protein, Templates
-from segmenter.records.table import TARGETS_BEFORE_PLACES, column_names
+from segmenter.records.table import TARGETS_BEFORE_PLACES, residue_columns
 from segmenter.writers import columns
 from segmenter.writers.cells import PLACES, header_row, number_cell, one_word, quoted, table_cell
 from segmenter.writers.columns import Column
-from segmenter.writers.contents import Contents, Indices, require_distinct
+from segmenter.writers.contents import Contents, Indices
 
 _QUOTING = {separator: partial(quoted, separator=separator) for separator in "\t,"}
 
 
 def residues_header(contents: Contents, separator: str) -> bytes:
-    names = column_names(
-        contents.targets, aligned=contents.aligned, numbered=contents.numbered, templated=contents.templated
-    )
-    require_distinct(names)
-    return header_row(names, separator)
+    example = contents.example
+    return header_row(residue_columns(example.protein, contents.outputs(example)), separator)
 
 
 def residues(prediction: Prediction, contents: Contents, separator: str) -> Iterator[bytes]:

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 
 from segmenter.errors import OutputError
 from segmenter.records import Prediction
@@ -71,14 +70,8 @@ segmenter_colour(segmenter_sequence, segmenter_residues)
 python end
 """
 
-
-@dataclass(frozen=True)
-class _Chain:
-    id: str
-    model: str
-    sequence: str
-    name: str | None  # None for a plain sequence, whose numbers are its positions
-    numbers: dict[str, list[str]]  # by state
+# Its name as the viewer spells it (None for a plain sequence), and each line's colour and residue numbers.
+_Chain = tuple[Prediction, str | None, list[tuple[str, list[str]]]]
 
 
 def pml(predictions: Iterable[Prediction], target: Target) -> Iterator[str]:
@@ -86,31 +79,29 @@ def pml(predictions: Iterable[Prediction], target: Target) -> Iterator[str]:
     yield "python\nfrom pymol import cmd\n\n"
     yield from _key(target)
     chains = list(_chains(predictions, target, lambda name: name))
-    if is_plain := chains[0].name is None:
-        yield f"\nsegmenter_sequence = {chains[0].sequence!a}\n"
+    first, name, _ = chains[0]
+    if is_plain := name is None:
+        yield f"\nsegmenter_sequence = {first.sequence!a}\n"
     yield "\n# Chain (None for a plain sequence), colour, and residue numbers.\nsegmenter_residues = [\n"
-    for chain in chains:
-        yield f"    {_title(chain)}"
-        for letter, numbers in chain.numbers.items():
-            colour = f"0x{target.state(letter).colour[1:]}"
-            for some in _in_lines(numbers):
-                yield f"    ({chain.name!a}, {colour!a}, {' '.join(some)!a}),\n"
+    for prediction, name, lines in chains:
+        yield f"    {_title(prediction)}"
+        for colour, numbers in lines:
+            yield f"    ({name!a}, '0x{colour[1:]}', {' '.join(numbers)!a}),\n"
     yield _PYMOL_BY_SEQUENCE if is_plain else _PYMOL_BY_NUMBER
 
 
 def cxc(predictions: Iterable[Prediction], target: Target) -> Iterator[str]:
     yield from _key(target)
-    for chain in _chains(predictions, target, _chimerax_chain):
-        if chain.name is None:
+    for prediction, name, lines in _chains(predictions, target, _chimerax_chain):
+        if name is None:
             raise OutputError(
-                f"{chain.id}: ChimeraX's commands need a chain and residue numbers, which a sequence lacks; "
-                "give the structure's PDB or mmCIF file as the input"
+                f"{prediction.id}: ChimeraX's commands need a chain and residue numbers, which a sequence "
+                "lacks; give the structure's PDB or mmCIF file as the input"
             )
-        yield _title(chain)
-        for letter, numbers in chain.numbers.items():
+        yield _title(prediction)
+        for colour, numbers in lines:
             # No ranges: one would also take in any inserted residue between its ends.
-            for some in _in_lines(numbers):
-                yield f"color {chain.name}:{','.join(some)} & protein {target.state(letter).colour}\n"
+            yield f"color {name}:{','.join(numbers)} & protein {colour}\n"
 
 
 def _chimerax_chain(name: str) -> str:
@@ -146,7 +137,12 @@ def _chains(
                     f"two residues in different states are both {number} of chain {protein.chain!r}"
                 )
             by_state[state].append(number)
-        yield _Chain(protein.id, prediction.model, protein.sequence, name, by_state)
+        lines = [
+            (target.state(letter).colour, own[start : start + _NUMBERS_A_LINE])
+            for letter, own in by_state.items()
+            for start in range(0, len(own), _NUMBERS_A_LINE)
+        ]
+        yield prediction, name, lines
 
 
 def _several(reason: str) -> OutputError:
@@ -154,10 +150,6 @@ def _several(reason: str) -> OutputError:
         f"a script colours one structure or sequence, and {reason}; "
         "write to a folder, as in -o results/, to get a file for each chain"
     )
-
-
-def _in_lines(numbers: list[str]) -> Iterator[list[str]]:
-    return (numbers[start : start + _NUMBERS_A_LINE] for start in range(0, len(numbers), _NUMBERS_A_LINE))
 
 
 def _key(target: Target) -> Iterator[str]:
@@ -168,7 +160,7 @@ def _key(target: Target) -> Iterator[str]:
         yield _comment(f"  {state.colour}  {state.name}")
 
 
-def _title(chain: _Chain) -> str:
+def _title(chain: Prediction) -> str:
     return _comment(f"Residues of {chain.id}" + (f", by {chain.model}" if chain.model else ""))
 
 

@@ -102,3 +102,8 @@ def test_a_target_cannot_take_another_columns_name(name, column):
     with pytest.raises(OutputError, match=f"two columns named '{column}'"):
         written(name, invent_outputs(["ss3", own_target("01", column)]))
     assert written(name, invent_outputs([own_target("01", column), "ss3"]))
+
+
+def test_a_data_frame_loses_no_column_to_a_target_of_the_same_name():
+    with pytest.raises(OutputError, match="two columns named 'position'"):
+        invent_outputs(["ss3", own_target("01", "position")]).to_frame()
