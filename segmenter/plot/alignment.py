@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -12,12 +13,12 @@ from numpy.typing import NDArray
 
 from segmenter.errors import InputError
 from segmenter.plot import layout, styles
-from segmenter.plot.lanes import NARROWEST_LETTER, WIDEST_RESIDUE, Lanes
+from segmenter.plot.lanes import NARROWEST_LETTER, Lanes
 from segmenter.plot.layout import Key
 from segmenter.plot.sheet import Sheet, shortened, text_width
 from segmenter.plot.styles import UNKNOWN, Style, disorder_mask, is_blank
 from segmenter.plot.subject import Excerpt, TemplateLane, counted
-from segmenter.plot.theme import FAINT_INK, FULL_WIDTH, GROUND, INK, drawable, tint
+from segmenter.plot.theme import FAINT_INK, GROUND, INK, drawable, tint
 from segmenter.records import Prediction
 from segmenter.targets import Target
 
@@ -32,36 +33,45 @@ _MOST_BLOCKS = 30  # of one image
 _PALE_INK = "#737373"
 
 
+class AlignedLayer(NamedTuple):
+    """One target in every column."""
+
+    target: Target
+    style: Style
+    rows: list[str]
+    consensus: str
+    spread: NDArray[np.float64]
+
+
 class AlignedRows:
     """The rows of one alignment. Its strings have a letter for each column, and UNKNOWN in a gap."""
 
     def __init__(self, predictions: Iterable[Prediction]) -> None:
         self.rows = list(islice(predictions, MOST_ALIGNED_ROWS + 1))
         self.width = _common_width(self.rows)
-        outputs = {name: [row.outputs[name] for row in self.rows] for name in self.rows[0].outputs}
-        self.outputs = {
-            name: own
-            for index, (name, own) in enumerate(outputs.items())
-            if index == 0 or not all(is_blank(output.target, output.states) for output in own)
-        }
-        self.targets = [own[0].target for own in self.outputs.values()]
         self.places = [
             np.array(row.protein.columns) - 1 if row.protein.columns else np.arange(len(row))
             for row in self.rows
         ]
         self.sequences = self._gapped(row.sequence for row in self.rows)
-        self.states = {name: self._gapped(each.states for each in own) for name, own in self.outputs.items()}
         self.masks = self._gapped(map(disorder_mask, self.rows))
+        self.sequence, self.mask = consensus(self.sequences), consensus(self.masks)
         letters, stretches, hits = zip(*map(TemplateLane.of, self.rows), strict=True)
         self.templates = list(map(TemplateLane, self._gapped(letters), self._gapped(stretches), hits))
+        self.layers: list[AlignedLayer] = []
+        for name, output in self.rows[0].outputs.items():
+            target, states = output.target, self._gapped(row.outputs[name].states for row in self.rows)
+            if not self.layers or not is_blank(target, "".join(states)):
+                style = styles.style_of(target, is_first=True)
+                self.layers.append(AlignedLayer(target, style, states, consensus(states), self.spread(name)))
 
     def spread(self, name: str) -> NDArray[np.float64]:
         """In each column, the most that two rows differ in the probability of one class. Shape (width,)."""
         shape = self.width, len(self.rows[0].outputs[name].classes)
         least, most = np.ones(shape), np.zeros(shape)
-        for output, places in zip(self.outputs[name], self.places, strict=True):
-            least[places] = np.minimum(least[places], output.probabilities)
-            most[places] = np.maximum(most[places], output.probabilities)
+        for row, places in zip(self.rows, self.places, strict=True):
+            least[places] = np.minimum(least[places], row.outputs[name].probabilities)
+            most[places] = np.maximum(most[places], row.outputs[name].probabilities)
         return np.maximum(most - least, 0).max(axis=1)
 
     def _gapped(self, strings: Iterable[str]) -> list[str]:
@@ -108,109 +118,71 @@ def _classes(prediction: Prediction) -> dict[str, tuple[str, ...]]:
     return {name: output.classes for name, output in prediction.outputs.items()}
 
 
-class Consensus(NamedTuple):
-    """What the rows have in common for one target, in every column."""
-
-    target: Target
-    style: Style
-    sequence: str
-    states: str
-    mask: str
-    spread: NDArray[np.float64]
-
-
-class Panel(NamedTuple):
-    """One target in columns `start` to `end`, as a slice. The first target's panel has all the letters."""
+@dataclass(frozen=True)
+class Panel(layout.Block):
+    """One target in a stretch of columns, or else each row's templates there."""
 
     aligned: AlignedRows
-    summary: Consensus
     numbers: Sequence[str]  # of the columns; empty if they count from 1
-    is_continued: bool
-    start: int
-    end: int
-    columns: int
+    layer: AlignedLayer | None
 
     @property
     def is_lettered(self) -> bool:
-        return self.summary.target is self.aligned.targets[0]
-
-    @property
-    def opens(self) -> bool:
-        return not self.is_continued and self.is_lettered
-
-    @property
-    def heading(self) -> float:
-        return layout.HEADING
-
-    @property
-    def row_height(self) -> float:
-        return _LETTERED_ROW if self.is_lettered else _PLAIN_ROW
-
-    @property
-    def states_height(self) -> float:
-        return _STRIP if self.summary.style.symbols == "strip" else _CARTOON
-
-    @property
-    def height(self) -> float:
-        rows = len(self.aligned.rows) * self.row_height
-        return (
-            (_RULER + _LETTERS) * self.is_lettered
-            + self.states_height
-            + rows
-            + _SPREAD
-            + 2 * _WITHIN
-            + _AFTER
-        )
+        """The first target's panel has the ruler and all the letters."""
+        return self.layer is self.aligned.layers[0]
 
 
-class TemplatePanel(Panel):
-    """Each row's templates in the same columns."""
+def _heights(aligned: AlignedRows, layer: AlignedLayer) -> tuple[float, float]:
+    """Of the consensus's states, and of each row's."""
+    states = _STRIP if layer.style.symbols == "strip" else _CARTOON
+    return states, _LETTERED_ROW if layer is aligned.layers[0] else _PLAIN_ROW
 
-    @property
-    def is_lettered(self) -> bool:
-        return False
 
-    @property
-    def height(self) -> float:
-        return _CARTOON + len(self.aligned.rows) * (_PLAIN_ROW + _SEAM) + _AFTER
+def _panel_height(aligned: AlignedRows, layer: AlignedLayer | None) -> float:
+    if layer is None:
+        return _CARTOON + len(aligned.rows) * (_PLAIN_ROW + _SEAM) + _AFTER
+    states, row = _heights(aligned, layer)
+    letters = (_RULER + _LETTERS) * (layer is aligned.layers[0])
+    return letters + states + len(aligned.rows) * row + _SPREAD + 2 * _WITHIN + _AFTER
 
 
 def panels_of(
     aligned: AlignedRows, columns: int | None, excerpt: Excerpt, *, paged: bool
 ) -> Iterator[list[Panel]]:
     """The panels of each stretch of columns."""
-    sequence, mask = consensus(aligned.sequences), consensus(aligned.masks)
-    summaries = []
-    for target in aligned.targets:
-        style, states = styles.style_of(target, is_first=True), consensus(aligned.states[target.name])
-        summaries.append(Consensus(target, style, sequence, states, mask, aligned.spread(target.name)))
     numbers = excerpt.renumber((), aligned.width)
     start, end = excerpt.locate(numbers, aligned.width, "the alignment")
+    layers = [*aligned.layers, *[None] * any(lane.hits for lane in aligned.templates)]
     for cut in layout.wrap(start, end, columns, None if paged else _MOST_BLOCKS):
-        panels = [Panel(aligned, summary, numbers, cut[0] > start, *cut) for summary in summaries]
-        yield panels + [TemplatePanel(*panels[0])] * any(lane.hits for lane in aligned.templates)
+        panels: list[Panel] = []
+        for layer in layers:
+            height, opens = _panel_height(aligned, layer), cut[0] == start and not panels
+            panels.append(Panel(*cut, height, layout.HEADING, opens, aligned, numbers, layer))
+        yield panels
 
 
 def draw_panels(panels: list[Panel]) -> Figure:
     aligned = panels[0].aligned
     names = [_row_name(row.id) for row in aligned.rows]
     left = max(_LEAST_LEFT, *(text_width(name, 6) + 0.15 for name in names))
-    pitch = min((FULL_WIDTH - left - layout.RIGHT) / panels[0].columns, WIDEST_RESIDUE)
+    pitch = panels[0].pitch(left)
     span = pitch * max(panel.end - panel.start for panel in panels)
     legend = layout.Legend(_keys(panels, fine=pitch >= NARROWEST_LETTER), aligned.rows, left, span)
     # A page that begins between two targets repeats the ruler.
     lead = 0.0 if panels[0].is_lettered else _RULER
     sheet = Sheet(legend.width, layout.height_of(panels) + lead + legend.height)
     facts = [counted(len(aligned.rows), "row"), counted(aligned.width, "column")]
-    layout.add_heading(
-        sheet, left, layout.TOP, "Alignment", "", facts + ["continued"] * (not panels[0].opens)
-    )
+    facts += ["continued"] * (not panels[0].opens)
+    layout.add_heading(sheet, left, layout.TOP, "Alignment", "", facts)
     top = layout.TOP + layout.HEADING + lead
     for index, panel in enumerate(panels):
         lanes = Lanes(sheet, left, pitch, panel.start, panel.end)
         if index == 0 and lead:
             lanes.ruler(panel.numbers, top - _WITHIN)
-        (_add_templates if isinstance(panel, TemplatePanel) else _add_panel)(lanes, panel, names, top)
+        if panel.layer:
+            _add_layer(lanes, panel, panel.layer, names, top)
+        else:
+            _add_templates(lanes, aligned, names, top)
         top += panel.height
     legend.draw(sheet, top)
     return sheet.finish()
@@ -225,54 +197,54 @@ def _row_name(name: str) -> str:
     return shortened(name, room / 2, 6) + tail
 
 
-def _add_panel(lanes: Lanes, panel: Panel, names: list[str], top: float) -> None:
-    summary = panel.summary
+def _add_layer(lanes: Lanes, panel: Panel, layer: AlignedLayer, names: list[str], top: float) -> None:
+    aligned = panel.aligned
+    states_height, row_height = _heights(aligned, layer)
     if panel.is_lettered:
         lanes.ruler(panel.numbers, top + _RULER)
-        lanes.letters(summary.sequence.replace(UNKNOWN, "-"), top + _RULER + 0.11)
+        lanes.letters(aligned.sequence.replace(UNKNOWN, "-"), top + _RULER + 0.11)
         lanes.label("Consensus", top + _RULER + 0.075)
         top += _RULER + _LETTERS
-    lanes.states(summary.target, summary.style.symbols, summary.states, top, top + panel.states_height)
-    if summary.style.is_masked:
-        lanes.mask(summary.mask, top, top + panel.states_height)
-    lanes.label(summary.target.title, top + panel.states_height / 2)
-    top += panel.states_height + _WITHIN
+    lanes.states(layer.target, layer.style.symbols, layer.consensus, top, top + states_height)
+    if layer.style.is_masked:
+        lanes.mask(aligned.mask, top, top + states_height)
+    lanes.label(layer.target.title, top + states_height / 2)
+    top += states_height + _WITHIN
     for index, name in enumerate(names):
-        lanes.label(name, top + panel.row_height / 2, 6, FAINT_INK)
-        _add_states(lanes, panel, index, top, top + panel.row_height - _SEAM)
-        _add_residues(lanes, panel, index, top, top + panel.row_height - _SEAM)
-        top += panel.row_height
+        foot = top + row_height - _SEAM
+        lanes.label(name, top + row_height / 2, 6, FAINT_INK)
+        _add_states(lanes, layer, layer.rows[index], top, foot)
+        if layer.style.is_masked:
+            lanes.mask(aligned.masks[index], top, foot)
+        _add_residues(lanes, panel, index, top, foot)
+        top += row_height
     top += _WITHIN
     lanes.sheet.box(lanes.left, lanes.right, top, top + _SPREAD, GROUND)
-    lanes.bars(summary.spread[panel.start : panel.end], top + _SPREAD, top, FAINT_INK)
+    lanes.bars(layer.spread[panel.start : panel.end], top + _SPREAD, top, FAINT_INK)
     lanes.label("Spread", top + _SPREAD / 2, 6, FAINT_INK)
     lanes.scale("0", "1", top, top + _SPREAD)
 
 
-def _add_templates(lanes: Lanes, panel: Panel, names: list[str], top: float) -> None:
+def _add_templates(lanes: Lanes, aligned: AlignedRows, names: list[str], top: float) -> None:
     lanes.label("Template", top + _CARTOON / 2)
-    for index, (name, lane) in enumerate(zip(names, panel.aligned.templates, strict=True)):
+    for index, (name, lane) in enumerate(zip(names, aligned.templates, strict=True)):
         roof = top + _CARTOON + index * (_PLAIN_ROW + _SEAM)
         lanes.label(name, roof + _PLAIN_ROW / 2, 6, FAINT_INK)
         lanes.templates(lane, roof, roof + _PLAIN_ROW)
 
 
-def _add_states(lanes: Lanes, panel: Panel, index: int, top: float, foot: float) -> None:
+def _add_states(lanes: Lanes, layer: AlignedLayer, states: str, top: float, foot: float) -> None:
     """A tint of each state's colour; stronger, and framed, where it is not the consensus."""
-    target, shown = panel.summary.target, slice(panel.start, panel.end)
-    states = panel.aligned.states[target.name][index]
-    pairs = zip(states[shown], panel.summary.states[shown], strict=True)
-    differing = UNKNOWN * panel.start + "".join(
+    pairs = zip(states[lanes.start : lanes.end], layer.consensus[lanes.start : lanes.end], strict=True)
+    differing = UNKNOWN * lanes.start + "".join(
         own if usual not in (own, UNKNOWN) else UNKNOWN for own, usual in pairs
     )
     for letters, strength in ((states, 0.25), (differing, 0.6)):
         for letter, first, last in lanes.runs(letters):
             left, right = lanes.x(first), lanes.x(last)
-            lanes.sheet.box(left, right, top, foot, tint(target.state(letter).colour, strength))
+            lanes.sheet.box(left, right, top, foot, tint(layer.target.state(letter).colour, strength))
             if letters is differing:
                 _frame(lanes.sheet, left, right, top, foot)
-    if panel.summary.style.is_masked:
-        lanes.mask(panel.aligned.masks[index], top, foot)
 
 
 def _add_residues(lanes: Lanes, panel: Panel, index: int, top: float, foot: float) -> None:
@@ -280,7 +252,7 @@ def _add_residues(lanes: Lanes, panel: Panel, index: int, top: float, foot: floa
     size = min(lanes.letter_size, 7.5 if panel.is_lettered else 6.5)
     for column in range(panel.start, panel.end):
         letter, x = sequence[column], lanes.x(column + 0.5)
-        is_substituted = letter not in (UNKNOWN, panel.summary.sequence[column])
+        is_substituted = letter not in (UNKNOWN, panel.aligned.sequence[column])
         if not lanes.is_fine:
             if is_substituted:
                 lanes.sheet.line([(x, middle - 0.025), (x, middle + 0.025)], INK)
@@ -309,13 +281,13 @@ def _keys(panels: list[Panel], *, fine: bool) -> list[list[Key]]:
         Key("residue differs", partial(_letter_key, "P" if fine else "|", INK), 0.07),
         *[Key("same residue", partial(_letter_key, "·", _PALE_INK), 0.07)] * fine,
     ]
-    masked = [slice(panel.start, panel.end) for panel in panels if panel.summary.style.is_masked]
+    masked = [slice(each.start, each.end) for each in panels if each.layer and each.layer.style.is_masked]
     if any(styles.DISORDERED in mask[columns] for mask in aligned.masks for columns in masked):
         marks.append(layout.MASK_KEY)
     note = Key("Spread: the largest difference in a probability between two rows.")
     return [
-        *layout.state_keys(((target, target.classes) for target in aligned.targets), fine=fine),
+        *layout.state_keys(((each.target, each.target.classes) for each in aligned.layers), fine=fine),
         marks,
-        layout.TEMPLATE_KEYS * any(isinstance(panel, TemplatePanel) for panel in panels),
+        layout.TEMPLATE_KEYS * any(panel.layer is None for panel in panels),
         [note],
     ]

@@ -1,11 +1,12 @@
 """A prediction's summary in words: for a figure's caption, and for the report's table and protein."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from textwrap import shorten
 from typing import Any, NamedTuple
 
-from segmenter.plot.styles import percent
-from segmenter.plot.subject import Subject
+from segmenter.alphabet import STATE_NAMES, family_of
+from segmenter.plot.styles import name_of, percent
+from segmenter.plot.subject import ChainLayer, Subject
 from segmenter.targets.target import runs_of
 
 _TYPES = {"GLOB": "soluble", "SP": "secreted", "TM": "membrane", "SP+TM": "membrane", "BETA": "barrel"}
@@ -41,7 +42,7 @@ def caption(summary: Mapping[str, Any]) -> list[str]:
         phrases.append(f"templates cover {coverage}%, mainly {name} ({identity}% identical)")
     elif "template" in summary:
         phrases.append("no template")
-    sentences = [f"{phrase[0].upper()}{phrase[1:]}." for phrase in phrases]
+    sentences = [f"{_capitalised(phrase)}." for phrase in phrases]
     if len(line := " ".join(sentences)) > _LONGEST_LINE and len(sentences) > 1:
         return [" ".join(sentences[:-1]), sentences[-1]]
     return [line] * bool(line)
@@ -76,7 +77,8 @@ def details(subject: Subject) -> dict[str, list[str]]:
     return lines
 
 
-def topology_columns(summary: Mapping[str, Any]) -> Iterable[Column]:
+def columns(subject: Subject) -> Iterator[Column]:
+    prediction, summary = subject.prediction, subject.summary
     if "type" in summary:
         yield Column("Type", _type(summary))
         if summary["type_probability"] is not None:  # earlier models have none of these
@@ -85,10 +87,8 @@ def topology_columns(summary: Mapping[str, Any]) -> Iterable[Column]:
             yield Column("Signal probability", summary["signal_probability"], 2, REGIONS)
             yield Column("Cleavage probability", summary["cleavage_probability"], 2, REGIONS)
         yield Column("Membrane segments", len(summary["membrane_segments"]), 0, REGIONS)
-
-
-def region_columns(subject: Subject) -> Iterable[Column]:
-    summary = subject.summary
+    for layer in subject.layers:
+        yield from _target_columns(layer)
     if "folded_regions" in summary:
         first_few = shorten(subject.ranges(summary["folded_regions"]), 20, placeholder=" …")
         yield Column("Folded regions", first_few, topic=REGIONS)
@@ -99,6 +99,22 @@ def region_columns(subject: Subject) -> Iterable[Column]:
         yield Column("Coverage %", 100 * summary["template_coverage"], 1, STRUCTURE)
     if summary["partial"]:
         yield Column("Partial", summary["partial"], topic=REGIONS)
+    yield Column("Confidence", int(prediction.confidence.sum()) / len(prediction), 2, STRUCTURE)
+
+
+def _target_columns(layer: ChainLayer) -> Iterator[Column]:
+    """One target's mean values, or the shares of its classes."""
+    target, states = layer.output.target, layer.output.states
+    for value in target.values:
+        if not value.circular:
+            yield Column(f"Mean {value.title}", float(layer.output.values[value.name].mean()), 2, STRUCTURE)
+    if target.values or layer.style.symbols == "membrane":
+        return
+    names = {each.letter: name_of(each, target) for each in target.states if each.letter != target.background}
+    if layer.style.symbols == "cartoon":
+        states, names = family_of(states), {letter: STATE_NAMES[letter] for letter in "HEC"}
+    for letter, name in names.items():
+        yield Column(f"{_capitalised(name)} %", 100 * states.count(letter) / len(states), 1, STRUCTURE)
 
 
 def groups(summary: Mapping[str, Any]) -> list[str]:
@@ -126,3 +142,7 @@ def _type(summary: Mapping[str, Any]) -> str:
 
 def _chance(probability: float | None) -> str:
     return "" if probability is None else f", probability {probability:.2f}"
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]

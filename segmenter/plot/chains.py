@@ -2,18 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
 from segmenter.plot import calls, layout, styles, theme
-from segmenter.plot.lanes import NARROWEST_LETTER, WIDEST_RESIDUE, Lanes, dashes, numbering, template_labels
+from segmenter.plot.lanes import NARROWEST_LETTER, Lanes, dashes, numbering, template_labels
 from segmenter.plot.layout import Key
 from segmenter.plot.sheet import Sheet, shortened, text_width
 from segmenter.plot.styles import Track
 from segmenter.plot.subject import ChainLayer, Subject
-from segmenter.plot.theme import FAINT_INK, FULL_WIDTH, INK, drawable
+from segmenter.plot.theme import FAINT_INK, INK, drawable
 
 # Lengths in inches.
 _LEAST_LEFT, _MOST_LEFT = 0.65, 1.6
@@ -30,33 +30,9 @@ _READING_KEY = Key(
 )
 
 
-class ChainRow(NamedTuple):
-    """Residues `start` to `end` of a chain, as a slice, on a line with room for `columns`."""
-
+@dataclass(frozen=True)
+class ChainRow(layout.Block):
     subject: Subject
-    start: int
-    end: int
-    columns: int
-
-    @property
-    def opens(self) -> bool:
-        return self.start == self.subject.start
-
-    def pitch(self, left: float) -> float:
-        return min((FULL_WIDTH - left - layout.RIGHT) / self.columns, WIDEST_RESIDUE)
-
-    @property
-    def height(self) -> float:
-        return _row_height(self.subject)
-
-    @property
-    def heading(self) -> float:
-        return layout.HEADING + layout.CAPTION * len(calls.caption(self.subject.summary))
-
-
-def _row_height(subject: Subject) -> float:
-    templates = (_TEMPLATES + _WITHIN) * bool(subject.templates.hits)
-    return _RULER + _LETTERS + templates + sum(map(_height_of, subject.drawn)) + _AFTER
 
 
 def _height_of(layer: ChainLayer) -> float:
@@ -72,9 +48,12 @@ def _track_height(track: Track) -> float:
 def rows_of(subjects: Iterable[Subject], columns: int | None, *, paged: bool) -> Iterator[list[ChainRow]]:
     """The rows of each chain."""
     for subject in subjects:
-        most_rows = _MOST_ROWS - (_MOST_ROWS * _row_height(subject) > _PAGE)
+        templates = (_TEMPLATES + _WITHIN) * bool(subject.templates.hits)
+        height = _RULER + _LETTERS + templates + sum(map(_height_of, subject.drawn)) + _AFTER
+        heading = layout.HEADING + layout.CAPTION * len(calls.caption(subject.summary))
+        most_rows = _MOST_ROWS - (_MOST_ROWS * height > _PAGE)
         cuts = layout.wrap(subject.start, subject.end, columns, None if paged else most_rows)
-        yield [ChainRow(subject, *cut) for cut in cuts]
+        yield [ChainRow(*cut, height, heading, cut[0] == subject.start, subject) for cut in cuts]
 
 
 def draw_rows(rows: list[ChainRow]) -> Figure:

@@ -13,18 +13,15 @@ _CURVE, _COUNTS = "#0072B2", "#B3B3B3"
 
 
 def draw_diagnostics(
-    reliability: metrics.Floats, confusion: NDArray[np.int64], classes: Target | tuple[str, ...], title: str
+    reliability: metrics.Floats, confusion: NDArray[np.int64], target: Target, title: str
 ) -> Figure:
-    """Draw the results of `metrics.reliability_bins` and `metrics.confusion_matrix` side by side.
-
-    `classes` are the letters of any target, or the target itself, whose states are then named.
-    """
+    """Draw the results of `metrics.reliability_bins` and `metrics.confusion_matrix` side by side."""
     with house_style():
         figure = Figure(figsize=(FULL_WIDTH, 3.7), layout="constrained")
         axes = figure.subplot_mosaic([["curve", "matrix"], ["counts", "matrix"]], height_ratios=[4, 1])
         figure.suptitle(drawable(title), size=9, weight="bold", parse_math=False)
         _draw_reliability(axes["curve"], axes["counts"], reliability)
-        _draw_confusion(axes["matrix"], confusion, classes)
+        _draw_confusion(axes["matrix"], confusion, target)
     return figure
 
 
@@ -35,9 +32,7 @@ def _draw_reliability(curve: Axes, counts: Axes, reliability: metrics.Floats) ->
     points = claimed[used] / residues[used], right[used] / residues[used]
     curve.plot(*points, "o-", color=_CURVE, markersize=4, clip_on=False, label="model")
     curve.set(xlim=(0, 1), ylim=(0, 1), xticklabels=[], ylabel="Fraction correct")
-    curve.set_title(
-        f"Reliability (calibration error {metrics.binned_calibration_error(reliability):.3f})", size=8
-    )
+    curve.set_title(f"Reliability (calibration error {metrics.calibration_error(reliability):.3f})", size=8)
     curve.legend(frameon=False, loc="upper left")
 
     width = 1 / len(residues)
@@ -48,11 +43,8 @@ def _draw_reliability(curve: Axes, counts: Axes, reliability: metrics.Floats) ->
         axes.spines[["top", "right"]].set_visible(False)
 
 
-def _draw_confusion(axes: Axes, confusion: NDArray[np.int64], target: Target | tuple[str, ...]) -> None:
-    classes = target.classes if isinstance(target, Target) else target
-    names = (
-        [f"{state.name}, {state.letter}" for state in target.states] if isinstance(target, Target) else target
-    )
+def _draw_confusion(axes: Axes, confusion: NDArray[np.int64], target: Target) -> None:
+    classes, names = target.classes, [f"{state.name}, {state.letter}" for state in target.states]
     totals = confusion.sum(axis=1)
     shares = 100 * metrics.ratio(confusion, totals[:, None])
     positions = np.arange(len(classes))

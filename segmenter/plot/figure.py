@@ -1,5 +1,6 @@
 """Figures for print."""
 
+from collections.abc import Iterator
 from typing import BinaryIO
 
 from matplotlib.backends.backend_pdf import PdfPages
@@ -49,10 +50,8 @@ def draw(
     >>> figure = draw(prediction, range=(20, 35))
     >>> figure.savefig("helix.pdf")  # doctest: +SKIP
     """
-    chains = subjects(predictions, observed, Excerpt(range, first_number))
-    rows = layout.image(rows_of(chains, columns, paged=False))
     with house_style():
-        return draw_rows(rows)
+        return next(_figures(predictions, columns, Excerpt(range, first_number), observed))
 
 
 def draw_alignment(
@@ -78,10 +77,8 @@ def draw_alignment(
     InputError
         If there is nothing to draw or too much, or the rows differ in width or targets.
     """
-    family = AlignedRows(several(predictions))
-    panels = layout.image(panels_of(family, columns, Excerpt(range, first_number), paged=False))
     with house_style():
-        return draw_panels(panels)
+        return next(_figures(predictions, columns, Excerpt(range, first_number), aligned=True))
 
 
 def write_figure(
@@ -112,13 +109,8 @@ def write_figure(
         raise ValueError(f"unknown figure format {format!r}; choose from {', '.join(METADATA)}")
     if aligned and observed:
         raise ValueError("observed states are drawn above single chains, not in an alignment")
-    excerpt, paged = Excerpt(range, first_number), format == "pdf"
-    if aligned:
-        panels = panels_of(AlignedRows(several(predictions)), columns, excerpt, paged=paged)
-        figures = map(draw_panels, layout.pages(panels) if paged else [layout.image(panels)])
-    else:
-        rows = rows_of(subjects(predictions, observed, excerpt), columns, paged=paged)
-        figures = map(draw_rows, layout.pages(rows) if paged else [layout.image(rows)])
+    paged = format == "pdf"
+    figures = _figures(predictions, columns, Excerpt(range, first_number), observed, aligned, paged)
     with house_style():
         if not paged:
             save(next(figures), stream, format)
@@ -126,3 +118,18 @@ def write_figure(
         with PdfPages(stream, metadata=METADATA["pdf"]) as document:
             for figure in figures:
                 document.savefig(figure)
+
+
+def _figures(
+    predictions: Predictions,
+    columns: int | None,
+    excerpt: Excerpt,
+    observed: Observations = (),
+    aligned: bool = False,
+    paged: bool = False,
+) -> Iterator[Figure]:
+    if aligned:
+        panels = panels_of(AlignedRows(several(predictions)), columns, excerpt, paged=paged)
+        return map(draw_panels, layout.pages(panels, paged=paged))
+    rows = rows_of(subjects(predictions, observed, excerpt), columns, paged=paged)
+    return map(draw_rows, layout.pages(rows, paged=paged))

@@ -143,9 +143,8 @@ class Lanes:
                 colour = tint(target.state(letter).colour, theme.SHADING_STRENGTH)
                 self.sheet.box(self.x(first), self.x(last), top, foot, colour)
         own = output.probabilities[shown, [target.classes.index(letter) for letter in track.letters]]
-        for letter, heights, total in list(zip(track.letters, own.T, own.cumsum(axis=1).T, strict=True))[
-            ::-1
-        ]:
+        stacked = zip(track.letters, own.T, own.cumsum(axis=1).T, strict=True)
+        for letter, heights, total in reversed(list(stacked)):
             if heights.max() * _LEVELS > 0.5:
                 self.bars(total, foot, top, tint(target.state(letter).colour, theme.TRACK_STRENGTH))
 

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, TypeVar
 
 from segmenter._util.version import __version__
 from segmenter.alphabet import DSSP_STATES
 from segmenter.errors import InputError
 from segmenter.plot import lanes, styles
-from segmenter.plot.lanes import symbol
+from segmenter.plot.lanes import WIDEST_RESIDUE, symbol
 from segmenter.plot.sheet import Colour, Sheet, shortened, text_width
 from segmenter.plot.theme import FULL_WIDTH, INK
 from segmenter.records import Prediction
@@ -29,55 +30,43 @@ _SWATCH, _SYMBOL = 0.11, 0.26
 _NARROWEST_FIGURE = 3.5  # a journal's single column
 
 
-class PageBlock(Protocol):
-    """What is never split between pages."""
+@dataclass(frozen=True)
+class Block:
+    """Residues `start` to `end`, as a slice, on a line with room for `columns`. No page break splits it."""
 
-    @property
-    def height(self) -> float: ...
+    start: int
+    end: int
+    columns: int
+    height: float
+    heading: float  # the height of its heading, which it has if it comes first on a page
+    opens: bool  # it has its heading even in the middle of a page
 
-    @property
-    def heading(self) -> float:
-        """The height of its heading, which it has if it opens, or comes first on a page."""
-
-    @property
-    def opens(self) -> bool:
-        """Whether it has a heading even in the middle of a page."""
-
-
-B = TypeVar("B", bound=PageBlock)
+    def pitch(self, left: float) -> float:
+        return min((FULL_WIDTH - left - RIGHT) / self.columns, WIDEST_RESIDUE)
 
 
-def height_of(blocks: Sequence[PageBlock]) -> float:
+B = TypeVar("B", bound=Block)
+
+
+def height_of(blocks: Sequence[Block]) -> float:
     headings = blocks[0].heading + sum(block.heading for block in blocks[1:] if block.opens)
     return TOP + headings + sum(block.height for block in blocks)
 
 
-def image(groups: Iterable[list[B]]) -> list[B]:
-    blocks: list[B] = []
+def pages(groups: Iterable[list[B]], *, paged: bool) -> Iterator[list[B]]:
+    """The blocks of each page, or else of one image. A group that fits on one page is never split."""
+    page: list[B] = []
     for group in groups:
-        blocks += group
-        if height_of(blocks) > TALLEST_IMAGE:
+        for block in group:
+            if paged and page and height_of(page + (group if block is group[0] else [block])) > _PAGE:
+                yield page
+                page = []
+            page.append(block)
+        if height_of(page) > TALLEST_IMAGE:
             raise InputError(
                 f"too much for one image (over {TALLEST_IMAGE} inches tall): write a PDF or an HTML page, "
                 "or draw fewer proteins, fewer targets or more residues a row"
             )
-    if not blocks:
-        raise InputError("nothing to draw")
-    return blocks
-
-
-def pages(groups: Iterable[list[B]]) -> Iterator[list[B]]:
-    """The blocks of each page. A group that fits on one page is never split."""
-    page: list[B] = []
-    for group in groups:
-        if page and height_of(page + group) > _PAGE:
-            yield page
-            page = []
-        for block in group:
-            if page and height_of([*page, block]) > _PAGE:
-                yield page
-                page = []
-            page.append(block)
     if not page:
         raise InputError("nothing to draw")
     yield page

@@ -18,10 +18,16 @@ from numpy.typing import NDArray
 
 from segmenter._util.text import printable
 from segmenter._util.version import __version__
-from segmenter.alphabet import STATE_NAMES, family_of
+from segmenter.alphabet import family_of
 from segmenter.plot import calls, styles
-from segmenter.plot.calls import Column
-from segmenter.plot.subject import ChainLayer, Excerpt, Observations, Predictions, Subject, subjects
+from segmenter.plot.subject import (
+    ChainLayer,
+    Excerpt,
+    Observations,
+    Predictions,
+    Subject,
+    subjects,
+)
 from segmenter.records.table import TARGETS_BEFORE_PLACES
 from segmenter.targets import Target
 from segmenter.targets.target import runs_of
@@ -139,14 +145,8 @@ def _description(target: Target, style: styles.Style) -> dict[str, Any]:
 def _summary(subject: Subject) -> dict[str, Any]:
     """What the table of proteins needs. Its `cells` hold each column's value, decimal places and topic."""
     prediction, lane = subject.prediction, subject.templates
-    columns = [
-        *calls.topology_columns(subject.summary),
-        *(column for layer in subject.layers for column in _columns(layer)),
-        *calls.region_columns(subject),
-        Column("Confidence", int(prediction.confidence.sum()) / len(prediction), 2, calls.STRUCTURE),
-    ]
     cells: dict[str, tuple[object, ...]] = {}
-    for title, value, places, topic in columns:
+    for title, value, places, topic in calls.columns(subject):
         shown = printable(value) if isinstance(value, str) else value and round(value, places)
         cells.setdefault(printable(title), (shown, places, topic))
     return {
@@ -161,27 +161,6 @@ def _summary(subject: Subject) -> dict[str, Any]:
         "columns": list(map(int, prediction.protein.columns)),
         "width": int(prediction.protein.width),
     }
-
-
-def _columns(layer: ChainLayer) -> list[Column]:
-    """One target's mean values, or the shares of its classes."""
-    output, target, states = layer.output, layer.output.target, layer.output.states
-    if target.values or layer.style.symbols == "membrane":
-        means = {
-            value.title: output.values[value.name].mean() for value in target.values if not value.circular
-        }
-        return [Column(f"Mean {title}", float(mean), 2, calls.STRUCTURE) for title, mean in means.items()]
-    if layer.style.symbols == "cartoon":
-        states, names = family_of(states), {letter: STATE_NAMES[letter] for letter in "HEC"}
-    else:
-        counted = [state for state in target.states if state.letter != target.background]
-        names = {state.letter: styles.name_of(state, target) for state in counted}
-    return [
-        Column(
-            f"{name[:1].upper()}{name[1:]} %", 100 * states.count(letter) / len(states), 1, calls.STRUCTURE
-        )
-        for letter, name in names.items()
-    ]
 
 
 def _values(subject: Subject) -> dict[str, Any]:

@@ -105,7 +105,8 @@ def test_too_many_rows_are_refused_without_reading_the_rest():
 
 def test_the_most_rows_fit_a_page_and_each_page_has_a_ruler():
     family = AlignedRows([four_targets("HHHC" * 3)] * MOST_ALIGNED_ROWS)
-    figures = list(map(draw_panels, layout.pages(panels_of(family, None, Excerpt(), paged=True))))
+    panels = panels_of(family, None, Excerpt(), paged=True)
+    figures = list(map(draw_panels, layout.pages(panels, paged=True)))
     assert len(figures) == 4
     assert all(figure.get_figheight() <= 10 and "10" in texts(figure) for figure in figures)
 

@@ -18,7 +18,7 @@ from segmenter.plot.subject import Excerpt, subjects
 from segmenter.plot.theme import ANGLE, GROUND, HATCH, SHADING_STRENGTH, TRACK_STRENGTH, VALUE, tint
 from segmenter.targets import get_target
 from segmenter.targets.secondary import STATE_COLOURS
-from tests.handmade import EIGHT, THREE, predicted
+from tests.handmade import EIGHT, predicted
 from tests.plot.samples import (
     NUMBERS,
     ODD,
@@ -43,8 +43,8 @@ def written(predictions, format, **options):
     return stream.getvalue()
 
 
-def rows(predictions, seen=(), *, paged):
-    return rows_of(subjects(predictions, seen, Excerpt()), None, paged=paged)
+def pages(predictions, seen=(), *, paged):
+    return layout.pages(rows_of(subjects(predictions, seen, Excerpt()), None, paged=paged), paged=paged)
 
 
 def places(figure):
@@ -121,9 +121,9 @@ def test_same_bytes_each_time_whatever_the_users_settings(format):
 @pytest.mark.parametrize("length", [1, 60, 61, 481, 2000, 3001, 35_000])
 def test_rows_cover_the_chain_once(length):
     chain = [four_targets("H" * length)]
-    paged = list(layout.pages(rows(chain, paged=True)))
+    paged = list(pages(chain, paged=True))
     for wrapped in (
-        layout.image(rows(chain, paged=False)),
+        next(pages(chain, paged=False)),
         [row for page in paged for row in page],
     ):
         assert [at for row in wrapped for at in range(row.start, row.end)] == list(range(length))
@@ -152,7 +152,8 @@ def test_nothing_to_draw(format):
 def test_diagnostics_show_row_percentages_and_the_occupied_bins():
     reliability = np.zeros((3, 10))
     reliability[:, 6], reliability[:, 9] = (4, 2.6, 2), (4, 3.8, 4)
-    figure = draw_diagnostics(reliability, np.array([[3, 0, 1], [0, 0, 0], [1, 0, 3]]), THREE, "title")
+    confusion = np.array([[3, 0, 1], [0, 0, 0], [1, 0, 3]])
+    figure = draw_diagnostics(reliability, confusion, get_target("ss3"), "title")
     curve, matrix, _ = figure.axes
     assert curve.lines[1].get_xydata().tolist() == [[0.65, 0.5], [0.95, 1.0]]
     assert [text.get_text() for text in matrix.texts[:4]] == ["75.0", "0.0", "25.0", "n/a"]
@@ -321,7 +322,7 @@ def test_an_observed_chain_with_another_sequence_is_refused():
 def test_no_text_leaves_the_figure_and_a_full_page_fits_us_letter():
     prediction = four_targets("HHHC" * 150, disorder="DO" * 300, name="W" * 200, chain="W" * 200, depth=5)
     seen = observed(prediction, "HHXC" * 150)
-    page = next(layout.pages(rows([prediction], [seen], paged=True)))
+    page = next(pages([prediction], [seen], paged=True))
     for figure in (draw_rows(page), plot.draw(four_targets("C", disorder="D"))):
         figure.draw_without_rendering()
         boxes = [text.get_window_extent() for text in figure.axes[0].texts]
