@@ -13,7 +13,7 @@ from segmenter import bounds
 from segmenter.cascade.cascade import Cascade, TemplateStage
 from segmenter.cascade.kernels import PositionKernel, landmark_gram
 from segmenter.cascade.recipe import LevelRecipe
-from segmenter.cascade.stages import Level
+from segmenter.cascade.stages import FoldModel, Level
 from segmenter.model.fitted import Fitted
 
 Description = dict[str, Any]
@@ -37,39 +37,26 @@ def describe(fitted: Fitted) -> Description:
 
 def _cascade(cascade: Cascade) -> Description:
     plan = cascade.plan
-    levels = [_level(cascade, *pair) for pair in zip(plan.levels, cascade.levels, strict=True)]
+    stages = _stages(cascade, "lem")
     return {
         "target": plan.target.name,
         "classes": list(plan.learned.classes),
         "priors": cascade.lem.priors.tolist(),
-        "levels": levels,
-        "ensemble": _ensemble(cascade),
+        **stages,
         "hmm": _hmm(cascade),
-        "capacity": _capacity(cascade, levels),
-        "templates": cascade.template_stage and _template_stage(cascade.template_stage),
+        "capacity": _capacity(cascade, stages["levels"]),
+        "templates": cascade.template_stage and _stages(cascade.template_stage, "lem with templates"),
     }
 
 
-def _template_stage(stage: TemplateStage) -> Description:
+def _stages(stage: Cascade | TemplateStage, lem_name: str) -> Description:
     levels = [_level(stage, *pair) for pair in zip(stage.plan.levels, stage.levels, strict=True)]
-    return {"levels": levels, "ensemble": _ensemble(stage, "lem with templates")}
+    return {"levels": levels, "ensemble": _ensemble(stage, lem_name)}
 
 
 def _level(cascade: Cascade | TemplateStage, settings: LevelRecipe, level: Level) -> Description:
     classes = cascade.plan.learned.classes
-    # (folds, machines, Q, Q): the inner products of the classes' weight vectors.
-    grams = np.array(
-        [
-            np.einsum(
-                "amk,ab,bml->mkl",
-                fold_model.coefficients,
-                landmark_gram(fold_model.kernel),
-                fold_model.coefficients,
-                optimize=True,
-            )
-            for fold_model in level.fold_models
-        ]
-    )
+    grams = np.array([_weight_gram(fold_model) for fold_model in level.fold_models])
     machines = [
         {
             "machine": machine,
@@ -95,6 +82,12 @@ def _level(cascade: Cascade | TemplateStage, settings: LevelRecipe, level: Level
     }
 
 
+def _weight_gram(model: FoldModel) -> NDArray[np.float64]:
+    """The inner products of the classes' weight vectors. Shape (machines, Q, Q)."""
+    gram = landmark_gram(model.kernel)
+    return np.einsum("amk,ab,bml->mkl", model.coefficients, gram, model.coefficients, optimize=True)
+
+
 def _geometry(grams: NDArray[np.float64], classes: tuple[str, ...]) -> Description:
     """Norms averaged over the folds' machines; margins of whichever fold has the narrowest."""
     squares = np.maximum(np.diagonal(grams, axis1=1, axis2=2), 0)
@@ -109,7 +102,7 @@ def _geometry(grams: NDArray[np.float64], classes: tuple[str, ...]) -> Descripti
     }
 
 
-def _ensemble(cascade: Cascade | TemplateStage, name: str = "lem") -> Description:
+def _ensemble(cascade: Cascade | TemplateStage, name: str) -> Description:
     settings = cascade.plan.ensemble
     weights = cascade.lem.beta.sum(axis=3).mean(axis=2)
     return {
@@ -155,10 +148,8 @@ def _capacity(cascade: Cascade, levels: list[Description]) -> list[Description]:
     found = [("lem", bounds.natarajan_dimension_bound(classes, classifiers, _MARGIN, examples))]
     for level in levels:
         for machine in level["machines"]:
-            distance, risk = (
-                machine["largest_weight_distance"],
-                machine["held_out"]["margin_risk"][str(_MARGIN)],
-            )
+            distance = machine["largest_weight_distance"]
+            risk = machine["held_out"]["margin_risk"][str(_MARGIN)]
             dimension = bounds.msvm_fat_shattering_bound(classes, distance, 1.0, _MARGIN / 16, examples)
             covering = bounds.covering_number_bound(examples, classes, dimension.value, halved=True)
             chained = (dimension, bounds.guaranteed_risk(risk, examples, covering, _MARGIN))

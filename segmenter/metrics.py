@@ -87,15 +87,10 @@ def reliability_bins(observed: Labels, probabilities: Floats) -> Floats:
     return np.stack([np.bincount(bins, weights, CALIBRATION_BINS) for weights in (None, top, right)])
 
 
-def binned_calibration_error(bins: Floats) -> Floats:
-    """The calibration error of `reliability_bins`, shape (..., 3, CALIBRATION_BINS)."""
+def calibration_error(bins: Floats) -> Floats:
+    """Mean gap between the top probability and how often it is right, from `reliability_bins`."""
     residues, claimed, right = np.moveaxis(bins, -2, 0)
     return ratio(np.abs(claimed - right).sum(axis=-1), residues.sum(axis=-1))
-
-
-def calibration_error(observed: Labels, probabilities: Floats) -> float:
-    """Mean gap between the top probability and how often the top label is right, over ten equal bins."""
-    return float(binned_calibration_error(reliability_bins(observed, probabilities)))
 
 
 def moments(observed: Floats, predicted: Floats) -> Floats:

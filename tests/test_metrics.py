@@ -97,7 +97,8 @@ def test_a_class_never_predicted_has_no_precision():
 def test_calibration_error_of_a_worked_example():
     probabilities = np.array([[1.0, 0, 0], [0.9, 0.1, 0], [0.2, 0.65, 0.15], [0.3, 0.25, 0.45]])
     expected = (abs(1.9 - 1) + abs(0.65 - 1) + abs(0.45 - 0)) / 4
-    assert metrics.calibration_error(labels("HEEH"), probabilities) == pytest.approx(expected)
+    bins = metrics.reliability_bins(labels("HEEH"), probabilities)
+    assert metrics.calibration_error(bins) == pytest.approx(expected)
 
 
 def test_a_confident_mistake_leaves_the_log_loss_finite():

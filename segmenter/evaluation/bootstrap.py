@@ -25,13 +25,8 @@ class Estimate(NamedTuple):
 class Counts(Protocol):
     """Counts for each of P proteins, such as `Scores`, from which the figures of any resample follow."""
 
-    @property
-    def groups(self) -> NDArray[np.intp]:
-        """A number for each protein, shared by those that are resampled together."""
-
-    @property
-    def observed(self) -> NDArray[np.int64]:
-        """What was counted of the labels alone, with a row for each protein."""
+    groups: NDArray[np.intp]  # a number for each protein, shared by those that are resampled together
+    observed: NDArray[np.int64]  # what was counted of the labels alone, with a row for each protein
 
     def figures(self, weights: NDArray | None = None) -> dict[str, Floats]:
         """The figures when each protein counts as often as `weights`, shape (..., P), says."""
@@ -66,12 +61,9 @@ def compare(first: Counts, second: Counts, seed: int = 0) -> dict[str, Estimate]
     seed : int
         Seeds the resampling.
     """
-    if first.figures().keys() != second.figures().keys() or not np.array_equal(
-        first.observed, second.observed
-    ):
-        raise ValueError(
-            "a paired comparison needs the same proteins, in the same order, with the same labels"
-        )
+    has_same_labels = np.array_equal(first.observed, second.observed)
+    if not has_same_labels or first.figures().keys() != second.figures().keys():
+        raise ValueError("a paired comparison needs the same proteins and labels, in the same order")
 
     def differences(weights: NDArray) -> dict[str, Floats]:
         subtracted = second.figures(weights)

@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 Trace = dict[str, Prediction]
 
 DEFAULT_MAX_IDENTITY = 0.9
-# The bands of the closest template's identity, each with its upper end. A residue without one has NaN.
-_BANDS = {f"{low}-{high}%": high / 100 for low, high in pairwise((0, 30, 40, 50, 70, 90, 100))}
+# The bands of the closest template's identity, each with its upper end.
+_BANDS = {"none": -1} | {f"{low}-{high}%": high / 100 for low, high in pairwise((0, 30, 40, 50, 70, 90, 100))}
 
 
 def evaluate(
@@ -98,9 +98,8 @@ def evaluate(
     names = None if targets is None else targets.split(",") if isinstance(targets, str) else list(targets)
     chains = read_chains(model, data, names, labels, min_plddt)
     tasks, unscored = choose_tasks(model, chains, names, labels, reduction)
-    proteins = {
-        index: chains[index].protein for index in sorted({i for task in tasks for i in task.observed})
-    }
+    scored = sorted({index for task in tasks for index in task.observed})
+    proteins = {index: chains[index].protein for index in scored}
     if model.needs_profile:
         proteins = dict(zip(proteins, _with_profiles(list(proteins.values()), profiles), strict=True))
 
@@ -133,9 +132,8 @@ def _traces(
     for index, protein in proteins.items():
         profile = (np.asarray(protein.profile).tobytes(), protein.depth) if model.needs_profile else ()
         alike[(protein.sequence, *profile)].append(index)
-    traces = model.trace_many(
-        [proteins[indices[0]] for indices in alike.values()], jobs=jobs, targets=targets
-    )
+    distinct = [proteins[indices[0]] for indices in alike.values()]
+    traces = model.trace_many(distinct, jobs=jobs, targets=targets)
     for indices, trace in zip(alike.values(), traces, strict=True):
         for index in indices:
             yield index, trace
@@ -148,44 +146,33 @@ class _Tally:
         self.task = task
         self._stages: dict[str, dict[int, ProteinScore]] = defaultdict(dict)
         self._implied: dict[int, ProteinScore] = {}
-        self._bands: dict[str, list[tuple[ProteinScore, ProteinScore]]] = {
-            name: [] for name in ("none", *_BANDS)
-        }
+        self._bands: dict[int, list[list[ProteinScore]]] = defaultdict(list)  # with templates, and without
 
     def add(self, index: int, known: LabelledProtein, trace: Trace) -> None:
-        if index not in self.task.observed:
+        if (observed := self.task.observed.get(index)) is None:
             return
         answers = {stage: self.task.answer(stage, prediction.outputs) for stage, prediction in trace.items()}
         outputs = {stage: output for stage, output in answers.items() if output is not None}
+        *_, final = outputs.values()
         for stage, output in outputs.items():
-            self._stages[stage][index] = score_protein(known, self.task.observed[index], output)
-        if WITHOUT_TEMPLATES in outputs and (templates := trace[WITHOUT_TEMPLATES].templates):
-            closeness = np.nan_to_num(templates.identities, nan=-1)
-            bands = np.searchsorted([-1, *_BANDS.values()], closeness)
-            answers_compared = [*outputs.values()][-1], outputs[WITHOUT_TEMPLATES]
-            for number, pairs in enumerate(self._bands.values()):
-                observed = np.where(bands == number, self.task.observed[index], UNLABELLED)
-                if (observed != UNLABELLED).any():
-                    final, plain = (score_protein(known, observed, each) for each in answers_compared)
-                    pairs.append((final, plain))
+            self._stages[stage][index] = score_protein(known, observed, output)
+        if (plain := outputs.get(WITHOUT_TEMPLATES)) and (templates := trace[WITHOUT_TEMPLATES].templates):
+            bands = np.searchsorted([*_BANDS.values()], np.nan_to_num(templates.identities, nan=-1))
+            for band in np.unique(bands[observed != UNLABELLED]).tolist():
+                within = np.where(bands == band, observed, UNLABELLED)
+                self._bands[band].append([score_protein(known, within, each) for each in (final, plain)])
         if self.task.target == EIGHT_STATES:
-            implied = reduced([*outputs.values()][-1], THREE_STATES)
+            implied = reduced(final, THREE_STATES)
             self._implied[index] = score_protein(known, THREE_STATES.observe(known), implied)
 
     def result(self, proteins: dict[int, Protein]) -> TargetEvaluation:
         target, order = self.task.target, list(self.task.observed)
-        stages = {
-            stage: Scores(target.classes, [counts[index] for index in order])
-            for stage, counts in self._stages.items()
-        }
+        stages = {name: Scores(target.classes, [own[i] for i in order]) for name, own in self._stages.items()}
         implied = Scores(THREE_STATES.classes, [self._implied[i] for i in order]) if self._implied else None
         positions = {index: position for position, index in enumerate(proteins)}
         bands = {
-            name: (
-                Scores(target.classes, [final for final, _ in pairs]),
-                Scores(target.classes, [plain for _, plain in pairs]),
-            )
-            for name, pairs in self._bands.items()
-            if pairs
+            name: tuple(Scores(target.classes, side) for side in zip(*self._bands[band], strict=True))
+            for band, name in enumerate(_BANDS)
+            if band in self._bands
         }
         return TargetEvaluation(target, stages, implied, tuple(positions[index] for index in order), bands)

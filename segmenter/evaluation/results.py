@@ -1,7 +1,7 @@
 """What `evaluate` returns, and its scores as plain data, ready for JSON or a table of proteins."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,10 @@ from segmenter.evaluation.scores import CLASS_FIGURES, Scores, TargetEvaluation
 from segmenter.evaluation.text import Summary, as_text
 from segmenter.model.run import WITHOUT_TEMPLATES
 from segmenter.records import Protein
+
+_DEPTH_BANDS = {"1": (1, 1), "2-9": (2, 9), "10+": (10, math.inf)}
+_PROTEIN_FIGURES = ("accuracy", "sov", "log_loss", "mcc", "auc")
+_TOPOLOGY_FIGURES = ("helix_recall", "helix_precision", "strand_recall", "strand_precision", "exact_sites")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,9 +70,7 @@ class Evaluation:
         seed : int
             Seeds the bootstrap.
         """
-        targets = {
-            name: summarise_target(result, self.proteins, seed) for name, result in self.targets.items()
-        }
+        targets = {name: _summarise(result, self.proteins, seed) for name, result in self.targets.items()}
         return {
             "model": self.model,
             "label": self.label,
@@ -81,7 +83,20 @@ class Evaluation:
 
     def per_protein(self) -> list[dict[str, Any]]:
         """A row for each protein, ready for `pandas.DataFrame`, with None where a figure is undefined."""
-        return protein_rows(self.targets, self.proteins)
+        rows: list[Summary] = [
+            {"id": each.id, "length": len(each.sequence), "depth": each.depth} for each in self.proteins
+        ]
+        for name, result in self.targets.items():
+            final = result.final
+            kept = [figure for figure in _PROTEIN_FIGURES if figure in final.figures()]
+            kept += [*final.values, *(_TOPOLOGY_FIGURES if final.topology else ())]
+            for row in rows:
+                row |= {f"{name}_residues": 0, **{f"{name}_{figure}": None for figure in kept}}
+            for index, position in enumerate(result.positions):
+                figures = final.take([index]).figures()
+                rows[position][f"{name}_residues"] = int(final.confusion[index].sum())
+                rows[position] |= {f"{name}_{figure}": _defined(float(figures[figure])) for figure in kept}
+        return rows
 
     def __str__(self) -> str:
         return as_text(self.summary())
@@ -96,29 +111,7 @@ class Evaluation:
         return self.targets[target or next(iter(self.targets))]
 
 
-_DEPTH_BANDS = {"1": (1, 1), "2-9": (2, 9), "10+": (10, math.inf)}
-_PROTEIN_FIGURES = ("accuracy", "sov", "log_loss", "mcc", "auc")
-_TOPOLOGY_FIGURES = ("helix_recall", "helix_precision", "strand_recall", "strand_precision", "exact_sites")
-
-
-def protein_rows(targets: Mapping[str, TargetEvaluation], proteins: Sequence[Protein]) -> list[Summary]:
-    rows: list[Summary] = [
-        {"id": protein.id, "length": len(protein.sequence), "depth": protein.depth} for protein in proteins
-    ]
-    for name, result in targets.items():
-        final = result.final
-        kept = [figure for figure in _PROTEIN_FIGURES if figure in final.figures()]
-        kept += [*final.values, *(_TOPOLOGY_FIGURES if final.topology else ())]
-        for row in rows:
-            row |= {f"{name}_residues": 0, **{f"{name}_{figure}": None for figure in kept}}
-        for index, position in enumerate(result.positions):
-            figures = final.take([index]).figures()
-            rows[position][f"{name}_residues"] = int(final.confusion[index].sum())
-            rows[position] |= {f"{name}_{figure}": _defined(float(figures[figure])) for figure in kept}
-    return rows
-
-
-def summarise_target(result: TargetEvaluation, proteins: Sequence[Protein], seed: int) -> Summary:
+def _summarise(result: TargetEvaluation, proteins: Sequence[Protein], seed: int) -> Summary:
     """Every figure of one target, with None for those that are undefined."""
     stages = {stage: _figures(scores, seed) for stage, scores in result.stages.items()}
     target, final = result.target, result.final

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from segmenter.evaluation.bootstrap import groups_of
 from segmenter.evaluation.topology import LETTERS as TOPOLOGY_LETTERS
 from segmenter.evaluation.topology import TopologyScores
 from segmenter.records import LabelledProtein, Output, Prediction
+from segmenter.records.labelled import as_array
 from segmenter.targets import UNKNOWN_LABEL, Target, Value, get_target
 from segmenter.targets.target import UNLABELLED
 
@@ -42,7 +42,11 @@ class Scores:
         Rows are observed classes, and columns predicted ones.
     reliability : array of shape (P, 3, 10)
         In each tenth of the top probability: residues, their summed top probability, and how many are right.
+    observed : array of shape (P, Q)
+        Each protein's residues of each class.
     summed_log_loss, sov : arrays of shape (P,)
+    groups : array of shape (P,)
+        A number for each protein, shared by those with the same sequence.
     values : dict of str to Value
         The target's continuous values, by the name of the figure that scores each.
     topology : TopologyScores or None
@@ -54,13 +58,13 @@ class Scores:
         self.classes = classes
         self._proteins = proteins
         self.confusion = np.array([protein.confusion for protein in proteins])
+        self.observed = self.confusion.sum(axis=-1)
+        self.groups = groups_of(protein.sequence for protein in proteins)
         self.reliability = np.array([protein.reliability for protein in proteins])
         self.summed_log_loss = np.array([protein.summed_log_loss for protein in proteins])
         self.sov = np.array([protein.sov for protein in proteins])
         self.values = _by_figure(proteins[0].values)
-        self._sums = {
-            value: np.array([each.values[value] for each in proteins]) for value in self.values.values()
-        }
+        self._sums = {key: np.array([each.values[key] for each in proteins]) for key in proteins[0].values}
         pairs = [protein.topologies for protein in proteins if protein.topologies]
         self.topology = TopologyScores(*zip(*pairs, strict=True)) if pairs else None
         ranked = [protein.ranked for protein in proteins if protein.ranked]
@@ -68,16 +72,6 @@ class Scores:
 
     def __len__(self) -> int:
         return len(self.sov)
-
-    @cached_property
-    def groups(self) -> NDArray[np.intp]:
-        """A number for each protein, shared by those with the same sequence. Shape (P,)."""
-        return groups_of(protein.sequence for protein in self._proteins)
-
-    @property
-    def observed(self) -> NDArray[np.int64]:
-        """Each protein's residues of each class. Shape (P, Q)."""
-        return self.confusion.sum(axis=-1)
 
     def take(self, indices: Iterable[int]) -> "Scores":
         """The scores of some of the proteins.
@@ -106,7 +100,7 @@ class Scores:
             "accuracy": metrics.accuracy(confusion),
             "sov": weights @ self.sov / weights.sum(axis=-1),
             "log_loss": weights @ self.summed_log_loss / confusion.sum(axis=(-2, -1)),
-            "ece": metrics.binned_calibration_error(np.tensordot(weights, self.reliability, axes=1)),
+            "ece": metrics.calibration_error(np.tensordot(weights, self.reliability, axes=1)),
             "mcc": metrics.overall_mcc(confusion),
             "baseline_accuracy": metrics.baseline_accuracy(confusion),
         }
@@ -146,7 +140,7 @@ class TargetEvaluation:
     stages: dict[str, Scores]
     three_state: Scores | None
     positions: tuple[int, ...] = field(repr=False)
-    identity_bands: dict[str, tuple[Scores, Scores]] = field(default_factory=dict, repr=False)
+    identity_bands: dict[str, tuple[Scores, ...]] = field(default_factory=dict, repr=False)
 
     @property
     def final(self) -> Scores:
@@ -173,6 +167,8 @@ def score(pairs: Iterable[tuple[LabelledProtein, Prediction]], target: str | Tar
         if prediction.sequence != known.protein.sequence or len(prediction) != len(observed):
             raise ValueError(f"the prediction paired with {known.protein.id} is of another sequence")
         output = prediction.outputs.get(target.name) or next(iter(prediction.outputs.values()))
+        if strays := set(output.states) - set(output.classes):
+            raise ValueError(f"{prediction.id}: the state {min(strays)!r} is not among {output.classes}")
         counts.append(score_protein(known, observed, reduced(output, target)))
     return Scores(target.classes, counts)
 
@@ -190,9 +186,7 @@ def reduced(output: Output, target: Target) -> Output:
 def score_protein(known: LabelledProtein, observed: metrics.Labels, output: Output) -> ProteinScore:
     """`observed` holds the labels of the output's own target."""
     target, mask = output.target, observed != UNLABELLED
-    index_of = np.zeros(256, dtype=np.int64)
-    index_of[[ord(letter) for letter in target.classes]] = range(len(target.classes))
-    predicted = index_of[np.frombuffer(output.states.encode("ascii"), dtype=np.uint8)]
+    predicted = target.encode(as_array(output.states))
     scored, probabilities = observed[mask], output.probabilities[mask]
     ranked = topologies = None
     if len(target.classes) == 2:

@@ -4,28 +4,13 @@ from typing import Any
 
 from segmenter._util.text import printable, table
 from segmenter.evaluation.bootstrap import LEVEL, RESAMPLES
-from segmenter.evaluation.scores import CLASS_FIGURES
+from segmenter.evaluation.topology import FIGURES as TOPOLOGY_TITLES
 
 Summary = dict[str, Any]
 
-_TOPOLOGY_TITLES = {
-    "helical_found": "Helical proteins found",
-    "helical_false": "Other proteins given a helix",
-    "helix_recall": "Helix recall",
-    "helix_precision": "Helix precision",
-    "helix_orientation": "Helix orientation",
-    "barrel_found": "Barrels found",
-    "barrel_false": "Other proteins given a strand",
-    "strand_recall": "Strand recall",
-    "strand_precision": "Strand precision",
-    "strand_orientation": "Strand orientation",
-    "membrane_false": "Soluble proteins given either",
-    "signal_found": "Signal peptides found",
-    "signal_false": "Other proteins given a signal",
-    "exact_sites": "Exact cleavage sites",
-}
 _DECIMALS = {"accuracy": 2, "baseline_accuracy": 2, "sov": 2, "log_loss": 4, "ece": 4}
-_DECIMALS |= dict.fromkeys(_TOPOLOGY_TITLES, 1)
+_DECIMALS |= dict.fromkeys(TOPOLOGY_TITLES, 1)
+_CLASS_TITLES = {"precision": "Precision", "recall": "Recall", "mcc": "MCC"}
 
 
 def as_text(summary: Summary) -> str:
@@ -57,55 +42,35 @@ def _tables(model: str, summary: Summary, is_among_others: bool) -> list[str]:
     )
     overall = [[title, _cell(summary, name)] for name, title in titles.items()]
     if implied := summary["three_state"]:
-        overall += [
-            ["Implied Q3 (%)", _cell(implied, "accuracy")],
-            ["Implied SOV3 (%)", _cell(implied, "sov")],
-        ]
+        overall.append(["Implied Q3 (%)", _cell(implied, "accuracy")])
+        overall.append(["Implied SOV3 (%)", _cell(implied, "sov")])
     if plain := summary["without_templates"]:
         overall.append([f"{titles['accuracy']} without templates", _cell(plain, "accuracy")])
-    classes = [["Class", "Residues", "Precision", "Recall", "MCC"]] + [
-        [
-            state if name == state else f"{state} {printable(name)}",
-            f"{row['residues']:,}",
-            *_cells(row, CLASS_FIGURES),
-        ]
-        for (state, row), name in zip(summary["per_class"].items(), summary["class_names"], strict=True)
-    ]
-    # With every figure, these two would be wider than a terminal.
-    varying = [(name, title) for name, title in titles.items() if name != "baseline_accuracy"]
-    if summary["counts"]:
-        varying[2:] = [
-            (name, f"{_TOPOLOGY_TITLES[name]} (%)") for name in ("helix_recall", "helix_precision")
-        ]
-    leading = dict(varying[:4])
-    stages = [["Stage", *leading.values()]] + [
-        [row["stage"], *_cells(row, leading)] for row in summary["stages"]
-    ]
-    leading = dict(varying[:2])
-    depths = [["Alignment depth", "Proteins", "Residues", *leading.values()]] + [
-        [row["depth"], f"{row['proteins']:,}", f"{row['residues']:,}", *_cells(row, leading)]
-        for row in summary["depths"]
-    ]
-    name, title = varying[0]
-    identities = [["Template identity", "Residues", title, "Without templates", titles["ece"]]] + [
-        [
-            row["identity"],
-            f"{row['residues']:,}",
-            _cell(row, name),
-            _cell(row["without_templates"], name),
-            _cell(row, "ece"),
-        ]
-        for row in summary["identities"]
-    ]
     topology = [["Topology", "Percent", "Count"]] + [
-        [_TOPOLOGY_TITLES[name], _cell(summary, name), f"{part:,} of {whole:,}"]
+        [TOPOLOGY_TITLES[name], _cell(summary, name), f"{part:,} of {whole:,}"]
         for name, (part, whole) in (summary["counts"] or {}).items()
         if whole
     ]
-    return [
-        heading,
-        *(table(rows) for rows in (topology, overall, classes, stages, depths, identities) if rows[1:]),
+    classes = [
+        row | {"class": state if name == state else f"{state} {printable(name)}"}
+        for (state, row), name in zip(summary["per_class"].items(), summary["class_names"], strict=True)
     ]
+    # With every figure, the last three tables would be wider than a terminal.
+    leading = [(name, title) for name, title in titles.items() if name != "baseline_accuracy"][:4]
+    if summary["counts"]:
+        leading[2:] = [(name, f"{TOPOLOGY_TITLES[name]} (%)") for name in ("helix_recall", "helix_precision")]
+    bands = [row | {"plain": _cell(row["without_templates"], leading[0][0])} for row in summary["identities"]]
+    compared = dict(leading[:1], plain="Without templates", ece=titles["ece"])
+    sizes = {"proteins": "Proteins", "residues": "Residues"}
+    tables = [
+        topology,
+        overall,
+        _rows(classes, {"class": "Class", "residues": "Residues", **_CLASS_TITLES}),
+        _rows(summary["stages"], {"stage": "Stage", **dict(leading)}),
+        _rows(summary["depths"], {"depth": "Alignment depth", **sizes, **dict(leading[:2])}),
+        _rows(bands, {"identity": "Template identity", "residues": "Residues", **compared}),
+    ]
+    return [heading, *(table(rows) for rows in tables if rows[1:])]
 
 
 def _titles(summary: Summary) -> dict[str, str]:
@@ -128,11 +93,14 @@ def _titles(summary: Summary) -> dict[str, str]:
     return titles | {"sov": f"SOV{n_classes} (%)", "log_loss": "Log loss", "ece": "Calibration error"}
 
 
-def _cells(figures: Summary, names: dict[str, Any]) -> list[str]:
-    return [_cell(figures, name) for name in names]
+def _rows(entries: list[Summary], titles: dict[str, str]) -> list[list[str]]:
+    return [list(titles.values()), *([_cell(entry, name) for name in titles] for entry in entries)]
 
 
 def _cell(figures: Summary, name: str) -> str:
+    """A label, a count, or a figure with its interval."""
+    if name not in figures["intervals"]:
+        return f"{figures[name]:,}" if isinstance(figures[name], int) else figures[name]
     if figures[name] is None:
         return "n/a"
     decimals = _DECIMALS.get(name, 1 if name.endswith("_error") else 3)

@@ -4,8 +4,6 @@ A topology is a string with a letter for each residue: S signal peptide, M membr
 I inside, O outside, and ? unknown. The definitions follow TMbed's (Bernhofer and Rost 2022).
 """
 
-import re
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,32 +12,32 @@ from numpy.typing import NDArray
 from segmenter.errors import InputError
 from segmenter.evaluation.bootstrap import Estimate, estimate, groups_of
 from segmenter.metrics import Floats, ratio
+from segmenter.targets.target import runs_of
 
 LETTERS = "SMBIO?"
 MAX_END_SHIFT = 5  # residues by which each end of a right segment may miss
 
-# Each figure is a percentage: the first count over the second.
 FIGURES = {
-    "helical_found": ("helical_found", "helical"),
-    "helical_false": ("helical_false", "not_helical"),
-    "helix_recall": ("helix_right", "helix_observed"),
-    "helix_precision": ("helix_right", "helix_predicted"),
-    "helix_orientation": ("helix_oriented", "helix_with_sides"),
-    "barrel_found": ("barrel_found", "barrel"),
-    "barrel_false": ("barrel_false", "not_barrel"),
-    "strand_recall": ("strand_right", "strand_observed"),
-    "strand_precision": ("strand_right", "strand_predicted"),
-    "strand_orientation": ("strand_oriented", "strand_with_sides"),
-    "membrane_false": ("membrane_false", "soluble"),
-    "signal_found": ("signal_found", "signal"),
-    "signal_false": ("signal_false", "no_signal"),
-    "exact_sites": ("exact_sites", "signal"),
+    "helical_found": "Helical proteins found",
+    "helical_false": "Other proteins given a helix",
+    "helix_recall": "Helix recall",
+    "helix_precision": "Helix precision",
+    "helix_orientation": "Helix orientation",
+    "barrel_found": "Barrels found",
+    "barrel_false": "Other proteins given a strand",
+    "strand_recall": "Strand recall",
+    "strand_precision": "Strand precision",
+    "strand_orientation": "Strand orientation",
+    "membrane_false": "Soluble proteins given either",
+    "signal_found": "Signal peptides found",
+    "signal_false": "Other proteins given a signal",
+    "exact_sites": "Exact cleavage sites",
 }
 _KINDS = (("M", "helical", "helix"), ("B", "barrel", "strand"))  # letter, protein, segment
 _SIDE_BEFORE = {"I": "I", "O": "O", "S": "O"}  # what follows a signal peptide is outside
 _OPPOSITE = {"I": "O", "O": "I"}
 
-Span = tuple[int, int]  # from 0, without the end
+Span = tuple[int, int]  # the first and last position, counted from 1
 
 
 class TopologyScores:
@@ -59,9 +57,7 @@ class TopologyScores:
         _check(observed, predicted)
         counts = [_count(*pair) for pair in zip(observed, predicted, strict=True)]
         # (P, figures, 2): each figure's numerator and denominator.
-        self._counts = np.array(
-            [[[own[name] for name in pair] for pair in FIGURES.values()] for own in counts]
-        )
+        self._counts = np.array([[own.get(name, (0, 0)) for name in FIGURES] for own in counts])
         self.observed = np.array([[labels.count(letter) for letter in LETTERS] for labels in observed])
         self.groups = groups_of(range(len(counts)) if sequences is None else sequences)
 
@@ -116,60 +112,41 @@ def _check(observed: Sequence[str], predicted: Sequence[str]) -> None:
             raise InputError(f"protein {number} has the label {min(strays)!r}, which is not one of {LETTERS}")
 
 
-def _count(observed: str, predicted: str) -> Counter[str]:
-    counts: Counter[str] = Counter()
+def _count(observed: str, predicted: str) -> dict[str, tuple[int, int]]:
+    """The numerator and denominator that one protein adds to each figure that concerns it."""
+    counts: dict[str, tuple[int, int]] = {}
     if not observed.strip("?"):
         return counts
     for letter, protein, segment in _KINDS:
-        if letter not in observed:
-            counts[f"not_{protein}"] = 1
-            counts[f"{protein}_false"] = letter in predicted
-            continue
-        counts[protein] = 1
-        counts[f"{protein}_found"] = letter in predicted
-        for name, count in _count_segments(observed, predicted, letter).items():
-            counts[f"{segment}_{name}"] = count
+        counts[f"{protein}_found" if letter in observed else f"{protein}_false"] = letter in predicted, 1
+        if true_spans := runs_of(letter, observed):
+            calls = [(a, b) for a, b in runs_of(letter, predicted) if observed[a - 1 : b].strip("?")]
+            # No segment can have two partners, since each covers half of it and a gap lies between them.
+            right = [(true, call) for true in true_spans for call in calls if _is_right(true, call)]
+            sides = [(_entry_side(observed, true), _entry_side(predicted, call)) for true, call in right]
+            oriented = [true == call for true, call in sides if true]
+            counts[f"{segment}_recall"] = len(right), len(true_spans)
+            counts[f"{segment}_precision"] = len(right), len(calls)
+            counts[f"{segment}_orientation"] = sum(oriented), len(oriented)
     # The start of most membrane proteins is unknown, so signal peptides are scored in the others only.
     if "M" not in observed and "B" not in observed:
-        counts["soluble"] = 1
-        counts["membrane_false"] = "M" in predicted or "B" in predicted
+        counts["membrane_false"] = "M" in predicted or "B" in predicted, 1
         if "S" in observed:
-            counts["signal"] = 1
-            counts["signal_found"] = "S" in predicted
-            counts["exact_sites"] = _spans(observed, "S") == _spans(predicted, "S")
+            counts["signal_found"] = "S" in predicted, 1
+            counts["exact_sites"] = runs_of("S", observed) == runs_of("S", predicted), 1
         elif observed[0] != "?":
-            counts["no_signal"] = 1
-            counts["signal_false"] = "S" in predicted
+            counts["signal_false"] = "S" in predicted, 1
     return counts
-
-
-def _count_segments(observed: str, predicted: str, letter: str) -> dict[str, int]:
-    true_spans = _spans(observed, letter)
-    calls = [(start, end) for start, end in _spans(predicted, letter) if observed[start:end].strip("?")]
-    # No segment can have two partners, since each partner covers half of it and a gap lies between them.
-    right = [(true, call) for true in true_spans for call in calls if _is_right(true, call)]
-    sides = [(_entry_side(observed, true), _entry_side(predicted, call)) for true, call in right]
-    return {
-        "observed": len(true_spans),
-        "predicted": len(calls),
-        "right": len(right),
-        "with_sides": sum(true is not None for true, _ in sides),
-        "oriented": sum(true is not None and true == call for true, call in sides),
-    }
-
-
-def _spans(topology: str, letter: str) -> list[Span]:
-    return [run.span() for run in re.finditer(f"{letter}+", topology)]
 
 
 def _is_right(true: Span, call: Span) -> bool:
     if abs(true[0] - call[0]) > MAX_END_SHIFT or abs(true[1] - call[1]) > MAX_END_SHIFT:
         return False
-    overlap = min(true[1], call[1]) - max(true[0], call[0])
-    return 2 * overlap >= max(true[1] - true[0], call[1] - call[0])
+    overlap = min(true[1], call[1]) - max(true[0], call[0]) + 1
+    return 2 * overlap >= max(true[1] - true[0], call[1] - call[0]) + 1
 
 
 def _entry_side(topology: str, span: Span) -> str | None:
     """The side from which a segment enters the membrane, or None if neither neighbour tells."""
-    start, end = span
-    return _SIDE_BEFORE.get(topology[start - 1 : start]) or _OPPOSITE.get(topology[end : end + 1])
+    before, after = topology[: span[0] - 1], topology[span[1] :]
+    return _SIDE_BEFORE.get(before[-1:]) or _OPPOSITE.get(after[:1])

@@ -58,6 +58,8 @@ def test_mismatched_pairs_are_refused():
         score([(labelled("HHH"), predicted("HHHH"))], STANDARD)
     with pytest.raises(ValueError, match="cannot be scored"):
         score([(labelled("HHH"), predicted("HHH"))], "ss8")
+    with pytest.raises(ValueError, match="the state '-' is not among"):
+        score([(labelled("HHH"), predicted("H--"))], STANDARD)
     with pytest.raises(ValueError, match="same proteins"):
         compare(score(random_pairs(0), STANDARD), score(random_pairs(1), STANDARD))
 
