@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from segmenter._util.jit import integers as lanes
 from segmenter._util.jit import jit, jit_helper
-from segmenter._util.jit.integers import SHORT_LANES
+from segmenter._util.jit.vectors import SHORT_LANES, add, load, maximum, store, subtract
 from segmenter.templates.library import LONGEST_TEMPLATE, UNKNOWN_CODE, Bytes
 
 Integers = NDArray[np.int64]
@@ -39,25 +39,25 @@ def _fill_band(
     """
     offers, zero = len(table) - width - SHORT_LANES, lanes.splat(0)
     for lane in range(0, width + 1, SHORT_LANES):
-        lanes.store(table, lane, zero)
-        lanes.store(table, offers + lane, zero)
+        store(table, lane, zero)
+        store(table, offers + lane, zero)
     best = best_row = 0
     for row in range(1, last - first + 1):
         place = first + row - 1
         source = letters[place] * scores.shape[1] + place + lowest
         carried, highest, ramp = zero, zero, lanes.lane_numbers()
         for lane in range(0, width, SHORT_LANES):
-            offer = lanes.load(table, offers + lane + 1)
-            paired = lanes.add(lanes.load(table, (row - 1) * width + lane), lanes.load(scores, source + lane))
-            cells = lanes.maximum(lanes.maximum(paired, zero), offer)
+            offer = load(table, offers + lane + 1)
+            paired = add(load(table, (row - 1) * width + lane), load(scores, source + lane))
+            cells = maximum(maximum(paired, zero), offer)
             # As a gap costs one for each lane, the best that ends in each is a running maximum along a ramp.
-            reached = lanes.maximum(lanes.running_maximum(lanes.add(cells, ramp)), carried)
-            cells = lanes.maximum(cells, lanes.subtract(reached, lanes.add(ramp, lanes.splat(GAP_OPENING))))
-            lanes.store(table, row * width + lane, cells)
-            offer = lanes.maximum(offer, lanes.subtract(cells, lanes.splat(GAP_OPENING)))
-            lanes.store(table, offers + lane, lanes.subtract(offer, lanes.splat(GAP_EXTENSION)))
-            carried, highest = lanes.splat_last(reached), lanes.maximum(highest, cells)
-            ramp = lanes.add(ramp, lanes.splat(SHORT_LANES))
+            reached = maximum(lanes.running_maximum(add(cells, ramp)), carried)
+            cells = maximum(cells, subtract(reached, add(ramp, lanes.splat(GAP_OPENING))))
+            store(table, row * width + lane, cells)
+            offer = maximum(offer, subtract(cells, lanes.splat(GAP_OPENING)))
+            store(table, offers + lane, subtract(offer, lanes.splat(GAP_EXTENSION)))
+            carried, highest = lanes.splat_last(reached), maximum(highest, cells)
+            ramp = add(ramp, lanes.splat(SHORT_LANES))
         top = int(lanes.largest(highest))
         best_row = row if top > best else best_row
         best = max(best, top)

@@ -1,10 +1,12 @@
-"""Sixteen float32 lanes as one value, for use inside compiled loops.
+"""Sixteen float32 lanes, or thirty-two of int16, as one value, for use inside compiled loops.
 
 LLVM splits them into whatever registers the processor has. That lets a loop keep a tile of a matrix product
-in registers, as BLAS does, but with one fixed order of operations and no thread pool.
+in registers, as BLAS does, but with one fixed order of operations and no thread pool. Nothing here checks an
+array's bounds. What only int16 needs is in `integers.py`.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,9 +16,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 from numpy.typing import DTypeLike, NDArray
 
-LANES = 16
+Emit = Callable[[Any, Any, Any], Any]  # (builder, left, right) -> result
+
+LANES, SHORT_LANES = 16, 32
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+SHORTS = ir.VectorType(ir.IntType(16), SHORT_LANES)
 _CACHE_LINE = 64
 
 
@@ -36,23 +41,27 @@ def aligned(array: NDArray) -> NDArray:
 
 
 class _Vector(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="segmenter.Vector")
+    def __init__(self, lanes: Any) -> None:
+        super().__init__(name=f"segmenter.Vector{lanes}")
+        self.lanes = lanes  # its LLVM type
 
 
-VECTOR = _Vector()
+VECTOR, SHORT_VECTOR = _Vector(FLOATS), _Vector(SHORTS)
+_VECTOR_OF = {types.float32: VECTOR, types.int16: SHORT_VECTOR}
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector_type: _Vector) -> None:
-        super().__init__(manager, vector_type, FLOATS)
+        super().__init__(manager, vector_type, vector_type.lanes)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
-    if array_type.dtype != types.float32 or array_type.layout != "C":
-        raise TypeError("vectors need a C-contiguous float32 array")
-    return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+def emit_pointer(context: Any, builder: Any, array_type: Any, values: Any, to: Any) -> Any:
+    """To the place in an array that the first two `values` give: the array, and a flat index."""
+    if array_type.layout != "C":
+        raise TypeError("vectors need a C-contiguous array")
+    element = builder.gep(context.make_array(array_type)(context, builder, values[0]).data, [values[1]])
+    return builder.bitcast(element, to.as_pointer())
 
 
 def emit_splat(builder: Any, element: Any, lanes: int = LANES) -> Any:
@@ -69,34 +78,60 @@ def emit_multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
     return emit_call(builder, f"llvm.fmuladd.v{LANES}f32", FLOATS, left, right, addend)
 
 
+def emit_maximum(builder: Any, left: Any, right: Any) -> Any:
+    """The larger of each pair of lanes, and `right` where `left` is NaN."""
+    compare = builder.fcmp_ordered if left.type == FLOATS else builder.icmp_signed
+    return builder.select(compare(">", left, right), left, right)
+
+
+def _lane_by_lane(of_floats: Emit, of_shorts: Emit | None = None) -> Any:
+    """An operation on two vectors of one kind, from what emits it."""
+
+    def operation(_typing: Any, left: Any, right: Any) -> Any:
+        emit = {VECTOR: of_floats, SHORT_VECTOR: of_shorts}[left]
+        return emit and (left(left, left), lambda _context, builder, _, values: emit(builder, *values))
+
+    return intrinsic(operation)
+
+
+add = _lane_by_lane(ir.IRBuilder.fadd, ir.IRBuilder.add)
+subtract = _lane_by_lane(ir.IRBuilder.fsub, ir.IRBuilder.sub)
+multiply = _lane_by_lane(ir.IRBuilder.fmul)
+divide = _lane_by_lane(ir.IRBuilder.fdiv)
+maximum = _lane_by_lane(emit_maximum, emit_maximum)
+
+
 @intrinsic
 def load(_typing: Any, array: Any, index: Any) -> Any:
-    """The lanes that start at a flat index. Not bounds-checked."""
+    """The lanes that start at a flat index."""
+    vector = _VECTOR_OF[array.dtype]
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, *values)
-        return builder.load(builder.bitcast(address, FLOATS.as_pointer()), align=4)
+        address = emit_pointer(context, builder, array, values, vector.lanes)
+        return builder.load(address, align=array.dtype.bitwidth // 8)
 
-    return VECTOR(array, types.intp), generate
+    return vector(array, types.intp), generate
 
 
 @intrinsic
 def store(_typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, *values[:2])
-        builder.store(values[2], builder.bitcast(address, FLOATS.as_pointer()), align=4)
+        address = emit_pointer(context, builder, array, values, vector.lanes)
+        builder.store(values[2], address, align=array.dtype.bitwidth // 8)
 
-    return types.void(array, types.intp, vector), generate
+    return types.void(array, types.intp, _VECTOR_OF[array.dtype]), generate
 
 
 @intrinsic
 def broadcast(_typing: Any, array: Any, index: Any) -> Any:
     """The element at a flat index, in every lane."""
+    vector = _VECTOR_OF[array.dtype]
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return emit_splat(builder, builder.load(_address(context, builder, array, *values)))
+        element = builder.load(emit_pointer(context, builder, array, values, vector.lanes.element))
+        return emit_splat(builder, element, vector.lanes.count)
 
-    return VECTOR(array, types.intp), generate
+    return vector(array, types.intp), generate
 
 
 @intrinsic
@@ -110,7 +145,7 @@ def totals(_typing: Any, array: Any, index: Any) -> Any:
     """The sum of each of the LANES vectors from a flat index, added in the same order on every processor."""
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        first = builder.bitcast(_address(context, builder, array, *values), FLOATS.as_pointer())
+        first = emit_pointer(context, builder, array, values, FLOATS)
         vectors = [builder.load(cgutils.gep(builder, first, row), align=4) for row in range(LANES)]
         # Each round adds the two halves of every sum's terms, and puts two vectors' results into one.
         while half := len(vectors) // 2:
@@ -122,32 +157,7 @@ def totals(_typing: Any, array: Any, index: Any) -> Any:
             ]
         return vectors[0]
 
-    return VECTOR(array, types.intp), generate
-
-
-@intrinsic
-def maximum(_typing: Any, left: Any, right: Any) -> Any:
-    """The larger of each pair of lanes, and `right` where `left` is NaN."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *values), *values)
-
-    return VECTOR(left, right), generate
-
-
-@intrinsic
-def add(_typing: Any, left: Any, right: Any) -> Any:
-    return VECTOR(left, right), lambda _context, builder, _signature, values: builder.fadd(*values)
-
-
-@intrinsic
-def subtract(_typing: Any, left: Any, right: Any) -> Any:
-    return VECTOR(left, right), lambda _context, builder, _signature, values: builder.fsub(*values)
-
-
-@intrinsic
-def divide(_typing: Any, left: Any, right: Any) -> Any:
-    return VECTOR(left, right), lambda _context, builder, _signature, values: builder.fdiv(*values)
+    return (VECTOR(array, types.intp), generate) if array.dtype == types.float32 else None
 
 
 @intrinsic
@@ -156,11 +166,6 @@ def square_root(_typing: Any, vector: Any) -> Any:
         return emit_call(builder, f"llvm.sqrt.v{LANES}f32", FLOATS, *values)
 
     return VECTOR(vector), generate
-
-
-@intrinsic
-def multiply(_typing: Any, left: Any, right: Any) -> Any:
-    return VECTOR(left, right), lambda _context, builder, _signature, values: builder.fmul(*values)
 
 
 @intrinsic
@@ -176,8 +181,7 @@ def exp2(_typing: Any, exponent: Any) -> Any:
     """2^x to float32 precision for x in [-60, 60]; anything lower counts as -60, which avoids subnormals."""
 
     def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        floor, shift = FLOATS(-60.0), FLOATS(1.5 * 2**23)
-        clipped = builder.select(builder.fcmp_ordered(">", values[0], floor), values[0], floor)
+        clipped, shift = emit_maximum(builder, values[0], FLOATS(-60.0)), FLOATS(1.5 * 2**23)
         # Adding the shift rounds to an integer and leaves that integer in the low bits.
         shifted = builder.fadd(clipped, shift)
         fraction = builder.fsub(clipped, builder.fsub(shifted, shift))
