@@ -4,11 +4,14 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal, get_args
 
 from segmenter.errors import InputError
 
-PRECISIONS = ("float32", "int8")
-ORGANISMS = ("eukaryote", "prokaryote")
+PathLike = str | os.PathLike[str]
+Precision = Literal["float32", "int8"]
+Organism = Literal["eukaryote", "prokaryote"]
+PRECISIONS, ORGANISMS = get_args(Precision), get_args(Organism)
 EMBEDDING_CACHE_VARIABLE = "SEGMENTER_EMBEDDING_CACHE"
 
 
@@ -49,8 +52,8 @@ class Runtime:
 
     device: str = "cpu"
     precision: str | None = None
-    weights: str | os.PathLike[str] | None = None
-    cache: str | os.PathLike[str] = field(default_factory=_default_cache)
+    weights: PathLike | None = None
+    cache: PathLike = field(default_factory=_default_cache)
     threads: int | None = None
 
     def __post_init__(self) -> None:
@@ -59,8 +62,18 @@ class Runtime:
         if self.threads is not None:
             count_threads(self.threads)
 
+    @classmethod
+    def of(
+        cls, runtime: "Runtime | None", device: str, precision: str | None, weights: PathLike | None
+    ) -> "Runtime":
+        """From the arguments of a function that takes a runtime, or its short form."""
+        short_form = cls(device, precision, weights)
+        if runtime is not None and short_form != cls():
+            raise InputError("give device, esm_weights and precision inside `runtime`, or give no runtime")
+        return runtime or short_form
 
-TemplateChoice = bool | str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+TemplateChoice = bool | PathLike | Iterable[PathLike]
 
 
 @dataclass(frozen=True)

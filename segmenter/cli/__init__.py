@@ -1,6 +1,7 @@
 """The command line. Its modules import the numerical libraries only inside a command."""
 
 import gc
+import logging
 import os
 import signal
 import sys
@@ -18,7 +19,7 @@ from typer.core import TyperCommand, TyperOption
 from segmenter._util.files import writing_to
 from segmenter._util.version import __version__
 from segmenter.cli import batch, evaluate, inspect, models, plot, predict, train
-from segmenter.cli.messages import say, say_when_compiling, saying_notices
+from segmenter.cli.messages import say, saying_notices
 from segmenter.cli.options import with_flag_groups
 from segmenter.errors import SegmenterError
 
@@ -138,7 +139,7 @@ def run() -> NoReturn:
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
         signal.signal(signal.SIGHUP, _leave)
     _tune_memory()
-    say_when_compiling()
+    logging.getLogger("segmenter.compiler").setLevel(logging.INFO)  # to tell why a first run is slow
     code = main()
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:

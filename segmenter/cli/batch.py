@@ -3,8 +3,8 @@
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
+from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -22,80 +22,42 @@ if TYPE_CHECKING:
 _SKIPS_SHOWN = 10
 _SECONDS_BETWEEN_LINES = 30
 
-Inputs = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="INPUT", help="Files that `predict` reads, or folders of them.", show_default=False
-    ),
-]
-Output = Annotated[
-    str,
-    typer.Option("--output", "-o", metavar="DIR", help="The folder for the results and the work so far."),
-]
-FormatName = Annotated[
-    str,
-    typer.Option(
-        "--format",
-        "-f",
-        metavar="FORMAT",
-        help="fas, fasta, mature, summary, segments, tsv, csv, jsonl, parquet, gff3, tmhmm, phobius, "
-        "signalp, 3line, caid or jalview.",
-    ),
-]
-Scheduler = Annotated[
-    str | None,
-    typer.Option(
-        metavar="ADDRESS", help="Use the Dask cluster at this address. Its workers must be able to see DIR."
-    ),
-]
-Task = Annotated[
-    str | None,
-    typer.Option(
-        metavar="I/N",
-        help="In a job array of N tasks, do the share of task I, counted from 1. The task that "
-        "finishes last writes the results.",
-    ),
-]
-ShardSize = Annotated[
-    int | None,
-    typer.Option(
-        metavar="RESIDUES",
-        min=1,
-        help="The size of each piece of work, which is the most that a killed worker can lose.  "
-        "[default: about a hundredth of the input]",
-        show_default=False,
-    ),
-]
-Restart = Annotated[
-    bool,
-    typer.Option(
-        "--restart", help="If DIR was begun with another input or option, delete that work and start again."
-    ),
-]
-WorkerWait = Annotated[
-    int, typer.Option(metavar="SECONDS", min=0, help="How long to wait when the last Dask worker is gone.")
-]
+_INPUTS_HELP = "Files that `predict` reads, or folders of them."
+_OUTPUT_HELP = "The folder for the results and the work so far."
+_FORMAT_HELP = (
+    "fas, fasta, mature, summary, segments, tsv, csv, jsonl, parquet, gff3, tmhmm, phobius, "
+    "signalp, 3line, caid or jalview."
+)
+_SCHEDULER_HELP = "Use the Dask cluster at this address. Its workers must be able to see DIR."
+_WAIT_HELP = "How long to wait when the last Dask worker is gone."
+_SHARD_HELP = (
+    "In a job array of N tasks, do the share of task I, counted from 1. The task that "
+    "finishes last writes the results."
+)
+_SIZE_HELP = (
+    "The size of each piece of work, which is the most that a killed worker can lose.  "
+    "[default: about a hundredth of the input]"
+)
+_RESTART_HELP = "If DIR was begun with another input or option, delete that work and start again."
 
 
 def command(
-    inputs: Inputs,
-    output: Output,
+    inputs: Annotated[list[str], typer.Argument(metavar="INPUT", help=_INPUTS_HELP, show_default=False)],
+    output: Annotated[str, typer.Option("--output", "-o", metavar="DIR", help=_OUTPUT_HELP)],
     *,
     model: options.ModelName = options.DEFAULT_MODEL,
-    format_name: FormatName = "fas",
+    format_name: Annotated[str, typer.Option("--format", "-f", metavar="FORMAT", help=_FORMAT_HELP)] = "fas",
     targets: options.Targets = None,
     listing: options.Listing,
     choosing: options.Choosing,
     running: options.Running,
-    scheduler: Scheduler = None,
-    worker_wait: WorkerWait = 600,
-    shard: Task = None,
-    shard_size: ShardSize = None,
-    restart: Restart = False,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help=_SCHEDULER_HELP)] = None,
+    worker_wait: Annotated[int, typer.Option(metavar="SECONDS", min=0, help=_WAIT_HELP)] = 600,
+    shard: Annotated[str | None, typer.Option(metavar="I/N", help=_SHARD_HELP)] = None,
+    shard_size: Annotated[int | None, typer.Option(metavar="RESIDUES", min=1, help=_SIZE_HELP)] = None,
+    restart: Annotated[bool, typer.Option("--restart", help=_RESTART_HELP)] = False,
     profiles: options.Profiles,
-    aligned: options.Aligned = False,
-    strict: options.Strict = False,
-    allow_nucleotides: options.AllowNucleotides = False,
+    reading: options.Reading,
 ) -> None:
     """Predict a proteome or more into a folder. If it is stopped, run it again to resume.
 
@@ -108,7 +70,6 @@ def command(
     from segmenter.batch.workers import connect
 
     _check_usage(output, format_name.lower(), running.jobs, scheduler)
-    runtime, choices = running.runtime, choosing.arguments
     task = None if shard is None else _parse_task(shard)
     tally = Tally()
 
@@ -134,17 +95,14 @@ def command(
                 restart=restart,
                 shard=task,
                 shard_size=shard_size,
-                strict=strict,
-                allow_nucleotides=allow_nucleotides,
-                aligned=aligned,
-                profile=profiles.profile,
-                database=profiles.database,
-                alignments=profiles.alignments,
-                runtime=runtime,
-                on_progress=stack.enter_context(_progress_display()),
+                organism=choosing.organism,
+                runtime=running.runtime,
+                on_progress=_ProgressDisplay(stack).show,
                 on_skip=show_skip,
                 on_note=tally.note,
-                **choices,
+                **asdict(reading),
+                **asdict(profiles),
+                **choosing.arguments,
             )
     except KeyboardInterrupt:
         say("interrupted; run the same command again to resume")
@@ -182,8 +140,7 @@ def _summarise(result: "BatchResult", tally: Tally, output: Path) -> None:
         say(f"{work}; the task that finishes last merges, as does the same command without --shard")
         return
     tally.proteins, tally.residues, tally.skipped = result.proteins, result.residues, result.skipped
-    tally.model = result.model
-    tally.summarise()
+    tally.summarise(result.model)
     skipped = f", and skipped records in {output / 'skipped.tsv'}" if result.skipped else ""
     say(f"{work} in this run; predictions are in {result.predictions}{skipped}")
 
@@ -200,46 +157,31 @@ def _describe(progress: "Progress", seconds: float) -> str:
     return f"{text}, {rate:,.0f}/s, {timedelta(seconds=round((progress.total - progress.done) / rate))} left"
 
 
-@contextmanager
-def _progress_display() -> Iterator[Callable[["Progress"], None]]:
-    """A bar on a terminal, and plain lines in a log."""
-    started = None
-    is_watched = sys.stderr is not None and sys.stderr.isatty() and not is_quiet()
-    with (_bar if is_watched else _log)() as show:
+class _ProgressDisplay:
+    """A bar on a terminal, until `stack` closes, and plain lines in a log."""
 
-        def update(progress: "Progress") -> None:
-            nonlocal started
-            started = time.monotonic() if started is None else started
-            show(progress, time.monotonic() - started)
+    def __init__(self, stack: ExitStack) -> None:
+        from rich.console import Console
+        from rich.progress import BarColumn, TextColumn
+        from rich.progress import Progress as Bar
 
-        yield update
+        self._started: float | None = None
+        self._last_line, self._has_estimated = 0.0, False
+        columns = BarColumn(bar_width=20), TextColumn("{task.description}")
+        self._bar = Bar(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4)
+        self._task = self._bar.add_task("starting", total=None)
+        self._is_watched = sys.stderr is not None and sys.stderr.isatty() and not is_quiet()
+        if self._is_watched:
+            stack.enter_context(self._bar)
 
-
-@contextmanager
-def _bar() -> Iterator[Callable[["Progress", float], None]]:
-    from rich.console import Console
-    from rich.progress import BarColumn, TextColumn
-    from rich.progress import Progress as Display
-
-    columns = BarColumn(bar_width=20), TextColumn("{task.description}")
-    with Display(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as display:
-        task = display.add_task("starting", total=None)
-        yield lambda progress, seconds: display.update(
-            task, completed=progress.done, total=progress.total, description=_describe(progress, seconds)
-        )
-
-
-@contextmanager
-def _log() -> Iterator[Callable[["Progress", float], None]]:
-    last_line = 0.0
-    has_estimated = False
-
-    def show(progress: "Progress", seconds: float) -> None:
-        nonlocal last_line, has_estimated
-        is_first_estimate = not has_estimated and progress.total is not None and progress.done > 0
-        if is_first_estimate or seconds - last_line >= _SECONDS_BETWEEN_LINES:
-            say(_describe(progress, seconds))
-            last_line = seconds
-            has_estimated |= is_first_estimate
-
-    yield show
+    def show(self, progress: "Progress") -> None:
+        self._started = time.monotonic() if self._started is None else self._started
+        seconds = time.monotonic() - self._started
+        text = _describe(progress, seconds)
+        is_first_estimate = not self._has_estimated and progress.total is not None and progress.done > 0
+        if self._is_watched:
+            self._bar.update(self._task, completed=progress.done, total=progress.total, description=text)
+        elif is_first_estimate or seconds - self._last_line >= _SECONDS_BETWEEN_LINES:
+            say(text)
+            self._last_line = seconds
+            self._has_estimated |= is_first_estimate

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import ExitStack
+from dataclasses import asdict
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
@@ -10,6 +11,7 @@ import typer
 from segmenter._util.files import atomic_write
 from segmenter.cli import options
 from segmenter.cli.messages import counted, say
+from segmenter.model.bundled import resolve_model
 
 if TYPE_CHECKING:
     from segmenter.evaluation import Evaluation
@@ -33,20 +35,14 @@ _SEPARATORS = {"tsv": "\t", "csv": ","}
 def command(
     data: Annotated[list[str], typer.Argument(metavar="DATA", help=_DATA_HELP, show_default=False)],
     model: options.ModelName = options.DEFAULT_MODEL,
-    targets: Annotated[str | None, typer.Option("--targets", metavar="NAMES", help=_TARGETS_HELP)] = None,
-    labels: Annotated[str | None, typer.Option("--labels", metavar="NAME", help=_LABELS_HELP)] = None,
+    targets: Annotated[str | None, typer.Option(metavar="NAMES", help=_TARGETS_HELP)] = None,
+    labels: Annotated[str | None, typer.Option(metavar="NAME", help=_LABELS_HELP)] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
-    plot: Annotated[str | None, typer.Option("--plot", metavar="FILE", help=_PLOT_HELP)] = None,
+    plot: Annotated[str | None, typer.Option(metavar="FILE", help=_PLOT_HELP)] = None,
     table: Annotated[str | None, typer.Option("--per-protein", metavar="FILE", help=_TABLE_HELP)] = None,
-    reduction: Annotated[
-        str | None, typer.Option("--reduction", metavar="NAME", help=_REDUCTION_HELP)
-    ] = None,
-    min_plddt: Annotated[
-        float | None, typer.Option("--min-plddt", metavar="N", min=0, max=100, help=_PLDDT_HELP)
-    ] = None,
-    seed: Annotated[
-        int, typer.Option("--seed", metavar="N", min=0, help="Seed for the confidence intervals.")
-    ] = 0,
+    reduction: Annotated[str | None, typer.Option(metavar="NAME", help=_REDUCTION_HELP)] = None,
+    min_plddt: Annotated[float | None, typer.Option(metavar="N", min=0, max=100, help=_PLDDT_HELP)] = None,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Seed for the confidence intervals.")] = 0,
     *,
     profiles: options.Profiles,
     choosing: options.Choosing,
@@ -66,15 +62,13 @@ def command(
     """
     from segmenter.evaluation import evaluate
     from segmenter.evaluation.text import as_text
-    from segmenter.model import resolve_model
     from segmenter.writers.guard import OverwriteGuard
 
     if plot is not None and _suffix(plot) not in ("svg", "png", "pdf"):
         raise typer.BadParameter("end the name with .svg, .png or .pdf", param_hint="--plot")
     if table is not None and _suffix(table) not in _SEPARATORS:
         raise typer.BadParameter("end the name with .tsv or .csv", param_hint="--per-protein")
-    sources = [profiles.profile, profiles.database, running.esm_weights, *(choosing.templates or ())]
-    guard = OverwriteGuard([*data, resolve_model(model), *sources])
+    guard = OverwriteGuard([*data, resolve_model(model), *options.files_named(profiles, choosing, running)])
     for path in filter(None, [plot, table]):
         guard.claim(path)
     loaded = choosing.load(model, running)
@@ -88,10 +82,8 @@ def command(
             labels=labels,
             reduction=reduction,
             min_plddt=min_plddt,
-            profile=profiles.profile,
-            database=profiles.database,
-            alignments=profiles.alignments,
             progress=say,
+            **asdict(profiles),
         )
         if plot:
             _draw(evaluation, streams[plot], _suffix(plot))

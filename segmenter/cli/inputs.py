@@ -1,23 +1,18 @@
-"""From a command's inputs to its predictions, with notes on standard error and a closing summary."""
+"""What a command says of its inputs: notes on standard error as they are read, and a closing summary."""
 
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import asdict
 from pathlib import Path
 from statistics import median_low
 from typing import TYPE_CHECKING
 
 from segmenter.cli.messages import counted, say
-from segmenter.cli.options import Profiles
-from segmenter.errors import InputError
 from segmenter.io.entries import ROUTINE_NOTES, AlignmentNote, Note, NoteKind, Skipped
 from segmenter.io.text import source_name, unreadable
 
 if TYPE_CHECKING:
-    from segmenter.model.model import Model
-    from segmenter.records import Prediction, Protein
+    from segmenter.records import Protein
 
 _WARNINGS_PER_KIND = 10
 _SKIPS_KEPT = 1000
@@ -46,7 +41,6 @@ class Tally:
     """Prints what a reader reports, and counts it for the summary."""
 
     def __init__(self) -> None:
-        self.model = ""  # with its version
         self.proteins = 0
         self.residues = 0
         self.skipped = 0
@@ -78,9 +72,9 @@ class Tally:
         if protein.depth and has_profile:
             self._depths[protein.depth] += 1
 
-    def summarise(self) -> None:
+    def summarise(self, model: str) -> None:
         amount = f"{counted(self.proteins, 'protein')} ({counted(self.residues, 'residue')})"
-        parts = [f"predicted {amount} with {self.model}"]
+        parts = [f"predicted {amount} with {model}"]
         parts += [f"{count:,} {_SUMMARY_WORDS[kind]}" for kind, count in self._notes.items()]
         if self._other_rows:
             parts.append(f"{counted(self._other_rows, 'other row')} of alignments not predicted")
@@ -89,40 +83,6 @@ class Tally:
         if self._depths:
             say(_depth_summary(self._depths))
         say("; ".join(parts))
-
-
-def predict_inputs(
-    inputs: list[str],
-    model: "Model",
-    targets: list[str],
-    tally: Tally,
-    *,
-    profiles: Profiles,
-    strict: bool,
-    allow_nucleotides: bool,
-    aligned: bool = False,
-    select: "Callable[[Iterator[Protein]], Iterator[Protein]] | None" = None,
-) -> "Iterator[Prediction]":
-    """Open the inputs and predict them, lazily. Raises InputError at the end if there was no prediction."""
-    from segmenter.inputs.proteins import read_proteins
-
-    proteins = read_proteins(
-        inputs,
-        strict=strict,
-        allow_nucleotides=allow_nucleotides,
-        profile=model.evidence(**asdict(profiles), progress=say).profiles,
-        needs_profile=model.needs_profile,
-        aligned=aligned,
-        select=select,
-        on_skip=tally.skip,
-        on_note=tally.note,
-    )
-    tally.model = model.label
-    for prediction in model.predict_many(proteins, targets=targets, on_skip=None if strict else tally.skip):
-        tally.count(prediction.protein, model.needs_profile)
-        yield prediction
-    if not tally.proteins:
-        raise InputError(f"nothing could be predicted: {counted(tally.skipped, 'record')} skipped")
 
 
 def _depth_summary(depths: Counter[int]) -> str:

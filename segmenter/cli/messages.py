@@ -37,31 +37,19 @@ def _print(message: str) -> None:
 
 class _NoticePrinter(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        _print(record.getMessage())
+        (_print if record.levelno >= logging.WARNING else say)(record.getMessage())
 
 
 @contextmanager
 def saying_notices() -> Iterator[None]:
-    """For the length of a command, print the library's warnings, such as that a download is to start."""
-    logger, handler = logging.getLogger("segmenter"), _NoticePrinter(logging.WARNING)
+    """For the length of a command, print the library's notices, such as that a download is to start."""
+    logger, handler = logging.getLogger("segmenter"), _NoticePrinter()
     logger.addHandler(handler)
     try:
         yield
     finally:
         logger.removeHandler(handler)
         _quiet.clear()
-
-
-class _ProgressPrinter(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage())
-
-
-def say_when_compiling() -> None:
-    """For the rest of the process, tell why a first run is slow to start."""
-    logger = logging.getLogger("segmenter.compiler")
-    logger.setLevel(logging.INFO)
-    logger.addHandler(_ProgressPrinter())
 
 
 def counted(number: int, noun: str) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from segmenter._util.text import table
-from segmenter.model import bundled_figures, bundled_label
+from segmenter.model.bundled import bundled_figures, bundled_label
 
 
 def command(
@@ -31,19 +31,8 @@ def command(
     if as_json:
         print(json.dumps(figures, indent=2))
         return
-    rows = [
-        [
-            "Model",
-            "States",
-            "Needs",
-            "Test set",
-            "Accuracy (%)",
-            "SOV (%)",
-            "Residues/s",
-            "Version",
-            "Targets",
-        ]
-    ]
+    figure_headings = ["Test set", "Accuracy (%)", "SOV (%)", "Residues/s"]
+    rows = [["Model", "States", "Needs", *figure_headings, "Version", "Targets"]]
     for name, model in figures.items():
         test_set, found = next(iter(model["tests"].items()))
         scores = [f"{found[figure]:.1f}" for figure in ("accuracy", "sov")]

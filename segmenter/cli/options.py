@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from segmenter.cli.messages import set_quiet
-from segmenter.runtime import ORGANISMS, PRECISIONS, Runtime
+from segmenter.runtime import Organism, Precision, Runtime
 
 if TYPE_CHECKING:
     from segmenter.model.model import Model
 
 DEFAULT_MODEL = "fast"
-DEFAULT_DEVICE = "cpu"
 
 # Paths are kept as typed, because Path would drop a final slash and turn "./-" into "-".
 Inputs = Annotated[
@@ -32,169 +31,92 @@ ModelName = Annotated[
     str,
     typer.Option("--model", "-m", metavar="MODEL", help="A name from `segmenter models`, or a model file."),
 ]
-Jobs = Annotated[
-    int | None,
-    typer.Option(
-        "--jobs",
-        "-j",
-        metavar="N",
-        min=1,
-        help="The number of cores to use. Default: all.",
-        show_default=False,
-    ),
-]
-Profile = Annotated[
-    str | None,
-    typer.Option(
-        "--profile",
-        metavar="PATH",
-        help="An alignment or PSSM, or a folder of them named by record id, for a profile model.",
-    ),
-]
-Strict = Annotated[
-    bool, typer.Option("--strict", help="Stop at the first bad record instead of skipping it.")
-]
-AllowNucleotides = Annotated[
-    bool, typer.Option("--allow-nucleotides", help="Predict records that look like DNA or RNA as proteins.")
-]
-Device = Annotated[
-    str, typer.Option("--device", metavar="DEVICE", help="Where ESM-2 runs: cpu, cuda, cuda:N or mps.")
-]
-EsmWeights = Annotated[
-    str | None,
-    typer.Option("--esm-weights", metavar="FOLDER", help="ESM-2 weights to use instead of downloading them."),
-]
-Precision = Annotated[
-    str | None,
-    typer.Option(
-        "--precision",
-        metavar="NAME",
-        help="ESM-2's arithmetic: float32, or the faster int8. Default: what the model was trained with.",
-    ),
-]
 Targets = Annotated[
     str | None,
     typer.Option(
-        "--targets",
         metavar="NAMES",
         help="What to predict, joined by commas: ss3 (three-state structure), ss8 (eight states), burial, "
         "disorder, topology (membranes and signal peptides), angles, a target of your own model, or all. "
         "Default: three-state structure. Summaries and figures show more.",
     ),
 ]
-Database = Annotated[
-    str | None,
-    typer.Option(
-        "--database",
-        metavar="PATH",
-        help="Search this FASTA file or MMseqs2 database for each protein's profile.",
-    ),
-]
-Alignments = Annotated[
-    str | None,
-    typer.Option(
-        "--alignments",
-        metavar="FOLDER",
-        help="Keep the alignments of --database here, and reuse those there.",
-    ),
-]
-NoTemplates = Annotated[
-    bool, typer.Option("--no-templates", help="Do not use relatives of known structure, as for mutants.")
-]
-OwnTemplates = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--templates",
-        metavar="PATH",
-        help="Also use this structure or labelled file, or a folder of them, as templates. Repeatable.",
-    ),
-]
-MaxIdentity = Annotated[
-    float | None,
-    typer.Option(
-        "--max-identity",
-        metavar="FRACTION",
-        min=0,
-        max=1,
-        help="Ignore the templates whose identity is above this, such as 0.3.",
-    ),
-]
-Organism = Annotated[
-    str | None,
-    typer.Option(
-        "--organism",
-        metavar="KIND",
-        help="eukaryote or prokaryote. Only prokaryotes have lipoprotein and Tat signals. Default: either.",
-    ),
-]
-Aligned = Annotated[
-    bool,
-    typer.Option("--aligned", help="The input is an alignment: predict every row, and keep its columns."),
-]
-States = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--states",
-        metavar="STATES",
-        help="In gff3 and segments, list only these states. Give letters or names, as in H,E or disordered, "
-        "with the target where that is unclear, as in topology:SM. Default: all of them.",
-    ),
-]
-MinLength = Annotated[
-    int | None,
-    typer.Option(
-        "--min-length",
-        metavar="N",
-        min=1,
-        help="Leave out shorter segments in gff3 and segments, and shorter disordered regions in a summary. "
-        "Default: 1, and 10 in a summary.",
-    ),
-]
-Quiet = Annotated[
-    bool, typer.Option("--quiet", "-q", callback=set_quiet, help="Print only warnings and errors.")
-]
+
+_JOBS_HELP = "The number of cores to use. Default: all."
+_DEVICE_HELP = "Where ESM-2 runs: cpu, cuda, cuda:N or mps."
+_PRECISION_HELP = "ESM-2's arithmetic: float32, or the faster int8. Default: what the model was trained with."
+_WEIGHTS_HELP = "ESM-2 weights to use instead of downloading them."
+_QUIET_HELP = "Print only warnings and errors."
 
 
 @dataclass(frozen=True)
 class Running:
     """The flags that say how a command runs."""
 
-    jobs: Jobs = None
-    device: Device = DEFAULT_DEVICE
-    precision: Precision = None
-    esm_weights: EsmWeights = None
-    quiet: Quiet = False
+    jobs: Annotated[int | None, typer.Option("--jobs", "-j", metavar="N", min=1, help=_JOBS_HELP)] = None
+    device: Annotated[str, typer.Option("--device", metavar="DEVICE", help=_DEVICE_HELP)] = "cpu"
+    precision: Annotated[Precision | None, typer.Option(metavar="NAME", help=_PRECISION_HELP)] = None
+    esm_weights: Annotated[str | None, typer.Option(metavar="FOLDER", help=_WEIGHTS_HELP)] = None
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", callback=set_quiet, help=_QUIET_HELP)] = False
 
     @property
     def runtime(self) -> Runtime:
-        if self.precision not in (None, *PRECISIONS):
-            raise typer.BadParameter(f"choose {' or '.join(PRECISIONS)}", param_hint="--precision")
         return Runtime(self.device, self.precision, self.esm_weights, threads=self.jobs)
+
+
+_PROFILE_HELP = "An alignment or PSSM, or a folder of them named by record id, for a profile model."
+_DATABASE_HELP = "Search this FASTA file or MMseqs2 database for each protein's profile."
+_ALIGNMENTS_HELP = "Keep the alignments of --database here, and reuse those there."
 
 
 @dataclass(frozen=True)
 class Profiles:
-    """The flags that say where profiles come from."""
+    """The flags that say where profiles come from. The library's keywords have the same names."""
 
-    profile: Profile = None
-    database: Database = None
-    alignments: Alignments = None
+    profile: Annotated[str | None, typer.Option(metavar="PATH", help=_PROFILE_HELP)] = None
+    database: Annotated[str | None, typer.Option(metavar="PATH", help=_DATABASE_HELP)] = None
+    alignments: Annotated[str | None, typer.Option(metavar="FOLDER", help=_ALIGNMENTS_HELP)] = None
+
+
+_ALIGNED_HELP = "The input is an alignment: predict every row, and keep its columns."
+_STRICT_HELP = "Stop at the first bad record instead of skipping it."
+_NUCLEOTIDES_HELP = "Predict records that look like DNA or RNA as proteins."
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The flags that say how records are read. The library's keywords have the same names."""
+
+    aligned: Annotated[bool, typer.Option("--aligned", help=_ALIGNED_HELP)] = False
+    strict: Annotated[bool, typer.Option("--strict", help=_STRICT_HELP)] = False
+    allow_nucleotides: Annotated[bool, typer.Option("--allow-nucleotides", help=_NUCLEOTIDES_HELP)] = False
+
+
+_NO_TEMPLATES_HELP = "Do not use relatives of known structure, as for mutants."
+_TEMPLATES_HELP = "Also use this structure or labelled file, or a folder of them, as templates. Repeatable."
+_IDENTITY_HELP = "Ignore the templates whose identity is above this, such as 0.3."
+_ORGANISM_HELP = (
+    "eukaryote or prokaryote. Only prokaryotes have lipoprotein and Tat signals. Default: either."
+)
 
 
 @dataclass(frozen=True)
 class Templating:
     """The flags that say which templates are used."""
 
-    no_templates: NoTemplates = False
-    templates: OwnTemplates = None
-    max_identity: MaxIdentity = None
+    no_templates: Annotated[bool, typer.Option("--no-templates", help=_NO_TEMPLATES_HELP)] = False
+    templates: Annotated[list[str] | None, typer.Option(metavar="PATH", help=_TEMPLATES_HELP)] = None
+    max_identity: Annotated[
+        float | None, typer.Option(metavar="FRACTION", min=0, max=1, help=_IDENTITY_HELP)
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.no_templates and (self.templates or self.max_identity is not None):
+            flag = "--templates" if self.templates else "--max-identity"
+            raise typer.BadParameter(f"it cannot go with {flag}", param_hint="--no-templates")
 
     @property
     def arguments(self) -> dict[str, Any]:
         """For `load_model` and `train`."""
-        if self.no_templates and (self.templates or self.max_identity is not None):
-            flag = "--templates" if self.templates else "--max-identity"
-            raise typer.BadParameter(f"it cannot go with {flag}", param_hint="--no-templates")
         return {"templates": self.templates or not self.no_templates, "max_identity": self.max_identity}
 
 
@@ -202,26 +124,35 @@ class Templating:
 class Choosing(Templating):
     """The flags that change what a model predicts."""
 
-    organism: Organism = None
-
-    @property
-    def arguments(self) -> dict[str, Any]:
-        if self.organism not in (None, *ORGANISMS):
-            raise typer.BadParameter(f"choose {' or '.join(ORGANISMS)}", param_hint="--organism")
-        return super().arguments | {"organism": self.organism}
+    organism: Annotated[Organism | None, typer.Option(metavar="KIND", help=_ORGANISM_HELP)] = None
 
     def load(self, model: str, running: Running) -> "Model":
         from segmenter.model import load_model
 
-        return load_model(model, runtime=running.runtime, **self.arguments)
+        return load_model(model, runtime=running.runtime, organism=self.organism, **self.arguments)
+
+
+_STATES_HELP = (
+    "In gff3 and segments, list only these states. Give letters or names, as in H,E or disordered, "
+    "with the target where that is unclear, as in topology:SM. Default: all of them."
+)
+_MIN_LENGTH_HELP = (
+    "Leave out shorter segments in gff3 and segments, and shorter disordered regions in a summary. "
+    "Default: 1, and 10 in a summary."
+)
 
 
 @dataclass(frozen=True)
 class Listing:
     """The flags that say which segments are listed."""
 
-    states: States = None
-    min_length: MinLength = None
+    states: Annotated[list[str] | None, typer.Option("--states", metavar="STATES", help=_STATES_HELP)] = None
+    min_length: Annotated[int | None, typer.Option(metavar="N", min=1, help=_MIN_LENGTH_HELP)] = None
+
+
+def files_named(profiles: Profiles, templating: Templating, running: Running) -> list[str | None]:
+    """The files and folders that these flags have a command read, and that no output may replace."""
+    return [profiles.profile, profiles.database, running.esm_weights, *(templating.templates or ())]
 
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,7 +1,6 @@
 """`segmenter plot`."""
 
 import re
-import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -12,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from segmenter.cli import options
-from segmenter.cli.inputs import Tally, predict_inputs, require_inputs
 from segmenter.cli.messages import say
+from segmenter.cli.predict import predict_to
 from segmenter.errors import InputError, InputWarning
 
 if TYPE_CHECKING:
@@ -42,12 +41,10 @@ def command(
     residues: Annotated[str | None, typer.Option("--range", metavar="FROM-TO", help=_RANGE_HELP)] = None,
     first_number: Annotated[int | None, typer.Option("--first-number", metavar="N", help=_FIRST_HELP)] = None,
     targets: options.Targets = None,
-    aligned: options.Aligned = False,
     *,
+    reading: options.Reading,
     profiles: options.Profiles,
     choosing: options.Choosing,
-    strict: options.Strict = False,
-    allow_nucleotides: options.AllowNucleotides = False,
     running: options.Running,
 ) -> None:
     """Predict each protein and draw it, as a figure or a web page.
@@ -60,55 +57,32 @@ def command(
       segmenter plot mature.fasta --first-number 19 -o mature.svg
       segmenter plot proteome.fasta -o report.html
     """
-    from segmenter.model import resolve_model
-    from segmenter.writers.destinations import Destination, write_all
+    from segmenter.writers.destinations import Destination
     from segmenter.writers.files import is_folder
     from segmenter.writers.formats import FORMATS
-    from segmenter.writers.guard import OverwriteGuard
 
-    picture = FORMATS[_choose_kind(kind, output)]
-    is_page = picture.name == "html"
-    for flag, given in (("--columns", columns), ("--range", residues)):
-        if is_page and given is not None:
-            raise typer.BadParameter("applies to svg, png and pdf, not to a page", param_hint=flag)
-    ends = None if residues is None else _parse_range(residues)
-    if aligned and is_folder(output):
+    if not output:
+        raise typer.BadParameter("the path is empty", param_hint="-o")
+    picture = FORMATS[_choose_kind(kind, output, is_folder(output))].with_options(first_number=first_number)
+    if picture.name != "html":
+        picture = picture.with_options(columns=columns, range=_parse_range(residues))
+    elif columns is not None or residues is not None:
+        flag = "--range" if columns is None else "--columns"
+        raise typer.BadParameter("applies to svg, png and pdf, not to a page", param_hint=flag)
+    observed: dict[str, LabelledProtein] = {}
+    if not reading.aligned:
+        picture = picture.with_options(observed=observed)
+    elif is_folder(output):
         raise typer.BadParameter("an alignment is drawn in one file, not in a folder", param_hint="-o")
-    if picture.binary and output == "-" and sys.stdout is not None and sys.stdout.isatty():
-        raise typer.BadParameter(f"{picture.name} is binary; name a file with -o", param_hint="-f")
-    require_inputs(inputs)
-    evidence = [profiles.profile, profiles.database, *(choosing.templates or ())]
-    guard = OverwriteGuard([*inputs, *evidence, resolve_model(model), running.esm_weights])
-    loaded = choosing.load(model, running)
-    chosen = loaded.choose_targets(targets or picture.default_targets(loaded.choose_targets("all")))
-
-    tally = Tally()
-    predictions = predict_inputs(
-        inputs,
-        loaded,
-        [target.name for target in chosen],
-        tally,
-        profiles=profiles,
-        strict=strict,
-        allow_nucleotides=allow_nucleotides,
-        aligned=aligned,
-        select=partial(_select, ids=ids) if ids else None,
-    )
-    picture = picture.with_options(first_number=first_number)
-    if is_page:
-        picture = picture.with_options(skipped=tally.skipped_records, count_skipped=lambda: tally.skipped)
-    else:
-        picture = picture.with_options(columns=columns, aligned=aligned, range=ends)
-    if not aligned:
-        observed: dict[str, LabelledProtein] = {}
-        predictions, picture = _observing(predictions, observed), picture.with_options(observed=observed)
-    write_all(predictions, [Destination(output, picture)], guard)
-    tally.summarise()
+    select, watch = partial(_select, ids=ids) if ids else None, partial(_observing, observed=observed)
+    destinations = [Destination(output, picture)]
+    predict_to(destinations, inputs, model, targets, reading, profiles, choosing, running, select, watch)
 
 
-def _parse_range(text: str) -> tuple[int, int]:
-    match = _RANGE.fullmatch(text)
-    if not match:
+def _parse_range(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (match := _RANGE.fullmatch(text)):
         raise typer.BadParameter(f"{text!r} is not two residue numbers, such as 94-312", param_hint="--range")
     first, last = int(match[1]), int(match[2])
     if first > last:
@@ -116,17 +90,13 @@ def _parse_range(text: str) -> tuple[int, int]:
     return first, last
 
 
-def _choose_kind(named: str | None, output: str) -> str:
-    from segmenter.writers.files import is_folder
-
+def _choose_kind(named: str | None, output: str, is_folder: bool) -> str:
     choices = ", ".join(_KINDS)
-    if not output:
-        raise typer.BadParameter("the path is empty", param_hint="-o")
     if named is not None:
         if named.lower() not in _KINDS:
             raise typer.BadParameter(f"{named!r} is not one of {choices}", param_hint="-f")
         return named.lower()
-    if is_folder(output):
+    if is_folder:
         return "svg"
     extension = PurePath(output).suffix.lower()[1:]
     if extension not in (*_KINDS, "htm"):

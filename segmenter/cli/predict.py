@@ -1,19 +1,21 @@
-"""`segmenter predict`."""
+"""`segmenter predict`, and the path from inputs to outputs that `segmenter plot` shares."""
 
-import os
 import sys
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from segmenter.cli import options
-from segmenter.cli.inputs import Tally, predict_inputs, require_inputs
-from segmenter.cli.messages import say
+from segmenter.cli.inputs import Tally, require_inputs
+from segmenter.cli.messages import counted, say
 from segmenter.errors import InputError, OutputError
+from segmenter.model.bundled import resolve_model
 
 if TYPE_CHECKING:
     from segmenter.model.model import Model
+    from segmenter.records import Prediction, Protein
     from segmenter.writers.destinations import Destination
 
 _FORMAT_HELP = (
@@ -38,11 +40,9 @@ def command(
     targets: options.Targets = None,
     *,
     listing: options.Listing,
-    aligned: options.Aligned = False,
+    reading: options.Reading,
     profiles: options.Profiles,
     choosing: options.Choosing,
-    strict: options.Strict = False,
-    allow_nucleotides: options.AllowNucleotides = False,
     running: options.Running,
 ) -> None:
     """Predict secondary structure, burial, disorder and membrane topology.
@@ -60,61 +60,77 @@ def command(
       # List each protein's folded regions, and its disordered regions of 30 residues or more.
       segmenter predict proteins.fasta -f summary --min-length 30
     """
-    from segmenter.model import resolve_model
-    from segmenter.writers.destinations import write_all
-    from segmenter.writers.formats import StreamingFormat
-    from segmenter.writers.guard import OverwriteGuard
-
-    destinations = _destinations(outputs or ["-"], format_names or [], listing)
-    require_inputs(inputs)
-    kept = profiles.alignments if any(each.format.name == "a3m" for each in destinations) else None
-    evidence = [profiles.profile, profiles.database, kept, *(choosing.templates or ())]
-    guard = OverwriteGuard([*inputs, *evidence, resolve_model(model), running.esm_weights])
-    loaded = choosing.load(model, running)
-
-    tally = Tally()
-    destinations = [
-        _with_picture_options(each, tally, aligned) for each in _with_targets(destinations, loaded, targets)
-    ]
-    if any(map(_holds_structure, inputs[1:])):  # a table's header is written before their chains are read
-        destinations = [each.with_options(StreamingFormat, numbered=True) for each in destinations]
-    names = list(dict.fromkeys(target.name for each in destinations for target in each.targets))
-    predictions = predict_inputs(
-        inputs,
-        loaded,
-        names,
-        tally,
-        profiles=profiles,
-        strict=strict,
-        allow_nucleotides=allow_nucleotides,
-        aligned=aligned,
-    )
-    write_all(predictions, destinations, guard)
-    tally.summarise()
-
-
-def _destinations(
-    outputs: list[str], format_names: list[str], listing: options.Listing
-) -> "list[Destination]":
     from segmenter.writers.destinations import choose_destinations
 
-    if not all(outputs):
+    if not all(outputs or ()):
         raise typer.BadParameter("the path is empty", param_hint="-o")
     try:
-        names = [name.lower() for name in format_names]
         destinations = choose_destinations(
-            outputs,
-            names,
+            outputs or ["-"],
+            [name.lower() for name in format_names or ()],
             listing.states or (),
             listing.min_length,
             lambda text: say(f"warning: {text}; see -f"),
         )
     except OutputError as error:
         raise typer.BadParameter(str(error)) from None
+    predict_to(destinations, inputs, model, targets, reading, profiles, choosing, running)
+
+
+def predict_to(
+    destinations: "list[Destination]",
+    inputs: list[str],
+    model_name: str,
+    targets: str | None,
+    reading: options.Reading,
+    profiles: options.Profiles,
+    choosing: options.Choosing,
+    running: options.Running,
+    select: "Callable[[Iterator[Protein]], Iterator[Protein]] | None" = None,
+    watch: "Callable[[Iterator[Prediction]], Iterator[Prediction]]" = iter,
+) -> None:
+    """Read, predict and write, a protein at a time. `select` filters proteins, and `watch` sees results."""
+    from segmenter.inputs.proteins import read_proteins
+    from segmenter.io.structures import holds_structure
+    from segmenter.writers.destinations import write_all
+    from segmenter.writers.formats import StreamingFormat
+    from segmenter.writers.guard import OverwriteGuard
+
     for place, output_format, _ in destinations:
         if output_format.binary and place == "-" and sys.stdout is not None and sys.stdout.isatty():
             raise typer.BadParameter(f"{output_format.name} is binary; name a file with -o", param_hint="-f")
-    return destinations
+    require_inputs(inputs)
+    kept = profiles.alignments if any(each.format.name == "a3m" for each in destinations) else None
+    others = [kept, resolve_model(model_name), *options.files_named(profiles, choosing, running)]
+    guard = OverwriteGuard([*inputs, *others])
+    model, tally = choosing.load(model_name, running), Tally()
+    destinations = [
+        _with_picture_options(each, tally, reading.aligned)
+        for each in _with_targets(destinations, model, targets)
+    ]
+    if any(map(holds_structure, inputs[1:])):  # a table's header is written before their chains are read
+        destinations = [each.with_options(StreamingFormat, numbered=True) for each in destinations]
+    names = list(dict.fromkeys(target.name for each in destinations for target in each.targets))
+
+    def predictions() -> "Iterator[Prediction]":
+        proteins = read_proteins(
+            inputs,
+            profile=model.evidence(**asdict(profiles), progress=say).profiles,
+            needs_profile=model.needs_profile,
+            select=select,
+            on_skip=tally.skip,
+            on_note=tally.note,
+            **asdict(reading),
+        )
+        on_skip = None if reading.strict else tally.skip
+        for each in model.predict_many(proteins, targets=names, on_skip=on_skip):
+            tally.count(each.protein, model.needs_profile)
+            yield each
+        if not tally.proteins:
+            raise InputError(f"nothing could be predicted: {counted(tally.skipped, 'record')} skipped")
+
+    write_all(watch(predictions()), destinations, guard)
+    tally.summarise(model.label)
 
 
 def _with_targets(
@@ -140,13 +156,3 @@ def _with_picture_options(destination: "Destination", tally: Tally, aligned: boo
     return destination.with_options(
         PictureFormat, skipped=tally.skipped_records, count_skipped=lambda: tally.skipped
     )
-
-
-def _holds_structure(name: str) -> bool:
-    from segmenter.io.structures import is_structure
-    from segmenter.io.text import read_blocks
-
-    if name != "-" and os.path.isfile(name):  # noqa: PTH113 - looking into a pipe would use it up
-        with suppress(InputError):  # reported when the file's turn comes
-            return is_structure(next(read_blocks(name), (1, ""))[1])
-    return False

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import nullcontext
+from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Annotated
@@ -11,6 +12,7 @@ import typer
 from segmenter.cli import options
 from segmenter.cli.messages import say
 from segmenter.errors import OutputError
+from segmenter.model.bundled import bundled_versions
 
 _DATA_HELP = "Labelled tables, paired FASTA, DSSP files, structures, or folders of them."
 _LABELS_HELP = (
@@ -39,13 +41,11 @@ def command(
 ) -> None:
     """Train a model on labelled proteins. If it is stopped, run it again to resume.
 
-    \b
     Examples:
       segmenter train structures/ -o own.npz
       segmenter train sites.3line --labels site -o sites.npz
     """
     from segmenter.alphabet import REDUCED_STATES
-    from segmenter.model import bundled_versions
     from segmenter.training import train
     from segmenter.training.checkpoints import private_checkpoints
     from segmenter.training.sources import recipe_path
@@ -55,8 +55,8 @@ def command(
         raise typer.BadParameter(
             f"{reduction!r} is not one of {', '.join(REDUCED_STATES)}", param_hint="--reduction"
         )
-    read = [*data, recipe_path(recipe), profiles.profile, profiles.database, running.esm_weights]
-    OverwriteGuard([*read, *(templating.templates or ()), *bundled_versions().values()]).claim(output)
+    read = [*data, recipe_path(recipe), *options.files_named(profiles, templating, running)]
+    OverwriteGuard([*read, *bundled_versions().values()]).claim(output)
     if Path(output).is_dir():
         raise OutputError(f"{output}: is a folder; name the model file")
     _require_writable(output)
@@ -75,12 +75,10 @@ def command(
             labels=labels,
             targets=targets,
             reduction=reduction,
-            profile=profiles.profile,
-            database=profiles.database,
-            alignments=profiles.alignments,
             runtime=running.runtime,
             checkpoints=folder,
             progress=progress,
+            **asdict(profiles),
             **templating.arguments,
         )
         model.save(output)

@@ -1,12 +1,13 @@
 import json
 import re
 import sys
+from contextlib import ExitStack
 
 import pytest
 
 from segmenter.batch import Progress
 from segmenter.cli import main
-from segmenter.cli.batch import _describe, _progress_display
+from segmenter.cli.batch import _describe, _ProgressDisplay
 from segmenter.writers.formats import JOINABLE_FORMATS
 from tests.batch.helpers import FOUR_TARGETS
 
@@ -35,7 +36,7 @@ def command(threads, folder, tiny_model_path, capsys):
         (["-o", ""], "name a folder"),
         (["--scheduler", ""], "the address is empty"),
         (["--no-templates", "--max-identity", "0.3"], "it cannot go with --max-identity"),
-        (["--organism", "mouse"], "eukaryote or prokaryote"),
+        (["--organism", "mouse"], "'eukaryote', 'prokaryote'"),
     ],
 )
 def test_bad_usage_exits_2(command, proteome, folder, arguments, message):
@@ -114,7 +115,8 @@ def test_a_log_gets_a_line_every_half_minute(capsys, monkeypatch):
 
     clock = Clock()
     monkeypatch.setattr("segmenter.cli.batch.time", clock)
-    with _progress_display() as update:
+    with ExitStack() as stack:
+        display = _ProgressDisplay(stack)
         for clock.now in range(100):
-            update(Progress(clock.now, 100))
+            display.show(Progress(clock.now, 100))
     assert [line.split()[1] for line in capsys.readouterr().err.splitlines()] == ["1%", "31%", "61%", "91%"]
