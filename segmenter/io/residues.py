@@ -11,6 +11,7 @@ TOO_LONG = f"longer than the limit of {MAX_RESIDUES:,} residues"
 COMMENT_MARKS = (";", "#")
 ROW_FOR_EACH_RESIDUE = "the table has a row for each residue; give each protein's whole sequence, as in FASTA"
 
+_THREE_LETTER_CODES_FOUND = "the sequence is in three-letter codes; give one letter per residue"
 _NO_GAPS = str.maketrans("", "", "-.~")
 INVISIBLE = re.compile("[\u00ad\u200b\u200c\u200d\u2060\x1a]")  # from web pages, and DOS's end-of-file mark
 _LETTERS_IN_COLUMNS = re.compile(r"\b[A-Za-z][ \t]++[A-Za-z]\b")
@@ -24,11 +25,13 @@ _THREE_LETTER_CHAIN = re.compile(f"(?:{_THREE_LETTER_CODES}|UNK|MSE|TER)++")
 _GROUP = re.compile(
     "H|OH|NH2|COOH|CONH2|OME|OET|NHME|CHO|ACE?|ACETYL|AMIDE|AMIDATED|ACID|FOR|FORMYL|FMOC|BOC|CBZ|SUC|BIO|BTN|"
     "BIOT|BIOTIN|BIOTINYL|FITC|5?FAM|TAMRA|TMR|RHODAMINE|CY[357]|DANSYL|DNS|DABCYL|EDANS|MCA|DNP|AMC|AFC|PNA|"
-    "ABZ|NBD|[DN]OTA|PEG|AHX|AIB|NLE|ORN|MYR|PALM?|MAL|PYR|PGLU|CYCLO|KLH|BSA|OVA|GST|MBP|E?GFP",
+    "ABZ|NBD|[DN]OTA|PEG|AHX|AIB|NLE|ORN|MYR|PALM?|MAL|PYR|PGLU|CYCLO|KLH|BSA|OVA|GST|MBP|E?GFP|"
+    "[CF]MK|FLAG|MYC|STEARYL|PALMITOYL|MYRISTOYL",
     re.IGNORECASE,
 )
 _MODIFIED_RESIDUE = re.compile(
-    r"(?<![a-z])(?:ph?[STYE]|(?:ac|me|ub)[KR]|oxM|camC)|(?:[KR](?:ac|me|ub)|Mox|Ccam)(?![a-z])|^Ac(?=[A-Z])"
+    r"(?<![a-z])(?:ph?[STYE]|(?:ac|me|ub)[KR]|oxM|camC)|^[Aa]c(?=[A-Z])|"
+    r"(?:[KR](?:ac|me|ub)|[STY]ph|Mox|Ccam|Aib|Nle|Orn|Cit|Hyp|Da[bp]|Nal|Biotin)(?![a-z])"
 )
 _PLAIN_RESIDUES = re.compile("[ACDEFGHIKLMNPQRSTVWYX]+")
 _FLANKED = re.compile(r"\[?[A-Z_-]\]?\.[A-Za-z\[][^.]{3,}\.\[?[A-Z_-]\]?|[KR-]\.[A-Z]{4,60}\.?")
@@ -69,7 +72,7 @@ def clean_residues(text: str, *, first_line: int | None = None, bare: bool = Fal
     if len(sequence) > MAX_RESIDUES:
         raise InputError(f"{len(sequence):,} residues is {TOO_LONG}")
     if _THREE_LETTER_CHAIN.fullmatch(sequence) and len(set(re.findall("...", sequence))) > 2:
-        raise InputError("the sequence is in three-letter codes; give one letter per residue")
+        raise InputError(_THREE_LETTER_CODES_FOUND)
     return Residues(sequence, notes + _remarks_on(sequence))
 
 
@@ -83,13 +86,20 @@ def _refuse_modifications(text: str) -> None:
     text = "".join(word for line in lines for word in line.split() if not word.isdecimal())
     if is_flanked(text):
         raise InputError("the peptide has flanking residues, as in K.PEPTIDE.R; give it without them")
-    if "--" in text or text.count("-") > 5:  # a row of an alignment, or three-letter codes
+    if "--" in text:  # a row of an alignment
         return
     pieces = text.split("-")
+    if sum(len(piece) == 3 and is_one_residue(piece) for piece in pieces) >= max(2, len(pieces) / 2):
+        raise InputError(_THREE_LETTER_CODES_FOUND)
     chain = max(pieces, key=len)
     is_capitals = 2 * sum(map(str.isupper, chain[:_LONGEST_PEPTIDE])) > len(chain[:_LONGEST_PEPTIDE])
     found = [piece for piece in pieces if len(pieces) > 1 and _GROUP.fullmatch(piece)]
-    if is_capitals:
+    if len(pieces) == 3 and len(pieces[0]) == len(pieces[2]) == 1:  # the termini, as in N-PEPTIDE-C
+        found.append(pieces[0])
+    if len(pieces) > 6:  # so many gaps leave short words by chance
+        found = [piece for piece in found if not _PLAIN_RESIDUES.fullmatch(piece)]
+    elif is_capitals:
+        found += [piece for piece in pieces if len(piece) == 3 and piece.istitle()]  # such as -D-Ala-
         ends = [piece for piece in (pieces[0], pieces[-1]) if piece is not chain and piece.isalnum()]
         found += [piece for piece in ends if len(piece) <= 20 and not _PLAIN_RESIDUES.fullmatch(piece)]
         found += [word for word in re.findall("[a-z]{4,}", text) if _GROUP.fullmatch(word)]

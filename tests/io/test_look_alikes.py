@@ -150,6 +150,16 @@ def test_millions_of_lines_of_nothing_are_no_record(filler):
         ("AcSDKPW", "'Ac'"),
         ("DADEpYLIPQQG", "'pY'"),
         ("ARTKQTARKacSTGG", "'Kac'"),
+        ("H-Tyr-Gly-Gly-Phe-Leu-Arg-Arg-OH", "three-letter"),
+        ("Tyr-D-Ala-Gly-Phe-Aib-Arg-Arg", "three-letter"),
+        ("Gly-Gly-Ser", "three-letter"),
+        ("H-G-I-G-K-F-L-H-S-OH", "'OH'"),
+        ("Biotin-Ahx-Ahx-YGRKK-GS-GS-K-amide", "'Biotin'"),
+        ("N-GIGKFLHSAKKF-C", "'N'"),
+        ("GIGK-D-Ala-KKF", "'Ala'"),
+        ("HAibEGTFTSDV", "'Aib'"),
+        ("GIGKSphAKKF", "'Sph'"),
+        ("DEVD-FMK", "'FMK'"),
         ("PEPS[+80]IDEK", "modification"),
         ("K.TITLEVEPSDTIENVK.-", "flanking"),
         ("[R].TLSDYNIQK.[E]", "flanking"),
@@ -163,7 +173,9 @@ def test_what_is_written_beside_a_peptide_is_never_residues(peptide, named, layo
     assert (result.sequences, skipped.id, named in skipped.reason) == (["MKVL"], "a", True)
 
 
-@pytest.mark.parametrize("row", ["MQIFvKTL", "mgsshhhhhhpSMQIFV", "MQ-IFVKTL", "H--QIFVKTL", "mqpsifv"])
+@pytest.mark.parametrize(
+    "row", ["MQIFvKTL", "mgsshhhhhhpSMQIFV", "MQ-IFVKTL", "H--QIFVKTL", "mqpsifv", "MAL-W-H-RL-ALA-P-LL"]
+)
 def test_marked_residues_and_gaps_are_no_modification(row):
     assert read(f">a\n{row}\n").sequences == [row.upper().replace("-", "")]
 
