@@ -10,7 +10,7 @@ from segmenter.writers import columns
 from segmenter.writers.cells import header_line, one_word
 from segmenter.writers.contents import Contents
 
-EXTENSIONS = ".fa .faa .pep .aa .fsa .fna .mfa .mpfa .afa"
+EXTENSIONS = ".fa .faa .pep .aa .fsa .fna .mfa .mpfa .fst .seq .afa .afasta .a2m"
 
 
 def fas(prediction: Prediction, contents: Contents) -> Iterator[bytes]:

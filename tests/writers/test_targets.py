@@ -171,7 +171,7 @@ def test_fas_has_a_line_for_each_target_and_keeps_gaps():
     assert written("fas", each) == ">a\n-MKV--LA-\n-HHH--HE-\n-DDD--DO-\n"
 
 
-@pytest.mark.parametrize("name", ["out.fasta", "out.FA", "out.faa", "out.pep"])
+@pytest.mark.parametrize("name", ["out.fasta", "out.FA", "out.faa", "out.pep", "out.fst", "out.a2m"])
 def test_a_fasta_extension_gets_fasta_with_one_answer_in_its_header(name, tmp_path):
     each = invent_outputs(("ss3", "disorder"), sequence="MKVLA", description="ss3=CCCCC of mine")
     write_predictions([each], tmp_path / name)
