@@ -22,7 +22,7 @@ from pathlib import Path
 
 import psutil
 
-from segmenter.io.text import read_lines
+from segmenter.io.text import open_text
 
 PARTS = ("j1", "j2", "dask", "array", "scale")
 SEGMENTER = [sys.executable, "-m", "segmenter"]
@@ -94,7 +94,7 @@ def write_copies(proteome: Path, target: Path, copies: int) -> None:
     compressed = proteome.suffix == ".gz"
     with gzip.open(target, "wt", compresslevel=1) if compressed else target.open("w") as stream:
         for copy in range(copies):
-            for _, line in read_lines(proteome):
+            for _, line in open_text(proteome).lines():
                 print(f">copy{copy}_{line[1:]}" if line.startswith(">") else line, file=stream)
 
 

@@ -34,7 +34,7 @@ from segmenter.batch.workers import WORKER_WAIT, ClusterWorkers, LocalWorkers, W
 from segmenter.errors import InputError, InputWarning
 from segmenter.io import read_proteins
 from segmenter.io.entries import ROUTINE_NOTES, Note, Skipped
-from segmenter.io.structures import holds_structure
+from segmenter.io.structures.reader import holds_structure
 from segmenter.io.text import source_name
 from segmenter.model import find_bundled, is_bundled, load_model, resolve_model
 from segmenter.profiles import DatabaseSearch

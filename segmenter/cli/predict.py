@@ -91,7 +91,7 @@ def predict_to(
 ) -> None:
     """Read, predict and write, a protein at a time. `select` filters proteins, and `watch` sees results."""
     from segmenter.inputs.proteins import read_proteins
-    from segmenter.io.structures import holds_structure
+    from segmenter.io.structures.reader import holds_structure
     from segmenter.writers.destinations import write_all
     from segmenter.writers.formats import StreamingFormat
     from segmenter.writers.guard import OverwriteGuard

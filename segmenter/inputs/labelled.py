@@ -11,6 +11,7 @@ from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from segmenter.errors import InputError, InputWarning
+from segmenter.io.entries import errors_at, warn
 from segmenter.io.labelled import fasta, rcsb, tables
 from segmenter.io.labelled.chains import NAME_THEM, Request, request_for
 from segmenter.io.labelled.documents import Document, documents_of, files_of_folder
@@ -32,15 +33,19 @@ _TOO_LONG_A_RUN = 15
 _RESIDUES_TO_JUDGE = 200
 _MEMBRANE_LENGTHS = range(15, 41)
 _MEMBRANE_SHARE = 0.6  # of hydrophobic residues; a soluble protein's helices have under half
+_TEMPLATE_PLDDT = 70
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+Data = str | os.PathLike[str] | LabelledProtein | Iterable[str | os.PathLike[str] | LabelledProtein]
 
 
-class FileChains(NamedTuple):
+class _FileChains(NamedTuple):
     source: str
     chains: list[LabelledProtein]
     is_guessed: bool = False  # neither the format nor the caller said what the labels are
 
 
-def check_states(files: list[FileChains]) -> None:
+def _check_states(files: list[_FileChains]) -> None:
     """Refuses labels, such as S for a signal peptide, that only happen to be spelt with DSSP's letters."""
     alone = [file for file in files if len(file.chains) == 1]  # one protein says too little
     for group in [alone, *([file] for file in files if len(file.chains) > 1)]:
@@ -71,7 +76,7 @@ def _are_membrane_helices(states: str, sequences: str) -> bool:
     return sum(map(residues.count, "AILMFVWC")) > _MEMBRANE_SHARE * len(residues)
 
 
-def describe(files: list[FileChains]) -> list[str]:
+def _describe(files: list[_FileChains]) -> list[str]:
     """A line for each set of files that gave the same annotations."""
     sources = defaultdict(list)
     for file in files:
@@ -82,13 +87,6 @@ def describe(files: list[FileChains]) -> list[str]:
         f"read the labels of {first}{f' and {len(others):,} more' if others else ''} as {meaning}"
         for meaning, (first, *others) in sources.items()
     ]
-
-
-Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
-_TEMPLATE_PLDDT = 70
-
-Data = str | os.PathLike[str] | LabelledProtein | Iterable[str | os.PathLike[str] | LabelledProtein]
 
 
 def read_labelled(
@@ -115,7 +113,7 @@ def read_labelled(
     InputError
         If anything is malformed or past a limit, or a structure's B column cannot be pLDDT.
     """
-    chains = _read_files(paths, request_for(labels), min_plddt)
+    chains = _read_files(paths, request_for(labels)._replace(min_plddt=min_plddt))
     _require_labels(chains, labels)
     return chains
 
@@ -134,16 +132,14 @@ def as_chains(
     `others` are the annotations to take from tables as well. `progress` is told what each file was read as.
     With `expects_disorder`, 0 and 1 under a sequence are disorder although nothing names them.
     """
-    request = request_for(labels, others)._replace(expects_disorder=expects_disorder)
+    request = request_for(labels, others)._replace(expects_disorder=expects_disorder, min_plddt=min_plddt)
     # A DataFrame or a mapping would give its keys, to be mistaken for paths.
-    is_collection = (
-        isinstance(data, Iterable) and not isinstance(data, str | bytes) and not hasattr(data, "keys")
-    )
-    items: Any = data if is_collection else [data]
+    is_one = not isinstance(data, Iterable) or isinstance(data, str | bytes) or hasattr(data, "keys")
+    items: Any = [data] if is_one else data
     chains: list[LabelledProtein] = []
     for is_path, run in groupby(items, lambda item: isinstance(item, str | os.PathLike)):
         if is_path:
-            chains += _read_files(list(run), request, min_plddt, progress)
+            chains += _read_files(list(run), request, progress)
             continue
         for item in run:
             if not isinstance(item, LabelledProtein):
@@ -160,9 +156,10 @@ def read_template_file(path: str | os.PathLike[str]) -> list[LabelledProtein]:
 
     If a structure is a prediction, its residues with a pLDDT under 70 have no labels.
     """
+    request = request_for(None)._replace(min_plddt=_TEMPLATE_PLDDT, if_predicted=True)
     with warnings.catch_warnings(action="ignore", category=InputWarning):
         documents = documents_of(Path(path), prefer_structures=True)
-        parts = _read_documents(documents, request_for(None), _TEMPLATE_PLDDT, if_predicted=True)
+        parts = _read_documents(documents, request)
     chains = [chain for part in parts for chain in part.chains]
     if not any(each.is_structure for each in documents) and not any(chain.mask.any() for chain in chains):
         raise InputError("has no secondary structure, which a template needs", path)
@@ -177,85 +174,73 @@ def _require_labels(chains: list[LabelledProtein], labels: str | None) -> None:
 
 
 def _read_files(
-    paths: Paths, request: Request, min_plddt: float | None, progress: Callable[[str], None] | None = None
+    paths: Paths, request: Request, progress: Callable[[str], None] | None = None
 ) -> list[LabelledProtein]:
-    if min_plddt is not None and not (min_plddt == 0 or 1 < min_plddt <= 100):
-        raise InputError(f"the minimum pLDDT is on the scale of 0 to 100, such as 70, not {min_plddt:g}")
+    if (least := request.min_plddt) and not 1 < least <= 100:
+        raise InputError(f"the minimum pLDDT is on the scale of 0 to 100, such as 70, not {least:g}")
     named = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
     # The path functions of `os` never raise, so that reading can report what is wrong.
     files = [file for path in named for file in (files_of_folder(path) if os.path.isdir(path) else [path])]  # noqa: PTH112
     profiles = [file for file in files if split_suffix(file)[1] in PROFILE_SUFFIXES]
-    data_files = [file for file in files if split_suffix(file)[1] not in PROFILE_SUFFIXES]
-    if not data_files:
-        source = profiles[0] if profiles else ""
-        raise InputError(
-            "a profile holds no states; give the labelled data" if profiles else "no files given", source
-        )
-
-    documents = (document for file in data_files for document in documents_of(file))
-    parts = _read_documents(documents, request, min_plddt)
+    if not files:
+        raise InputError("no files given")
+    if not (data_files := [file for file in files if split_suffix(file)[1] not in PROFILE_SUFFIXES]):
+        raise InputError("a profile holds no states; give the labelled data", profiles[0])
+    parts = _read_documents((document for file in data_files for document in documents_of(file)), request)
     if progress:
-        for line in describe(parts):
+        for line in _describe(parts):
             progress(line)
     return _with_profiles([chain for part in parts for chain in part.chains], profiles)
 
 
-def _read_documents(
-    documents: Iterable[Document], request: Request, min_plddt: float | None, *, if_predicted: bool = False
-) -> list[FileChains]:
-    in_order: list[FileChains | Document] = []
+def _read_documents(documents: Iterable[Document], request: Request) -> list[_FileChains]:
+    parts, without_plddt = [], []
+    waiting: dict[Document, _FileChains] = {}  # these get their chains once all the files are known
     assigned: set[PurePath] = set()
-    without_plddt = []
     for document in documents:
-        part = _read_alone(document, request, min_plddt, if_predicted)
-        if not document.is_structure:
-            without_plddt.append(document.source)
-        in_order.append(part or document)
+        with errors_at(document.source):
+            part = _read_alone(document, request)
         if part:
             assigned.add(document.base)
-    if min_plddt is not None and without_plddt:
+        else:
+            part = waiting[document] = _FileChains(document.source, [], request.named is None)
+        parts.append(part)
+        if not document.is_structure:
+            without_plddt.append(document.source)
+    if request.min_plddt is not None and without_plddt:
         others = f" or {len(without_plddt) - 1} other files" if without_plddt[1:] else ""
-        remark = f"only structures have pLDDT, so no residue was masked in {without_plddt[0]}{others}"
-        warnings.warn(remark, InputWarning, stacklevel=2)
-    waiting = [part for part in in_order if isinstance(part, Document)]
-    paired = fasta.read_fasta_set(waiting, assigned, request)
-    parts = [
-        FileChains(part.source, paired.get(part, []), request.named is None)
-        if isinstance(part, Document)
-        else part
-        for part in in_order
-    ]
-    check_states([part for part in parts if part.is_guessed])
+        warn(f"only structures have pLDDT, so no residue was masked in {without_plddt[0]}{others}")
+    for document, chains in fasta.read_fasta_set(list(waiting), assigned, request).items():
+        waiting[document].chains.extend(chains)
+    _check_states([part for part in parts if part.is_guessed])
     return parts
 
 
-def _read_alone(
-    document: Document, request: Request, min_plddt: float | None, if_predicted: bool
-) -> FileChains | None:
+def _read_alone(document: Document, request: Request) -> _FileChains | None:
     """The chains of a file that needs no other, or None for one that may."""
     source, named = document.source, request.named
     if document.is_structure:
         from segmenter.io.labelled.structures import read_labelled_structure  # gemmi is slow to load
 
-        return FileChains(source, read_labelled_structure(document, min_plddt, if_predicted=if_predicted))
+        return _FileChains(source, read_labelled_structure(document, request))
     if rcsb.is_rcsb_list(document):
-        return FileChains(source, document.limited(rcsb.read_rcsb_list(document)))
+        return _FileChains(source, document.limited(rcsb.read_rcsb_list(document)))
     if fasta.is_fasta(document):
-        return (
-            FileChains(source, fasta.read_three_line(document, named)) if named and named != STATES else None
-        )
+        if named is None or named == STATES:
+            return None
+        return _FileChains(source, fasta.read_three_line(document, named))
     from segmenter.io.labelled import dssp  # it loads gemmi too
 
     if dssp.is_classic_dssp(document):
-        return FileChains(source, dssp.read_classic_dssp(document))
+        return _FileChains(source, dssp.read_classic_dssp(document))
     if document.blocks and (markup := markup_format(document.blocks[0][1])):
-        raise InputError(f"this is {markup}, which is not read; save the data as a CSV or TSV table", source)
+        raise InputError(f"this is {markup}, which is not read; save the data as a CSV or TSV table")
     if header := tables.find_header(document, request):
-        return FileChains(source, tables.read_table(document, header, request), named is None)
+        return _FileChains(source, tables.read_table(document, header, request), named is None)
     if named in (None, STATES) and fasta.is_bare_states(document):
         return None
     if not document.first_text():
-        raise InputError("the file is empty", source)
+        raise InputError("the file is empty")
     raise tables.missing_header_error(document, request)
 
 

@@ -8,12 +8,19 @@ from typing import Any
 
 from segmenter._util.names import NameRegistry
 from segmenter.errors import InputError
-from segmenter.io.entries import AlignmentNote, Entry, Note, NoteKind, Remark, Skipped
+from segmenter.io.entries import AlignmentNote, Entry, Note, NoteKind, Remark, Skipped, errors_at, warn_of
 from segmenter.io.residues import placeholder_warning
-from segmenter.io.sequences.checking import as_one_word, check, split_header, warn_of_note, warn_of_skip
-from segmenter.io.sequences.complexes import split_chains
+from segmenter.io.sequences.checking import check, entry_of, split_chains
 from segmenter.io.sequences.detect import read_sequences
-from segmenter.io.text import Source, id_from_name, peek, read_blocks, regular_file, source_name, split_suffix
+from segmenter.io.text import (
+    Source,
+    Text,
+    id_from_name,
+    open_text,
+    source_name,
+    split_header,
+    split_suffix,
+)
 from segmenter.profiles import AnyProfileSource, open_profiles, recognition
 from segmenter.profiles.reader import EMPTY, families_in, query_of, remarks_on_depth, rows_as_proteins
 from segmenter.records import Protein
@@ -36,8 +43,8 @@ def read_proteins(
     aligned: bool = False,
     database: str | os.PathLike[str] | None = None,
     select: Callable[[Iterator[Protein]], Iterator[Protein]] | None = None,
-    on_skip: Callable[[Skipped], None] = warn_of_skip,
-    on_note: Callable[[Note], None] = warn_of_note,
+    on_skip: Callable[[Skipped], None] = warn_of,
+    on_note: Callable[[Note], None] = warn_of,
 ) -> Iterator[Protein]:
     """Stream the proteins of files, in order and with distinct ids.
 
@@ -111,16 +118,19 @@ class _Reading:
     def checked(self, sources: list[Source], must_be_profile: bool) -> Iterator[Protein]:
         count = 0
         for index, source in enumerate(sources):
-            name = source_name(source)
-            count_before = count
-            for record in self._records(source, must_be_profile):
+            text, count_before = open_text(source), count
+            name = text.name
+            # A bare sequence is named after its file, and any other record without an id by its rank.
+            file_id = text.file and id_from_name(name)
+            for record in self._records(text, must_be_profile):
                 count += 1
-                fallback_id = _generated_id(record, source, count)
-                for chain in split_chains(record, fallback_id) if isinstance(record, Entry) else [record]:
+                fallback_id = (record.header is None and file_id) or f"sequence_{count}"
+                for chain in split_chains(record, fallback_id):
                     try:
                         protein, remarks = self._usable(chain, name, fallback_id)
                     except InputError as error:
-                        self.skip(Skipped(_id_of(chain)[:200] or fallback_id, name, chain.line, error.reason))
+                        label = split_header(chain.header)[0][:200] or fallback_id
+                        self.skip(Skipped(label, name, chain.line, error.reason))
                         continue
                     self.note(protein, remarks)
                     yield protein
@@ -144,84 +154,60 @@ class _Reading:
                     self.note(protein, [remark])
                 yield protein
 
-    def _records(self, source: Source, must_be_profile: bool) -> Iterator[Entry | Protein]:
+    def _records(self, text: Text, must_be_profile: bool) -> Iterator[Entry]:
         """Unchecked records of sequences, or the proteins of a structure, an alignment or a profile."""
-        name = source_name(source)
+        name = text.name
         stem, suffix = split_suffix(name)
-        head, blocks = peek(read_blocks(source))
-        if not head:
-            if suffix in (*recognition.MATRIX_SUFFIXES, ".a3m", ".sto"):
+        if not text.head:
+            if suffix in (".pssm", ".mtx", ".hhm", ".a3m", ".sto"):
                 yield Entry(stem.name, "", 0, EMPTY)
             return
-        found = recognition.recognise(head, suffix)
+        found = recognition.recognise(text)
         if found == "table" and not self.aligned:
-            raise InputError(
-                "the rows could be separate proteins or Boltz's alignment; for proteins, rename the column "
-                f"'key' to 'id'{_IF_ALIGNED}",
-                name,
-            )
+            doubt = "the rows could be separate proteins or Boltz's alignment"
+            raise InputError(f"{doubt}; for proteins, rename the column 'key' to 'id'{_IF_ALIGNED}", name)
         # Gaps show a family only to a model that needs one. Any other model can predict every row.
-        is_family = (
-            found != "fasta" or self.aligned or (must_be_profile and recognition.is_gapped_alignment(head))
-        )
-        if found is None or not is_family:
-            records = read_sequences(head, blocks, name)
-            if self.aligned:
-                raise InputError("--aligned needs aligned FASTA, A2M, A3M, Stockholm or Clustal", name)
-            if must_be_profile:
-                raise InputError(_ONLY_SEQUENCES + _IF_ALIGNED * recognition.could_be_alignment(head), name)
-            yield from records
+        rows = recognition.first_rows(text.head) if must_be_profile else []
+        if found is None or (found == "fasta" and not self.aligned and not recognition.are_gapped(rows)):
+            with errors_at(name):
+                records = read_sequences(text)
+                if self.aligned:
+                    raise InputError("--aligned needs aligned FASTA, A2M, A3M, Stockholm or Clustal")
+                if must_be_profile:
+                    raise InputError(_ONLY_SEQUENCES + _IF_ALIGNED * recognition.line_up(rows))
+                yield from records
             return
-        for family in families_in(blocks, found, source):
+        for family in families_in(text, found):
             if not self.aligned:
                 self._note_other_rows(query := query_of(family))
-                yield query
+                yield entry_of(query)
             elif isinstance(family, Protein):
                 raise InputError("this is a profile, which has no rows; leave --aligned out", name)
             else:
-                yield from rows_as_proteins(family, must_be_profile)
+                yield from map(entry_of, rows_as_proteins(family, must_be_profile))
 
     def _note_other_rows(self, query: Protein) -> None:
         others = (query.depth or 1) - 1
         message = "the file is an alignment or profile, read as its query"
         if others:
-            message += (
-                f", and not its {others:,} other row{'s' * (others > 1)} (--aligned predicts every row)"
-            )
+            rows = "rows" if others > 1 else "row"
+            message += f", and not its {others:,} other {rows} (--aligned predicts every row)"
         if others or not self.needs_profile:
             kind: NoteKind = "family" if self.needs_profile else "query only"
             note = AlignmentNote(query.id, query.source, query.line, kind, message)
             note.other_rows = others
             self.on_note(note)
 
-    def _usable(self, record: Entry | Protein, source: str, fallback_id: str) -> tuple[Protein, list[Remark]]:
-        joined = ""
-        if isinstance(record, Protein):
-            entry = Entry(record.id and f"{record.id} {record.description}", record.sequence, 0)
-            # A structure's residues are amino acids by name.
-            checked, remarks = check(entry, source, self.allow_nucleotides or bool(record.numbers))
-            protein = replace(record, id=checked.id, description=checked.description, source=source)
-        else:
-            protein, remarks = check(record, source, self.allow_nucleotides)
-            if record.header is None and (lines := record.text.strip().count("\n")):
-                joined = f", and its {lines + 1} lines were read as one chain"
+    def _usable(self, record: Entry, source: str, fallback_id: str) -> tuple[Protein, list[Remark]]:
+        protein, remarks = check(record, source, self.allow_nucleotides)
         if warning := placeholder_warning(protein.sequence, is_structure=bool(protein.numbers)):
             remarks.append(("placeholder", warning))
         if not protein.id:
+            lines = record.text.strip().count("\n") + 1 if record.header is None else 1
+            joined = f", and its {lines} lines were read as one chain" if lines > 1 else ""
             protein = replace(protein, id=fallback_id)
             remarks.append(("generated id", f"the record has no id, so this one was generated{joined}"))
         for kind, message in remarks:
             if self.strict and kind in ("internal stop", "glued header"):
                 raise InputError(message)
         return protein, remarks
-
-
-def _generated_id(record: Entry | Protein, source: Source, count: int) -> str:
-    """A bare sequence is named after its file, and any other record without an id by its rank in the run."""
-    is_bare = isinstance(record, Entry) and record.header is None
-    name = as_one_word(id_from_name(source_name(source))) if is_bare and regular_file(source) else ""
-    return name or f"sequence_{count}"
-
-
-def _id_of(record: Entry | Protein) -> str:
-    return record.id if isinstance(record, Protein) else split_header(record.header)[0]

@@ -1,9 +1,11 @@
 """What a sequence file yields before it is checked, and what a reader reports beside its proteins."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from segmenter.errors import InputError
+from segmenter.errors import InputError, InputWarning
 
 if TYPE_CHECKING:
     from segmenter.records import Protein
@@ -36,11 +38,12 @@ class Entry(NamedTuple):
 
     header: str | None  # None where a sequence has no header line
     text: str  # the sequence's lines, with their numbering, gaps and comments
-    line: int
+    line: int | None
     problem: str = ""  # why the record cannot be used, if its parser already knows
     remarks: tuple[Remark, ...] = ()  # what its parser assumed
     under_header: bool = True  # the text starts on the line after `line`, and not on it
     molecule: str = ""  # its kind, where something other than the header states it
+    protein: "Protein | None" = None  # where its parser knows more than letters, as of a structure's chain
 
 
 class Skipped(NamedTuple):
@@ -77,6 +80,26 @@ class AlignmentNote(Note):
     """Says that an alignment or a profile stood for its query."""
 
     other_rows = 0  # which were not predicted
+
+
+def warn(remark: str, source: str = "", line: int | None = None) -> None:
+    warnings.warn(str(InputError(remark, source, line)), InputWarning, stacklevel=3)
+
+
+def warn_of(report: Skipped | Note) -> None:
+    if isinstance(report, Skipped) or report.kind not in ROUTINE_NOTES:
+        warn(str(report))
+
+
+@contextmanager
+def errors_at(source: str, line: int | None = None) -> Iterator[None]:
+    """Gives its place to an InputError that has no source, so that parsers need not know their file."""
+    try:
+        yield
+    except InputError as error:
+        if error.source:
+            raise
+        raise InputError(error.reason, source, error.line or line) from None
 
 
 def passing(

@@ -5,7 +5,7 @@ Biopython's reader gives no line numbers and holds a record of any size, so it i
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
 from segmenter.errors import InputError
@@ -21,6 +21,7 @@ _PIR_HEADER = re.compile(r"(P1|F1|D[LC]|R[LC]|N[13]|XX);")
 _PIR_REMARK = re.compile(r"^[A-Z];.*", re.MULTILINE)
 _SHORTEST_WRAP = 40
 _RECORDS_TO_JUDGE = 100
+_Header = tuple[str, int, bool]  # its text, its line, and whether it is glued
 
 
 class FastaRecord(NamedTuple):
@@ -37,6 +38,10 @@ class FastaRecord(NamedTuple):
         lines = enumerate(self.text.split("\n"), self.line + (self.header is not None))
         return [(line, text) for line, text in lines if text and not text.lstrip().startswith(COMMENT_MARKS)]
 
+    def letters(self) -> str:
+        """Those lines joined, without any blanks."""
+        return "".join(word for _, text in self.rows() for word in text.split())
+
 
 def split_fasta(blocks: Iterable[tuple[int, str]]) -> Iterator[FastaRecord]:
     """The records in `blocks`, which are runs of whole lines as `read_blocks` gives them.
@@ -45,26 +50,19 @@ def split_fasta(blocks: Iterable[tuple[int, str]]) -> Iterator[FastaRecord]:
     above the first header, unless it is blank, comes first as a record with no header.
     """
     header: str | None = None
-    blocks = iter(blocks)
-    first = next(blocks, (1, ""))
-    line, glued = first[0], False
     pieces: list[str] = []
-    size = 0
-    for text, following in _cut_at_headers(chain([first], blocks)):
-        if header is None and not size and _is_filler(text):
-            line += text.count("\n")
-        elif size <= MAX_RECORD_TEXT and not (len(text) > _LONG_FILLER and text.isspace()):
+    line, glued, size = 1, False, 0
+    for number, text, following in _cut_at_headers(blocks):
+        if header is None and not size:
+            line, text = number, "" if _is_filler(text) else text
+        if text and size <= MAX_RECORD_TEXT and not (len(text) > _LONG_FILLER and text.isspace()):
             pieces.append(text)
-            size += len(text)
-            if size > MAX_RECORD_TEXT:
-                pieces = []
+            if (size := size + len(text)) > MAX_RECORD_TEXT:
                 yield FastaRecord(header, "", line, glued, too_long=True)
         if following:
             if size <= MAX_RECORD_TEXT and (size or header is not None):
                 yield FastaRecord(header, "".join(pieces), line, glued)
             (header, line, glued), pieces, size = following, [], 0
-    if size <= MAX_RECORD_TEXT and (size or header is not None):
-        yield FastaRecord(header, "".join(pieces), line, glued)
 
 
 def first_records(head: str) -> list[FastaRecord]:
@@ -76,7 +74,7 @@ def first_records(head: str) -> list[FastaRecord]:
 def without_pir_title(record: FastaRecord) -> FastaRecord:
     """A PIR (NBRF) record as plain FASTA, with its title as the description. Any other is left as it is.
 
-    Raises InputError, with no place, where the line under the header could be a title or residues.
+    Raises InputError where the line under the header could be a title or residues.
     """
     if record.header is None or not _PIR_HEADER.match(record.header):
         return record
@@ -92,7 +90,8 @@ def without_pir_title(record: FastaRecord) -> FastaRecord:
             raise InputError(
                 f"line {record.line + 1} is a title if this is PIR, and residues if it is FASTA; "
                 f"for PIR, reword the title and end the sequence with *, and for FASTA remove "
-                f"{record.header[:3]!r} from the header"
+                f"{record.header[:3]!r} from the header",
+                line=record.line,
             )
     return record._replace(header=f"{record.header[3:]} {word}", text=f"\n{rest}")
 
@@ -101,8 +100,8 @@ def _is_filler(text: str) -> bool:
     return not text or text.isspace() or (len(text) > _LONG_FILLER and not CONTENT.search(text))
 
 
-def _cut_at_headers(blocks: Iterable[tuple[int, str]]) -> Iterator[tuple[str, tuple[str, int, bool] | None]]:
-    """Each stretch of text, with the header that ends it unless the block ends first."""
+def _cut_at_headers(blocks: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str, _Header | None]]:
+    """Each stretch of text with its line, and the header that ends it unless the block ends first."""
     seen_header = False
     for number, block in blocks:
         taken = searched = 0
@@ -116,8 +115,8 @@ def _cut_at_headers(blocks: Iterable[tuple[int, str]]) -> Iterator[tuple[str, tu
             if glued and (not seen_header or before.startswith(COMMENT_MARKS) or _NO_NAME.fullmatch(header)):
                 continue
             seen_header = True
-            number += block.count("\n", taken, mark)
-            yield block[taken : mark if before else start], (header, number, glued)
-            number += 1
-            taken = searched
-        yield block[taken:], None
+            line = number + block.count("\n", taken, mark)
+            yield number, block[taken : mark if before else start], (header, line, glued)
+            number, taken = line + 1, searched
+        yield number, block[taken:], None
+    yield 0, "", ("", 0, False)  # ends the last record

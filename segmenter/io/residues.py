@@ -1,7 +1,6 @@
 """From a record's text to its residues: what is layout, what is dropped, and what is not a protein."""
 
 import re
-from typing import NamedTuple
 
 from segmenter.errors import InputError
 from segmenter.io.entries import Remark
@@ -43,12 +42,7 @@ _BLOCK = 10
 USUAL_WIDTHS = (50, 60, 70, 80, 100)  # at which programs wrap a sequence
 
 
-class Residues(NamedTuple):
-    sequence: str
-    notes: list[Remark]
-
-
-def clean_residues(text: str, *, first_line: int | None = None, bare: bool = False) -> Residues:
+def clean_residues(text: str, first_line: int | None, *, bare: bool) -> tuple[str, list[Remark]]:
     """Upper-case residues, with what was done to get them. Raises InputError with a reason and no place.
 
     A `bare` text had no header to mark it as one sequence, so it must also look like one.
@@ -73,7 +67,7 @@ def clean_residues(text: str, *, first_line: int | None = None, bare: bool = Fal
         raise InputError(f"{len(sequence):,} residues is {TOO_LONG}")
     if _THREE_LETTER_CHAIN.fullmatch(sequence) and len(set(re.findall("...", sequence))) > 2:
         raise InputError(_THREE_LETTER_CODES_FOUND)
-    return Residues(sequence, notes + _remarks_on(sequence))
+    return sequence, notes + _remarks_on(sequence)
 
 
 def is_flanked(text: str) -> bool:
@@ -129,11 +123,9 @@ def looks_like_nucleotides(sequence: str) -> bool:
 
 def placeholder_warning(sequence: str, *, is_structure: bool) -> str:
     """Design programs give a new backbone one residue throughout, apart from any motif that they keep."""
+    run = min(_PLACEHOLDER_RUN, len(sequence)) if is_structure else _PLACEHOLDER_RUN
     for letter in _PLACEHOLDERS if is_structure else "G":
-        has_run = letter * _PLACEHOLDER_RUN in sequence or (
-            is_structure and sequence == letter * len(sequence)
-        )
-        if has_run and 2 * (count := sequence.count(letter)) >= len(sequence):
+        if letter * run in sequence and 2 * (count := sequence.count(letter)) >= len(sequence):
             return (
                 f"{count} of {len(sequence)} residues are {_PLACEHOLDERS[letter]}, so the sequence looks "
                 "like a placeholder on a designed backbone, and a prediction from it means little"
@@ -148,9 +140,8 @@ def _remarks_on(sequence: str) -> list[Remark]:
         return notes
     if stops := unusual.count(b"*"):
         which = "an internal stop" if stops == 1 else f"{stops} internal stops, the first"
-        notes.append(
-            ("internal stop", f"{which} at position {sequence.index('*') + 1} (a stop is an unknown residue)")
-        )
+        position = sequence.index("*") + 1
+        notes.append(("internal stop", f"{which} at position {position} (a stop is an unknown residue)"))
     rare = unusual.replace(b"*", b"")
     unknown = len(rare.translate(None, b"UO"))
     if 2 * unknown >= len(sequence):
@@ -216,9 +207,6 @@ def evenly_cut(pieces: list[str]) -> bool:
 
 
 def explain_character(character: str, where: str) -> str:
-    if character in ":/":
-        return (
-            f"{character!r}{where} is not an amino acid; if it joins several chains, give each its own record"
-        )
-    advice = "; if it marks a modification, give the bare sequence" * (character in "([{+")
+    advice = "; if it joins several chains, give each its own record" if character in ":/" else ""
+    advice += "; if it marks a modification, give the bare sequence" if character in "([{+" else ""
     return f"{character!r}{where} is not an amino acid{advice}"

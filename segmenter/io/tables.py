@@ -31,23 +31,23 @@ class Dialect(NamedTuple):
     padded: bool  # blanks follow the delimiter, and are not part of the cell
 
 
-def split_first_lines(lines: Lines, delimiters: str = DELIMITERS) -> Iterator[tuple[Dialect, list[str]]]:
+def split_first_lines(lines: Lines) -> Iterator[tuple[Dialect, list[str]]]:
     """Each of the lines that could be a table's first row, split at each delimiter in turn."""
     filled = ((line, text) for line, text in lines if text.strip(DELIMITERS))
     for line, text in islice(filled, LINES_TO_SEARCH):
         text = text[:_LONGEST_HEADING_ROW].replace("\0", "")
-        for delimiter in delimiters:
+        for delimiter in DELIMITERS:
             padded = delimiter == " " or f"{delimiter} " in text
             cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=padded), [])
             yield Dialect(line, delimiter, padded), cells
 
 
-def read_rows(lines: Lines, dialect: Dialect, source: str, *, has_headings: bool = True) -> Iterator[Row]:
+def read_rows(lines: Lines, dialect: Dialect, *, has_headings: bool = True) -> Iterator[Row]:
     """The first row, then every other that is not empty, a comment or the headings again.
 
     Cells keep their blanks, which are coil in DSSP's states.
     """
-    rows = _split(dropwhile(lambda numbered: numbered[0] < dialect.line, lines), dialect, source)
+    rows = _split(dropwhile(lambda numbered: numbered[0] < dialect.line, lines), dialect)
     for line, first in islice(rows, 1):
         yield line, first
         headings = [plain_heading(cell) for cell in first if cell.strip()] if has_headings else []
@@ -62,7 +62,7 @@ def read_rows(lines: Lines, dialect: Dialect, source: str, *, has_headings: bool
                     continue
                 if again != headings and sorted(again) == sorted(headings):
                     reason = "a second table starts here, with its columns in another order; use two files"
-                    raise InputError(reason, source, line)
+                    raise InputError(reason, line=line)
             yield line, cells
 
 
@@ -76,7 +76,7 @@ def _is_comment(cell: str, is_alone: bool) -> bool:
     return cell.startswith(("# ", "##")) or (is_alone and cell.startswith(("#", "```")))
 
 
-def _split(lines: Lines, dialect: Dialect, source: str) -> Iterator[Row]:
+def _split(lines: Lines, dialect: Dialect) -> Iterator[Row]:
     texts: list[str] = []  # the lines of the row that is being read
     start = size = width = 0
 
@@ -102,7 +102,7 @@ def _split(lines: Lines, dialect: Dialect, source: str) -> Iterator[Row]:
             yield start, cells
             texts.clear()
     except csv.Error as error:
-        raise InputError(f"cannot read the row ({error}); {_QUOTE_ADVICE}", source, start) from None
+        raise InputError(f"cannot read the row ({error}); {_QUOTE_ADVICE}", line=start) from None
 
 
 def _next_row(reader: Iterator[list[str]]) -> list[str] | None:

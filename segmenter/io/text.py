@@ -11,9 +11,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from pathlib import Path, PurePath
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from segmenter.errors import InputError
+from segmenter.io.entries import errors_at
 from segmenter.io.limits import FREELY_EXPANDED_BYTES, MAX_BLANK_LINES, MAX_EXPANSION, MAX_LINE_LENGTH
 
 Source = str | os.PathLike[str] | BinaryIO
@@ -44,9 +45,23 @@ _NOT_TEXT = (
     (rb"7z\xbc\xaf", "a 7-Zip archive; unpack it first"),
     (rb"(?s).{257}ustar(\x00|  \x00)", "a tar archive; unpack it first"),
 )
-
-
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _SEQUENCE_FOR_A_NAME = re.compile(r"[A-Z]{10,}\*?|[a-z]{30,}|>.*\n.*", re.DOTALL)
+
+
+class Text(NamedTuple):
+    """A text whose start has been looked at. The blank lines that it opens with are left out."""
+
+    head: str  # the same however a pipe cuts the text; at least HEAD_SIZE characters if more follow
+    first_line: int
+    blocks: Blocks  # from the first line on
+    name: str = ""  # for messages
+    file: Path | None = None  # if it can be read again
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Numbered, and without their ends."""
+        for number, block in self.blocks:
+            yield from enumerate(block[:-1].split("\n"), number)
 
 
 def source_name(source: Source) -> str:
@@ -67,7 +82,19 @@ def split_suffix(name: str | PurePath) -> tuple[PurePath, str]:
 
 def id_from_name(source: str) -> str:
     """For a protein that has no id but its file's name: `my set/wild type.a3m.gz` gives `wild_type`."""
-    return "_".join(split_suffix(source)[0].name.strip("<>").split())
+    return as_one_word(split_suffix(source)[0].name.strip("<>"))
+
+
+def as_one_word(name: str) -> str:
+    """Most formats end an id at its first blank."""
+    return "_".join(_CONTROL.sub(" ", name).split())
+
+
+def split_header(header: str | None) -> tuple[str, str]:
+    """An id and a description."""
+    header = header or ""
+    words = (header if header.isprintable() else _CONTROL.sub(" ", header)).split(maxsplit=1)
+    return (words[0], words[1].rstrip()) if len(words) == 2 else ("".join(words), "")
 
 
 def regular_file(source: Source) -> Path | None:
@@ -77,52 +104,42 @@ def regular_file(source: Source) -> Path | None:
     return None
 
 
-def read_lines(source: Source) -> Iterator[tuple[int, str]]:
-    """Lines without their ends, numbered from 1, from a path, "-" or a binary stream."""
-    return lines_of(read_blocks(source))
-
-
-def lines_of(blocks: Blocks) -> Iterator[tuple[int, str]]:
-    for number, block in blocks:
-        yield from enumerate(block[:-1].split("\n"), number)
-
-
-def read_blocks(source: Source) -> Blocks:
+def read_blocks(source: Source, name: str = "") -> Blocks:
     """Runs of whole lines, each line ending in a line feed, with the number of the run's first line."""
-    name = source_name(source)
+    name = name or source_name(source)
     try:
-        with _open(source, name) as stream:
-            yield from _whole_lines(_decode(_expand(_read_chunks(stream), name)), name)
+        with errors_at(name), _open(source) as stream:
+            yield from _whole_lines(_decode(_expand(_read_chunks(stream))))
     except OSError as error:
         raise unreadable(error, name) from None
 
 
-def peek(blocks: Blocks) -> tuple[str, Blocks]:
-    """The start of a text, and its blocks again, both without the blank lines that it opens with.
+def open_text(source: Source) -> Text:
+    file = regular_file(source)
+    return peek(read_blocks(source))._replace(name=source_name(source), file=file and file.absolute())
 
-    The start is the same however a pipe cuts the text. It has at least HEAD_SIZE characters if more follow.
-    """
+
+def peek(blocks: Blocks) -> Text:
     taken: list[tuple[int, str]] = []
-    size = 0
+    head = ""
     for number, block in blocks:
         if not taken:
             start = block.rfind("\n", 0, len(block) - len(block.lstrip())) + 1
             number, block = number + block.count("\n", 0, start), block[start:]
         if block:
             taken.append((number, block))
-            size += len(block)
-        if size >= HEAD_SIZE:
+            head += block[: HEAD_SIZE - len(head)]
+        if len(head) == HEAD_SIZE:
             break
-    head = "".join(block for _, block in taken)[:HEAD_SIZE]
-    return head + "\n" * (head[-1:] not in ("", "\n")), chain(taken, blocks)
+    return Text(head and head.removesuffix("\n") + "\n", taken[0][0] if taken else 1, chain(taken, blocks))
 
 
 def unreadable(error: OSError, name: str) -> InputError:
     if _SEQUENCE_FOR_A_NAME.fullmatch(name) and not os.path.lexists(name):
-        advice = (
-            "if this is a sequence, save it in a file, or pipe it in: echo SEQUENCE | segmenter predict -"
+        advice = "save it in a file, or pipe it in: echo SEQUENCE | segmenter predict -"
+        return InputError(
+            f"no such file; if this is a sequence, {advice}", name[:30] + "..." * (len(name) > 30)
         )
-        return InputError(f"no such file; {advice}", name[:30] + "..." * (len(name) > 30))
     if isinstance(error, FileNotFoundError):
         return InputError("no such file", name)
     if isinstance(error, IsADirectoryError):
@@ -130,14 +147,14 @@ def unreadable(error: OSError, name: str) -> InputError:
     return InputError(f"cannot read: {error.strerror or error}", name)
 
 
-def _open(source: Source, name: str) -> AbstractContextManager[BinaryIO]:
+def _open(source: Source) -> AbstractContextManager[BinaryIO]:
     if source == "-":
         if sys.stdin is None:
-            raise InputError("standard input is closed", name)
+            raise InputError("standard input is closed")
         return nullcontext(sys.stdin.buffer)
     if isinstance(source, str | os.PathLike):
-        if "\0" in name:
-            raise InputError("no such file", name)
+        if "\0" in os.fspath(source):
+            raise FileNotFoundError
         return open(source, "rb")  # noqa: PTH123 - Path("") would mean the current folder
     return nullcontext(source)
 
@@ -167,21 +184,21 @@ class _Chunks(io.RawIOBase):
         return size
 
 
-def _expand(chunks: Iterator[bytes], name: str) -> BinaryIO:
+def _expand(chunks: Iterator[bytes]) -> BinaryIO:
     """The bytes without any compression, which is told by their content."""
     stream = stored = _Chunks(chunks)
     for _ in range(_MAX_LAYERS + 1):
         for signature, kind in _NOT_TEXT:
             if re.match(signature, stream.start):
-                raise InputError(f"this is {kind}", name)
+                raise InputError(f"this is {kind}")
         codec = next((codec for codec, start in _CODECS.items() if re.match(start, stream.start)), None)
         if codec is None:
             return io.BufferedReader(stream)
-        stream = _Chunks(_decompress(io.BufferedReader(stream), codec, stored, name))
-    raise InputError(f"compressed more than {_MAX_LAYERS} times over; expand it first", name)
+        stream = _Chunks(_decompress(io.BufferedReader(stream), codec, stored))
+    raise InputError(f"compressed more than {_MAX_LAYERS} times over; expand it first")
 
 
-def _decompress(stream: BinaryIO, codec: str, stored: _Chunks, name: str) -> Iterator[bytes]:
+def _decompress(stream: BinaryIO, codec: str, stored: _Chunks) -> Iterator[bytes]:
     import pyarrow  # a plain file never loads this
 
     chunks = _read_xz(stream) if codec == "xz" else _read_chunks(pyarrow.CompressedInputStream(stream, codec))
@@ -190,11 +207,11 @@ def _decompress(stream: BinaryIO, codec: str, stored: _Chunks, name: str) -> Ite
         for chunk in chunks:
             if (size := size + len(chunk)) > max(FREELY_EXPANDED_BYTES, MAX_EXPANSION * stored.size_read):
                 reason = f"expands to more than the limit of {MAX_EXPANSION:,} times its size"
-                raise InputError(f"{reason}; if that is right, expand it first", name)
+                raise InputError(f"{reason}; if that is right, expand it first")
             yield chunk
     except (OSError, lzma.LZMAError, pyarrow.ArrowException) as error:
         reason = f"the {codec} data is damaged or truncated ({error}); copy or download the file again"
-        raise InputError(reason, name) from None
+        raise InputError(reason) from None
 
 
 def _read_xz(stream: BinaryIO) -> Iterator[bytes]:
@@ -245,25 +262,25 @@ def _encoding_of(sample: bytes) -> str:
     return best.encoding if best else "utf_8"
 
 
-def _whole_lines(texts: Iterator[str | None], name: str) -> Blocks:
+def _whole_lines(texts: Iterator[str | None]) -> Blocks:
     number = blank_from = 1
     unfinished: list[str] = []
     unfinished_length = 0
     for text in texts:
         if text is None:
             reason = "this is binary data, or text in a mixed or unknown encoding; save it as UTF-8"
-            raise InputError(reason, name, number)
+            raise InputError(reason, line=number)
         end = text.rfind("\n") + 1
         if unfinished_length + (text.index("\n") if end else len(text)) > MAX_LINE_LENGTH:
             raise InputError(
-                f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters", name, number
+                f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters", line=number
             )
         if end:
             block = "".join([*unfinished, text[:end]])
             content = len(block) - len(block.lstrip())
             if number + block.count("\n", 0, content) - blank_from > MAX_BLANK_LINES:
                 reason = f"more than the limit of {MAX_BLANK_LINES:,} blank lines in a row start here"
-                raise InputError(reason, name, blank_from)
+                raise InputError(reason, line=blank_from)
             yield number, block
             number += block.count("\n")
             if content < len(block):

@@ -16,7 +16,7 @@ from segmenter.cascade.cascade import Cascade
 from segmenter.encoders.profile import checked_profile
 from segmenter.errors import InputError, InputWarning, ModelError
 from segmenter.io.entries import Skipped
-from segmenter.io.sequences import as_protein, as_proteins
+from segmenter.io.sequences.objects import as_protein, as_proteins
 from segmenter.model.evidence import Evidence, template_search, with_given_profile
 from segmenter.model.fitted import Fitted, check_runtime
 from segmenter.model.modelfile import write_model

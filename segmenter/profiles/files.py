@@ -15,21 +15,11 @@ import numpy as np
 
 from segmenter.alphabet import AMINO_ACIDS, encode_residues
 from segmenter.errors import InputError
-from segmenter.io.entries import Skipped, passing
+from segmenter.io import text
+from segmenter.io.entries import Skipped, errors_at, passing
 from segmenter.io.fasta import split_fasta
 from segmenter.io.limits import MAX_PROFILE_FILE_TEXT
-from segmenter.io.sequences.checking import split_header
-from segmenter.io.text import (
-    ALIGNMENT_SUFFIXES,
-    PROFILE_SUFFIXES,
-    Source,
-    peek,
-    read_blocks,
-    regular_file,
-    source_name,
-    split_suffix,
-    unreadable,
-)
+from segmenter.io.text import ALIGNMENT_SUFFIXES, PROFILE_SUFFIXES, Source, source_name, split_suffix
 from segmenter.profiles.alignments import ANNOTATION_ROW, Alignment, Sample, residues_of
 from segmenter.profiles.reader import query_of, read_families
 from segmenter.profiles.recognition import recognise
@@ -55,13 +45,11 @@ class ProfileSource:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
-        self._only: ProfileFile | None = None
-        self._files: list[Path] = []
+        self._only = None if os.path.isdir(path) else ProfileFile(path)  # noqa: PTH112  (never raises)
+        self._files = [] if self._only else _profiles_in(self.path)
         self._by_name: dict[str, list[Path]] = {}
-        if os.path.isdir(path):  # noqa: PTH112  (never raises)
-            self._index()
-        else:
-            self._only = ProfileFile(path)
+        for file in self._files:
+            self._by_name.setdefault(_loosely(_stem(file)), []).append(file)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -105,26 +93,10 @@ class ProfileSource:
         """
         return passing(self.attach, proteins, on_skip)
 
-    def _index(self) -> None:
-        try:
-            files = [file for file in self.path.iterdir() if not file.name.startswith(".")]
-        except OSError as error:
-            raise unreadable(error, source_name(self.path)) from error
-        ranked = []
-        for file in files:
-            base, suffix = split_suffix(file.name)
-            if suffix in _SUFFIXES and not file.is_dir():
-                ranked.append((_SUFFIXES.index(suffix), file.name, base.name))
-        if not ranked:
-            raise InputError(f"the folder holds no profiles (looked for {', '.join(_SUFFIXES)})", self.path)
-        for _, name, stem in sorted(ranked):
-            self._files.append(self.path / name)
-            self._by_name.setdefault(_loosely(stem), []).append(self.path / name)
-
     def _candidates(self, protein: Protein) -> Iterator[Path]:
         # Loose matching is safe, because the sequence is checked afterwards.
         names = [protein.id, *protein.id.split("|")[1:2]]
-        by_name = self._named([*names, split_suffix(protein.source)[0].name], protein)
+        by_name = self._named([*names, _stem(protein.source)], protein)
         keys: list[str | bytes] = [*map(_loosely, names), _sequence_key(protein.sequence)]
         by_content = (file for key in keys for file in _others(self._by_content.get(key, []), protein)[:1])
         # A numbered alignment may be that of the next record, and yet hold this one as a hit.
@@ -137,9 +109,7 @@ class ProfileSource:
         """The best file of the first name that has any. An empty one, as a search may leave, comes last."""
         for name in names:
             if files := _others(self._by_name.get(_loosely(name), []), protein):
-                return [
-                    min(files, key=lambda file: (_is_empty(file), split_suffix(file.name)[0].name != name))
-                ]
+                return [min(files, key=lambda file: (_is_empty(file), _stem(file) != name))]
         return []
 
     @cached_property
@@ -154,15 +124,30 @@ class ProfileSource:
         return found
 
 
+def _profiles_in(folder: Path) -> list[Path]:
+    """Those of the preferred formats come first."""
+    try:
+        visible = [file for file in folder.iterdir() if not file.name.startswith(".")]
+    except OSError as error:
+        raise text.unreadable(error, source_name(folder)) from error
+    files = [file for file in visible if split_suffix(file)[1] in _SUFFIXES and not file.is_dir()]
+    if not files:
+        raise InputError(f"the folder holds no profiles (looked for {', '.join(_SUFFIXES)})", folder)
+    return sorted(files, key=lambda file: (_SUFFIXES.index(split_suffix(file)[1]), file.name))
+
+
+def _stem(file: Path | str) -> str:
+    return split_suffix(file)[0].name
+
+
 def _opening_keys(file: Path) -> list[str | bytes]:
     """The id, accession and sequence of a file's query. FASTA is read no further than that row."""
-    head, blocks = peek(read_blocks(file))
-    if recognise(head, ".a3m") == "a3m":
-        rows = (row for row in split_fasta(blocks) if row.header is not None)
-        first = next((row for row in rows if not ANNOTATION_ROW.match(row.header or "")), None)
-        if first is None:
+    opened = text.open_text(file)
+    if recognise(opened) in ("a3m", "aligned-fasta", "fasta"):
+        rows = (row for row in split_fasta(opened.blocks) if row.header is not None)
+        if not (first := next((row for row in rows if not ANNOTATION_ROW.match(row.header or "")), None)):
             return []
-        name, sequence = split_header(first.header)[0], first.text
+        name, sequence = text.split_header(first.header)[0], first.text
     else:
         query = query_of(next(read_families(file)))
         name, sequence = query.id, query.sequence
@@ -207,26 +192,23 @@ class ProfileFile:
         for family in read_families(path):
             self._families.append(family)
             if isinstance(family, Alignment):
-                size += family.size + _ROW_OVERHEAD * len(family.rows)
+                size += sum(len(row.header) + len(row.letters) + _ROW_OVERHEAD for row in family.rows)
             if size > MAX_PROFILE_FILE_TEXT:
                 raise InputError(
                     f"the alignments take more than the limit of {MAX_PROFILE_FILE_TEXT:,} bytes; "
                     "give this file as the input, or one file for each protein in a folder",
                     source_name(path),
                 )
-        self._rows = _RowIndex([family for family in self._families if isinstance(family, Alignment)])
+        self._rows = _RowIndex(self._families)
 
     def attach(self, protein: Protein) -> Protein:
         """A copy of `protein` with its profile. Raises InputError if the file has none for it."""
         query = self._rows.query_for(protein)
-        if query is None and self._rows.is_sampled and regular_file(self._path):
+        if query is None and self._rows.is_sampled and text.regular_file(self._path):
             families = read_families(self._path, wanted=protein)
-            found = (_RowIndex([one]).query_for(protein) for one in families if isinstance(one, Alignment))
-            query = next(filter(None, found), None)
-        if query is None and len(self._families) > 1:
-            reason = (
-                f"none of the {len(self._families)} alignments has a row with the sequence of {protein.id}"
-            )
+            query = next(filter(None, (_RowIndex([one]).query_for(protein) for one in families)), None)
+        if query is None and (count := len(self._families)) > 1:
+            reason = f"none of the {count} alignments has a row with the sequence of {protein.id}"
             raise InputError(reason, source_name(self._path))
         return with_profile(protein, query or self._first_query)
 
@@ -245,12 +227,12 @@ def profile_of_alignment(alignment: Any, query: Protein) -> Protein:
     """
     sample = Sample("the alignment", query)
     records = getattr(alignment, "sequences", alignment)
-    for index, record in enumerate(records):
-        text = alignment[index] if records is not alignment else str(record.seq)
-        rank = sample.offer(getattr(record, "id", None) or f"row_{index + 1}", None, text)
-        if rank is not None:
-            sample.extend(rank, text, None)
-    family = Alignment.of(sample)
+    with errors_at(sample.source):
+        for index, record in enumerate(records):
+            name = getattr(record, "id", None) or f"row_{index + 1}"
+            row = alignment[index] if records is not alignment else str(record.seq)
+            sample.extend(sample.offer(name, None, row), row, None)
+        family = sample.finish()
     return with_profile(query, _RowIndex([family]).query_for(query) or query_of(family))
 
 
@@ -274,13 +256,16 @@ def with_profile(protein: Protein, query: Protein) -> Protein:
 class _RowIndex:
     """Rows by their residues. An alignment's own query goes before the other rows of any."""
 
-    def __init__(self, alignments: list[Alignment]) -> None:
-        self._alignments = alignments
-        self._queries: dict[str, tuple[Alignment, int]] = {}
-        self._others: dict[str, tuple[Alignment, int]] = {}
-        for alignment in alignments:
-            self._queries.setdefault(_key(alignment, alignment.query), (alignment, alignment.query))
-        self.is_sampled = any(len(alignment.rows) < alignment.depth for alignment in alignments)
+    def __init__(self, families: list[Alignment | Protein]) -> None:
+        # Backwards, so that the first of equal rows is the one that stays.
+        self._alignments = [family for family in reversed(families) if isinstance(family, Alignment)]
+        self._queries = {_key(each, each.query): (each, each.query) for each in self._alignments}
+        self.is_sampled = any(alignment.is_sample for alignment in self._alignments)
+
+    @cached_property
+    def _others(self) -> dict[str, tuple[Alignment, int]]:
+        places = ((each, row) for each in self._alignments for row in reversed(range(len(each.rows))))
+        return {_key(*place): place for place in places}
 
     def query_for(self, protein: Protein) -> Protein | None:
         key = protein.sequence.translate(_AS_X)
@@ -288,10 +273,6 @@ class _RowIndex:
             return query_of(*self._queries[key])
         if f"{key}X" in self._queries:  # the search was given the final stop
             return query_of(*self._queries[f"{key}X"], final_x_is_stop=True)
-        if not self._others:
-            for alignment in self._alignments:
-                for row in range(len(alignment.rows)):
-                    self._others.setdefault(_key(alignment, row), (alignment, row))
         return query_of(*self._others[key]) if key in self._others else None
 
 

@@ -5,12 +5,10 @@ from itertools import islice, takewhile
 
 from segmenter.errors import InputError
 from segmenter.io.fasta import FastaRecord, first_records
-from segmenter.io.text import ALIGNMENT_SUFFIXES, HEAD_SIZE
+from segmenter.io.text import ALIGNMENT_SUFFIXES, HEAD_SIZE, Text, peek, split_suffix
 from segmenter.profiles import matrices
 from segmenter.profiles.alignments import ANNOTATION_ROW, match_columns
 from segmenter.profiles.layouts import CHAIN_LENGTHS, CLUSTAL_TITLE, JOINED_QUERIES, keyed_rows
-
-MATRIX_SUFFIXES = (".pssm", ".mtx", ".hhm")
 
 _OPENING_LINES = 30
 _MTX_OPENING = re.compile(r"[0-9]{1,9}\n[A-Za-z*]+(\n[-+.0-9eE]+){2}")
@@ -22,51 +20,48 @@ _ROWS_TO_JUDGE = 100
 _INNER_INSERTION = re.compile(r"[A-Z-]\.*+[a-z][a-z.]*+[A-Z-]")
 
 
-def recognise(head: str, suffix: str) -> str | None:
-    """The format of a text that starts with `head`.
+def recognise(text: Text) -> str | None:
+    """The layout of a profile or an alignment, or None for any other text.
 
     "fasta" and "table" may be one alignment or separate proteins. Any other answer rests on the file's
     suffix, or on something in its text that separate proteins could not give.
     """
+    head, suffix = text.head, split_suffix(text.name)[1]
     stripped = (line.strip("\0 \t") for line in head.split("\n"))
     filled = list(islice(filter(None, stripped), _OPENING_LINES))
-    if any(text.upper().startswith("# STOCKHOLM") for text in filled[:1]):
+    if any(line.upper().startswith("# STOCKHOLM") for line in filled[:1]):
         return "stockholm"
-    content = [text for text in filled if text[0] not in "#;"]
+    content = [line for line in filled if line[0] not in "#;"]
     if not content:
         return None
     if content[0].startswith(">"):
         if suffix == ".a3m" or _is_a3m(head):
             return "a3m"
-        could_be_aligned = suffix in ALIGNMENT_SUFFIXES and (
-            len(set(map(len, _rows(head)))) == 1
-            or _has_gaps(_rows(head))
-            or not "".join(_rows(head)).isupper()
-        )
-        return "aligned-fasta" if could_be_aligned else "fasta"
+        rows = first_rows(head) if suffix in ALIGNMENT_SUFFIXES else []
+        could_be_aligned = len(set(map(len, rows))) == 1 or _has_gaps(rows) or not "".join(rows).isupper()
+        return "aligned-fasta" if suffix in ALIGNMENT_SUFFIXES and could_be_aligned else "fasta"
     if content[0].startswith("HHsearch"):
         return "hhm"
-    if CLUSTAL_TITLE.match(content[0]) and not any(text.startswith(">") for text in content):
+    if CLUSTAL_TITLE.match(content[0]) and not any(line.startswith(">") for line in content):
         return "clustal"
-    if any(
-        matrices.PSSM_TITLE in text.lower() or matrices.column_order(text.split()) for text in content[:5]
-    ):
+    opening = content[:5]
+    if any(matrices.PSSM_TITLE in line.lower() or matrices.column_order(line.split()) for line in opening):
         return "pssm"
     if _MTX_OPENING.fullmatch("\n".join(filled[:4])):
         return "mtx"
     return _keyed_table(head, suffix) if "key" in head[:4096].lower() else None
 
 
-def could_be_alignment(head: str) -> bool:
-    """Whether FASTA starts with several rows that line up, as mutants or peptides of one length also do."""
-    return _line_up(_rows(head))
+def first_rows(head: str) -> list[str]:
+    return [record.letters() for record in first_records(head) if record.header is not None]
 
 
-def is_gapped_alignment(head: str) -> bool:
-    return could_be_alignment(head) and _has_gaps(_rows(head))
+def are_gapped(rows: list[str]) -> bool:
+    return line_up(rows) and _has_gaps(rows)
 
 
-def _line_up(rows: list[str]) -> bool:
+def line_up(rows: list[str]) -> bool:
+    """As the rows of an alignment do, but also mutants, and peptides of one length."""
     widths = {len(match_columns(row)) if row.isascii() else 0 for row in rows}
     return len(rows) > 1 and (len(set(map(len, rows))) == 1 or (len(widths) == 1 and widths != {0}))
 
@@ -80,7 +75,7 @@ def _has_gaps(rows: list[str]) -> bool:
 def _keyed_table(head: str, suffix: str) -> str | None:
     """Boltz's alignment is evident from a gap, or from -1, the key of a row that has no partner."""
     try:
-        table = list(islice(keyed_rows(iter([(1, head)]), ""), _ROWS_TO_JUDGE))
+        table = list(islice(keyed_rows(peek(iter([(1, head)]))), _ROWS_TO_JUDGE))
     except InputError:  # the reader of ordinary tables says what is wrong
         return None
     if len(head) >= HEAD_SIZE:
@@ -88,9 +83,9 @@ def _keyed_table(head: str, suffix: str) -> str | None:
     keys, rows = [key for _, key, _ in table], [row for _, _, row in table]
     if not table or not all(map(_KEY.fullmatch, keys)):
         return None
-    if {"-1", "-1.0"} & set(keys) or suffix in ALIGNMENT_SUFFIXES or (_line_up(rows) and _has_gaps(rows)):
+    if {"-1", "-1.0"} & set(keys) or suffix in ALIGNMENT_SUFFIXES or are_gapped(rows):
         return "boltz"
-    return "table" if _line_up(rows) else None
+    return "table" if line_up(rows) else None
 
 
 def _is_a3m(head: str) -> bool:
@@ -101,14 +96,13 @@ def _is_a3m(head: str) -> bool:
         return False
     # A comment such as "#2024 11" looks like ColabFold's first line, but has no tab and fits no sequence.
     stated = CHAIN_LENGTHS.search(head)
-    if stated and ("\t" in stated[0] or "," in stated[0] or int(stated[1]) == len(_row(records[0]))):
+    if stated and ("\t" in stated[0] or "," in stated[0] or int(stated[1]) == len(records[0].letters())):
         return True
     headers = [record.header or "" for record in records]
-    if ANNOTATION_ROW.match(headers[0]) and not headers[0].lstrip().startswith("Consensus"):
+    annotation = ANNOTATION_ROW.match(headers[0])
+    if (annotation and annotation[1] != "Consensus") or JOINED_QUERIES.fullmatch(headers[0]):
         return True
-    if JOINED_QUERIES.fullmatch(headers[0]):
-        return True
-    rows = list(takewhile(_ROW.fullmatch, map(_row, records)))
+    rows = list(takewhile(_ROW.fullmatch, map(FastaRecord.letters, records)))
     if len(rows) < 2 or not rows[0].isupper():
         return False
     width = len(match_columns(rows[0]))
@@ -118,14 +112,5 @@ def _is_a3m(head: str) -> bool:
         return False
     # Lower case alone is no evidence, since people write a tag or a linker so.
     has_insertions = any(len(row) != len(rows[0]) and _INNER_INSERTION.search(row) for row in fitting)
-    return (has_insertions and _has_gaps([match_columns(row) for row in fitting])) or bool(
-        _SEARCH_HIT.fullmatch(headers[1])
-    )
-
-
-def _rows(head: str) -> list[str]:
-    return [_row(record) for record in first_records(head) if record.header is not None]
-
-
-def _row(record: FastaRecord) -> str:
-    return "".join("".join(text for _, text in record.rows()).split())
+    is_hit = _SEARCH_HIT.fullmatch(headers[1]) is not None
+    return is_hit or (has_insertions and _has_gaps([match_columns(row) for row in fitting]))

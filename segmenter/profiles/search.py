@@ -8,13 +8,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from segmenter._util.caches import cached_folder
 from segmenter._util.files import scratch_folder
 from segmenter.apps import mmseqs
 from segmenter.errors import InputError
+from segmenter.io.entries import errors_at
 from segmenter.io.residues import looks_like_nucleotides
 from segmenter.io.text import read_blocks, source_name, unreadable
 from segmenter.profiles.alignments import ANNOTATION_ROW, match_columns
@@ -28,6 +29,11 @@ _NOT_LETTERS = bytes(set(range(256)) - set(string.ascii_letters.encode()))
 
 _LAYOUT = 2  # raise it when an index is made differently
 _NAME = "sequences"
+# A group is minutes of searching, against seconds for starting MMseqs2.
+_GROUP_RESIDUES = 1_000_000
+_GROUP_PROTEINS = 10_000
+_GROUP_BYTES = 100_000_000
+_SECONDS_BETWEEN_MESSAGES = 30
 
 
 def checksum_of(files: Iterable[str | os.PathLike[str]]) -> str:
@@ -40,104 +46,6 @@ def checksum_of(files: Iterable[str | os.PathLike[str]]) -> str:
         except OSError as error:
             raise unreadable(error, source_name(file)) from None
     return digest.hexdigest()
-
-
-class Database:
-    """Refuses at once a path that is plainly no database of proteins. The index is made at first need."""
-
-    def __init__(self, path: str | os.PathLike[str], cache: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
-        self._name = source_name(path)
-        self._cache = Path(cache, "databases").absolute()
-        self._prepared: Path | None = None
-        self._is_fasta = not mmseqs.is_database(self.path)
-        try:
-            self._check_fasta() if self._is_fasta else self._check_mmseqs()
-        except OSError as error:
-            raise unreadable(error, source_name(error.filename or path)) from None
-
-    @cached_property
-    def fingerprint(self) -> str:
-        if self._is_fasta:
-            return checksum_of([self.path])
-        return checksum_of([*mmseqs.data_files(self.path), f"{self.path}.index"])
-
-    def prepared(self, program: mmseqs.MMseqs) -> Path:
-        """The name to give MMseqs2."""
-        if not self._is_fasta:
-            return self.path
-        if self._prepared is None or not mmseqs.is_database(self._prepared):
-            key = hashlib.sha256(f"{_LAYOUT} {program.version()} {self.fingerprint}".encode()).hexdigest()[
-                :32
-            ]
-            folder = cached_folder(self._cache / key, partial(self._index, program), f"indexing {self._name}")
-            self._prepared = folder / _NAME
-        return self._prepared
-
-    def check_readable_by(self, program: mmseqs.MMseqs) -> None:
-        if (
-            not self._is_fasta
-            and mmseqs.is_padded_for_gpus(self.path)
-            and not program.reads_padded_databases()
-        ):
-            raise InputError(
-                f"this database is padded for GPUs, and MMseqs2 {program.version()} finds nothing in it; "
-                "name the database or FASTA file that it was made from, or install a newer MMseqs2",
-                self._name,
-            )
-
-    def _index(self, program: mmseqs.MMseqs, folder: Path) -> None:
-        fasta = folder / "input.fasta"
-        with fasta.open("wb") as stream:
-            stream.writelines(_plain_fasta(block) for _, block in read_blocks(self.path))
-            stream.write(b"\n")
-        program.create_database(fasta, _NAME)
-        fasta.unlink()
-
-    def _check_mmseqs(self) -> None:
-        if not mmseqs.holds_proteins(self.path):
-            raise InputError("this MMseqs2 database does not hold protein sequences", self._name)
-        headers = Path(f"{self.path}_h")
-        for file in (*mmseqs.data_files(self.path), *mmseqs.data_files(headers), Path(f"{self.path}.index")):
-            if not file.is_file():
-                raise InputError(f"this MMseqs2 database lacks its file {file.name}", self._name)
-
-    def _check_fasta(self) -> None:
-        stem = self.path.parent / re.sub(r"(_h)?(\.(dbtype|index|lookup|source|idx))*$", "", self.path.name)
-        if mmseqs.is_database(stem):
-            raise InputError(f"this is one file of an MMseqs2 database; name it as {stem}", self._name)
-        if self.path.is_dir():
-            raise InputError("this is a folder; name a FASTA file or an MMseqs2 database in it", self._name)
-        if not self.path.exists() and any(Path(f"{self.path}.{end}").exists() for end in ("pin", "pal")):
-            advice = "write it as FASTA with `blastdbcmd -entry all`"
-            raise InputError(f"this is a BLAST database; {advice}", self._name)
-        if self.path.exists() and not self.path.is_file():
-            raise InputError("a database is read more than once, so it must be a file", self._name)
-        opening = b""
-        for _, block in read_blocks(self.path):
-            if opening := _plain_fasta(block).strip():
-                break
-        if not opening:
-            raise InputError("the database is empty", self._name)
-        if not opening.startswith(b">"):
-            raise InputError("not a FASTA file or an MMseqs2 database", self._name)
-        if looks_like_nucleotides(re.sub(rb">.*|\n", b"", opening).decode()):
-            raise InputError("the database holds nucleotides; give one of proteins", self._name)
-
-
-def _plain_fasta(block: str) -> bytes:
-    """Headers and capitals alone: MMseqs2 reads anything else as an unknown or a masked residue."""
-    pieces = [piece.encode() for piece in _HEADER_OR_COMMENT.split(block)]
-    pieces[::2] = [letters.translate(None, _NOT_LETTERS).upper() for letters in pieces[::2]]
-    pieces[1::2] = [b"\n" + line if line.startswith(b">") else b"" for line in pieces[1::2]]
-    return b"".join(pieces)
-
-
-# A group is minutes of searching, against seconds for starting MMseqs2.
-_GROUP_RESIDUES = 1_000_000
-_GROUP_PROTEINS = 10_000
-_GROUP_BYTES = 100_000_000
-_SECONDS_BETWEEN_MESSAGES = 30
 
 
 class DatabaseSearch:
@@ -164,18 +72,33 @@ class DatabaseSearch:
         progress: Callable[[str], None] | None = None,
     ) -> None:
         runtime = runtime or Runtime()
-        self._database = Database(database, runtime.cache)
-        self._program = mmseqs.MMseqs(count_threads(runtime.threads))
-        self._database.check_readable_by(self._program)
+        self._path, self._name = Path(database), source_name(database)
+        self._is_fasta = not mmseqs.is_database(self._path)
+        self._indices = Path(runtime.cache, "databases").absolute()
+        self._index: Path | None = None  # of a FASTA file, made at first need
+        try:
+            with errors_at(self._name):
+                (_check_fasta if self._is_fasta else _check_mmseqs)(self._path)
+        except OSError as error:
+            raise unreadable(error, source_name(error.filename or database)) from None
+        self._program = program = mmseqs.MMseqs(count_threads(runtime.threads))
+        is_padded = not self._is_fasta and mmseqs.is_padded_for_gpus(self._path)
+        if is_padded and not program.reads_padded_databases():
+            raise InputError(
+                f"this database is padded for GPUs, and MMseqs2 {program.version()} finds nothing in it; "
+                "name the database or FASTA file that it was made from, or install a newer MMseqs2",
+                self._name,
+            )
         self._saved = None
         if alignments is not None:
             self._saved = SavedAlignments(alignments, self.fingerprint, self.method)
         self._say = progress or (lambda message: None)
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """The SHA-256 of the database's content."""
-        return self._database.fingerprint
+        path = self._path
+        return checksum_of([path] if self._is_fasta else [*mmseqs.data_files(path), f"{path}.index"])
 
     @property
     def method(self) -> str:
@@ -185,7 +108,7 @@ class DatabaseSearch:
     @property
     def memory(self) -> int:
         """The bytes that one search takes, without the index that all the searches on a machine share."""
-        return mmseqs.search_memory(self._database.prepared(self._program))
+        return mmseqs.search_memory(self._prepared())
 
     def attach(self, protein: Protein) -> Protein:
         """A copy of `protein` with its profile, alignment and depth. For many, `attach_many` is far quicker.
@@ -239,8 +162,8 @@ class DatabaseSearch:
             self._say(f"not searching for {too_long:,} of {label}: over {mmseqs.LONGEST_QUERY:,} residues")
         if not distinct:
             return lambda query: b""
-        database = self._database.prepared(self._program)
-        self._say(f"searching {self._database.path.name} for {label}")
+        database = self._prepared()
+        self._say(f"searching {self._path.name} for {label}")
         last_message = time.monotonic()
 
         def report(round_number: int, share: float) -> None:
@@ -253,6 +176,58 @@ class DatabaseSearch:
         hits = self._program.search(list(distinct), database, scratch, report)
         indices = {query: index for index, query in enumerate(distinct)}
         return lambda query: hits(indices[query]) if query in indices else b""
+
+    def _prepared(self) -> Path:
+        """The name to give MMseqs2."""
+        if self._is_fasta and not (self._index and mmseqs.is_database(self._index)):
+            key = hashlib.sha256(f"{_LAYOUT} {self._program.version()} {self.fingerprint}".encode())
+            folder = self._indices / key.hexdigest()[:32]
+            self._index = cached_folder(folder, self._make_index, f"indexing {self._name}") / _NAME
+        return self._index or self._path
+
+    def _make_index(self, folder: Path) -> None:
+        fasta = folder / "input.fasta"
+        with fasta.open("wb") as stream:
+            stream.writelines(_plain_fasta(block) for _, block in read_blocks(self._path))
+            stream.write(b"\n")
+        self._program.create_database(fasta, _NAME)
+        fasta.unlink()
+
+
+def _check_mmseqs(path: Path) -> None:
+    if not mmseqs.holds_proteins(path):
+        raise InputError("this MMseqs2 database does not hold protein sequences")
+    headers = Path(f"{path}_h")
+    for file in (*mmseqs.data_files(path), *mmseqs.data_files(headers), Path(f"{path}.index")):
+        if not file.is_file():
+            raise InputError(f"this MMseqs2 database lacks its file {file.name}")
+
+
+def _check_fasta(path: Path) -> None:
+    stem = path.parent / re.sub(r"(_h)?(\.(dbtype|index|lookup|source|idx))*$", "", path.name)
+    if mmseqs.is_database(stem):
+        raise InputError(f"this is one file of an MMseqs2 database; name it as {stem}")
+    if path.is_dir():
+        raise InputError("this is a folder; name a FASTA file or an MMseqs2 database in it")
+    if not path.exists() and any(Path(f"{path}.{end}").exists() for end in ("pin", "pal")):
+        raise InputError("this is a BLAST database; write it as FASTA with `blastdbcmd -entry all`")
+    if path.exists() and not path.is_file():
+        raise InputError("a database is read more than once, so it must be a file")
+    blocks = (_plain_fasta(block).strip() for _, block in read_blocks(path))
+    if not (opening := next(filter(None, blocks), b"")):
+        raise InputError("the database is empty")
+    if not opening.startswith(b">"):
+        raise InputError("not a FASTA file or an MMseqs2 database")
+    if looks_like_nucleotides(re.sub(rb">.*|\n", b"", opening).decode()):
+        raise InputError("the database holds nucleotides; give one of proteins")
+
+
+def _plain_fasta(block: str) -> bytes:
+    """Headers and capitals alone: MMseqs2 reads anything else as an unknown or a masked residue."""
+    pieces = [piece.encode() for piece in _HEADER_OR_COMMENT.split(block)]
+    pieces[::2] = [letters.translate(None, _NOT_LETTERS).upper() for letters in pieces[::2]]
+    pieces[1::2] = [b"\n" + line if line.startswith(b">") else b"" for line in pieces[1::2]]
+    return b"".join(pieces)
 
 
 def _groups(proteins: Iterable[Protein]) -> Iterator[list[Protein]]:

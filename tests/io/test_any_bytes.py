@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from segmenter import InputError
 from segmenter.io import read_proteins
-from segmenter.io.sequences import as_protein
+from segmenter.io.sequences.objects import as_protein
 from tests.io.flat_files import GENBANK, GENPEPT, UNIPROT
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::segmenter.InputWarning")]

@@ -3,7 +3,7 @@
 import pytest
 
 from segmenter import InputError
-from segmenter.io.sequences import as_protein
+from segmenter.io.sequences.objects import as_protein
 from tests.io.reading import THIOREDOXIN, UBIQUITIN, read, wrapped
 
 

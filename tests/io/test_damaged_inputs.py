@@ -13,7 +13,7 @@ import pytest
 from Bio import SeqIO
 
 from segmenter import InputError, Protein
-from segmenter.io.sequences import as_protein
+from segmenter.io.sequences.objects import as_protein
 from segmenter.profiles.files import ProfileFile
 from tests.io.flat_files import GENBANK, GENPEPT, UNIPROT
 from tests.io.reading import read

@@ -10,7 +10,7 @@ from Bio.SeqRecord import SeqRecord
 from segmenter import InputError, InputWarning, Protein
 from segmenter.io import read_proteins
 from segmenter.io.residues import MAX_RESIDUES, looks_like_nucleotides
-from segmenter.io.sequences import as_protein, as_proteins
+from segmenter.io.sequences.objects import as_protein, as_proteins
 from tests.io.predictions import CHAIN
 
 NUMBERED = """\

@@ -9,7 +9,7 @@ from Bio.Seq import Seq
 from Bio.SeqRecord import SeqRecord
 
 from segmenter import InputError, Protein
-from segmenter.io.sequences import as_proteins
+from segmenter.io.sequences.objects import as_proteins
 from tests.io.reading import THIOREDOXIN, UBIQUITIN, read, wrapped
 
 BOTH = [("ubq", UBIQUITIN), ("trx", THIOREDOXIN)]

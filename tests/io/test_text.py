@@ -10,11 +10,15 @@ import pyarrow as pa
 import pytest
 
 from segmenter import InputError
-from segmenter.io.text import CHUNK_SIZE, MAX_LINE_LENGTH, read_lines
+from segmenter.io.text import CHUNK_SIZE, MAX_LINE_LENGTH, open_text
 
 TEXT = ">a café \u2013 β\nMKV\n\nGG"
 LINES = [(1, ">a café \u2013 β"), (2, "MKV"), (3, ""), (4, "GG")]
 COMPRESSORS = [gzip.compress, bz2.compress, lzma.compress, partial(pa.compress, codec="zstd", asbytes=True)]
+
+
+def read_lines(source):
+    return open_text(source).lines()
 
 
 def lines_in(data):

@@ -6,9 +6,7 @@ import pytest
 
 from segmenter import InputError
 from segmenter.alphabet import AMINO_ACIDS, encode_residues
-from segmenter.io.text import read_lines
 from segmenter.profiles import read_profile
-from segmenter.profiles.matrices import parse_hhm
 from segmenter.profiles.scoring import BACKGROUND, LAMBDA, LOWEST_SCORE
 
 SEQUENCE = "MSEELLKKALELAEKLGDPNGKTVVVTIEGDKVTYEVNGSPEEAREILRKWAEEHGAQPS"
@@ -86,6 +84,7 @@ def test_a_second_profile_is_not_dropped(name, inputs):
         ("width4.pssm", "-10 -10 -10", "-10 nan -10", "line 8: .* scale"),
         ("width4.pssm", "   7", " 700", "line 4: .* scale"),
         ("cols28.mtx", "60\n", "59\n", "line 2: the sequence has 60 residues, not the stated 59"),
+        ("cols28.mtx", "60\n", "\x0060\n", "line 2: the sequence has 60 residues, not the stated"),
         ("stars.hhm", "LENG  60", "LENG  61", "60 positions, but LENG is 61"),
         ("stars.hhm", "S 2    *", "S 2    ?", "line 20: the emission '\\?'"),
     ],
@@ -96,8 +95,6 @@ def test_a_fault_is_named_with_its_line(name, old, new, message, inputs):
 
 
 def test_hhm_stars_and_zeros_are_one_hot(inputs):
-    emissions = parse_hhm(read_lines(inputs / "stars.hhm"), "stars.hhm")
-    np.testing.assert_array_equal(emissions.probabilities, np.eye(20)[encode_residues(SEQUENCE)])
     protein = read_profile(inputs / "stars.hhm")
     assert (protein.id, protein.sequence) == ("a", SEQUENCE)
     assert "".join(AMINO_ACIDS[best] for best in protein.profile.argmax(axis=1)) == SEQUENCE

@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.alphabet import encode_residues
 from segmenter.errors import InputError
 from segmenter.io.limits import MAX_ID_LENGTH
 from segmenter.io.residues import MAX_RESIDUES, TOO_LONG
@@ -23,20 +22,15 @@ from segmenter.targets.secondary import STATES
 NAME_THEM = "name them with --labels NAME"
 _ANY_LETTER = (string.digits + string.ascii_letters + string.punctuation).replace(UNKNOWN_LABEL, "")
 
-# Theoretical maxima in square angstroms (Tien et al. 2013), in the order of RESIDUES.
-_MAX_AREAS = np.array(
-    [129, 274, 195, 193, 167, 225, 223, 104, 224, 197, 201, 236, 224,
-     240, 159, 155, 172, 285, 263, 174, np.nan]
-)  # fmt: skip
-
 _MASK = Annotation("mask", "01")
 _NOT_A_RESIDUE = re.compile(r"[^A-Za-z*]")
 
-LIST_PUNCTUATION = re.compile(r"[\s\[\],;'\"]+")
+_LIST_PUNCTUATION = re.compile(r"[\s\[\],;'\"]+")
 Lengths = tuple[int, int]  # of the chain without and with a final stop, which may have a label of its own
 
 _UNKNOWN_WORD = re.compile(r"n/?a|nan|none|null|[-?]", re.I)
 _DIGIT_WORD = re.compile(r"(\d|-1)(?:[.,]0+)?")
+_TRUTHS = {"true": "1", "false": "0"}
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+", re.I)  # what a spreadsheet makes of a long run of digits
 _DEGREES, _NO_ANGLE = (-180, 180), 360  # DSSP writes the latter at the ends of a chain
 _ANGLES_TO_JUDGE = 10
@@ -64,6 +58,8 @@ class Request(NamedTuple):
     named: Annotation | None  # what the line under a sequence holds; None if its letters must tell
     columns: tuple[Annotation, ...]  # those that a table may hold, with the named one first
     expects_disorder: bool = False  # so that 0 and 1 under a sequence need no name
+    min_plddt: float | None = None  # residues of a structure that are under it get no labels
+    if_predicted: bool = False  # a structure that has no pLDDT is then read whole, and not refused
 
 
 def request_for(labels: str | Annotation | None, others: Iterable[Annotation] | None = None) -> Request:
@@ -91,10 +87,9 @@ def labelled_chain(
 ) -> LabelledProtein:
     """Unless `masks_all`, the mask applies only to states and a user's own labels, as in a table."""
     if len(name) > MAX_ID_LENGTH:
-        raise sequence.error(
-            f"the id {name[:20]}... is longer than the limit of {MAX_ID_LENGTH:,} characters"
-        )
-    written = LIST_PUNCTUATION.sub("", sequence.text)
+        reason = f"the id {name[:20]}... is longer than the limit of {MAX_ID_LENGTH:,} characters"
+        raise sequence.error(reason)
+    written = _LIST_PUNCTUATION.sub("", sequence.text)
     if stray := _NOT_A_RESIDUE.search(written):
         raise sequence.error(f"{name} has {stray[0]!r} at position {stray.end()}, which is not a residue")
     residues = written.upper().removesuffix("*")
@@ -105,30 +100,14 @@ def labelled_chain(
     lengths = (len(residues), len(written))
 
     annotations: dict[str, NDArray] = {}
-    scored = True if mask is None else as_array(read_letters(name, _MASK, mask, lengths)) == "1"
+    scored = True if mask is None else _read_letters(name, _MASK, mask, lengths) == "1"
     for annotation, field in labels.items():
-        if annotation.letters:
-            values = as_array(read_letters(name, annotation, field, lengths))
-        else:
-            values = read_numbers(name, annotation, field, lengths)
-        is_masked = mask is not None and (
-            masks_all or annotation.name == STATES.name or annotation.name not in known_annotations()
-        )
-        unknown = UNKNOWN_LABEL if annotation.letters else np.nan
-        annotations[annotation.name] = np.where(scored, values, unknown) if is_masked else values
+        read, unknown = (_read_letters, UNKNOWN_LABEL) if annotation.letters else (_read_numbers, np.nan)
+        values = read(name, annotation, field, lengths)
+        is_masked = masks_all or annotation.name == STATES.name or annotation.name not in known_annotations()
+        annotations[annotation.name] = np.where(scored, values, unknown) if mask and is_masked else values
     protein = Protein(name, residues, description, source=sequence.source, line=sequence.line)
     return LabelledProtein(protein, cluster=cluster, annotations=annotations)
-
-
-def measurements(
-    sequence: str, areas: Sequence[float], phi: Sequence[float], psi: Sequence[float]
-) -> dict[str, NDArray[np.float32]]:
-    """A structure's RSA, from accessible areas, and its angles. Any that is wholly unknown is left out."""
-    rsa = np.clip(np.array(areas) / _MAX_AREAS[encode_residues(sequence)], 0, 1)
-    arrays = {
-        name: np.array(values, np.float32) for name, values in (("rsa", rsa), ("phi", phi), ("psi", psi))
-    }
-    return {name: values for name, values in arrays.items() if not np.isnan(values).all()}
 
 
 @cache
@@ -140,7 +119,7 @@ def spellings(annotation: Annotation) -> dict[str, str]:
     return {written.lower(): letter for written, letter in letters.items()} | letters
 
 
-def read_letters(name: str, annotation: Annotation, field: Field, lengths: Lengths) -> str:
+def _read_letters(name: str, annotation: Annotation, field: Field, lengths: Lengths) -> NDArray:
     letter_of = spellings(annotation)
     if _ROUNDED.fullmatch(field.text.strip()):
         raise field.error(
@@ -163,10 +142,10 @@ def read_letters(name: str, annotation: Annotation, field: Field, lengths: Lengt
             f"where each label is {allowed}, or ? for unknown{advice}"
         )
     _check_count(name, annotation, field, len(written), lengths)
-    return "".join(written).translate(str.maketrans(letter_of))[: lengths[0]]
+    return as_array("".join(written).translate(str.maketrans(letter_of))[: lengths[0]])
 
 
-def read_numbers(name: str, annotation: Annotation, field: Field, lengths: Lengths) -> NDArray[np.float32]:
+def _read_numbers(name: str, annotation: Annotation, field: Field, lengths: Lengths) -> NDArray:
     try:
         values = np.array(field.text.split(","), dtype=np.float64)  # the commonest layout, quickly
     except ValueError:
@@ -193,7 +172,7 @@ def _lists_positions(text: str, length: int) -> bool:
     if not _POSITIONS.fullmatch(text):
         return bool(_UNIPROT_FEATURE.match(text))
     positions = [int(number) for number in re.findall("[0-9]+", text)]
-    is_one_a_residue = length in (len(positions), len(text.strip()), len(LIST_PUNCTUATION.sub("", text)))
+    is_one_a_residue = length in (len(positions), len(text.strip()), len(_LIST_PUNCTUATION.sub("", text)))
     return not is_one_a_residue and positions == sorted(set(positions)) and 0 < positions[-1] <= length
 
 
@@ -225,13 +204,11 @@ def _split_letters(text: str, letter_of: dict[str, str], lengths: Lengths) -> st
         return compact
     words = [_letter_of_word(word, letter_of) for word in _words(text, lengths)]
     is_list = len(words) > 1 and all(len(word) == 1 for word in words)
-    if len(words) in lengths and is_list:
-        return words
-    if " " in letter_of and len(text) in lengths:
+    if " " in letter_of and len(text) in lengths and not (is_list and len(words) in lengths):
         return text
     if len(words) in lengths or is_list:
         return words
-    return compact if "," in letter_of else LIST_PUNCTUATION.sub("", text)
+    return compact if "," in letter_of else _LIST_PUNCTUATION.sub("", text)
 
 
 def _letter_of_word(word: str, letter_of: dict[str, str]) -> str:
@@ -239,19 +216,15 @@ def _letter_of_word(word: str, letter_of: dict[str, str]) -> str:
         return word
     if digit := _DIGIT_WORD.fullmatch(word):
         return UNKNOWN_LABEL if digit[1] == "-1" and letter_of.get("-") == UNKNOWN_LABEL else digit[1]
-    return (
-        UNKNOWN_LABEL
-        if _UNKNOWN_WORD.fullmatch(word)
-        else {"true": "1", "false": "0"}.get(word.lower(), word)
-    )
+    return UNKNOWN_LABEL if _UNKNOWN_WORD.fullmatch(word) else _TRUTHS.get(word.lower(), word)
 
 
 def _words(text: str, lengths: Lengths) -> list[str]:
     """The items of a list. A comma is a decimal mark if only that gives each residue one item."""
-    words = LIST_PUNCTUATION.sub(" ", text).split()
+    words = _LIST_PUNCTUATION.sub(" ", text).split()
     if len(words) in lengths:
         return words
-    decimal = LIST_PUNCTUATION.sub(" ", re.sub(r"(?<=\d),(?=\d)", ".", text)).split()
+    decimal = _LIST_PUNCTUATION.sub(" ", re.sub(r"(?<=\d),(?=\d)", ".", text)).split()
     return decimal if len(decimal) in lengths else words
 
 

@@ -2,22 +2,21 @@
 
 import lzma
 import os
-import re
 import sys
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice, tee
 from pathlib import Path, PurePath
-from typing import BinaryIO, cast
+from typing import BinaryIO, TypeVar, cast
 
 from segmenter.errors import InputError
-from segmenter.io.fasta import FastaRecord, split_fasta
+from segmenter.io.entries import errors_at
+from segmenter.io.fasta import CONTENT, FastaRecord, split_fasta
 from segmenter.io.limits import MAX_LABELLED_CHAINS, MAX_LABELLED_LINES, MAX_LABELLED_TEXT, MAX_RECORD_TEXT
 from segmenter.io.structures.reader import first_model, is_structure
-from segmenter.io.text import PROFILE_SUFFIXES, Source, read_blocks, source_name, split_suffix, unreadable
-from segmenter.records import LabelledProtein
+from segmenter.io.text import PROFILE_SUFFIXES, peek, read_blocks, source_name, split_suffix, unreadable
 
 _STRUCTURE_SUFFIXES = (".pdb", ".ent", ".cif", ".mmcif")
 _DATA_SUFFIXES = (
@@ -25,8 +24,7 @@ _DATA_SUFFIXES = (
     *(".csv", ".tsv", ".fasta", ".fa", ".faa", ".fas", ".dssp", ".ss", ".ss3", ".ss8", ".mask", ".3line"),
 )
 _BESIDE_A_STRUCTURE = (".dssp", ".fasta", ".fa")
-_HEAD_SIZE = 65_536
-_CONTENT = re.compile(r"\S.*")
+_Item = TypeVar("_Item")
 _ZIP_FAULTS = (
     *(OSError, EOFError, ValueError, OverflowError, RuntimeError),
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
@@ -62,24 +60,18 @@ class Document:
 
     def first_text(self) -> str:
         """The first line that is neither blank nor a comment."""
-        texts = (found[0] for _, block in self.blocks for found in _CONTENT.finditer(block))
-        return next((text.strip() for text in texts if text[0] not in "#;"), "")
+        return next((text.strip() for _, text in self.lines() if CONTENT.match(text)), "")
 
-    def limited(self, chains: Iterable[LabelledProtein]) -> list[LabelledProtein]:
+    def limited(self, chains: Iterable[_Item]) -> list[_Item]:
         """The file's chains, as long as they stay within the limit."""
-        kept = list(islice(chains, MAX_LABELLED_CHAINS + 1))
-        self.check_count(len(kept))
-        return kept
-
-    def check_count(self, chains: int) -> None:
-        if chains > MAX_LABELLED_CHAINS:
+        if len(kept := list(islice(chains, MAX_LABELLED_CHAINS + 1))) > MAX_LABELLED_CHAINS:
             raise _past_limit(MAX_LABELLED_CHAINS, "chains", self.source)
+        return kept
 
 
 def _past_limit(limit: int, unit: str, source: str) -> InputError:
-    return InputError(
-        f"has more than the limit of {limit:,} {unit} of labelled data; split it into several files", source
-    )
+    reason = f"has more than the limit of {limit:,} {unit} of labelled data; split it into several files"
+    return InputError(reason, source)
 
 
 class _Loader:
@@ -89,22 +81,17 @@ class _Loader:
         self._container = container
         self._size = self._lines = 0
 
-    def load(self, source: Source, name: str) -> Document:
-        blocks = self._counted(read_blocks(source))
-        head: list[tuple[int, str]] = []
-        text = ""
-        while len(text) < _HEAD_SIZE and (block := next(blocks, None)):
-            head.append(block)
-            text += block[1]
-        if is_structure(text):
-            return Document(name, [(1, first_model((text for _, text in chain(head, blocks)), name))], True)
-        return Document(name, [*head, *blocks])
+    def load(self, source: str | BinaryIO, name: str) -> Document:
+        blocks, ahead = tee(self._counted(read_blocks(source, name)))
+        if not is_structure((text := peek(ahead)).head):
+            return Document(name, list(blocks))
+        with errors_at(name):
+            return Document(name, [(1, first_model(text))], is_structure=True)
 
     def _counted(self, blocks: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
         for number, text in blocks:
-            self._size += (
-                len(text) if text.isascii() else sys.getsizeof(text)
-            )  # one wide character widens all
+            # One wide character widens all.
+            self._size += len(text) if text.isascii() else sys.getsizeof(text)
             self._lines += text.count("\n")
             if self._size > MAX_LABELLED_TEXT:
                 raise _past_limit(MAX_LABELLED_TEXT, "characters", self._container)
@@ -155,23 +142,16 @@ def _documents_of_zip(path: Path, prefer_structures: bool) -> list[Document]:
             members = {PurePath(name): name for name in archive.namelist() if not name.endswith("/")}
             if PurePath("[Content_Types].xml") in members or PurePath("content.xml") in members:
                 raise InputError("is a spreadsheet or other office file; save the table as CSV", path)
-            names = _one_set(
-                _data_files(members), path, "unpack it and name the one you mean", prefer_structures
-            )
-            loader = _Loader(source_name(path))
-            return [_member(loader, archive, members[name], f"{path}/{name}") for name in names]
+            advice = "unpack it and name the one you mean"
+            loader, documents = _Loader(source_name(path)), []
+            for name in _one_set(_data_files(members), path, advice, prefer_structures):
+                with archive.open(members[name]) as stream:
+                    documents.append(loader.load(cast(BinaryIO, stream), f"{path}/{name}"))
+            return documents
     except InputError:
         raise
     except _ZIP_FAULTS as error:
         raise InputError(f"cannot read the zip archive: {error}", path) from error
-
-
-def _member(loader: _Loader, archive: zipfile.ZipFile, member: str, source: str) -> Document:
-    try:
-        with archive.open(member) as stream:
-            return loader.load(cast(BinaryIO, stream), source)
-    except InputError as error:
-        raise InputError(error.reason, source, error.line) from error
 
 
 def _data_files(names: Iterable[PurePath]) -> list[PurePath]:

@@ -1,18 +1,18 @@
 """Labels in FASTA form: under each sequence, or in files of their own that are matched by id."""
 
 import re
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Enum, auto
 from itertools import accumulate, dropwhile, islice
 from pathlib import PurePath
+from typing import Literal
 
-from segmenter.errors import InputError, InputWarning
+from segmenter.errors import InputError
+from segmenter.io.entries import warn
 from segmenter.io.fasta import FastaRecord
 from segmenter.io.labelled.chains import NAME_THEM, Field, Request, has_tmbeds_dots, labelled_chain, spellings
 from segmenter.io.labelled.documents import Document
-from segmenter.io.limits import MAX_RECORD_TEXT
+from segmenter.io.limits import MAX_LABELLED_CHAINS, MAX_RECORD_TEXT
 from segmenter.records import LabelledProtein
 from segmenter.targets import Annotation, known_annotations
 from segmenter.targets.secondary import STATES
@@ -29,14 +29,9 @@ _SAMPLED_RECORDS = 200
 _NEARLY_ALL = 0.9  # so that a typing error is reported as one, and not as a file of another kind
 
 
-class _Kind(Enum):
-    SEQUENCES = auto()
-    STATES = auto()
-    MASKS = auto()
-    THREE_LINE = auto()  # sequences, states and perhaps masks
-
-
 _Rows = list[tuple[int, str]]
+# What a file holds. An annotation stands for sequences with its labels under them.
+_Kind = Literal["sequences", "states", "masks"] | Annotation
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +42,9 @@ class _Record:
     line: int
     written: FastaRecord | _Rows
 
+    def error(self, reason: str) -> InputError:
+        return InputError(reason, self.source, self.line)
+
     def rows(self, with_blanks: bool = False) -> _Rows:
         """A row of blanks may be all coil, or just an empty line."""
         rows = self.written.rows() if isinstance(self.written, FastaRecord) else self.written
@@ -56,6 +54,9 @@ class _Record:
         rows = self.rows(with_blanks=True) if rows is None else rows
         return Field("".join(text for _, text in rows), self.source, rows[0][0] if rows else self.line)
 
+    def sequence(self, rows: _Rows) -> Field:
+        return Field("".join(text for _, text in rows), self.source, self.line)
+
     def in_header(self, name: str) -> Field | None:
         text = dict(_ATTRIBUTE.findall(self.description)).get(name)
         return None if text is None else Field(text, self.source, self.line)
@@ -63,27 +64,27 @@ class _Record:
     def parts(self, with_blanks: bool = False) -> tuple[Field, Field, Field | None]:
         """Sequence, states and mask of the three-line layout, each of which may be wrapped."""
         if target := self._target():
-            return self.joined(self.rows()), target, self.in_header("MASK")
+            return self.sequence(self.rows()), target, self.in_header("MASK")
         rows = self.rows(with_blanks)
         end = len(rows)
         while end and _is_mask(rows[end - 1][1]):
             end -= 1
         mask = self.joined(rows[end:]) if end < len(rows) else None
         middle = (end + 1) // 2
-        return self.joined(rows[:middle]), self.joined(rows[middle:end]), mask
+        return self.sequence(rows[:middle]), self.joined(rows[middle:end]), mask
 
     def halves(self) -> tuple[Field, Field]:
         """The sequence and the labels under it, of any alphabet. Either may be wrapped."""
         rows = self.rows()
         if target := self._target():
-            return self.joined(rows)._replace(line=self.line), target
+            return self.sequence(rows), target
         sizes = list(accumulate(len("".join(text.split()).removesuffix("*")) for _, text in rows))
         if sizes and sizes[-1] / 2 in sizes:
             middle = sizes.index(sizes[-1] // 2) + 1
         else:
             labels = (index for index, (_, text) in enumerate(rows) if index and _NOT_RESIDUES.search(text))
             middle = next(labels, (len(rows) + 1) // 2)
-        return self.joined(rows[:middle])._replace(line=self.line), self.joined(rows[middle:])
+        return self.sequence(rows[:middle]), self.joined(rows[middle:])
 
     def _target(self) -> Field | None:
         """Labels in the header. One that is a class or a number for the whole protein is passed over."""
@@ -96,13 +97,18 @@ class _Record:
         self.refuse_odd_target()
         sequence, labels = self.halves()
         if not labels.text:
-            raise sequence.error(
-                f"{self.name} has no line of {annotation.name} labels under its sequence; {_STATES_APART}"
-            )
-        mask = self.in_header("MASK")
-        return labelled_chain(
-            self.name, sequence, {annotation: labels}, mask, self.description, masks_all=True
-        )
+            reason = f"{self.name} has no line of {annotation.name} labels under its sequence"
+            raise sequence.error(f"{reason}; {_STATES_APART}")
+        return self.chain(sequence, {annotation: labels}, self.in_header("MASK"))
+
+    def with_states(self, masks: dict[str, Field]) -> LabelledProtein:
+        sequence, states, mask = self.parts()
+        if not states.text:
+            self.refuse_odd_target()
+        return self.chain(sequence, {STATES: states}, mask or masks.get(self.name))
+
+    def chain(self, sequence: Field, labels: dict[Annotation, Field], mask: Field | None) -> LabelledProtein:
+        return labelled_chain(self.name, sequence, labels, mask, self.description, masks_all=True)
 
     def refuse_odd_target(self) -> None:
         if (target := self.in_header("TARGET")) and not self._target():
@@ -121,8 +127,7 @@ def is_bare_states(document: Document) -> bool:
 
 def read_three_line(document: Document, annotation: Annotation) -> list[LabelledProtein]:
     """Labels that are known to be `annotation`, under each sequence."""
-    records = _unwrapped_records(document) or _records(document)
-    return document.limited(record.labelled(annotation) for record in records)
+    return [record.labelled(annotation) for record in _unwrapped_records(document) or _records(document)]
 
 
 def read_fasta_set(
@@ -131,39 +136,39 @@ def read_fasta_set(
     """The chains of each document that holds labels. `N.fasta` may go unlabelled if N is in `assigned`."""
     records = {document: _records(document) for document in documents if is_fasta(document)}
     kinds = {document: _kind(found, request) for document, found in records.items()}
-    sequence_files = [document for document in records if kinds[document] is _Kind.SEQUENCES]
-    sequences = _by_name(records[document] for document in sequence_files)
-    masks = _by_name(records[document] for document in records if kinds[document] is _Kind.MASKS)
-    by_base = {document.base: records[document] for document in sequence_files}
+    sequence_files = {document: records[document] for document in records if kinds[document] == "sequences"}
+    sequences = _by_name(sequence_files.values())
+    mask_records = _by_name(records[document] for document in records if kinds[document] == "masks")
+    masks = {name: record.joined() for name, record in mask_records.items()}
+    by_base = {document.base: found for document, found in sequence_files.items()}
 
     chains: dict[Document, list[LabelledProtein]] = {}
     for document in documents:
-        if document not in records:
+        if (kind := kinds.get(document)) is None:
             chains[document] = [_pair_bare(document, by_base.get(document.base, []), masks)]
-        elif kinds[document] is _Kind.THREE_LINE:
-            chains[document] = document.limited(_three_line(record, masks) for record in records[document])
-        elif isinstance(kind := kinds[document], Annotation):
-            chains[document] = document.limited(record.labelled(kind) for record in records[document])
-        elif kinds[document] is _Kind.STATES:
-            chains[document] = document.limited(_pair(records[document], sequences, masks))
+        elif kind == "states":
+            chains[document] = _pair(records[document], sequences, masks)
+        elif kind == STATES:
+            chains[document] = [record.with_states(masks) for record in records[document]]
+        elif isinstance(kind, Annotation):
+            chains[document] = [record.labelled(kind) for record in records[document]]
 
     used = {(chain.protein.source, chain.protein.id) for found in chains.values() for chain in found}
-    for document in sequence_files:
+    for document, found in sequence_files.items():
         if document.base not in assigned:
-            _report_unlabelled(records[document], used)
-    _check_masks(chains, masks)
+            _report_unlabelled(found, used)
+    _check_masks(chains.values(), mask_records)
     return chains
 
 
 def _record(document: Document, rank: int, header: str, line: int, written: FastaRecord | _Rows) -> _Record:
-    document.check_count(rank)
     name, *description = header.split(maxsplit=1) or [f"{document.base.name}_{rank}"]
     return _Record(name, "".join(description).strip(), document.source, line, written)
 
 
 def _records(document: Document) -> list[_Record]:
     numbered = enumerate(document.records(), start=1)
-    return [_record(document, rank, each.header or "", each.line, each) for rank, each in numbered]
+    return document.limited(_record(document, n, each.header or "", each.line, each) for n, each in numbered)
 
 
 def _unwrapped_records(document: Document) -> list[_Record]:
@@ -171,12 +176,12 @@ def _unwrapped_records(document: Document) -> list[_Record]:
     filled = (row for row in document.lines() if not row[1].isspace())
     rows = dropwhile(lambda row: row[1].lstrip()[0] != ">", filled)
     records: list[_Record] = []
-    for line, header in rows:
+    for line, header in islice(rows, MAX_LABELLED_CHAINS + 1):
         below, header = list(islice(rows, 2)), header.lstrip()
         if header[0] != ">" or len(below) < 2 or not below[0][1].lstrip()[0].isalpha():
             return []
         records.append(_record(document, len(records) + 1, header[1:], line, below))
-    return records
+    return document.limited(records)
 
 
 def _is_mostly(text: str, without: dict[int, int | None]) -> bool:
@@ -192,8 +197,8 @@ def _is_mask(text: str) -> bool:
     return _is_mostly(text, _WITHOUT_MASK) and ("0" in text or "1" in text)
 
 
-def _kind(records: list[_Record], request: Request) -> _Kind | Annotation:
-    """An annotation stands for a three-line file of it. Labels that were named can only be states here."""
+def _kind(records: list[_Record], request: Request) -> _Kind:
+    """Labels that were named can only be states here."""
     sample: list[_Record] = []
     text = ""
     for record in records[:_SAMPLED_RECORDS]:
@@ -201,21 +206,20 @@ def _kind(records: list[_Record], request: Request) -> _Kind | Annotation:
             sample.append(record)
             text += record.joined().text
     if _is_mask(text):
-        return _Kind.MASKS
+        return "masks"
     if request.named is None and (annotation := _recognised(sample, request.expects_disorder)):
         return annotation
     if _is_states(text):
-        return _Kind.STATES
+        return "states"
     paired = sum(_are_states_of(*record.parts()[:2]) for record in sample)
-    return _Kind.THREE_LINE if paired >= len(sample) / 2 else _Kind.SEQUENCES
+    return STATES if paired >= len(sample) / 2 else "sequences"
 
 
 def _recognised(sample: list[_Record], expects_disorder: bool) -> Annotation | None:
     """What labels other than states are, where the file shows it. Labels with two readings are refused."""
     pairs = [record.halves() for record in sample]
-    labels = [
-        below.text.strip() for above, below in pairs if len(above.text.strip()) == len(below.text.strip())
-    ]
+    stripped = ((above.text.strip(), below.text.strip()) for above, below in pairs)
+    labels = [below for above, below in stripped if len(above) == len(below)]
     if len(labels) >= len(sample) / 2:
         if _is_topology(sample, set("".join(labels)) - {"?"}):
             return known_annotations()["topology"]
@@ -260,56 +264,29 @@ def _has_digits(record: _Record) -> bool:
 
 def _by_name(files: Iterable[list[_Record]]) -> dict[str, _Record]:
     found: dict[str, _Record] = {}
-    for records in files:
-        for record in records:
-            first = found.setdefault(record.name, record)
-            if first is not record:
-                raise InputError(
-                    f"the id {record.name} is also at {first.source}, line {first.line}, "
-                    "and sequences are matched to their states by id",
-                    record.source,
-                    record.line,
-                )
+    for record in (record for records in files for record in records):
+        if (first := found.setdefault(record.name, record)) is not record:
+            clash = f"the id {record.name} is also at {first.source}, line {first.line}"
+            raise record.error(f"{clash}, and sequences are matched to their states by id")
     return found
 
 
-def _mask_of(name: str, masks: dict[str, _Record]) -> Field | None:
-    return masks[name].joined() if name in masks else None
-
-
-def _three_line(record: _Record, masks: dict[str, _Record]) -> LabelledProtein:
-    sequence, states, mask = record.parts()
-    if not states.text:
-        record.refuse_odd_target()
-    sequence = sequence._replace(line=record.line)
-    return labelled_chain(
-        record.name, sequence, {STATES: states}, mask or _mask_of(record.name, masks), record.description
-    )
-
-
-def _join(
-    sequence: _Record, states: Field, masks: dict[str, _Record], description: str = ""
-) -> LabelledProtein:
-    residues = sequence.joined()._replace(line=sequence.line)
-    description = " ".join(dict.fromkeys(filter(None, (sequence.description, description))))
-    return labelled_chain(
-        sequence.name, residues, {STATES: states}, _mask_of(sequence.name, masks), description
-    )
+def _join(record: _Record, states: Field, masks: dict[str, Field], description: str = "") -> LabelledProtein:
+    description = " ".join(dict.fromkeys(filter(None, (record.description, description))))
+    sequence = record.sequence(record.rows())
+    return labelled_chain(record.name, sequence, {STATES: states}, masks.get(record.name), description)
 
 
 def _pair(
-    labels: list[_Record], sequences: dict[str, _Record], masks: dict[str, _Record]
-) -> Iterator[LabelledProtein]:
+    labels: list[_Record], sequences: dict[str, _Record], masks: dict[str, Field]
+) -> list[LabelledProtein]:
     if not any(record.name in sequences for record in labels) and all(map(_has_equal_halves, labels)):
-        # Peptides spelt only with state letters.
-        yield from (_three_line(record, masks) for record in labels)
-        return
-    _by_name([labels])
-    for record in labels:
-        if record.name not in sequences:
+        return [record.with_states(masks) for record in labels]  # peptides spelt only with state letters
+    for name, record in _by_name([labels]).items():
+        if name not in sequences:
             advice = "" if sequences else "; give the FASTA file of sequences as well"
-            raise InputError(f"{record.name} has states but no sequence{advice}", record.source, record.line)
-        yield _join(sequences[record.name], record.joined(), masks, record.description)
+            raise record.error(f"{name} has states but no sequence{advice}")
+    return [_join(sequences[record.name], record.joined(), masks, record.description) for record in labels]
 
 
 def _has_equal_halves(record: _Record) -> bool:
@@ -318,7 +295,7 @@ def _has_equal_halves(record: _Record) -> bool:
     return len(sequence.text) == len(states.text) and not set(sequence.text) & set(states.text)
 
 
-def _pair_bare(document: Document, sequences: list[_Record], masks: dict[str, _Record]) -> LabelledProtein:
+def _pair_bare(document: Document, sequences: list[_Record], masks: dict[str, Field]) -> LabelledProtein:
     if len(sequences) != 1:
         raise InputError(
             f"holds states with no id, so it needs {document.base.name}.fasta beside it, with one sequence; "
@@ -338,7 +315,7 @@ def _report_unlabelled(records: list[_Record], used: set[tuple[str, str]]) -> No
     first = missing[0]
     if len(missing) < len(records):
         left_out = f"left out {len(missing)} of {len(records)} sequences with no states, first {first.name}"
-        warnings.warn(f"{first.source}, line {first.line}: {left_out}", InputWarning, stacklevel=2)
+        warn(left_out, first.source, first.line)
         return
     for record in records:
         record.refuse_odd_target()
@@ -364,18 +341,15 @@ def _report_unlabelled(records: list[_Record], used: set[tuple[str, str]]) -> No
     )
 
 
-def _check_masks(chains: dict[Document, list[LabelledProtein]], masks: dict[str, _Record]) -> None:
+def _check_masks(files: Iterable[list[LabelledProtein]], masks: dict[str, _Record]) -> None:
     """A mask file that covers a set in part, or not at all, has the wrong ids."""
     applied = set()
-    for found in chains.values():
-        proteins = [chain.protein for chain in found]
-        sources = {masks[protein.id].source for protein in proteins if protein.id in masks}
-        unmasked = next((protein.id for protein in proteins if protein.id not in masks), None)
-        if sources and unmasked:
+    for chains in files:
+        names = [chain.protein.id for chain in chains]
+        sources = {masks[name].source for name in names if name in masks}
+        if sources and (unmasked := next((name for name in names if name not in masks), None)):
             raise InputError(f"has no mask for {unmasked}", min(sources))
         applied |= sources
     for record in masks.values():
         if record.source not in applied:
-            raise InputError(
-                f"{record.name} has a mask but no sequence and states", record.source, record.line
-            )
+            raise record.error(f"{record.name} has a mask but no sequence and states")

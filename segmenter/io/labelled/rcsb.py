@@ -1,11 +1,11 @@
 """The PDB's own lists of secondary structure: ss.txt, and ss_dis.txt, which adds disorder."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from itertools import chain, groupby, repeat
 
-from segmenter.errors import InputError, InputWarning
+from segmenter.errors import InputError
+from segmenter.io.entries import warn
 from segmenter.io.fasta import FastaRecord
 from segmenter.io.labelled.chains import Field, labelled_chain
 from segmenter.io.labelled.documents import Document
@@ -19,9 +19,8 @@ _OBSERVED = str.maketrans("-X", "01")
 
 def is_rcsb_list(document: Document) -> bool:
     """A file of the sequences alone has the same headers, and may come with its labels in another."""
-    return bool(_HEADER.fullmatch(document.first_text())) and any(
-        ":secstr" in text for _, text in document.blocks
-    )
+    has_headers = _HEADER.fullmatch(document.first_text()) is not None
+    return has_headers and any(":secstr" in text for _, text in document.blocks)
 
 
 def read_rcsb_list(document: Document) -> Iterator[LabelledProtein]:
@@ -29,14 +28,13 @@ def read_rcsb_list(document: Document) -> Iterator[LabelledProtein]:
     # A blank is coil, and every chain ends with one. Without any, the file has been through an editor.
     is_trimmed = not any(" \n" in text for _, text in document.blocks)
     if is_trimmed:
-        remark = "no line ends with a blank, so lines that are too short are filled with coil"
-        warnings.warn(f"{source}: {remark}", InputWarning, stacklevel=2)
-    for name, group in groupby(document.records(), lambda record: _name_and_part(record, source)[0]):
+        warn("no line ends with a blank, so lines that are too short are filled with coil", source)
+    for name, group in groupby(document.records(), lambda record: _name_and_part(record)[0]):
         records = list(group)
-        parts = {_name_and_part(each, source)[1]: Field(each.text, source, each.line) for each in records}
+        parts = {_name_and_part(each)[1]: Field(each.text, source, each.line) for each in records}
         if len(parts) < len(records) or not {"sequence", "secstr"} <= parts.keys():
             reason = f"{name} needs one sequence record and one secstr record; is the file cut short?"
-            raise InputError(reason, source, records[0].line)
+            raise InputError(reason, line=records[0].line)
         states = _states(parts["secstr"].text, parts["sequence"].text, is_trimmed)
         labels = {STATES: parts["secstr"]._replace(text=states)}
         if "disorder" in parts:
@@ -57,9 +55,7 @@ def _states(text: str, sequence: str, is_trimmed: bool) -> str:
     return "".join(rows).replace(" ", "C")
 
 
-def _name_and_part(record: FastaRecord, source: str) -> tuple[str, str]:
+def _name_and_part(record: FastaRecord) -> tuple[str, str]:
     if not (found := _HEADER.fullmatch(record.header or "")):
-        raise InputError(
-            "expected a header such as >1ABC:A:secstr, as in the lines above", source, record.line
-        )
+        raise InputError("expected a header such as >1ABC:A:secstr, as in the lines above", line=record.line)
     return "_".join(filter(None, found.group(1, 2))), found[3]

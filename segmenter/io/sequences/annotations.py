@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
-from segmenter.io.residues import COMMENT_MARKS, USUAL_WIDTHS, evenly_cut
+from segmenter.io.fasta import CONTENT
+from segmenter.io.residues import USUAL_WIDTHS, evenly_cut
 
 _STRUCTURE = frozenset("HGIEBTSCLP -.~_=?X!")  # DSSP, STRIDE and their reductions
 _ALPHABETS = (
@@ -24,6 +25,7 @@ _TELLTALE = re.compile(r"[OB]|[CIM]{3}|[ .~_-]{2}")
 _NUMBERS = re.compile(r"[\d\s.,]*\d[\d\s.,]*")  # positions or confidence
 _MOST_LINES_PER_RESIDUE = 6
 _MOST_SYMBOLS = 13
+POSSIBLE, LIKELY, CLEAR = range(3)
 
 
 class Annotated(NamedTuple):
@@ -32,10 +34,13 @@ class Annotated(NamedTuple):
     residues: str  # the record's text with the annotation's lines left empty
     offset: int  # of the annotation's first line in the text
     width: int  # at which the whole record could also be one wrapped sequence, or 0
-    likeness: int  # to annotation: one of the three below
+    likeness: int  # to annotation: POSSIBLE, LIKELY or CLEAR
 
-
-POSSIBLE, LIKELY, CLEAR = range(3)
+    def is_right(self, wrap: int = 0) -> bool | None:
+        """Whether to take this reading, or None if it is ambiguous. Other records are wrapped at `wrap`."""
+        if self.likeness == POSSIBLE or (wrap and self.width == wrap):
+            return False
+        return True if self.likeness == CLEAR or not self.width else None
 
 
 def find_annotation(text: str) -> Annotated | None:
@@ -43,11 +48,7 @@ def find_annotation(text: str) -> Annotated | None:
     if len(set(text[-min(40, len(text) // 2) :])) > _MOST_SYMBOLS:
         return None
     lines = text.split("\n")
-    kept = [
-        index
-        for index, line in enumerate(lines)
-        if line.strip() and not line.lstrip().startswith(COMMENT_MARKS) and not _NUMBERS.fullmatch(line)
-    ]
+    kept = [index for index, line in enumerate(lines) if CONTENT.match(line) and not _NUMBERS.fullmatch(line)]
     rows = [lines[index] for index in kept]
     for chosen, tracks in _readings(rows):
         sequence = "".join(rows[index].strip() for index in chosen)
@@ -61,16 +62,7 @@ def find_annotation(text: str) -> Annotated | None:
     return None
 
 
-def is_annotation(found: Annotated, wrap: int, file_is_annotated: bool) -> bool | None:
-    """Whether to take that reading, or None if it is ambiguous. Other records are wrapped at `wrap`."""
-    if file_is_annotated:
-        return True
-    if found.likeness == POSSIBLE or (wrap and found.width == wrap):
-        return False
-    return True if found.likeness == CLEAR or not found.width else None
-
-
-def ends_in_misfit(text: str, wrap: int, file_is_annotated: bool = False) -> bool:
+def ends_in_misfit(text: str, wrap: int, file_is_annotated: bool) -> bool:
     """Whether one line of residues has what looks like annotation under it, but of another length."""
     if len(rows := text.split(maxsplit=2)) != 2 or text.count("\n") > 4:
         return False

@@ -10,7 +10,7 @@ from segmenter.io.entries import Entry, Remark
 from segmenter.io.fasta import CONTENT, FastaRecord, split_fasta, without_pir_title
 from segmenter.io.residues import TOO_LONG, clean_residues, evenly_cut, is_flanked
 from segmenter.io.sequences import annotations
-from segmenter.io.sequences.complexes import split_chains
+from segmenter.io.sequences.checking import split_chains
 
 _ANNOTATION_HEADER = re.compile(r"(ss_pred|ss_conf|ss_dssp|sa_dssp|(?:[^\s:]*+:)+(secstr|disorder))(\s|$)")
 _LONE_DOT = re.compile(r"(?<!\.)\.(?!\.)")
@@ -37,15 +37,12 @@ def dialect_of(records: list[FastaRecord]) -> FastaDialect:
         except InputError:
             continue
         found = annotations.find_annotation(record.text)
-        if found and annotations.is_annotation(found, 0, False):
+        if found and found.is_right():
             annotated += 1
             record = record._replace(text=found.residues)
         rows = [row.strip() for _, row in record.rows()]
-        if (
-            len(rows) > 1
-            and evenly_cut(rows)
-            and not (found or annotations.ends_in_misfit(record.text, 0, True))
-        ):
+        is_plain = not found and not annotations.ends_in_misfit(record.text, 0, file_is_annotated=True)
+        if is_plain and len(rows) > 1 and evenly_cut(rows):
             widths[len(rows[0])] += 1
         if rows and record.header is not None:
             texts.append("".join(rows))
@@ -59,26 +56,22 @@ def dialect_of(records: list[FastaRecord]) -> FastaDialect:
     )
 
 
-def read_fasta(blocks: Iterable[tuple[int, str]], name: str, dialect: FastaDialect) -> Iterator[Entry]:
+def read_fasta(blocks: Iterable[tuple[int, str]], dialect: FastaDialect) -> Iterator[Entry]:
     above: FastaRecord | None = None
     previous = ""
     for record in split_fasta(blocks):
         if record.too_long:
             yield Entry(record.header, "", record.line, TOO_LONG)
-        elif record.header is None:
-            above = _from_first_content(record)
-        else:
+        elif record.header is not None:
             if above:
                 yield _above_first_header(above, dialect)
-                above = None
             yield _entry(record, dialect, previous)
-            previous = record.text
+            above, previous = None, record.text
+        elif content := CONTENT.search(record.text):
+            line = record.line + record.text.count("\n", 0, content.start())
+            above = FastaRecord(None, record.text[content.start() :], line)
     if above:
-        yield _file_without_header(above, name)
-
-
-def entries_of_text(text: str) -> list[Entry]:
-    return list(read_fasta([(1, text)], "", dialect_of(list(split_fasta([(1, text)])))))
+        yield _file_without_header(above)
 
 
 def with_dots_as_stops(text: str, dialect: FastaDialect = FastaDialect()) -> str:  # noqa: B008 - immutable
@@ -94,66 +87,49 @@ def with_dots_as_stops(text: str, dialect: FastaDialect = FastaDialect()) -> str
 def _entry(record: FastaRecord, dialect: FastaDialect, previous: str = "") -> Entry:
     try:
         record = without_pir_title(record)
-        text, remarks = _without_annotation(record, dialect, previous)
+        text = _without_annotation(record, dialect, previous)
     except InputError as error:
         return Entry(record.header, "", record.line, error.reason)
-    if record.glued:
-        remarks += (_GLUED,)
+    remarks = (_ANNOTATED,) * (text != record.text) + (_GLUED,) * record.glued
     return Entry(record.header, with_dots_as_stops(text, dialect), record.line, remarks=remarks)
 
 
-def _without_annotation(
-    record: FastaRecord, dialect: FastaDialect, previous: str
-) -> tuple[str, tuple[Remark, ...]]:
+def _without_annotation(record: FastaRecord, dialect: FastaDialect, previous: str) -> str:
     text = record.text
-    first_line = record.line + (record.header is not None)
     if _ANNOTATION_HEADER.match(record.header or ""):
         raise InputError("an annotation row, not a protein")
     if len(text) == len(previous) and annotations.is_only_states(text) and not dialect.gapped:
         raise InputError("the states of the record above it, not a protein")
-    if found := annotations.find_annotation(text):
-        verdict = annotations.is_annotation(found, dialect.wrap, dialect.annotated)
-        if verdict:
-            return found.residues, (_ANNOTATED,)
-        if verdict is None:
-            raise InputError(_both_readings(first_line + found.offset))
-    elif annotations.ends_in_misfit(text, dialect.wrap, dialect.annotated):
-        raise InputError(_both_readings(first_line + text.rstrip().count("\n")))
-    return text, ()
-
-
-def _both_readings(line: int) -> str:
-    return (
+    found = annotations.find_annotation(text)
+    if found and (is_right := dialect.annotated or found.is_right(dialect.wrap)) is not None:
+        return found.residues if is_right else text
+    if not found and not annotations.ends_in_misfit(text, dialect.wrap, dialect.annotated):
+        return text
+    line = record.line + (record.header is not None) + (found.offset if found else text.rstrip().count("\n"))
+    raise InputError(
         f"line {line} could be annotation of the sequence above it, or more residues; "
         "delete it, or put the whole sequence on one line"
     )
 
 
-def _from_first_content(record: FastaRecord) -> FastaRecord | None:
-    if not (content := CONTENT.search(record.text)):
-        return None
-    line = record.line + record.text.count("\n", 0, content.start())
-    return record._replace(text=record.text[content.start() :], line=line)
-
-
 def _above_first_header(record: FastaRecord, dialect: FastaDialect) -> Entry:
     # A title such as "Sequences" is made of valid letters.
-    letters = re.sub(r"[^A-Za-z]", "", "".join(row for _, row in record.rows()))
+    letters = re.sub(r"[^A-Za-z]", "", record.letters())
     if len(letters) < 20 or not (letters.isupper() or letters.islower()):
         return Entry(None, "", record.line, "text above the first >name line is not a record")
     return _entry(record, dialect)
 
 
-def _file_without_header(record: FastaRecord, name: str) -> Entry:
+def _file_without_header(record: FastaRecord) -> Entry:
     entry = _entry(record, FastaDialect())
     try:
         if entry.problem:
             raise InputError(entry.problem)
         if len(split_chains(entry, "")) == 1:
-            clean_residues(entry.text, first_line=entry.line, bare=True)
+            clean_residues(entry.text, entry.line, bare=True)
     except InputError as error:
         reason = f"not FASTA (no line starts with >) and not a bare sequence: {error.reason}"
         if re.search(r"\w[,;\t]\S", record.text):
             reason += "; a table needs a heading row with a column named 'sequence'"
-        raise InputError(reason, name, entry.line) from None
+        raise InputError(reason, line=entry.line) from None
     return entry

@@ -11,7 +11,7 @@ from segmenter.errors import InputError
 from segmenter.io.entries import Entry
 from segmenter.io.limits import MAX_ENTRY_LINES, MAX_ENTRY_TEXT
 from segmenter.io.residues import COMMENT_MARKS
-from segmenter.io.sequences.checking import as_one_word
+from segmenter.io.text import as_one_word
 
 # A table's heading may be "ID" or "LOCUS" too, but no number follows it.
 ENTRY_START = re.compile(r"^(LOCUS[ \t].*(\d|bp|aa)|ID   .*[;\d])", re.MULTILINE)
@@ -32,7 +32,7 @@ _PLAIN_START = (
 )
 
 
-def read_flat_file(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Entry]:
+def read_flat_file(lines: Iterable[tuple[int, str]]) -> Iterator[Entry]:
     """One record per protein entry, and one per CDS feature of a nucleotide entry."""
     kept: list[str] = []
     first_line = size = stray_line = 0
@@ -45,7 +45,7 @@ def read_flat_file(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Entr
             first_line, size, stray_line, in_bases = number, 0, 0, False
         elif not kept:
             if line.startswith(">"):
-                raise InputError("FASTA follows a GenBank or UniProt entry; use separate files", name, number)
+                raise InputError("FASTA follows a GenBank or UniProt entry; use separate files", line=number)
             # A release file opens with a banner, but text that ends in // was meant as an entry.
             if stray_line and line.startswith("//"):
                 yield Entry("", "", stray_line, _NO_START)
@@ -62,10 +62,10 @@ def read_flat_file(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Entr
             if size > MAX_ENTRY_TEXT or len(kept) > MAX_ENTRY_LINES:
                 limit = f"{MAX_ENTRY_TEXT:,} characters or {MAX_ENTRY_LINES:,} lines"
                 reason = f"the entry is over the limit of {limit}; give its proteins as FASTA"
-                raise InputError(reason, name, first_line)
+                raise InputError(reason, line=first_line)
             in_bases = line.startswith(_SEQUENCE_START) and not _PROTEIN_LENGTH.search(kept[0])
     if kept:
-        raise InputError("the entry has no closing //, so the file is truncated", name, first_line)
+        raise InputError("the entry has no closing //, so the file is truncated", line=first_line)
     if stray_line:
         yield Entry("", "", stray_line, _NO_START)
 
@@ -130,11 +130,11 @@ def _translation(qualifier_lines: list[str], fallback_name: str, line: int) -> E
         record = _record([*_PLAIN_START, *(" " * 21 + text for text in qualifier_lines), "ORIGIN"], "genbank")
     except InputError as error:
         return Entry(fallback_name, "", line, error.reason)
-    qualifiers = record.features[0].qualifiers
-    name = as_one_word(_qualifier(qualifiers, "protein_id", "locus_tag", "gene")) or fallback_name
-    translation = _qualifier(qualifiers, "translation")
-    problem = "" if translation else "the CDS feature has no /translation"
-    return Entry(f"{name} {_qualifier(qualifiers, 'product')}", translation, line, problem)
+    found = {key: values[0] for key, values in record.features[0].qualifiers.items() if values}
+    name = as_one_word(found.get("protein_id") or found.get("locus_tag") or found.get("gene", ""))
+    problem = "" if found.get("translation") else "the CDS feature has no /translation"
+    header = f"{name or fallback_name} {found.get('product', '')}"
+    return Entry(header, found.get("translation", ""), line, problem)
 
 
 def _record(lines: list[str], dialect: str) -> Any:
@@ -147,7 +147,3 @@ def _record(lines: list[str], dialect: str) -> Any:
     except Exception as error:  # Biopython fails on malformed entries in many ways, assertions included
         cause = " ".join(str(error).split())[:100] or type(error).__name__
         raise InputError(f"the entry is malformed ({cause})") from None
-
-
-def _qualifier(qualifiers: dict[str, list[str]], *keys: str) -> str:
-    return next((qualifiers[key][0] for key in keys if qualifiers.get(key)), "")

@@ -7,13 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 from segmenter.errors import InputError
-from segmenter.io.entries import Entry, Note, Skipped
+from segmenter.io.entries import Entry, Note, Skipped, errors_at, warn_of
+from segmenter.io.fasta import split_fasta
 from segmenter.io.limits import MAX_RESIDUES
-from segmenter.io.residues import ROW_FOR_EACH_RESIDUE, is_one_residue, looks_like_nucleotides
-from segmenter.io.sequences.checking import NUCLEOTIDES, as_one_word, check, split_header, warn_of_note
-from segmenter.io.sequences.complexes import NUCLEIC_ACID, PROTEIN, stated_molecule
-from segmenter.io.sequences.fasta import entries_of_text, with_dots_as_stops
+from segmenter.io.residues import ROW_FOR_EACH_RESIDUE, clean_residues, is_one_residue, looks_like_nucleotides
+from segmenter.io.sequences.checking import NUCLEIC_ACID, NUCLEOTIDES, PROTEIN, check, stated_molecule
+from segmenter.io.sequences.fasta import dialect_of, read_fasta, with_dots_as_stops
 from segmenter.io.tables import find_headings
+from segmenter.io.text import as_one_word, split_header
 from segmenter.records import Protein
 
 _CLEAN_SEQUENCE = re.compile(r"[A-Z*]*[A-Z]")
@@ -43,28 +44,23 @@ def _protein_of(item: Any, name: str, fallback_id: str) -> Protein:
         item = replace(item, id=name) if name else item
         if len(item.sequence) <= MAX_RESIDUES and _CLEAN_SEQUENCE.fullmatch(item.sequence):
             return item
-        protein, remarks = check(Entry("", item.sequence, 0), "", allow_nucleotides=True)
-        if item.profile is not None and len(protein.sequence) != len(item.profile):
-            raise InputError(
-                f"{item.id}: the sequence and its profile differ in length", item.source, item.line
-            )
-        protein = replace(item, sequence=protein.sequence)
+        sequence, remarks = clean_residues(item.sequence, None, bare=False)
+        if item.profile is not None and len(sequence) != len(item.profile):
+            reason = f"{item.id}: the sequence and its profile differ in length"
+            raise InputError(reason, item.source, item.line)
+        protein = replace(item, sequence=sequence)
     else:
-        header = None
-        try:
-            entry = _entry_of(item, fallback_id)
-            header = entry.header
-            if name:
-                entry = entry._replace(header=f"{name} {split_header(entry.header)[1]}")
+        entry = _entry_of(item, fallback_id)
+        own_name, description = split_header(entry.header)
+        entry = entry._replace(header=f"{name} {description}") if name else entry
+        with errors_at((name or own_name)[:200]):
             protein, remarks = check(entry, "", allow_nucleotides=True)
-        except InputError as error:
-            raise InputError(error.reason, name[:200] or split_header(header)[0][:200]) from None
         molecule = stated_molecule(entry)
         if molecule == NUCLEIC_ACID or (molecule != PROTEIN and looks_like_nucleotides(protein.sequence)):
             raise InputError(f"{NUCLEOTIDES} pass it as a segmenter.Protein", protein.id)
         protein = replace(protein, id=protein.id or fallback_id, line=None)
     for kind, message in remarks:
-        warn_of_note(Note(protein.id, protein.source, protein.line, kind, message))
+        warn_of(Note(protein.id, protein.source, protein.line, kind, message))
     return protein
 
 
@@ -126,9 +122,8 @@ def _rows_of_frame(frame: Any) -> Iterable[tuple[Any, Any]]:
     labels = list(frame.columns)
     headings = find_headings([str(label) for label in labels])
     sequences = frame[labels[headings.sequence]]
-    ids = (
-        getattr(frame, "index", range(len(sequences))) if headings.id is None else frame[labels[headings.id]]
-    )
+    index = getattr(frame, "index", range(len(sequences)))
+    ids = index if headings.id is None else frame[labels[headings.id]]
     # A missing cell is None or NaN.
     cells = [cell if hasattr(cell, "upper") or isinstance(cell, Protein) else "" for cell in sequences]
     if len(cells) > 1 and all(isinstance(cell, str) and is_one_residue(cell) for cell in cells):
@@ -144,12 +139,13 @@ def _entry_of(item: Any, fallback_id: str) -> Entry:
             raise InputError(f"{item!r} looks like a file name; read files with segmenter.io.read_proteins")
         if not item.lstrip().startswith(">"):
             return Entry("", with_dots_as_stops(item), 0)
-        entries = entries_of_text("\n".join(item.splitlines()) + "\n")
-        if len(entries) > 1:
+        blocks = [(1, "\n".join(item.splitlines()) + "\n")]
+        entry, *more = read_fasta(blocks, dialect_of(list(split_fasta(blocks))))
+        if more:
             raise InputError(
-                f"the text holds {len(entries)} records; read it with segmenter.io.read_proteins"
+                f"the text holds {len(more) + 1} records; read it with segmenter.io.read_proteins"
             )
-        return entries[0]
+        return entry
 
     from Bio.Seq import MutableSeq, Seq, UndefinedSequenceError
     from Bio.SeqRecord import SeqRecord

@@ -6,22 +6,13 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from segmenter.errors import InputError
+from segmenter.io import tables
 from segmenter.io.entries import Entry
 from segmenter.io.residues import ROW_FOR_EACH_RESIDUE, is_one_residue
-from segmenter.io.sequences.checking import as_one_word
-from segmenter.io.sequences.complexes import MOLECULES
+from segmenter.io.sequences.checking import MOLECULES
 from segmenter.io.sequences.fasta import with_dots_as_stops
-from segmenter.io.tables import (
-    DELIMITERS,
-    LINES_TO_SEARCH,
-    Dialect,
-    Headings,
-    Lines,
-    find_headings,
-    heading_score,
-    read_rows,
-    split_first_lines,
-)
+from segmenter.io.tables import Dialect, Headings, Lines
+from segmenter.io.text import Text, as_one_word
 
 # Most of these are made of valid letters.
 _MISSING = re.compile(r"NA|N/A|n/a|#N/A|NaN|nan|None|NULL|null|TRUE|FALSE|True|False|#\w+[!?]")
@@ -36,38 +27,37 @@ class Table(NamedTuple):
     columns: Headings | None = None  # known from the cells, in a table that has no heading row
 
 
-def find_table(head: str, first_line: int) -> Table | None:
-    """How to read a text that starts with `head`, if it is a table of sequences."""
-    above, *below = re.split(r"(?m)^[ \t]*>", head, maxsplit=1)
-    splits = list(split_first_lines(enumerate(above.split("\n"), first_line)))
-    delimited = (
-        split
-        for split in splits
-        if split[0].delimiter != " " and not any(map(_LONG_SEQUENCE.search, split[1]))
-    )
-    dialect, cells = max(delimited, key=lambda split: heading_score(split[1]), default=(None, []))
-    score = heading_score(cells)
-    if dialect is None or not score:
+def find_table(text: Text) -> Table | None:
+    """How to read a text, if it is a table of sequences."""
+    above, *below = re.split(r"(?m)^[ \t]*>", text.head, maxsplit=1)
+    splits = list(tables.split_first_lines(enumerate(above.split("\n"), text.first_line)))
+    scores = {
+        dialect: tables.heading_score(cells)
+        for dialect, cells in splits
+        if dialect.delimiter != " " and not any(map(_LONG_SEQUENCE.search, cells))
+    }
+    if not any(scores.values()):
         return None if below else _table_without_headings(splits)
-    if below and above.count("\n") < LINES_TO_SEARCH:
+    dialect = max(scores, key=scores.__getitem__)
+    if below and above.count("\n") < tables.LINES_TO_SEARCH:
         # Under a title such as "Sequences", this is FASTA. In a table, > starts an id or is inside quotes.
-        is_row = score > 1 and dialect.delimiter in below[0].partition("\n")[0]
+        is_row = scores[dialect] > 1 and dialect.delimiter in below[0].partition("\n")[0]
         if not is_row and above.count('"') % 2 == 0:
             return None
     return Table(dialect._replace(padded=True))
 
 
-def read_table(lines: Lines, name: str, table: Table) -> Iterator[Entry]:
-    rows = read_rows(lines, table.dialect, name, has_headings=table.columns is None)
+def read_table(lines: Lines, table: Table) -> Iterator[Entry]:
+    rows = tables.read_rows(lines, table.dialect, has_headings=table.columns is None)
     line, first = next(rows)
     try:
-        columns = table.columns or find_headings(first)
+        columns = table.columns or tables.find_headings(first)
     except InputError as error:
-        raise InputError(error.reason, name, line) from None
+        raise InputError(error.reason, line=line) from None
     opening = [(line, first)] if table.columns else list(islice(rows, _ROWS_TO_JUDGE))
     texts = [text for _, cells in opening if (text := "".join(cells[columns.sequence :][:1]).strip())]
     if len(texts) > 1 and all(map(is_one_residue, texts)):
-        raise InputError(ROW_FOR_EACH_RESIDUE, name, line)
+        raise InputError(ROW_FOR_EACH_RESIDUE, line=line)
     for start, cells in chain(opening, rows):
         entry = _entry([cell.strip() for cell in cells], len(first), columns, start, table.columns is None)
         # A row of units or totals leaves both the id and the sequence empty.
@@ -78,7 +68,7 @@ def read_table(lines: Lines, name: str, table: Table) -> Iterator[Entry]:
 def _table_without_headings(splits: list[tuple[Dialect, list[str]]]) -> Table | None:
     """A name and a sequence on each line, as `seqkit fx2tab` writes them."""
     splits = [split for split in splits if not "".join(split[1]).startswith(("#", ";", "```"))]
-    for dialect, _ in splits[: len(DELIMITERS)]:
+    for dialect, _ in splits[: len(tables.DELIMITERS)]:
         rows = [
             [cell.strip() for cell in row] for other, row in splits if other.delimiter == dialect.delimiter
         ]
@@ -108,23 +98,15 @@ def _entry(cells: list[str], width: int, headings: Headings, line: int, has_head
     text = cell(headings.sequence)
     problem = ""
     if any(cells[width:]):
-        problem = (
-            f"the row has {len(cells)} cells under {width} headings; quote a cell that holds the separator"
-        )
+        advice = "quote a cell that holds the separator"
+        problem = f"the row has {len(cells)} cells under {width} headings; {advice}"
     elif _MISSING.fullmatch(text):
         problem = f"the sequence is {text!r}, which marks a missing value; give such a peptide as FASTA"
     elif text.startswith(">"):
         text = text.partition("\n")[2]  # a whole FASTA record was pasted into the cell
-    molecule = _molecule(cell(headings.molecule), text)
+    # A column "type" may also say what a protein binds, so it is not believed of an evident protein.
+    kind = cell(headings.molecule)
+    if kind and (_MISSING.fullmatch(kind) or (text.isalpha() and len(set(text)) > _MOST_LETTERS_OF_A_LIGAND)):
+        kind = ""
+    molecule = MOLECULES.get(kind.lower(), "")
     return Entry(header, with_dots_as_stops(text), line, problem, under_header=False, molecule=molecule)
-
-
-def _molecule(kind: str, text: str) -> str:
-    """A column "type" may also say what a protein binds, so it is not believed of an evident protein."""
-    if (
-        not kind
-        or _MISSING.fullmatch(kind)
-        or (text.isalpha() and len(set(text)) > _MOST_LETTERS_OF_A_LIGAND)
-    ):
-        return ""
-    return MOLECULES.get(kind.lower(), "")

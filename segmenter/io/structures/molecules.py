@@ -4,11 +4,10 @@ Bonds decide first, then the file's names and marks.
 """
 
 import re
-import warnings
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import accumulate, islice, pairwise
 
-from segmenter.errors import InputWarning
+from segmenter.io.entries import warn
 from segmenter.io.structures.atoms import FORCE_FIELD, STANDARD
 from segmenter.io.structures.sites import Site
 
@@ -18,7 +17,7 @@ LONGEST_GAP = 200  # a larger jump in numbering marks a fusion partner, not miss
 _BOND = 1.8  # angstroms
 _CLASH = 3.0  # between alpha carbons
 _MOST_CLASHES = 0.1
-
+_ORDINARY = {*STANDARD, *FORCE_FIELD}
 _MOSTLY = 0.8
 _OFFSETS_TO_TRY = 20
 
@@ -27,17 +26,14 @@ def molecules_of(sites: Iterable[Site], with_sequence: Container[str], source: s
     """The residues of each protein molecule. `with_sequence` names the chains with a full sequence."""
     molecules: list[list[Site]] = []
     latest: dict[str, tuple[list[Site], set[str]]] = {}
-    for piece in _rejoined(_pieces(sites)):
+    pieces = _runs(sites, lambda last, site: last.residue.chain == site.residue.chain and last.precedes(site))
+    for piece in _rejoined(pieces):
         chain = piece[0].residue.chain
         molecule, numbers = latest.get(chain, ([], set()))
         if _is_ligand(piece, molecule, chain in with_sequence):
             continue
-        is_repeat = any(site.number in numbers for site in piece)
-        if (
-            not molecule
-            or is_repeat
-            or (chain not in with_sequence and _ends_between(molecule[-1], piece[0]))
-        ):
+        is_new = not molecule or any(site.number in numbers for site in piece)
+        if is_new or (chain not in with_sequence and _ends_between(molecule[-1], piece[0])):
             molecule, numbers = latest[chain] = [], set()
             molecules.append(molecule)
         molecule += piece
@@ -46,14 +42,13 @@ def molecules_of(sites: Iterable[Site], with_sequence: Container[str], source: s
     return list(_first_frame(proteins, source))
 
 
-def _pieces(sites: Iterable[Site]) -> list[Piece]:
-    pieces: list[Piece] = []
+def _runs(sites: Iterable[Site], goes_on: Callable[[Site, Site], bool]) -> list[Piece]:
+    runs: list[Piece] = []
     for site in sites:
-        if pieces and pieces[-1][-1].residue.chain == site.residue.chain and pieces[-1][-1].precedes(site):
-            pieces[-1].append(site)
-        else:
-            pieces.append([site])
-    return pieces
+        if not (runs and goes_on(runs[-1][-1], site)):
+            runs.append([])
+        runs[-1].append(site)
+    return runs
 
 
 def _rejoined(pieces: list[Piece]) -> Iterator[Piece]:
@@ -102,16 +97,12 @@ def _is_ligand(piece: Piece, molecule: list[Site], has_sequence: bool) -> bool:
     first = piece[0].residue
     if has_sequence and first.label:
         return False
-    if all(site.residue.is_hetero or not _is_ordinary(site.residue.name) for site in piece):
+    if all(site.residue.is_hetero or site.residue.name not in _ORDINARY for site in piece):
         return True
     if len(piece) > 1 or not molecule:
         return False
     last = molecule[-1]
     return "OXT" in last.atoms or abs(first.number - last.residue.number) > LONGEST_GAP
-
-
-def _is_ordinary(name: str) -> bool:
-    return name in STANDARD or name in FORCE_FIELD
 
 
 def _ends_between(last: Site, first: Site) -> bool:
@@ -132,8 +123,7 @@ def _first_frame(molecules: list[list[Site]], source: str) -> Iterator[list[Site
         key = residue.chain, residue.segment, "".join(site.letter for site in molecule)
         first = seen.setdefault(key, molecule)
         if first is not molecule and _overlap(first, molecule):
-            remark = "a chain comes again in the same place, so only the first frame was read"
-            warnings.warn(f"{source}: {remark}", InputWarning, stacklevel=2)
+            warn("a chain comes again in the same place, so only the first frame was read", source)
             return
         yield molecule
 
@@ -141,9 +131,8 @@ def _first_frame(molecules: list[list[Site]], source: str) -> Iterator[list[Site
 def _overlap(first: list[Site], second: list[Site]) -> bool:
     from scipy.spatial import KDTree
 
-    ours, theirs = (
-        {site.atoms["CA"].position for site in sites if "CA" in site.atoms} for sites in (first, second)
-    )
+    ours = {site.atoms["CA"].position for site in first if "CA" in site.atoms}
+    theirs = {site.atoms["CA"].position for site in second if "CA" in site.atoms}
     if not ours or not theirs:
         return False
     distances, _ = KDTree(list(ours)).query(list(theirs), distance_upper_bound=_CLASH)
@@ -170,19 +159,18 @@ def place_by_labels(sites: list[Site], letters: list[str]) -> list[int] | None:
     positions = [site.residue.label[1] - 1 for site in sites if site.residue.label]
     if len(positions) < len(sites) or any(a >= b for a, b in pairwise([-1, *positions, len(letters)])):
         return None
-    agreeing = sum(
-        letters[position] in site.alternatives for position, site in zip(positions, sites, strict=True)
-    )
-    return positions if agreeing >= _MOSTLY * len(sites) else None
+    return positions if agreeing(sites, positions, letters) >= _MOSTLY * len(sites) else None
+
+
+def agreeing(sites: list[Site], positions: Iterable[int], letters: Sequence[str]) -> int:
+    """How many sites have the letter that the full sequence has at their position."""
+    placed = zip(positions, sites, strict=True)
+    return sum(0 <= at < len(letters) and letters[at] in site.alternatives for at, site in placed)
 
 
 def place_by_letters(sites: list[Site], sequence: str) -> list[int] | None:
     """Each unbroken run where it matches. Where it does so twice, the numbering chooses."""
-    runs = [[sites[0]]]
-    for first, second in pairwise(sites):
-        if not first.precedes(second) or second.residue.number - first.residue.number > 1:
-            runs.append([])
-        runs[-1].append(second)
+    runs = _runs(sites, lambda a, b: a.precedes(b) and b.residue.number <= a.residue.number + 1)
 
     # From the end, the last place for each run that leaves room for those after it.
     backwards, taken, last_starts = sequence[::-1], 0, []
@@ -201,39 +189,28 @@ def place_by_letters(sites: list[Site], sequence: str) -> list[int] | None:
             previous = runs[index - 1][-1]
             wanted = positions[-1] + (1 if previous.precedes(run[0]) else number - previous.residue.number)
         else:
-            wanted = number + _offset(runs, sequence)
+            wanted = number + _offset(sites, max(runs, key=len), sequence)
         earliest, end = positions[-1] + 1 if index else 0, last_starts[index] + len(run)
         start = _nearest_match(re.compile(f"(?={_pattern(run)})"), sequence, earliest, end, wanted)
         positions += range(start, start + len(run))
     return positions
 
 
-def _offset(runs: list[list[Site]], sequence: str) -> int:
+def _offset(sites: list[Site], longest: Piece, sequence: str) -> int:
     """Position minus number. Of those that suit the longest run, the one that suits most residues."""
-    longest = max(runs, key=len)
     matches = islice(re.finditer(f"(?={_pattern(longest)})", sequence), _OFFSETS_TO_TRY)
-    offsets = sorted(
-        (found.start() - longest[0].residue.number for found in matches), key=lambda offset: abs(offset + 1)
-    )
 
-    def suited(offset: int) -> int:
-        places = ((site.residue.number + offset, site) for run in runs for site in run)
-        return sum(
-            0 <= place < len(sequence) and sequence[place] in site.alternatives for place, site in places
-        )
+    def fit(offset: int) -> tuple[int, int]:
+        return agreeing(sites, (site.residue.number + offset for site in sites), sequence), -abs(offset + 1)
 
-    return max(offsets, key=suited)
+    return max((found.start() - longest[0].residue.number for found in matches), key=fit)
 
 
 def _nearest_match(pattern: re.Pattern[str], sequence: str, start: int, end: int, wanted: int) -> int:
     if wanted >= start and pattern.match(sequence, wanted, end):
         return wanted
-    best = None
-    for found in pattern.finditer(sequence, start, end):
-        if best is not None and abs(found.start() - wanted) >= abs(best - wanted):
-            break
-        best = found.start()
-    return start if best is None else best
+    places = (found.start() for found in pattern.finditer(sequence, start, end))
+    return min(places, key=lambda place: abs(place - wanted), default=start)
 
 
 def _pattern(run: list[Site]) -> str:

@@ -16,26 +16,24 @@ _RESIDUE_NUMBER = re.compile(r" *-?[0-9]+ *|[A-Z][0-9A-Z]{3}")  # the second is 
 _PREDICTORS = re.compile("ALPHAFOLD|ESMFOLD|COLABFOLD|THEORETICAL MODEL")
 _NAME, _WIDE_NAME, _WIDE_CHAIN, _NUMBER = slice(17, 20), slice(17, 21), slice(20, 22), slice(22, 26)
 _USED_COLUMNS = 76  # elements and charges are not needed
-_OLD_LINE_NUMBER = re.compile(
-    r".{72}[0-9][0-9A-Z]{3}[ 0-9]{3}[0-9]"
-)  # after the entry's id, which is no segment
+# It follows the entry's id, which is no segment.
+_OLD_LINE_NUMBER = re.compile(r".{72}[0-9][0-9A-Z]{3}[ 0-9]{3}[0-9]")
 _HYBRID_36_OFFSET = 10 * 36**4 - 100_000
 
 
-def read_pdb(text: str, source: str) -> Contents:
-    header, coordinates = _records(text, source)
+def read_pdb(text: str) -> Contents:
+    header, coordinates = _records(text)
+    mended = "\n".join([*header, *_mended(coordinates), ""])
     try:
-        structure = gemmi.read_pdb_string(
-            "\n".join([*header, *_mended(coordinates), ""]), split_chain_on_ter=True
-        )
+        structure = gemmi.read_pdb_string(mended, split_chain_on_ter=True)
     except (RuntimeError, ValueError) as error:
-        raise InputError(f"not valid PDB: {' '.join(str(error).split())[:100]}", source) from None
+        raise InputError(f"not valid PDB: {' '.join(str(error).split())[:100]}") from None
     info = dict(structure.info.items())
     method = info.get("_exptl.method", "")
     is_prediction = bool(_PREDICTORS.search(method or info.get("_struct.title", "")))
     return Contents(
         _atoms(structure),
-        dict(_sequences(structure, header, source)),
+        dict(_sequences(structure, header)),
         {modified.res_id.name: modified.parent_comp_id for modified in structure.mod_residues},
         "" if is_prediction else method,
         is_prediction,
@@ -43,18 +41,18 @@ def read_pdb(text: str, source: str) -> Contents:
     )
 
 
-def _sequences(structure: gemmi.Structure, header: list[str], source: str) -> Iterator[tuple[str, list[str]]]:
+def _sequences(structure: gemmi.Structure, header: list[str]) -> Iterator[tuple[str, list[str]]]:
     stated = {line[10:12].strip(): line[13:17].strip() for line in header if line.startswith("SEQRES")}
     for entity in structure.entities:
         count, written = len(entity.full_sequence), stated.get(entity.name, "")
         promised = (written.isdigit() and int(written)) or count
         if count != promised:  # lines were lost, or two files that both have this chain were joined
             reason = f"SEQRES lists {count} residues for chain {entity.name} but states {promised}"
-            raise InputError(f"{reason}; mend or remove those records", source)
+            raise InputError(f"{reason}; mend or remove those records")
         yield entity.name, list(entity.full_sequence)
 
 
-def _records(text: str, source: str) -> tuple[list[str], list[str]]:
+def _records(text: str) -> tuple[list[str], list[str]]:
     """The header records that matter, and the atoms other than water, with TER where a molecule ends."""
     header: dict[str, None] = {}  # files joined end to end repeat theirs
     coordinates: list[str] = []
@@ -68,11 +66,11 @@ def _records(text: str, source: str) -> tuple[list[str], list[str]]:
                 coordinates.append("TER")
             continue
         if (count := count + 1) > MAX_ATOMS:
-            raise InputError(f"has more than the limit of {MAX_ATOMS:,} atoms, not counting water", source)
+            raise InputError(f"has more than the limit of {MAX_ATOMS:,} atoms, not counting water")
         if not is_atom:
             header[line.encode("ascii", "replace").decode().upper()] = None
         elif fault := _fault_of(line):
-            raise InputError(fault, source, text.count("\n", 0, found.start()) + 1)
+            raise InputError(fault, line=text.count("\n", 0, found.start()) + 1)
         elif _RESIDUE_NUMBER.fullmatch(line[_NUMBER]):
             coordinates.append(line.ljust(_USED_COLUMNS))
     return list(header), coordinates
@@ -110,9 +108,8 @@ def _mended(coordinates: list[str]) -> Iterator[str]:
             continue
         name = line[_WIDE_NAME].upper()
         if name[3] != " " and line[_WIDE_CHAIN] not in wide_chains:
-            name = (
-                protein_letters_1to3.get(FORCE_FIELD.get(name.strip(), ""), name.strip()[:3]).rjust(3) + " "
-            )
+            letter = FORCE_FIELD.get(name.strip(), "")
+            name = f"{protein_letters_1to3.get(letter, name.strip()[:3]):>3} "
         else:
             name = name[:3] + line[20]
         digits = str(serial) if serial < 100_000 else np.base_repr(serial + _HYBRID_36_OFFSET, 36)
@@ -126,14 +123,11 @@ def _atoms(structure: gemmi.Structure) -> Iterator[Atom]:
             number, insertion = found.seqid.num or 0, found.seqid.icode.strip()
             if insertion.isdigit():  # CHARMM lets a fifth digit run into the next column
                 number, insertion = 10 * number + int(insertion), ""
-            residue = Residue(
-                found.name, chain.name, found.segment, number, insertion, found.het_flag == "H", part
-            )
+            is_hetero = found.het_flag == "H"
+            residue = Residue(found.name, chain.name, found.segment, number, insertion, is_hetero, part)
             for atom in found:
                 x, y, z = atom.pos.tolist()
-                location = atom.altloc.strip("\0")
-                atoms.append(
-                    (atom.serial, Atom(residue, atom.name.upper(), location, atom.occ, atom.b_iso, (x, y, z)))
-                )
+                name, location = atom.name.upper(), atom.altloc.strip("\0")
+                atoms.append((atom.serial, Atom(residue, name, location, atom.occ, atom.b_iso, (x, y, z))))
         # gemmi pools residues of the same name and number, although they may be of different molecules.
         yield from (atom for _, atom in sorted(atoms))

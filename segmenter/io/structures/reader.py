@@ -1,29 +1,19 @@
 """Recognising a structure, and giving each of its protein chains a name and a whole sequence."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain as concatenated
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from segmenter.errors import InputError, InputWarning
+from segmenter.errors import InputError
+from segmenter.io.entries import warn
 from segmenter.io.limits import MAX_RESIDUES, MAX_STRUCTURE_TEXT
-from segmenter.io.structures.atoms import CAPS, Contents, letter_of
-from segmenter.io.structures.molecules import (
-    molecules_of,
-    place_by_labels,
-    place_by_letters,
-    place_by_numbers,
-)
-from segmenter.io.structures.sites import Site, sites_of
-from segmenter.io.text import Source, id_from_name, read_blocks, regular_file
+from segmenter.io.structures import molecules
+from segmenter.io.structures.atoms import CAPS, Contents
+from segmenter.io.structures.sites import Site, letter_of, sites_of
+from segmenter.io.text import Source, Text, as_one_word, id_from_name, open_text, regular_file
 from segmenter.records import Protein
-
-if TYPE_CHECKING:
-    from gemmi import cif
 
 _HEAD_SIZE = 65_536
 _MMCIF = re.compile(r"^ *+data_\S*+\s++(?:#.*+\s++)*+(?:_|loop_)", re.M | re.I)
@@ -40,8 +30,7 @@ _INVISIBLE = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\u00ad\u200b-\u200f\u20
 _DOS_END_OF_FILE = "\x1a"
 
 
-@dataclass(frozen=True)
-class Chain:
+class Chain(NamedTuple):
     """A protein, and the site of each of its residues. None stands for one that was not modelled."""
 
     protein: Protein
@@ -49,21 +38,8 @@ class Chain:
     is_whole: bool  # the file gave the full sequence
 
 
-@dataclass(frozen=True)
-class StructureFile:
-    chains: list[Chain]
-    contents: Contents
-    block: "cif.Block | None"  # an mmCIF file's tables
-
-
 def is_structure(head: str) -> bool:
-    """Whether a file is PDB or mmCIF.
-
-    Parameters
-    ----------
-    head : str
-        The file's first few thousand characters.
-    """
+    """Whether a text that starts with `head` is PDB or mmCIF."""
     head = head[:_HEAD_SIZE].replace("\N{NO-BREAK SPACE}", " ")
     other = _OTHER_FORMAT.search(head)
     head = head[: other.start()] if other else head
@@ -74,65 +50,42 @@ def is_structure(head: str) -> bool:
 def holds_structure(source: Source) -> bool:
     """False for a pipe, which a look would use up, and for a bad file, which its reader will report."""
     try:
-        return bool(regular_file(source)) and is_structure(next(read_blocks(source), (1, ""))[1])
+        return bool(regular_file(source)) and is_structure(open_text(source).head)
     except InputError:
         return False
 
 
-def read_chains(text: str | Iterable[str], source: str) -> list[Protein]:
-    """The protein chains of a PDB or mmCIF file's first model, with their names and residue numbers.
+def read_structure(text: str, source: str) -> tuple[list[Chain], Contents]:
+    """The protein chains of a PDB or mmCIF text, as `first_model` gives it, and what else it says.
 
     A chain is its full sequence where the file has that. Otherwise X stands for each residue that the
-    numbering skips at a break. A residue without coordinates has an empty number.
-
-    Parameters
-    ----------
-    text : str, or iterable of str
-        The file's text, whole or as runs of whole lines. Runs are taken only as far as they are needed.
-    source : str
-        The file's name, for ids and messages.
-
-    Raises
-    ------
-    InputError
-        If the file is damaged, past a limit, or holds no protein.
+    numbering skips at a break. A residue without coordinates has an empty number. Raises InputError if
+    the file is damaged, past a limit, or holds no protein.
     """
-    return [chain.protein for chain in read_structure(text, source).chains]
-
-
-def read_structure(text: str | Iterable[str], source: str) -> StructureFile:
     from segmenter.io.structures import mmcif, pdb  # gemmi is slow to load
 
-    text = first_model([text] if isinstance(text, str) else text, source)
-    text = (
-        text.replace("\N{NO-BREAK SPACE}", " ").replace("\r\n", "\n").rstrip(_DOS_END_OF_FILE + "\n") + "\n"
-    )
+    text = text.replace("\N{NO-BREAK SPACE}", " ").rstrip(_DOS_END_OF_FILE + "\n") + "\n"
     if found := _INVISIBLE.search(text):  # it would turn an atom's name into another, and lose its residue
         line = text.count("\n", 0, found.start()) + 1
-        raise InputError(f"remove the invisible character U+{ord(found[0]):04X}", source, line)
-    block = None
+        raise InputError(f"remove the invisible character U+{ord(found[0]):04X}", line=line)
     if start := _MMCIF.search(text, 0, _HEAD_SIZE):
-        block = mmcif.parse_mmcif("\n" * text.count("\n", 0, start.start()) + text[start.start() :], source)
-    contents = pdb.read_pdb(text, source) if block is None else mmcif.read_mmcif(block, source)
-    molecules = molecules_of(sites_of(contents), contents.sequences, source)
-    if not molecules:
-        raise InputError("the structure has no protein chain", source)
-    return StructureFile(list(_chains(molecules, contents, source)), contents, block)
+        from_block = "\n" * text.count("\n", 0, start.start()) + text[start.start() :]
+        contents = mmcif.read_mmcif(mmcif.parse_mmcif(from_block))
+    else:
+        contents = pdb.read_pdb(text)
+    proteins = molecules.molecules_of(sites_of(contents), contents.sequences, source)
+    if not proteins:
+        raise InputError("the structure has no protein chain")
+    return list(_chains(proteins, contents, source)), contents
 
 
-def first_model(blocks: Iterable[str], source: str) -> str:
+def first_model(text: Text) -> str:
     """A structure's text. A PDB trajectory is read no further than its first frame."""
-    blocks = iter(blocks)
-    head = ""
-    while len(head) < _HEAD_SIZE and (block := next(blocks, None)) is not None:
-        head += block
-    blocks = concatenated([head], blocks)
-    kept, size = [], 0
-    for block in blocks if _MMCIF.search(head, 0, _HEAD_SIZE) else _until_second_frame(blocks):
+    blocks = (block for _, block in text.blocks)
+    kept, size = ["\n" * (text.first_line - 1)], 0  # so that lines keep their numbers
+    for block in blocks if _MMCIF.search(text.head, 0, _HEAD_SIZE) else _until_second_frame(blocks):
         if (size := size + len(block)) > MAX_STRUCTURE_TEXT:
-            raise InputError(
-                f"the structure is larger than the limit of {MAX_STRUCTURE_TEXT:,} characters", source
-            )
+            raise InputError(f"the structure is larger than the limit of {MAX_STRUCTURE_TEXT:,} characters")
         kept.append(block)
     return "".join(kept)
 
@@ -153,14 +106,14 @@ def _until_second_frame(blocks: Iterable[str]) -> Iterator[str]:
 
 
 def chain_id(source: str, name: str) -> str:
-    return "_".join(f"{id_from_name(source)} {name}".split())
+    return as_one_word(f"{id_from_name(source)} {name}")
 
 
-def _chains(molecules: list[list[Site]], contents: Contents, source: str) -> Iterator[Chain]:
-    sharing = Counter(molecule[0].residue.chain for molecule in molecules)
+def _chains(proteins: list[list[Site]], contents: Contents, source: str) -> Iterator[Chain]:
+    sharing = Counter(molecule[0].residue.chain for molecule in proteins)
     ids: Counter[str] = Counter()
     total = 0
-    for molecule in molecules:
+    for molecule in proteins:
         first = molecule[0].residue
         name = first.chain if first.chain and sharing[first.chain] == 1 else first.segment or first.chain
         identifier = chain_id(source, name or "A")
@@ -169,9 +122,9 @@ def _chains(molecules: list[list[Site]], contents: Contents, source: str) -> Ite
             identifier += f"_{ids[identifier]}"
 
         whole = _on_full_sequence(molecule, contents, f"{source}: {identifier}")
-        positions = whole[1] if whole else place_by_numbers(molecule)
+        positions = whole[1] if whole else molecules.place_by_numbers(molecule)
         if (total := total + (len(whole[0]) if whole else positions[-1] + 1)) > MAX_RESIDUES:
-            raise InputError(f"the structure has more than the limit of {MAX_RESIDUES:,} residues", source)
+            raise InputError(f"the structure has more than the limit of {MAX_RESIDUES:,} residues")
         letters = whole[0] if whole else ["X"] * (positions[-1] + 1)
         sites: list[Site | None] = [None] * len(letters)
         for position, site in zip(positions, molecule, strict=True):
@@ -179,11 +132,8 @@ def _chains(molecules: list[list[Site]], contents: Contents, source: str) -> Ite
             if letters[position] == "X" or letters[position] in site.alternatives:
                 letters[position] = site.letter
         numbers = tuple(site.number if site else "" for site in sites)
-        yield Chain(
-            Protein(identifier, "".join(letters), source=source, chain=name, numbers=numbers),
-            sites,
-            bool(whole),
-        )
+        protein = Protein(identifier, "".join(letters), source=source, chain=name, numbers=numbers)
+        yield Chain(protein, sites, is_whole=bool(whole))
 
 
 def _on_full_sequence(
@@ -195,15 +145,12 @@ def _on_full_sequence(
         return None
     modelled = {site.residue.name: site.letter for site in sites}
     letters = [modelled.get(name) or letter_of(name, contents.parents) for name in names]
-    labelled = place_by_labels(sites, letters)
-    exact = labelled and all(
-        letters[at] in site.alternatives for at, site in zip(labelled, sites, strict=True)
-    )
-    positions = labelled if exact else place_by_letters(sites, "".join(letters))
+    labelled = molecules.place_by_labels(sites, letters)
+    exact = labelled and molecules.agreeing(sites, labelled, letters) == len(sites)
+    positions = labelled if exact else molecules.place_by_letters(sites, "".join(letters))
     if positions is None:
         used = "the full sequence was used" if labelled else "only the modelled residues were used"
-        remark = f"{subject} differs between its coordinates and its full sequence, so {used}"
-        warnings.warn(remark, InputWarning, stacklevel=2)
+        warn(f"{subject} differs between its coordinates and its full sequence, so {used}")
     positions = positions or labelled
     if positions is None or (len(names) == len(sites) and _has_gap(sites)):
         return None  # in the second case a program has listed just the residues that it found

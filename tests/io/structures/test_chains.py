@@ -1,9 +1,13 @@
+import io
+
 import gemmi
 import numpy as np
 import pytest
 
 from segmenter import InputError, InputWarning
-from segmenter.io.structures import is_structure, read_chains
+from segmenter.io.entries import errors_at
+from segmenter.io.structures.reader import first_model, is_structure, read_structure
+from segmenter.io.text import open_text, peek
 from tests.io.structures.ideal import SEQUENCE, as_mmcif, atoms, number_of, renumbered, rewritten, seqres
 
 pytestmark = pytest.mark.filterwarnings("error::segmenter.InputWarning")
@@ -26,6 +30,12 @@ def molecule(name, number, *atom_names, record="HETATM"):
         f"{90 + 1.4 * index:8.3f}{10 * len(atom_names):8.3f}  90.000  1.00  0.00\n"
         for index, atom in enumerate(atom_names)
     )
+
+
+def read_chains(text, name):
+    with errors_at(name):
+        chains, _ = read_structure(first_model(open_text(io.BytesIO(text.encode()))), name)
+    return [chain.protein for chain in chains]
 
 
 def sequences(text):
@@ -165,8 +175,8 @@ def test_frames_with_nothing_between_them():
 
 
 def test_a_trajectory_is_read_no_further_than_its_first_frame():
-    frames = iter([f"MODEL 1\n{CLEAN}ENDMDL\n"] * 1000)
-    assert sequences(frames) == [SEQUENCE]
+    frames = enumerate([f"MODEL 1\n{CLEAN}ENDMDL\n"] * 1000, 1)
+    assert sequences(first_model(peek(frames))) == [SEQUENCE]
     assert len(list(frames)) > 900
 
 
