@@ -12,7 +12,7 @@ from segmenter import ModelError, Protein, Runtime, SegmenterError, load_model, 
 from segmenter.batch import run_batch
 from segmenter.encoders import cache, esm
 from segmenter.encoders.esm.weights import find_weights
-from segmenter.model import BUNDLED
+from segmenter.model.bundled import BUNDLED
 from segmenter.model.modelfile import read_model
 from segmenter.profiles import DatabaseSearch
 from segmenter.runtime import EMBEDDING_CACHE_VARIABLE

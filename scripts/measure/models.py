@@ -19,7 +19,7 @@ from scripts.figures import MANIFEST, updated_figures
 from segmenter import Model, evaluate, load_model
 from segmenter.evaluation.topology import FIGURES as TOPOLOGY_FIGURES
 from segmenter.io import read_labelled, read_proteins
-from segmenter.model import bundled_figures
+from segmenter.model.bundled import bundled_figures
 from segmenter.model.parallel import in_groups
 from segmenter.profiles.scoring import scores_of_alignment, scores_of_frequencies
 from segmenter.runtime import EMBEDDING_CACHE_VARIABLE, Choices

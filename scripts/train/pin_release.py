@@ -21,7 +21,7 @@ import typer
 
 import segmenter
 from segmenter.cli import app, main
-from segmenter.model import bundled_names, bundled_versions
+from segmenter.model.bundled import bundled_names, bundled_versions
 from segmenter.writers.formats import FORMATS
 
 RELEASE = Path(segmenter.__file__).parent.parent

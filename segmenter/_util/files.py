@@ -132,7 +132,10 @@ def blaming_scratch(folder: Path) -> Iterator[None]:
         raise
     except (OSError, SegmenterError) as error:
         if cause := _own_failure(error, folder) or _failure_to_write(folder):
-            raise _no_room(cause) from error
+            raise OutputError(
+                f"cannot write temporary files in {folder.parent} ({cause.strerror or cause}); "
+                "set TMPDIR to a folder with free space"
+            ) from error
         raise
 
 
@@ -153,11 +156,3 @@ def _failure_to_write(folder: Path) -> OSError | None:
     except OSError as error:
         return error
     return None
-
-
-def _no_room(cause: OSError) -> OutputError:
-    place = tempfile.tempdir or "any of the usual folders"
-    return OutputError(
-        f"cannot write temporary files in {place} ({cause.strerror or cause}); "
-        "set TMPDIR to a folder with free space"
-    )

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from segmenter._util.files import writing_to
@@ -33,29 +32,14 @@ def file_checksum(path: str | os.PathLike[str]) -> str:
         raise unreadable(error, source_name(path)) from None
 
 
-@dataclass(frozen=True)
 class Folder:
-    path: Path  # absolute, because a cluster's workers have working directories of their own
-
-    @property
-    def manifest(self) -> Path:
-        return self.path / "manifest.json"
-
-    @property
-    def finished(self) -> Path:
-        return self.path / "finished.json"
-
-    @property
-    def shards(self) -> Path:
-        return self.path / "shards"
-
-    @property
-    def shard_list(self) -> Path:
-        return self.shards / "plan.zip"
-
-    @property
-    def merging(self) -> Path:
-        return self.shards / "merging"
+    def __init__(self, path: Path) -> None:
+        self.path = path  # absolute, because a cluster's workers have working directories of their own
+        self.manifest = path / "manifest.json"
+        self.finished = path / "finished.json"
+        self.shards = path / "shards"
+        self.shard_list = self.shards / "plan.zip"
+        self.merging = self.shards / "merging"
 
     def shard_input(self, index: int) -> Path:
         return self.shards / f"{index // _SHARDS_PER_FOLDER:03d}" / f"{index:06d}.jsonl"

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from segmenter.batch.folder import LOCKS, ArgumentError, Folder, file_checksum
+from segmenter.batch.manifest import Checksummed
 from segmenter.errors import InputError, InputWarning
 from segmenter.io.text import PROFILE_SUFFIXES, source_name, split_suffix, unreadable
 from segmenter.profiles.saved import ORIGIN
-
-PathLike = str | os.PathLike[str]
+from segmenter.runtime import PathLike
 
 _FASTA_SUFFIXES = (".fa", ".faa", ".fas", ".fasta", ".fsa", ".mpfa", ".pep", ".aa", ".seq")
 _FLAT_FILE_SUFFIXES = (".gb", ".gbk", ".gbff", ".genbank", ".gp", ".gpff", ".dat")
@@ -48,14 +48,18 @@ def stamps(files: list[str]) -> list[tuple[int, int]]:
     return [(status.st_size, status.st_mtime_ns) for status in map(_status, files)]
 
 
-def tree_checksum(path: PathLike, output: Folder) -> str:
-    """Of a file's content, or of the names and contents of the files under a folder."""
+def require_unchanged(files: list[str], first: list[tuple[int, int]], checksums: list[Checksummed]) -> None:
+    for file, before, after, recorded in zip(files, first, stamps(files), checksums, strict=True):
+        if before != after and file_checksum(file) != recorded.sha256:
+            raise InputError("the file changed while it was being read", recorded.name)
+
+
+def checksummed(path: PathLike, output: Folder) -> Checksummed:
+    """By a file's content, or by the names and contents of the files under a folder."""
     if not stat.S_ISDIR(_status(path).st_mode):
-        return file_checksum(path)
-    digest = hashlib.sha256()
-    for file in _files_under(path, output):
-        digest.update(os.fsencode(f"{file_checksum(file)} {file.relative_to(path)}\n"))
-    return digest.hexdigest()
+        return Checksummed(source_name(path), file_checksum(path))
+    lines = (f"{file_checksum(file)} {file.relative_to(path)}\n" for file in _files_under(path, output))
+    return Checksummed(source_name(path), hashlib.sha256(os.fsencode("".join(lines))).hexdigest())
 
 
 def _sequence_files(folder: str, output: Folder) -> list[str]:

@@ -3,13 +3,13 @@
 import socket
 import threading
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import cycle, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
+from typing import BinaryIO, cast
 
 import numpy as np
 
@@ -20,15 +20,13 @@ from segmenter.batch.manifest import Manifest, changed_software
 from segmenter.batch.shards import Shard
 from segmenter.errors import InputWarning, ModelError
 from segmenter.model import load_model
+from segmenter.model.model import Model
 from segmenter.profiles import DatabaseSearch
-from segmenter.records import Prediction, Protein
+from segmenter.records import Protein
 from segmenter.runtime import Choices, Runtime
 from segmenter.writers.contents import Contents
 from segmenter.writers.formats import JOINABLE_FORMATS
 from segmenter.writers.summary import summary_row
-
-if TYPE_CHECKING:
-    from segmenter.model.model import Model
 
 _LONGEST_TRIAL = 1000  # residues
 
@@ -57,7 +55,7 @@ class Job:
     manifest: Manifest
 
 
-def contents_of(model: "Model", manifest: Manifest) -> tuple[Contents, Contents]:
+def contents_of(model: Model, manifest: Manifest) -> tuple[Contents, Contents]:
     """Of the predictions, and of the summary, which has depths only from a database."""
     contents = Contents(
         model.choose_targets(manifest.targets),
@@ -76,7 +74,8 @@ def warm_up(request: ModelRequest) -> dict[str, str]:
 
     Returns the versions of the software that did it.
     """
-    model, _, software = _opened(request)
+    with _loading:
+        model, _, software = _open(request)
     lengths = (length for length in range(1, _LONGEST_TRIAL) if not model.misfit(length, request.targets))
     for length in islice(lengths, 1):
         profile = np.zeros((length, len(AMINO_ACIDS)), np.float32) if model.needs_profile else None
@@ -102,45 +101,33 @@ def run_shard(job: Job, shard: Shard) -> None:
 
 
 def _predict(job: Job, shard: Shard, content: bytes) -> None:
-    model, search, software = _opened(job.model)
+    with _loading:
+        model, search, software = _open(job.model)
     if changes := changed_software(software, job.manifest.software):
         raise BatchError(f"{socket.gethostname()} has {changes}; install the same versions on every machine")
+    model = copy(model)  # other runs share it
+    model.label = job.manifest.label
     proteins = shards.decode_proteins(content)
     predictions = model.predict_many(
         search.attach_many(proteins) if search else proteins, targets=job.model.targets
     )
     contents, summary = contents_of(model, job.manifest)
     rows: list[bytes] = []
-
-    def summarised() -> Iterator[Prediction]:
-        for prediction in predictions:
-            if prediction.model != job.manifest.label:
-                prediction = Prediction.of(
-                    prediction.protein, list(prediction.outputs.values()), job.manifest.label
-                )
-            rows.extend(summary_row(prediction, summary))
-            yield prediction
-
     with shards.write_result(job.folder, shard) as archive:
-        with shards.new_member(archive, shards.PREDICTIONS) as member:
-            JOINABLE_FORMATS[job.manifest.format].write_part(summarised(), contents, cast(BinaryIO, member))
-        with shards.new_member(archive, shards.SUMMARY) as member:
-            member.write(b"".join(rows))
-
-
-class _Opened(NamedTuple):
-    model: "Model"
-    search: DatabaseSearch | None
-    software: dict[str, str]
-
-
-def _opened(request: ModelRequest) -> _Opened:
-    with _loading:
-        return _open(request)
+        with (
+            archive.open(shards.PREDICTIONS, "w", force_zip64=True) as member,
+            JOINABLE_FORMATS[job.manifest.format].appending_part(contents, cast(BinaryIO, member)) as append,
+        ):
+            for prediction in predictions:
+                append(prediction)
+                rows += summary_row(prediction, summary)
+        archive.writestr(shards.SUMMARY, b"".join(rows))
 
 
 @lru_cache(maxsize=2)  # a cluster's workers outlive a run
-def _open(request: ModelRequest) -> _Opened:
+def _open(request: ModelRequest) -> tuple[Model, DatabaseSearch | None, dict[str, str]]:
+    """The model, its search of a database, and the versions of their software."""
+
     def differs(what: object, kind: str) -> str:
         return f"{what}: on {socket.gethostname()} this is not the {kind} the run began with"
 
@@ -154,7 +141,7 @@ def _open(request: ModelRequest) -> _Opened:
         if library and request.templates_checksum and library.fingerprint != request.templates_checksum:
             raise BatchError(differs(", ".join(request.choices.own_templates), "set of templates"))
     if not isinstance(search := evidence.profiles, DatabaseSearch):
-        return _Opened(model, None, model.software)
+        return model, None, model.software
     if search.fingerprint != request.database_checksum:
         raise BatchError(differs(request.database, "database"))
-    return _Opened(model, search, model.software | {"the search": search.method})
+    return model, search, model.software | {"the search": search.method}

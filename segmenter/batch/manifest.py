@@ -9,7 +9,7 @@ import logging
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,18 +30,17 @@ _Positive = Annotated[int, msgspec.Meta(ge=1)]
 _log = logging.getLogger(__name__)
 
 
-class Checksummed(msgspec.Struct, frozen=True):
-    name: str  # for messages only: files are compared by content, so they may move
+@dataclass(frozen=True)
+class Checksummed:
+    name: str = field(compare=False)  # for messages only: files are compared by content, so they may move
     sha256: str
 
-
-class _Heading(msgspec.Struct):
-    kind: str
-    version: _Positive
+    def __str__(self) -> str:
+        return self.name
 
 
 class Manifest(msgspec.Struct, frozen=True):
-    version: int
+    version: _Positive
     run_id: str  # ties the shards and the results to this manifest; see `run_id_for`
     inputs: list[Checksummed]
     model: Checksummed
@@ -239,19 +238,18 @@ def _read_manifest(folder: Folder) -> Manifest | None:
         return None
     try:
         fields = json.loads(folder.manifest.read_bytes())
-        heading = msgspec.convert(fields, _Heading)
-        if heading.kind != _KIND:
-            raise ValueError(heading.kind)
-        if heading.version > FOLDER_VERSION:
+        if fields["kind"] != _KIND:
+            raise ValueError(fields["kind"])
+        if (version := fields["version"]) > FOLDER_VERSION:
             raise BatchError(
-                f"{folder.path}: a newer segmenter wrote this folder (format version {heading.version}, "
+                f"{folder.path}: a newer segmenter wrote this folder (format version {version}, "
                 f"and this one reads up to {FOLDER_VERSION}); upgrade segmenter to resume it"
             )
-        _require_checksum(fields, heading.version)
+        _require_checksum(fields, version)
         return msgspec.convert(fields, Manifest)
     except OSError as error:
         raise BatchError(f"{folder.manifest}: cannot read: {error.strerror or error}") from error
-    except (ValueError, msgspec.ValidationError, RecursionError):
+    except (ValueError, KeyError, TypeError, msgspec.ValidationError, RecursionError):
         raise _DamagedError(
             f"{folder.manifest}: damaged, or not the manifest of a batch run; choose another folder, "
             "or add --restart if it is one"
@@ -259,27 +257,18 @@ def _read_manifest(folder: Folder) -> Manifest | None:
 
 
 def _differences(old: Manifest, new: Manifest, any_shard_size: bool) -> Iterator[str]:
-    if len(old.inputs) != len(new.inputs):
-        yield f"the number of input files was {len(old.inputs):,} and is now {len(new.inputs):,}"
-    else:
-        changes = (_change("the input", *pair) for pair in zip(old.inputs, new.inputs, strict=True))
-        if first := next(filter(None, changes), None):
-            yield first
-    for label, before, now in (
+    changed = [pair for pair in zip(old.inputs, new.inputs, strict=False) if pair[0] != pair[1]]
+    inputs: tuple[str, object, object] = ("the number of input files", len(old.inputs), len(new.inputs))
+    if changed and len(old.inputs) == len(new.inputs):
+        inputs = ("the input", *changed[0])
+    min_length = new.min_length or (1 if old.version == 3 else None)  # which that version wrote for none
+    for label, was, is_now in (
+        inputs,
         ("the model", old.model, new.model),
         ("--profile", old.profile, new.profile),
         ("--database", old.database, new.database),
         ("--esm-weights", old.esm_weights, new.esm_weights),
-        (
-            "--templates",
-            old.templates,
-            new.templates if old.no_templates == new.no_templates else old.templates,
-        ),
-    ):
-        if change := _change(label, before, now):
-            yield change
-    min_length = new.min_length or (1 if old.version == 3 else None)  # which that version wrote for none
-    for label, was, is_now in (
+        ("--templates", old.templates, (new if old.no_templates == new.no_templates else old).templates),
         ("the format", old.format, new.format),
         ("--targets", ",".join(old.targets or new.targets), ",".join(new.targets)),
         ("--states", " ".join(old.states) or None, " ".join(new.states) or None),
@@ -293,17 +282,11 @@ def _differences(old: Manifest, new: Manifest, any_shard_size: bool) -> Iterator
         ("--allow-nucleotides", old.allow_nucleotides, new.allow_nucleotides),
         ("--aligned", old.aligned, new.aligned),
     ):
-        if was != is_now:
+        if was != is_now and str(was) == str(is_now):
+            yield f"the content of {label} {was} has changed"
+        elif was != is_now:
             yield f"{label} was {_shown(was)} and is now {_shown(is_now)}"
 
 
 def _shown(value: object) -> object:
     return ("off", "on")[value] if isinstance(value, bool) else "not given" if value is None else value
-
-
-def _change(label: str, old: Checksummed | None, new: Checksummed | None) -> str | None:
-    if (old and old.sha256) == (new and new.sha256):
-        return None
-    if old and new and old.name == new.name:
-        return f"the content of {label} {new.name} has changed"
-    return f"{label} was {old.name if old else 'not given'} and is now {new.name if new else 'not given'}"

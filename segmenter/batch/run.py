@@ -17,8 +17,8 @@ import msgspec
 
 from segmenter._util.memory import memory_limit
 from segmenter._util.version import __version__
-from segmenter.batch.folder import ArgumentError, BatchError, Folder, file_checksum
-from segmenter.batch.inputs import PathLike, list_inputs, stamps, tree_checksum
+from segmenter.batch.folder import ArgumentError, BatchError, Folder
+from segmenter.batch.inputs import checksummed, list_inputs, require_unchanged, stamps
 from segmenter.batch.job import Job, ModelRequest, contents_of, warm_up
 from segmenter.batch.manifest import (
     FOLDER_VERSION,
@@ -36,19 +36,18 @@ from segmenter.io import read_proteins
 from segmenter.io.entries import ROUTINE_NOTES, Note, Skipped
 from segmenter.io.structures.reader import holds_structure
 from segmenter.io.text import source_name
-from segmenter.model import find_bundled, is_bundled, load_model, resolve_model
+from segmenter.model import is_bundled, load_model, resolve_model
+from segmenter.model.bundled import find_bundled
+from segmenter.model.model import Model
 from segmenter.profiles import DatabaseSearch
 from segmenter.records import Protein
-from segmenter.runtime import Runtime, TemplateChoice, count_threads
+from segmenter.runtime import PathLike, Runtime, TemplateChoice, count_threads
 from segmenter.writers.formats import FORMATS, JOINABLE_FORMATS, StreamingFormat, listing_options
 from segmenter.writers.guard import OverwriteGuard
 from segmenter.writers.summary import summary_header
 
 if TYPE_CHECKING:
     from distributed import Client
-
-    from segmenter.model.model import Model
-    from segmenter.templates import TemplateSearch
 
 _RESIDUES_PER_BYTE = 2  # about the most that a compressed file holds
 
@@ -158,12 +157,9 @@ def run_batch(
         If `folder` is in use, was begun with another input, model or option, or holds a result that has been
         edited; or if the workers fail.
     """
-    _check_arguments(
-        folder=folder, model=model, format=format, jobs=jobs, client=client,
-        shard=shard, shard_size=shard_size, wait=worker_wait,
-    )  # fmt: skip
+    _check_arguments(folder, model, format, jobs, client, shard, shard_size, worker_wait)
     listing = listing_options([JOINABLE_FORMATS[format], FORMATS["summary"]], states, min_length)
-    runtime = _one_runtime(runtime, device, precision, esm_weights)
+    runtime = Runtime.of(runtime, device, precision, esm_weights or None)
     output = Folder(Path(folder).absolute())
     files = list_inputs(inputs, output)
     first_stamps = stamps(files)
@@ -178,18 +174,12 @@ def run_batch(
     names = _target_names(loaded, JOINABLE_FORMATS[format].with_options(**listing), targets)
     evidence = loaded.evidence(profile=profile, database=database, alignments=alignments)
     search = evidence.profiles if isinstance(evidence.profiles, DatabaseSearch) else None
-    library = (
-        _prepared_templates(loaded, evidence.templates, output) if loaded.reads_templates(names) else None
-    )
-    workers: Workers
-    workers, threads = (
-        (ClusterWorkers(client, worker_wait), 1) if client is not None else _local_workers(runtime, search)
-    )
+    library = _prepared_templates(loaded, output) if loaded.reads_templates(names) else None
+    workers, threads = (ClusterWorkers(client, worker_wait), 1) if client else _local_workers(runtime, search)
+    weights, cache_folder = _absolute(runtime.weights), Path(runtime.cache).absolute()
     request = ModelRequest(
         name,
-        replace(
-            runtime, weights=_absolute(runtime.weights), cache=Path(runtime.cache).absolute(), threads=threads
-        ),
+        replace(runtime, weights=weights, cache=cache_folder, threads=threads),
         loaded.choices,
         names,
         _absolute(database),
@@ -203,11 +193,9 @@ def run_batch(
         # The workers load the model while this process computes checksums.
         starters = min(workers.slots(), 1 + _RESIDUES_PER_BYTE * input_bytes // size) if client is None else 1
         trials = [workers.submit(partial(warm_up, request)) for _ in range(starters)]
-        checksums = [Checksummed(source_name(file), file_checksum(file)) for file in files]
-        profiles, weights = (
-            None if path is None else Checksummed(source_name(path), tree_checksum(path, output))
-            for path in (profile, runtime.weights or None)
-        )
+        checksums = [checksummed(file, output) for file in files]
+        profiles = None if profile is None else checksummed(profile, output)
+        own_weights = checksummed(runtime.weights, output) if runtime.weights else None
         software = workers.result(trials[0]) | {"segmenter": __version__}  # this process writes the headers
         wanted = Manifest(
             version=FOLDER_VERSION,
@@ -215,7 +203,7 @@ def run_batch(
             inputs=checksums,
             model=Checksummed(source_name(model), loaded.checksum),
             profile=profiles,
-            esm_weights=weights,
+            esm_weights=own_weights,
             format=format,
             shard_size=size,
             strict=bool(strict),
@@ -256,7 +244,7 @@ def run_batch(
                     skip(Skipped(protein.id, protein.source, protein.line, reason))
                 else:
                     yield protein
-            _require_unchanged(checksums, files, first_stamps)
+            require_unchanged(files, first_stamps, checksums)
 
         misfit = cache(partial(loaded.misfit, targets=names))
         contents = contents_of(loaded, wanted)
@@ -266,12 +254,7 @@ def run_batch(
         others = [resolve_model(name), profile, database, *loaded.choices.own_templates]
         guard = OverwriteGuard([*files, *(path for path in others if path and not Path(path).is_dir())])
         with claim_folder(
-            output,
-            wanted,
-            guard,
-            shared=shard is not None,
-            any_shard_size=shard_size is None,
-            restart=restart,
+            output, wanted, guard, shared=shard is not None, any_shard_size=not shard_size, restart=restart
         ) as manifest:
             # A job goes to a worker with every shard, so it leaves out the list of inputs, which may be long.
             job = Job(output, request, msgspec.structs.replace(manifest, inputs=[]))
@@ -290,7 +273,7 @@ def run_batch(
 
 
 def _check_arguments(
-    *, folder: Any, model: Any, format: Any, jobs: Any, client: Any, shard: Any, shard_size: Any, wait: Any
+    folder: Any, model: Any, format: Any, jobs: Any, client: Any, shard: Any, shard_size: Any, wait: Any
 ) -> None:
     if sys.platform == "win32":
         raise BatchError("batch runs need Linux or macOS; on Windows use WSL, or `segmenter predict`")
@@ -319,15 +302,6 @@ def _is_count(value: Any) -> bool:
     return is_whole and value >= 1
 
 
-def _one_runtime(
-    runtime: Runtime | None, device: str, precision: str | None, esm_weights: PathLike | None
-) -> Runtime:
-    separate = Runtime(device, precision, esm_weights or None)
-    if runtime is not None and separate != Runtime():
-        raise ArgumentError("give device, precision and esm_weights in runtime or beside it, not both")
-    return runtime or separate
-
-
 def _absolute(path: PathLike | None) -> Path | None:
     """A cluster's workers have working directories of their own."""
     return Path(path).absolute() if path else None
@@ -345,16 +319,14 @@ def _model_name(model: PathLike, begun: Manifest | None) -> str:
     return name
 
 
-def _target_names(model: "Model", output_format: StreamingFormat, request: Any) -> tuple[str, ...]:
+def _target_names(model: Model, output_format: StreamingFormat, request: Any) -> tuple[str, ...]:
     usual = request or output_format.default_targets(model.choose_targets("all"))
     return tuple(target.name for target in output_format.select(model.choose_targets(usual)))
 
 
-def _prepared_templates(
-    model: "Model", search: "TemplateSearch | None", output: Folder
-) -> Checksummed | None:
+def _prepared_templates(model: Model, output: Folder) -> Checksummed | None:
     """Indexed here, once and on every core, so that the workers only open the index."""
-    if search is None or not model.choices.templates:
+    if (search := model.evidence().templates) is None or not model.choices.templates:
         return None
     for path in model.choices.own_templates:
         if output.path.resolve().is_relative_to(Path(path).resolve()):
@@ -372,12 +344,6 @@ def _local_workers(runtime: Runtime, search: DatabaseSearch | None) -> tuple[Wor
     limit = memory_limit()
     count = max(1, min(wanted, limit // search.memory)) if search and limit else wanted
     return LocalWorkers(count, gpus), wanted // count
-
-
-def _require_unchanged(checksums: list[Checksummed], files: list[str], first: list[tuple[int, int]]) -> None:
-    for recorded, file, before, after in zip(checksums, files, first, stamps(files), strict=True):
-        if before != after and file_checksum(file) != recorded.sha256:
-            raise InputError("the file changed while it was being read", recorded.name)
 
 
 def _warn_once(silenced: set[str], note: Note) -> None:

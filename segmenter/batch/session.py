@@ -1,21 +1,19 @@
 """Bringing a folder from any state to a finished one: splitting, predicting and merging what is missing."""
 
-import queue
 import shutil
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from zipfile import ZipFile
 
 from segmenter._util.files import atomic_write, writing_to
 from segmenter.batch import shards
-from segmenter.batch.folder import BatchError, Folder
+from segmenter.batch.folder import Folder
 from segmenter.batch.job import Job, run_shard
 from segmenter.batch.manifest import (
     Manifest,
@@ -67,44 +65,31 @@ class Dispatcher:
         self._on_progress = on_progress
         self._waiting: deque[Shard] = deque()
         self._in_flight: dict[Future[None], Shard] = {}
-        self._ended: queue.SimpleQueue[Future[None]] = queue.SimpleQueue()
         self._done = 0
         self._total = 0
-        self._slots = 1
 
     def add(self, shard: Shard) -> None:
         """Returns at once, so that splitting runs ahead of predicting."""
         self._waiting.append(shard)
         self._total += shard.residues
-        while not self._ended.empty():
-            self._collect(self._ended.get())
-        self._fill()
-        self._report(None)
+        self._advance(0, None)
 
     def finish(self) -> None:
         while self._waiting or self._in_flight:
-            self._fill()
-            with suppress(queue.Empty):
-                self._collect(self._ended.get(timeout=_HEARTBEAT_SECONDS))
-            self._report(self._total)
+            self._advance(_HEARTBEAT_SECONDS, self._total)
 
-    def _fill(self) -> None:
-        self._slots = self._workers.slots()
-        limit = _TASKS_PER_SLOT * max(1, self._slots)
-        while self._waiting and len(self._in_flight) < limit:
+    def _advance(self, patience: float, total: int | None) -> None:
+        """Hand out waiting shards, collect those that end within `patience` seconds, and report."""
+        slots = self._workers.slots()
+        while self._waiting and len(self._in_flight) < _TASKS_PER_SLOT * max(1, slots):
             shard = self._waiting.popleft()
-            future = self._workers.submit(partial(run_shard, self._job, shard))
-            self._in_flight[future] = shard
-            future.add_done_callback(self._ended.put)
-
-    def _collect(self, future: Future[None]) -> None:
-        self._workers.result(future)
-        self._done += self._in_flight.pop(future).residues
-        self.computed += 1
-
-    def _report(self, total: int | None) -> None:
+            self._in_flight[self._workers.submit(partial(run_shard, self._job, shard))] = shard
+        for future in wait(self._in_flight, patience, FIRST_COMPLETED).done:
+            self._workers.result(future)
+            self._done += self._in_flight.pop(future).residues
+            self.computed += 1
         if self._on_progress:
-            self._on_progress(Progress(self._done, total, stalled=not self._slots))
+            self._on_progress(Progress(self._done, total, stalled=not slots))
 
 
 @dataclass(frozen=True)
@@ -139,10 +124,8 @@ class Session:
         return self.folder.has(self.folder.shard_result(shard.index))
 
     def _predict(self, is_mine: Share) -> ShardList:
-        with ExitStack() as stack:
-            listed = self._resume(is_mine)
-            if listed is None:
-                stack.enter_context(self.folder.lock("split"))
+        if (listed := self._resume(is_mine)) is None:
+            with self.folder.lock("split"):
                 # Another task of a job array may have done it meanwhile.
                 listed = self._resume(is_mine) or self._split(is_mine)
         self.dispatcher.finish()
@@ -187,13 +170,12 @@ class Session:
         try:
             with writing_to(folder.path):
                 staging.path.mkdir()
-                parts = (_members(folder, [shard], shards.PREDICTIONS) for shard in listed.shards)
+                parts = (self._part(shard, shards.PREDICTIONS) for shard in listed.shards)
                 with atomic_write(predictions) as stream:
                     JOINABLE_FORMATS[format_name].join_parts(parts, self.contents[0], stream)
-                _join(
-                    summary, summary_header(self.contents[1]), _members(folder, listed.shards, shards.SUMMARY)
-                )
-                _join(skipped, _SKIPPED_HEADER, _skipped_rows(folder))
+                parts = (self._part(shard, shards.SUMMARY) for shard in listed.shards)
+                _join(summary, summary_header(self.contents[1]), chain.from_iterable(parts))
+                _join(skipped, _SKIPPED_HEADER, shards.member_chunks(folder.shard_list, shards.SKIPPED))
                 write_finished(staging, self.manifest, listed.totals)
                 require_replaceable(folder, list(folder.results(format_name)), staging)
                 for path in (*folder.results(format_name), folder.finished):
@@ -203,36 +185,14 @@ class Session:
         finally:
             shutil.rmtree(staging.path, ignore_errors=True)
 
+    def _part(self, shard: Shard, name: str) -> Iterator[bytes]:
+        """Waits for a result that a worker on another machine has written, and this one cannot see yet."""
+        path, deadline = self.folder.shard_result(shard.index), time.monotonic() + _VISIBLE_SECONDS
+        while not (self.folder.has(path) and path.exists()) and time.monotonic() < deadline:
+            time.sleep(0.5)
+        return shards.member_chunks(path, name, shard)
+
 
 def _join(path: Path, header: bytes, chunks: Iterable[bytes]) -> None:
     with atomic_write(path) as stream:
         stream.writelines(chain([header], chunks))
-
-
-def _members(folder: Folder, wanted: list[Shard], name: str) -> Iterator[bytes]:
-    for shard in wanted:
-        _wait_for(folder, folder.shard_result(shard.index))
-        try:
-            with shards.open_result(folder, shard) as archive:
-                yield from shards.member_chunks(archive, name)
-        except shards.DAMAGE as error:
-            raise _damaged(folder.shard_result(shard.index)) from error
-
-
-def _wait_for(folder: Folder, path: Path) -> None:
-    """A worker on another machine has written it, but this one may not see it yet."""
-    deadline = time.monotonic() + _VISIBLE_SECONDS
-    while not (folder.has(path) and path.exists()) and time.monotonic() < deadline:
-        time.sleep(0.5)
-
-
-def _skipped_rows(folder: Folder) -> Iterator[bytes]:
-    try:
-        with ZipFile(folder.shard_list) as archive:
-            yield from shards.member_chunks(archive, shards.SKIPPED)
-    except shards.DAMAGE as error:
-        raise _damaged(folder.shard_list) from error
-
-
-def _damaged(path: Path) -> BatchError:
-    return BatchError(f"{path}: damaged or removed during the run; run the command again to redo it")

@@ -7,18 +7,18 @@ import json
 import lzma
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import astuple, dataclass
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
 from segmenter._util.files import atomic_write, writing_to
 from segmenter.alphabet import AMINO_ACIDS
-from segmenter.batch.folder import Folder
+from segmenter.batch.folder import BatchError, Folder
 from segmenter.batch.manifest import Manifest, Totals
 from segmenter.errors import InputError
 from segmenter.io.entries import Skipped
@@ -40,7 +40,7 @@ _SHARD_BYTES = 32_000_000  # a shard is held in memory, descriptions and profile
 _EXTRAS = ("depth", "chain", "numbers", "columns", "width")
 
 # What zipfile raises for a missing file or a changed byte, depending on the byte.
-DAMAGE = (BadZipFile, OSError, EOFError, KeyError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
+_DAMAGE = (BadZipFile, OSError, EOFError, KeyError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,17 +70,12 @@ def default_shard_size(input_bytes: int, *, searching: bool) -> int:
 
 def read_list(folder: Folder, manifest: Manifest) -> ShardList | None:
     """None if splitting has not finished, or its record is damaged."""
-    if not folder.has(folder.shard_list):
-        return None
-    try:
-        with ZipFile(folder.shard_list) as archive:
-            verify_members(archive, [SKIPPED])
+    if folder.has(folder.shard_list):
+        with suppress(*_DAMAGE), ZipFile(folder.shard_list) as archive:
             fields = json.loads(archive.read(_LIST))
-    except DAMAGE:
-        return None
-    if fields["run_id"] != manifest.run_id:
-        return None
-    return ShardList([Shard(*row) for row in fields["shards"]], fields["skipped"])
+            if fields["run_id"] == manifest.run_id and _is_intact(archive, SKIPPED):
+                return ShardList([Shard(*row) for row in fields["shards"]], fields["skipped"])
+    return None
 
 
 def split(
@@ -91,8 +86,10 @@ def split(
     skipped = 0
     with writing_to(folder.shards):
         folder.shards.mkdir(exist_ok=True)
-    with write_archive(folder.shard_list) as archive:
-        with new_member(archive, SKIPPED) as table:
+    # The run's id keeps another run's result from matching a shard.
+    heading = json.dumps({"run_id": manifest.run_id}).encode() + b"\n"
+    with atomic_write(folder.shard_list) as stream, ZipFile(stream, "w") as archive:
+        with archive.open(SKIPPED, "w", force_zip64=True) as table:
 
             def record_skip(record: Skipped) -> None:
                 nonlocal skipped
@@ -101,20 +98,16 @@ def split(
                 table.write(("\t".join(map(table_cell, cells)) + "\n").encode(errors="backslashreplace"))
 
             for lines, residues in _groups(read(record_skip), manifest.shard_size):
-                shard, content = make_shard(len(listed), manifest.run_id, lines, residues)
+                content = b"".join([heading, *lines])
+                shard = Shard(len(listed), len(lines), residues, hashlib.sha256(content).hexdigest())
                 listed.append(shard)
                 if not is_finished(folder, shard):
-                    write_input(folder, shard, content)
+                    _write_input(folder.shard_input(shard.index), content)
                     on_unfinished(shard)
         if not listed:
             raise InputError(f"nothing could be predicted: {skipped:,} record{'s' * (skipped != 1)} skipped")
-        fields = {
-            "run_id": manifest.run_id,
-            "skipped": skipped,
-            "shards": [astuple(shard) for shard in listed],
-        }
-        with new_member(archive, _LIST) as member:
-            member.write(json.dumps(fields).encode())
+        fields = {"run_id": manifest.run_id, "skipped": skipped, "shards": list(map(astuple, listed))}
+        archive.writestr(_LIST, json.dumps(fields))
     return ShardList(listed, skipped)
 
 
@@ -122,7 +115,7 @@ def _groups(proteins: Iterable[Protein], shard_size: int) -> Iterator[tuple[list
     lines: list[bytes] = []
     residues = size = 0
     for protein in proteins:
-        lines.append(encode_protein(protein))
+        lines.append(_encode_protein(protein))
         residues += len(protein.sequence)
         size += len(lines[-1])
         if residues >= shard_size or size >= _SHARD_BYTES:
@@ -132,7 +125,7 @@ def _groups(proteins: Iterable[Protein], shard_size: int) -> Iterator[tuple[list
         yield lines, residues
 
 
-def encode_protein(protein: Protein) -> bytes:
+def _encode_protein(protein: Protein) -> bytes:
     """One line of a shard."""
     profile = protein.profile
     packed = None if profile is None else base64.b64encode(profile.astype("<f4").tobytes()).decode()
@@ -155,14 +148,7 @@ def decode_proteins(content: bytes) -> Iterator[Protein]:
         yield Protein(name, sequence, description, profile, **extras)
 
 
-def make_shard(index: int, run_id: str, lines: list[bytes], residues: int) -> tuple[Shard, bytes]:
-    """A shard of encoded proteins, and its input. The run's id keeps another run's result from matching."""
-    content = b"".join([json.dumps({"run_id": run_id}).encode(), b"\n", *lines])
-    return Shard(index, len(lines), residues, hashlib.sha256(content).hexdigest()), content
-
-
-def write_input(folder: Folder, shard: Shard, content: bytes) -> None:
-    path = folder.shard_input(shard.index)
+def _write_input(path: Path, content: bytes) -> None:
     with writing_to(path):
         path.parent.mkdir(exist_ok=True)
     with atomic_write(path) as stream:
@@ -171,61 +157,45 @@ def write_input(folder: Folder, shard: Shard, content: bytes) -> None:
 
 def read_input(folder: Folder, shard: Shard) -> bytes | None:
     """None if it is missing or damaged."""
-    if not folder.has(folder.shard_input(shard.index)):
-        return None
-    try:
-        content = folder.shard_input(shard.index).read_bytes()
-    except OSError:
-        return None
-    return content if hashlib.sha256(content).hexdigest() == shard.sha256 else None
-
-
-@contextmanager
-def write_archive(path: Path) -> Iterator[ZipFile]:
-    """Several streams in one file, so that they appear together and each has a checksum."""
-    with atomic_write(path) as stream, ZipFile(stream, "w") as archive:
-        yield archive
-
-
-def new_member(archive: ZipFile, name: str) -> IO[bytes]:
-    return archive.open(name, "w", force_zip64=True)
-
-
-def member_chunks(archive: ZipFile, name: str) -> Iterator[bytes]:
-    """Raises one of DAMAGE, at the latest after the last chunk, if the member is not as it was written."""
-    with archive.open(name) as member:
-        while chunk := member.read(1 << 20):
-            yield chunk
-
-
-def verify_members(archive: ZipFile, names: Iterable[str]) -> None:
-    for name in names:
-        for _ in member_chunks(archive, name):
-            pass
+    if folder.has(path := folder.shard_input(shard.index)):
+        with suppress(OSError):
+            if hashlib.sha256(content := path.read_bytes()).hexdigest() == shard.sha256:
+                return content
+    return None
 
 
 @contextmanager
 def write_result(folder: Folder, shard: Shard) -> Iterator[ZipFile]:
-    with write_archive(folder.shard_result(shard.index)) as archive:
-        with new_member(archive, _INPUT_CHECKSUM) as member:
-            member.write(shard.sha256.encode())
-        yield archive
-
-
-@contextmanager
-def open_result(folder: Folder, shard: Shard) -> Iterator[ZipFile]:
-    with ZipFile(folder.shard_result(shard.index)) as archive:
-        if archive.read(_INPUT_CHECKSUM) != shard.sha256.encode():
-            raise BadZipFile("the result of other proteins")
+    """One file for the predictions and the summary, so that they appear together and each has a checksum."""
+    with atomic_write(folder.shard_result(shard.index)) as stream, ZipFile(stream, "w") as archive:
+        archive.writestr(_INPUT_CHECKSUM, shard.sha256)
         yield archive
 
 
 def is_finished(folder: Folder, shard: Shard) -> bool:
-    if not folder.has(folder.shard_result(shard.index)):
-        return False
+    if folder.has(path := folder.shard_result(shard.index)):
+        with suppress(*_DAMAGE), ZipFile(path) as archive:
+            return _is_result_of(shard, archive) and _is_intact(archive, PREDICTIONS, SUMMARY)
+    return False
+
+
+def member_chunks(path: Path, name: str, shard: Shard | None = None) -> Iterator[bytes]:
+    """Raises BatchError, at the latest after the last chunk, if it is not as it was written for `shard`."""
     try:
-        with open_result(folder, shard) as archive:
-            verify_members(archive, (PREDICTIONS, SUMMARY))
-    except DAMAGE:
-        return False
-    return True
+        with ZipFile(path) as archive, archive.open(name) as member:
+            if shard and not _is_result_of(shard, archive):
+                raise BadZipFile("the result of other proteins")
+            while chunk := member.read(1 << 20):
+                yield chunk
+    except _DAMAGE as error:
+        raise BatchError(
+            f"{path}: damaged or removed during the run; run the command again to redo it"
+        ) from error
+
+
+def _is_result_of(shard: Shard, archive: ZipFile) -> bool:
+    return archive.read(_INPUT_CHECKSUM) == shard.sha256.encode()
+
+
+def _is_intact(archive: ZipFile, *members: str) -> bool:
+    return set(members) <= set(archive.namelist()) and archive.testzip() is None

@@ -20,9 +20,11 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from logging.handlers import QueueHandler
 from multiprocessing.connection import Connection, Pipe
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from weakref import WeakSet
 
 from segmenter.batch.folder import BatchError
@@ -56,14 +58,6 @@ class Workers(Protocol):
         """Abandon whatever has not finished."""
 
 
-class _Notice(NamedTuple):
-    """A warning that a worker logged, such as of a download."""
-
-    logger: str
-    level: int
-    message: str
-
-
 def visible_gpus() -> list[str]:
     """The GPUs that this process may use, as CUDA_VISIBLE_DEVICES would name each."""
     from segmenter import encoders
@@ -83,14 +77,10 @@ class _Process:
         if gpu is not None:
             environment[_GPU_VARIABLE] = gpu
         environment["PYTHONPATH"] = os.pathsep.join(str(entry) or os.curdir for entry in sys.path)
+        program = f"from {__name__} import serve; serve({theirs.fileno()}, {self._scratch.name!r})"
         with theirs:
             self._process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-c",
-                    f"from {__name__} import serve; serve({theirs.fileno()}, {self._scratch.name!r})",
-                ],
+                [sys.executable, "-P", "-c", program],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 env=environment,
@@ -113,7 +103,7 @@ class LocalWorkers:
 
     def __init__(self, count: int, gpus: Sequence[str] = ()) -> None:
         self._gpus = itertools.cycle(gpus or [None])
-        self._notices: set[_Notice] = set()
+        self._notices: set[str] = set()
         self._count = count
         self._threads = ThreadPoolExecutor(count, "segmenter-batch")
         self._processes: dict[int, _Process] = {}
@@ -144,7 +134,7 @@ class LocalWorkers:
             process = self._own_process()
             try:
                 process.connection.send(call)
-                while isinstance(reply := process.connection.recv(), _Notice):
+                while isinstance(reply := process.connection.recv(), logging.LogRecord):
                     self._pass_on(reply)
                 value, error = reply
             except (EOFError, OSError):
@@ -160,12 +150,12 @@ class LocalWorkers:
             "if memory ran out, run the command again with a smaller -j"
         )
 
-    def _pass_on(self, notice: _Notice) -> None:
+    def _pass_on(self, notice: logging.LogRecord) -> None:
         with self._starting:
-            is_new = notice not in self._notices  # every worker may say the same
-            self._notices.add(notice)
+            is_new = notice.message not in self._notices  # every worker may say the same
+            self._notices.add(notice.message)
         if is_new:
-            logging.getLogger(notice.logger).log(notice.level, "%s", notice.message)
+            logging.getLogger(notice.name).log(notice.levelno, "%s", notice.message)
 
     def _own_process(self) -> _Process:
         thread = threading.get_ident()
@@ -178,21 +168,14 @@ class LocalWorkers:
             return self._processes[thread]
 
 
-class _NoticeSender(logging.Handler):
-    def __init__(self, connection: Connection) -> None:
-        super().__init__()
-        self._connection = connection
-
-    def emit(self, record: logging.LogRecord) -> None:
-        with suppress(OSError):
-            self._connection.send(_Notice(record.name, record.levelno, record.getMessage()))
-
-
 def serve(descriptor: int, scratch: str) -> None:
     """The whole life of a worker: run each call that arrives, and send back its value or its error."""
     connection = Connection(descriptor)
-    logging.getLogger(_NOTICES).addHandler(_NoticeSender(connection))
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def send(message: object) -> None:
+        with suppress(OSError):
+            connection.send(message)
 
     def listen() -> None:
         # The connection ends when the parent does, even by SIGKILL and in the middle of a long call.
@@ -202,6 +185,7 @@ def serve(descriptor: int, scratch: str) -> None:
         shutil.rmtree(scratch, ignore_errors=True)
         os.killpg(os.getpid(), signal.SIGKILL)  # this process, and any program that it started
 
+    logging.getLogger(_NOTICES).addHandler(QueueHandler(SimpleNamespace(put_nowait=send)))
     threading.Thread(target=listen, daemon=True).start()
     reply: tuple[object, Exception | None]
     while True:
@@ -210,8 +194,7 @@ def serve(descriptor: int, scratch: str) -> None:
         except Exception as error:
             error.add_note(f"In the worker:\n{traceback.format_exc()}")
             reply = (None, error)
-        with suppress(OSError):
-            connection.send(reply)
+        send(reply)
 
 
 def connect(address: str) -> "Client":

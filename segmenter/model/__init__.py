@@ -1,43 +1,22 @@
 """Finding and loading models. Finding one imports no numerical library."""
 
-import os
 from typing import TYPE_CHECKING
 
 from segmenter._util.text import printable
-from segmenter.errors import InputError
-from segmenter.model.bundled import (
-    BUNDLED,
-    bundled_figures,
-    bundled_label,
-    bundled_names,
-    bundled_versions,
-    find_bundled,
-    is_bundled,
-    resolve_model,
-)
-from segmenter.runtime import Choices, Runtime, TemplateChoice
+from segmenter.model.bundled import bundled_label, is_bundled, resolve_model
+from segmenter.runtime import Choices, PathLike, Runtime, TemplateChoice
 
 if TYPE_CHECKING:
     from segmenter.model.model import Model
 
-__all__ = [
-    "BUNDLED",
-    "bundled_figures",
-    "bundled_label",
-    "bundled_names",
-    "bundled_versions",
-    "find_bundled",
-    "is_bundled",
-    "load_model",
-    "resolve_model",
-]
+__all__ = ["is_bundled", "load_model", "resolve_model"]
 
 
 def load_model(
-    name_or_path: str | os.PathLike[str] = "fast",
+    name_or_path: PathLike = "fast",
     *,
     device: str = "cpu",
-    esm_weights: str | os.PathLike[str] | None = None,
+    esm_weights: PathLike | None = None,
     precision: str | None = None,
     runtime: Runtime | None = None,
     templates: TemplateChoice = True,
@@ -70,11 +49,9 @@ def load_model(
     from segmenter.model.model import Model
     from segmenter.model.modelfile import read_model
 
-    short_form = Runtime(device, precision, esm_weights)
-    if runtime is not None and short_form != Runtime():
-        raise InputError("give device, esm_weights and precision inside `runtime`, or give no runtime")
+    runtime = Runtime.of(runtime, device, precision, esm_weights)
     choices = Choices.of(templates, max_identity, organism)
     path, label = resolve_model(name_or_path), bundled_label(name_or_path)
     fitted, checksum = read_model(path)
     version = int(label.split("@")[1]) if label else None
-    return Model(fitted, printable(path.stem), checksum, runtime or short_form, version, choices)
+    return Model(fitted, printable(path.stem), checksum, runtime, version, choices)

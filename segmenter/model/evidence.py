@@ -1,6 +1,5 @@
 """The one step that attaches to proteins what is looked up for them: a profile, and templates."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,8 +17,6 @@ from segmenter.records import Protein
 from segmenter.runtime import Choices, Runtime, count_threads
 from segmenter.templates import TemplateSearch
 
-PathLike = str | os.PathLike[str]
-
 _RESIDUES_IN_A_TASK = 8_000
 
 
@@ -34,32 +31,15 @@ class Evidence:
     @classmethod
     def open(
         cls,
-        model_name: str,
+        name: str,
         needs_profile: bool,
         templates: TemplateSearch | None,
         runtime: Runtime,
-        *,
-        profile: PathLike | None = None,
-        database: PathLike | None = None,
-        alignments: PathLike | None = None,
-        progress: Callable[[str], None] | None = None,
+        **sources: Any,
     ) -> "Evidence":
-        """Raises ModelError if the model would ignore the profiles that the options name."""
-        profiles = open_profiles(
-            model_name,
-            needs_profile,
-            profile=profile,
-            database=database,
-            alignments=alignments,
-            runtime=runtime,
-            progress=progress,
-        )
+        """`sources` are the keywords of `open_profiles`. Raises ModelError if the model would ignore them."""
+        profiles = open_profiles(name, needs_profile, runtime=runtime, **sources)
         return cls(profiles, templates, runtime.threads)
-
-    @property
-    def fingerprint(self) -> str:
-        """Equal fingerprints promise equal evidence."""
-        return " ".join(source.fingerprint for source in (self.profiles, self.templates) if source)
 
     def attach_many(
         self,
@@ -74,8 +54,7 @@ class Evidence:
 
         `then` runs in the thread that searched, so that a run never uses more threads than it was given.
         `check` sees each protein once it has its profile, and one that is refused goes to `on_skip`.
-        `task` is the residues in a group, and the groups
-        that are queued for each thread.
+        `task` is the residues in a group, and the groups that are queued for each thread.
         """
         if self.profiles:
             proteins = self.profiles.attach_many(proteins, on_skip)

@@ -1,6 +1,5 @@
 """Running a fitted model on proteins."""
 
-import hashlib
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -23,12 +22,11 @@ from segmenter.model.modelfile import write_model
 from segmenter.model.run import Run, needed_cascades
 from segmenter.profiles.reader import remarks_on_depth
 from segmenter.records import Prediction, Protein
-from segmenter.runtime import Choices, Runtime
+from segmenter.runtime import Choices, PathLike, Runtime
 from segmenter.targets import Target
 
 Result = TypeVar("Result")
 Targets = str | Iterable[str] | None
-PathLike = str | os.PathLike[str]
 
 # The residues in a task, and the tasks queued for each thread. Where a single protein is much work, small
 # tasks let a short input use every core, and a long queue keeps the cores busy behind a long chain.
@@ -81,21 +79,8 @@ class Model:
         return "int8" if "int8" in chosen else "float32"
 
     @property
-    def fingerprint(self) -> str:
-        """Changes with whatever may change the numbers: the file, choices, versions, device or processor."""
-        encoders = [encoder.fingerprint(self.runtime) for encoder in self._fitted.encoders.values()]
-        parts = [
-            __version__,
-            self.checksum,
-            *encoders,
-            self.evidence().fingerprint,
-            f"{self.choices.organism} {self.choices.max_identity}",
-        ]
-        return hashlib.sha256(" ".join(parts).encode()).hexdigest()
-
-    @property
     def software(self) -> dict[str, str]:
-        """The versions of what computes its numbers. Unlike `fingerprint`, they ignore the processor."""
+        """The versions of what computes its numbers. They ignore the processor."""
         versions = {"segmenter": __version__, "NumPy": np.__version__}
         for encoder in self._fitted.encoders.values():
             versions |= encoder.software(self.runtime)
@@ -114,7 +99,7 @@ class Model:
         return any(cascade.template_stage for cascade in self._needed(targets))
 
     def evidence(self, jobs: int | None = None, **profiles: Any) -> Evidence:
-        """Where it looks for templates, and for the profiles that `Evidence.open` takes, on `jobs` cores."""
+        """Where it looks for templates, and for the profiles that `open_profiles` takes, on `jobs` cores."""
         runtime = self.runtime if jobs is None else replace(self.runtime, threads=jobs)
         return Evidence.open(self.name, self.needs_profile, self._search, runtime, **profiles)
 
@@ -126,26 +111,18 @@ class Model:
         targets : str or iterable of str, optional
             Names, in a list or joined by commas, or "all". By default, the first target.
         """
-        asked = (
-            self.targets[:1]
-            if targets is None
-            else targets.split(",")
-            if isinstance(targets, str)
-            else targets
-        )
+        asked = targets.split(",") if isinstance(targets, str) else targets
         by_lower_case = {name.lower(): (name,) for name in self.targets} | {"all": self.targets}
         names: list[str] = []
-        for word in list(asked) or [""]:
-            if str(word).strip().lower() not in by_lower_case:
-                raise ModelError(self._unknown_target(str(word)))
-            names += by_lower_case[str(word).strip().lower()]
+        for word in self.targets[:1] if asked is None else list(map(str, asked)) or [""]:
+            if word.strip().lower() not in by_lower_case:
+                raise ModelError(self._unknown_target(word))
+            names += by_lower_case[word.strip().lower()]
         return tuple(self._fitted.cascades[name].plan.target for name in dict.fromkeys(names))
 
     def _unknown_target(self, word: str) -> str:
-        for name in self.targets:
-            if any(
-                word.strip().lower() == value.name for value in self._fitted.cascades[name].plan.target.values
-            ):
+        for name, cascade in self._fitted.cascades.items():
+            if any(word.strip().lower() == value.name for value in cascade.plan.target.values):
                 return f"{word.strip()} is not a target, but comes with one: ask for {name}"
         return f"the model {self.label} does not predict {word!r}; it has {', '.join(self.targets)}"
 

@@ -35,11 +35,6 @@ FORMAT_VERSION = 4
 _LONGEST_MANIFEST = 8_000_000
 
 
-class _Header(msgspec.Struct):
-    format: str = ""
-    format_version: int = 0
-
-
 class _Borrowing(msgspec.Struct, omit_defaults=True, kw_only=True):
     borrowed: dict[str, str] = {}  # track -> the bundled NAME@VERSION whose file holds its weights
     lenders: dict[str, str] = {}  # the SHA-256 of each such file, from format 4
@@ -73,20 +68,10 @@ def write_model(fitted: Fitted, stream: BinaryIO, borrowed: Mapping[str, str] | 
         )
         for name, each in fitted.cascades.items()
     }
-    manifest = {
-        **msgspec.to_builtins(_Header(FORMAT, FORMAT_VERSION)),
-        "written_by": __version__,
-        **msgspec.to_builtins(
-            _Manifest(
-                msgspec.to_builtins(fitted.recipe),
-                targets,
-                fitted.provenance,
-                borrowed=borrowed,
-                lenders=lenders,
-            )
-        ),
-    }
-    arrays: dict[str, Any] = {"manifest": as_array(manifest)}
+    header = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": __version__}
+    recipe = msgspec.to_builtins(fitted.recipe)
+    manifest = _Manifest(recipe, targets, fitted.provenance, borrowed=borrowed, lenders=lenders)
+    arrays: dict[str, Any] = {"manifest": as_array(header | msgspec.to_builtins(manifest))}
     for name, encoder in fitted.encoders.items():
         arrays |= in_folder(f"encoders/{name}", {} if name in borrowed else encoder.arrays)
     for name, standardiser in fitted.standardisers.items():
@@ -159,7 +144,7 @@ def _build(archive: Archive) -> Fitted:
     fields = read_json(archive, "manifest") if "manifest" in archive else None
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise ModelError("not a segmenter model: it has no manifest")
-    version = msgspec.convert(fields, _Header).format_version
+    version = msgspec.convert(fields.get("format_version", 0), int)
     if version > FORMAT_VERSION:
         raise ModelError(
             f"model format {version} is newer than this release's ({FORMAT_VERSION}); upgrade segmenter"

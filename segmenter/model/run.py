@@ -140,9 +140,8 @@ class Run:
 
     def _alone(self, name: str, protein: Protein) -> Posteriors:
         """One more run, of one target on one chain."""
-        return Run(self._fitted, [name], self._runtime, Choices(templates=False), [protein]).posteriors(name)[
-            0
-        ]
+        run = Run(self._fitted, [name], self._runtime, Choices(templates=False), [protein])
+        return run.posteriors(name)[0]
 
     def _reported_proteins(self) -> list[Protein]:
         """Without the templates' features, which are several times as large as a prediction."""

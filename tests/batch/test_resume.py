@@ -109,9 +109,8 @@ def test_going_back_to_the_first_software_keeps_what_was_not_yet_replaced(batch,
     assert batch().computed == SHARDS // 2 + 1
 
 
-def test_another_processor_or_device_keeps_the_finished_shards(batch, software, monkeypatch, caplog):
+def test_another_device_keeps_the_finished_shards(batch, software, caplog):
     batch(shard=(1, 3))
-    monkeypatch.setattr("segmenter.model.model.Model.fingerprint", "on another processor")
     software(PyTorch="2")
     assert batch(shard=(2, 3)).computed == SHARDS // 3 and not caplog.text
     software(PyTorch="3")

@@ -22,7 +22,7 @@ from segmenter.encoders.encoder import tiles
 from segmenter.encoders.esm.graph import Graph, quantise
 from segmenter.encoders.esm.onnx_engine import import_onnxruntime, open_session
 from segmenter.encoders.esm.weights import find_weights
-from segmenter.model import BUNDLED
+from segmenter.model.bundled import BUNDLED
 from segmenter.model.modelfile import read_model
 from segmenter.runtime import EMBEDDING_CACHE_VARIABLE
 from tests.synthetic import labelled_chains, random_sequence, write_table

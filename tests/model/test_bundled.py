@@ -7,7 +7,13 @@ import pytest
 from segmenter import Runtime, load_model
 from segmenter.cli import main
 from segmenter.io import read_proteins
-from segmenter.model import bundled_figures, bundled_names, bundled_versions, find_bundled, resolve_model
+from segmenter.model.bundled import (
+    bundled_figures,
+    bundled_names,
+    bundled_versions,
+    find_bundled,
+    resolve_model,
+)
 from segmenter.model.cascadefile import cascade_arrays
 from segmenter.model.modelfile import read_model
 from segmenter.runtime import Choices

@@ -157,11 +157,10 @@ def test_a_damaged_or_unwritable_cache_changes_no_result(tmp_path):
 def test_the_fingerprint_follows_what_the_files_hold_and_not_where_they_are(tmp_path):
     files = [labelled_file(tmp_path / name) for name in ("a.tsv", "b.tsv")]
     files.append(labelled_file(tmp_path / "c.tsv", states=NOVEL_STATES[::-1]))
-    first, moved, changed = (load_model(templates=file).fingerprint for file in files)
-    others = [
-        load_model(**choice).fingerprint for choice in ({}, {"templates": False}, {"max_identity": 0.5})
-    ]
-    assert first == moved and len({first, changed, *others}) == 5
+    first, moved, changed, *others = (
+        load_model(templates=choice).evidence().templates.fingerprint for choice in (*files, True, False)
+    )
+    assert first == moved and len({first, changed, *others}) == 4
 
 
 def test_a_library_that_is_damaged_or_missing_is_refused(tmp_path):
