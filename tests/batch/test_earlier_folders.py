@@ -13,6 +13,7 @@ from tests.batch.helpers import FIXTURES, FOUR_TARGETS, committed, results
 PROTEINS = FIXTURES / "batch-v1" / "proteins.fa"
 FAMILY = FIXTURES / "batch-v2" / "family.afa"
 FOR_FAST = FIXTURES / "batch-v2-fast" / "proteins.fa"
+FIRST_MODEL = FIXTURES / "model-v1.npz"
 
 
 @pytest.fixture
@@ -33,11 +34,13 @@ def assert_same(found, expected, format_name):
 
 @pytest.mark.parametrize(("name", "format_name"), [("folder", "fas"), ("jsonl",) * 2, ("parquet",) * 2])
 def test_version_1_is_finished_in_todays_format(resume, folder, predicted, name, format_name, caplog):
-    result = resume(f"batch-v1/{name}", PROTEINS, format=format_name)
+    result = resume(f"batch-v1/{name}", PROTEINS, model=FIRST_MODEL, format=format_name)
     assert (result.shards, result.computed, result.skipped) == (4, 4, 1)
     assert "was begun with an earlier segmenter" in caplog.text
-    assert_same(result.predictions.read_bytes(), predicted(format_name, PROTEINS), format_name)
-    assert (folder / "summary.tsv").read_bytes() == predicted("summary", PROTEINS)
+    assert_same(
+        result.predictions.read_bytes(), predicted(format_name, PROTEINS, model=FIRST_MODEL), format_name
+    )
+    assert (folder / "summary.tsv").read_bytes() == predicted("summary", PROTEINS, model=FIRST_MODEL)
 
 
 def test_version_2_keeps_its_targets_and_its_alignment(resume, folder, predicted):
@@ -89,7 +92,7 @@ def test_version_4_keeps_its_finished_shard_under_the_same_software(
     monkeypatch.setattr("segmenter.batch.run.__version__", recorded["segmenter"])
     shutil.copytree(FIXTURES / "batch-v4", folder)
     before = committed(folder)
-    result = resume(None, PROTEINS, templates=False, organism="prokaryote")
+    result = resume(None, PROTEINS, model=FIRST_MODEL, templates=False, organism="prokaryote")
     assert (result.shards, result.computed) == (2, 1) and before.items() < committed(folder).items()
-    assert result.predictions.read_bytes() == predicted("fas", PROTEINS)
-    assert (folder / "summary.tsv").read_bytes() == predicted("summary", PROTEINS)
+    assert result.predictions.read_bytes() == predicted("fas", PROTEINS, model=FIRST_MODEL)
+    assert (folder / "summary.tsv").read_bytes() == predicted("summary", PROTEINS, model=FIRST_MODEL)
