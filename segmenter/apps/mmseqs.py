@@ -4,7 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -151,7 +151,7 @@ class MMseqs:
         """Returns the end of what it printed."""
         tail = b""
         try:
-            with _running([self._program, *arguments], folder, os.environ | {"TTY": "0"}) as process:
+            with _running([self._program, *arguments], folder) as process:
                 assert process.stdout is not None
                 while chunk := os.read(process.stdout.fileno(), 1 << 16):
                     tail = (tail + chunk)[-4000:]
@@ -235,9 +235,7 @@ class _Alignments:
 
 
 @contextmanager
-def _running(
-    command: Sequence[str], folder: Path | None, environment: Mapping[str, str]
-) -> Iterator["subprocess.Popen[bytes]"]:
+def _running(command: Sequence[str], folder: Path | None) -> Iterator["subprocess.Popen[bytes]"]:
     """The started program, with both its outputs on `stdout`. The block's end waits for it.
 
     It and all its children are killed if the block fails, or if this process ends, even by SIGKILL. MMseqs2
@@ -253,7 +251,7 @@ def _running(
         process = subprocess.Popen(
             command,
             cwd=folder,
-            env=environment,
+            env=os.environ | {"TTY": "0"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -8,8 +8,7 @@ import sys
 import traceback
 import warnings
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import wraps
+from collections.abc import Sequence
 from inspect import cleandoc
 from typing import Annotated, Any, NoReturn
 
@@ -57,41 +56,38 @@ def _describe(
     """
 
 
-def _reporting_failures(command: Callable[..., None]) -> Callable[..., None]:
-    @wraps(command)
-    def guarded(**options: Any) -> None:
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse a second value for an option that takes one, where Typer would silently keep the last."""
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
+                raise typer.BadParameter(f"it was given {count} times, and takes one value", ctx, option)
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> None:
+        """Run the command, and give one line and an exit code for a failure."""
         try:
-            command(**options)
+            super().invoke(ctx)
             if sys.stdout is not None:
                 with writing_to("standard output"):
                     sys.stdout.flush()
         except BrokenPipeError:
             raise typer.Exit(_CLOSED_PIPE) from None
         except (SegmenterError, OSError) as error:
-            say(f"error: {error}")
-            raise typer.Exit(1) from None
+            _fail(error)
         except EOFError as error:
             # Typer would take it for Ctrl-D at a prompt, and say only "Aborted!".
             reader = traceback.extract_tb(error.__traceback__)[-1]
             place = f"{reader.name} in {reader.filename}"
-            say(f"error: a file or stream ended too early, as {place} found: {str(error) or 'no more data'}")
-            raise typer.Exit(1) from None
+            _fail(f"a file or stream ended too early, as {place} found: {str(error) or 'no more data'}")
         except MemoryError:
-            say("error: out of memory")
-            raise typer.Exit(1) from None
-
-    return guarded
+            _fail("out of memory")
 
 
-class _Command(TyperCommand):
-    """Refuses a second value for an option that takes one, where Typer would silently keep the last."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _, _, given = self.make_parser(ctx).parse_args(list(args))
-        for option, count in Counter(given).items():
-            if count > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
-                raise typer.BadParameter(f"it was given {count} times, and takes one value", ctx, option)
-        return super().parse_args(ctx, args)
+def _fail(cause: object) -> NoReturn:
+    say(f"error: {cause}")
+    raise typer.Exit(1) from None
 
 
 for _module in (predict, batch, plot, evaluate, train, models, inspect):
@@ -102,7 +98,7 @@ for _module in (predict, batch, plot, evaluate, train, models, inspect):
         help=_description,
         epilog="\b\n" + _heading + _examples.replace("\n\n", "\n\n\b\n"),  # \b keeps a paragraph's lines
     )
-    _register(with_flag_groups(_reporting_failures(_module.command)))
+    _register(with_flag_groups(_module.command))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

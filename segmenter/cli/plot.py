@@ -5,8 +5,8 @@ import warnings
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import groupby
-from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -18,7 +18,6 @@ from segmenter.errors import InputError, InputWarning
 if TYPE_CHECKING:
     from segmenter.records import LabelledProtein, Prediction, Protein
 
-_KINDS = ("svg", "png", "pdf", "html")
 _RANGE = re.compile(r"\s*(-?[0-9]{1,9})\s*(?:[-:\N{EN DASH}]|\.\.)\s*(-?[0-9]{1,9})\s*")
 _OUTPUT_HELP = (
     "The file to write, ending in .svg, .png, .pdf or .html. "
@@ -35,7 +34,10 @@ def command(
     inputs: options.Inputs,
     output: Annotated[str, typer.Option("--output", "-o", metavar="PATH", help=_OUTPUT_HELP)],
     model: options.ModelName = options.DEFAULT_MODEL,
-    kind: Annotated[str | None, typer.Option("--format", "-f", metavar="FORMAT", help=_FORMAT_HELP)] = None,
+    kind: Annotated[
+        Literal["svg", "png", "pdf", "html"] | None,
+        typer.Option("--format", "-f", metavar="FORMAT", case_sensitive=False, help=_FORMAT_HELP),
+    ] = None,
     ids: Annotated[list[str] | None, typer.Option("--id", metavar="ID", help=_ID_HELP)] = None,
     columns: Annotated[int | None, typer.Option("--columns", metavar="N", min=10, help=_COLUMNS_HELP)] = None,
     residues: Annotated[str | None, typer.Option("--range", metavar="FROM-TO", help=_RANGE_HELP)] = None,
@@ -59,11 +61,15 @@ def command(
     """
     from segmenter.writers.destinations import Destination
     from segmenter.writers.files import is_folder
-    from segmenter.writers.formats import FORMATS
+    from segmenter.writers.formats import FORMATS, PictureFormat, format_of_path
 
     if not output:
         raise typer.BadParameter("the path is empty", param_hint="-o")
-    picture = FORMATS[_choose_kind(kind, output, is_folder(output))].with_options(first_number=first_number)
+    picture = FORMATS[kind or "svg"] if kind or is_folder(output) else format_of_path(output)
+    if not isinstance(picture, PictureFormat):
+        advice = "end the name with .svg, .png, .pdf or .html, or choose with -f"
+        raise typer.BadParameter(advice, param_hint="-o")
+    picture = picture.with_options(first_number=first_number)
     if picture.name != "html":
         picture = picture.with_options(columns=columns, range=_parse_range(residues))
     elif columns is not None or residues is not None:
@@ -88,20 +94,6 @@ def _parse_range(text: str | None) -> tuple[int, int] | None:
     if first > last:
         raise typer.BadParameter(f"put the lower number first, as in {last}-{first}", param_hint="--range")
     return first, last
-
-
-def _choose_kind(named: str | None, output: str, is_folder: bool) -> str:
-    choices = ", ".join(_KINDS)
-    if named is not None:
-        if named.lower() not in _KINDS:
-            raise typer.BadParameter(f"{named!r} is not one of {choices}", param_hint="-f")
-        return named.lower()
-    if is_folder:
-        return "svg"
-    extension = PurePath(output).suffix.lower()[1:]
-    if extension not in (*_KINDS, "htm"):
-        raise typer.BadParameter(f"end the name with one of {choices}, or choose with -f", param_hint="-o")
-    return "html" if extension == "htm" else extension
 
 
 def _observing(

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from segmenter._util.files import writing_to
 from segmenter.cli import options
 from segmenter.cli.messages import say
 from segmenter.errors import OutputError
@@ -59,7 +60,8 @@ def command(
     OverwriteGuard([*read, *bundled_versions().values()]).claim(output)
     if Path(output).is_dir():
         raise OutputError(f"{output}: is a folder; name the model file")
-    _require_writable(output)
+    with writing_to(output):  # a path that cannot be written should fail before the training does its work
+        TemporaryFile(dir=Path(output).resolve().parent).close()
     started = time.monotonic()
 
     def progress(message: str) -> None:
@@ -83,11 +85,3 @@ def command(
         )
         model.save(output)
     progress(f"wrote {output}")
-
-
-def _require_writable(output: str) -> None:
-    """A path that cannot be written should fail before the training does its work."""
-    try:
-        TemporaryFile(dir=Path(output).resolve().parent).close()
-    except OSError as error:
-        raise OutputError(f"{output}: cannot write: {error.strerror}") from error

@@ -1,6 +1,6 @@
 """Running the cascades of a model on a group of proteins that already have their evidence."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import cast
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from segmenter.alphabet import UNKNOWN, encode_residues
 from segmenter.cascade.cascade import Cascade, Posteriors
 from segmenter.cascade.decisions import Decision, decide, joined, most_probable
+from segmenter.cascade.recipe import Plan
 from segmenter.cascade.windows import RESIDUE_TRACK, Layout, template_track
 from segmenter.hmm.topology import SIGNAL, STRAND, Topology, TypeDecoder, later_starts
 from segmenter.model.fitted import Fitted
@@ -78,25 +79,21 @@ class Run:
         cascades = {name: self._cascades[name] for name in self._names}
         stages: dict[str, dict[str, Decision]] = {}
 
-        def add(name: str, titles: list[str], values: Iterable[NDArray]) -> None:
-            for title, probabilities in zip(titles, values, strict=True):
-                found = most_probable(cascades[name].plan, probabilities.astype(float))
-                stages.setdefault(title, {})[name] = found
+        def add(plans: dict[str, Plan], runs: dict[str, tuple[NDArray, Posteriors]], lem: str) -> None:
+            machines = [
+                (title, name, runs[name][0][:, index])
+                for name, plan in plans.items()
+                for index, title in enumerate(plan.machine_names)
+            ]
+            for title, name, values in machines + [(lem, name, runs[name][1]) for name in plans]:
+                stages.setdefault(title, {})[name] = most_probable(cascades[name].plan, values.astype(float))
 
-        for name, cascade in cascades.items():
-            add(name, cascade.plan.machine_names, self._plain[name][0].swapaxes(0, 1))
-        for name in cascades:
-            add(name, ["lem"], [self._plain[name][1]])
-        if templated := {
-            name: each.template_stage for name, each in cascades.items() if name in self._templated
-        }:
+        add({name: cascade.plan for name, cascade in cascades.items()}, self._plain, "lem")
+        templated = {name: each.template_stage.plan for name, each in cascades.items() if each.template_stage}
+        if templated and self._choices.templates:
             plain = self._decisions(self._plain)
             stages[WITHOUT_TEMPLATES] = {name: plain[name] for name in templated}
-            for name, stage in templated.items():
-                assert stage
-                add(name, stage.plan.machine_names, self._templated[name][0].swapaxes(0, 1))
-            for name in templated:
-                add(name, ["lem with templates"], [self._templated[name][1]])
+            add(templated, self._templated, "lem with templates")
         final = self._decisions(self._plain | self._templated)
         stages[FINAL_STAGE] = {name: final[name] for name in cascades}
         outputs = {

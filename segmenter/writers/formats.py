@@ -108,11 +108,6 @@ class StreamingFormat(Format):
         with self.appending_part(contents, stream) as append:
             yield append
 
-    def write_part(self, predictions: Iterable[Prediction], contents: Contents, stream: BinaryIO) -> None:
-        with self.appending_part(contents, stream) as append:
-            for prediction in predictions:
-                append(prediction)
-
     def write_header(self, contents: Contents, stream: BinaryIO) -> None:
         stream.write(self.header(contents) if callable(self.header) else self.header)
 
@@ -120,7 +115,7 @@ class StreamingFormat(Format):
         return nullcontext(lambda prediction: stream.writelines(self.render(prediction, contents)))
 
     def join_parts(self, parts: Iterable[Iterable[bytes]], contents: Contents, stream: BinaryIO) -> None:
-        """Write one file from parts, each given as the chunks of what `write_part` wrote."""
+        """Write one file from parts, each given as the chunks of what `appending_part` wrote."""
         self.write_header(contents, stream)
         stream.writelines(chain.from_iterable(parts))
 

@@ -250,7 +250,8 @@ def test_parts_join_into_the_file_that_one_writer_gives(name):
     )
     parts, joined = [io.BytesIO() for _ in predictions], io.BytesIO()
     for each, part in zip(predictions, parts, strict=True):
-        entry.write_part([each], contents, part)
+        with entry.appending_part(contents, part) as append:
+            append(each)
     entry.join_parts(([part.getvalue()[:9], part.getvalue()[9:]] for part in parts), contents, joined)
     whole = written(name, *predictions)
     if name == "parquet":
