@@ -30,7 +30,7 @@ from segmenter.io import read_labelled
 from segmenter.model import resolve_model
 from segmenter.model.modelfile import as_array, read_model
 from segmenter.training.cnn import Dataset, Datasets, augmentation, labelled_dataset, train_cnn
-from segmenter.training.cnn.embeddings import embeddings_of
+from segmenter.training.cnn.datasets import embeddings_of
 
 NMR_WEIGHT = 2.0  # crystals leave mostly short ends unresolved; long disordered regions come from NMR
 SITE = (-2, 0, 1)  # the residues that a signal peptidase reads, which therefore do not mutate

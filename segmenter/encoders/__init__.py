@@ -2,7 +2,7 @@
 
 from segmenter._util.plugins import gather
 from segmenter.encoders.encoder import Encoder
-from segmenter.encoders.esm.torch_engine import count_gpus
+from segmenter.encoders.esm import count_gpus
 
 __all__ = ["Encoder", "count_gpus", "known_encoders"]
 

@@ -49,21 +49,20 @@ class Cnn(Encoder[CnnSettings]):
 
     def encode(self, proteins: Sequence[Protein], runtime: Runtime) -> list[NDArray]:
         sequences = [protein.sequence for protein in proteins]
-        return self._network.run_many(sequences, list(map(self._beside, proteins)), self.precision(runtime))
+        return self._network.run(sequences, list(map(self._beside, proteins)), self.precision(runtime))
 
     def software(self, runtime: Runtime) -> dict[str, str]:
         return cnn_software()
 
-    def _beside(self, protein: Protein) -> dict[str, NDArray]:
-        if not self.needs_profile:
-            return {}
-        return {"profile": split_scores(checked_profile(protein).astype(np.float32))}
+    def _beside(self, protein: Protein) -> NDArray:
+        if self.needs_profile:
+            return split_scores(checked_profile(protein).astype(np.float32))
+        return np.empty((len(protein.sequence), 0), np.float32)
 
     @cached_property
     def _network(self) -> Convolutions:
-        return Convolutions(
-            self.settings, {"profile": Profile.width} if self.needs_profile else {}, self.arrays
-        )
+        beside = {"profile": Profile.width} if self.needs_profile else {}
+        return Convolutions(self.settings, beside, self.arrays)
 
     def _identity(self, runtime: Runtime) -> Any:
         return self._decided(runtime), ENGINE

@@ -30,8 +30,7 @@ from segmenter._util.jit.vectors import (
     subtract,
     totals,
 )
-
-Floats = NDArray[np.float32]
+from segmenter.encoders.encoder import Floats
 
 TAPS = 9
 _EPSILON = np.float32(1e-5)
@@ -110,16 +109,7 @@ def _run_chains(
             _clear(rows, end, end + ROWS + TAPS // 2 * weights.dilations[block])
             _run_block(spare, rows, margin, end, weights, block, sums, floats, inputs)
             rows, spare = spare, rows
-        _read_out(
-            features[first:last],
-            rows,
-            margin,
-            weights.features,
-            weights.feature_bias,
-            weights.channels,
-            sums,
-            floats,
-        )
+        _read_out(features[first:last], rows, margin, weights, sums, floats)
 
 
 @jit_helper
@@ -242,10 +232,8 @@ def _measure_rows(
     for row in range(0, ROWS, 2):
         values0 = values1 = squares0 = squares1 = splat(0)
         for column in range(0, stride, LANES):
-            row0, row1 = (
-                load(tile, column * ROWS + row * LANES),
-                load(tile, column * ROWS + (row + 1) * LANES),
-            )
+            place = column * ROWS + row * LANES
+            row0, row1 = load(tile, place), load(tile, place + LANES)
             values0, squares0 = add(values0, row0), multiply_add(row0, row0, squares0)
             values1, squares1 = add(values1, row1), multiply_add(row1, row1, squares1)
         store(terms, row * LANES, values0)
@@ -272,16 +260,10 @@ def _rescale_rows(out: NDArray, tile: Floats, stride: int, terms: Floats, quanti
 
 @jit_helper
 def _read_out(
-    features: Floats,
-    rows: Floats,
-    start: int,
-    panels: Floats,
-    bias: Floats,
-    channels: int,
-    sums: Floats,
-    tile: Floats,
+    features: Floats, rows: Floats, start: int, weights: Weights, sums: Floats, tile: Floats
 ) -> None:
     """features = layer_norm(rows) @ panels + bias, from row `start`."""
+    panels, bias, channels = weights.features, weights.feature_bias, weights.channels
     height, stride, width = rows.shape[1], len(rows) * LANES, features.shape[1]
     for first in range(0, len(features), ROWS):
         for column in range(0, stride, LANES):

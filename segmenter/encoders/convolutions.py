@@ -12,7 +12,7 @@ For a chain of L residues, with C channels:
 A model file calls the feed-forward layers, up and down, `widen` and `narrow`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -23,13 +23,15 @@ from segmenter._util.jit.tiles import COLUMN_STEP, choose_path, pack_matrix
 from segmenter._util.jit.vectors import aligned
 from segmenter.alphabet import RESIDUES, encode_residues
 from segmenter.encoders.convolution_loops import TAPS, Weights, run_network
-from segmenter.encoders.encoder import Settings, tiled
+from segmenter.encoders.encoder import Floats, Settings, tiled
 from segmenter.errors import InputError
 
-Floats = NDArray[np.float32]
 Layer = tuple[Floats, Floats]  # a matrix and a bias
 ScaledLayer = tuple[NDArray, Floats, Floats]  # x @ matrix * scales + offsets
 
+ENGINE = "numba 1"  # part of an encoder's fingerprint: change it with any change to the arithmetic
+
+_LONGEST_TILE = 2048
 _DEVIATIONS = 6  # a byte reaches this far from the mean, and larger values are clipped
 _INPUT_STEP, _INPUT_ZERO = _DEVIATIONS / 127, 128
 _ROUNDING = 0.5  # the loops cut off the fraction
@@ -37,14 +39,14 @@ _ROUNDING = 0.5  # the loops cut off the fraction
 LARGEST_WEIGHT = 64
 
 
-def quantise(matrix: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+def quantise(matrix: Floats) -> tuple[NDArray[np.int8], Floats]:
     """Whole numbers, and a scale for each column, whose product is close to `matrix`."""
     scales = np.maximum(np.abs(matrix).max(axis=0), np.float32(1e-12)) / np.float32(LARGEST_WEIGHT)
     return np.rint(matrix / scales).astype(np.int8), scales
 
 
 def pack_weights(
-    arrays: Mapping[str, NDArray], dilations: Sequence[int], tracks: Sequence[str], precision: str
+    arrays: Mapping[str, NDArray], dilations: Sequence[int], tracks: Collection[str], precision: str
 ) -> Weights:
     quantised, blocks = precision == "int8", [f"blocks/{block}" for block in range(len(dilations))]
     path, float_path = choose_path(quantised), choose_path(quantised=False)
@@ -98,22 +100,15 @@ def _quantised_feed_forward(up: Layer, down: Layer) -> tuple[ScaledLayer, Scaled
     return (whole, scales, offsets), (*quantise(down[0] * hidden_steps[:, None]), down[1])
 
 
-def _padded(array: NDArray, axes: int) -> NDArray:
+def _padded(array: NDArray, axes: int) -> Floats:
     """With zeros that bring each of the last `axes` axes to a size that a tile can be multiplied by."""
-    sizes = [*array.shape[:-axes], *(size + -size % COLUMN_STEP for size in array.shape[-axes:])]
-    padded = np.zeros(sizes, np.float32)
-    padded[tuple(map(slice, array.shape))] = array
-    return padded
+    extra = [0] * (array.ndim - axes) + [-size % COLUMN_STEP for size in array.shape[-axes:]]
+    return np.pad(np.ascontiguousarray(array, np.float32), [(0, size) for size in extra])
 
 
 def _stacked(matrices: Sequence[NDArray], rows: int) -> Floats:
     """One matrix for each block, with padded columns. `rows` gives a network without blocks its shape."""
     return aligned(_padded(np.stack(matrices) if matrices else np.empty((0, rows, 0)), 1))
-
-
-ENGINE = "numba 1"  # part of an encoder's fingerprint: change it with any change to the arithmetic
-
-_LONGEST_TILE = 2048
 
 
 class Shape(Settings, frozen=True):
@@ -156,29 +151,28 @@ class Convolutions:
         layers |= {name: (width, channels) for name, width in self._beside.items()}
         for block in range(len(self._shape.dilations)):
             shapes[f"blocks/{block}/taps"] = (TAPS, channels)
-            layers |= {
-                f"blocks/{block}/widen": (channels, hidden),
-                f"blocks/{block}/narrow": (hidden, channels),
-            }
+            layers[f"blocks/{block}/widen"] = (channels, hidden)
+            layers[f"blocks/{block}/narrow"] = (hidden, channels)
             if sees_the_chain(block):
                 layers[f"blocks/{block}/chain"] = (channels, channels)
         for name, shape in layers.items():
             shapes |= {f"{name}/weight": shape, f"{name}/bias": shape[1:]}
         return shapes
 
-    def run(self, sequence: str, beside: Mapping[str, NDArray], precision: str) -> Floats:
-        """One chain's features, shape (L, width). Each track of `beside` has shape (L, its width)."""
-        return self.run_many([sequence], [beside], precision)[0]
+    def run(self, sequences: Sequence[str], beside: Sequence[NDArray], precision: str) -> list[Floats]:
+        """Each chain's features, (L, width), from its letters and its tracks side by side, (L, their width).
 
-    def run_many(
-        self, sequences: Sequence[str], beside: Sequence[Mapping[str, NDArray]], precision: str
-    ) -> list[Floats]:
-        """`run` for each chain. They share one call, during which other threads are free to run."""
+        The chains share one call, during which other threads are free to run.
+        """
+        chains = list(zip(map(encode_residues, sequences), beside, strict=True))
+        for codes, tracks in chains:  # the compiled loops check no bounds
+            if tracks.shape != (expected := (len(codes), sum(self._beside.values()))):
+                raise ValueError(f"the tracks have shape {tracks.shape}, not {expected}")
         if precision not in self._packed:
-            dilations, tracks = self._shape.dilations, list(self._beside)
-            self._packed[precision] = pack_weights(self._arrays, dilations, tracks, precision)
+            self._packed[precision] = pack_weights(
+                self._arrays, self._shape.dilations, self._beside, precision
+            )
         weights = self._packed[precision]
-        chains = [self._inputs(*chain) for chain in zip(sequences, beside, strict=True)]
         short = iter(run_network(weights, [chain for chain in chains if len(chain[0]) <= _LONGEST_TILE]))
 
         def in_tiles(codes: NDArray[np.uint8], tracks: Floats) -> Floats:
@@ -188,11 +182,3 @@ class Convolutions:
             return tiled(run, len(codes), _LONGEST_TILE, self._shape.width)
 
         return [next(short) if len(chain[0]) <= _LONGEST_TILE else in_tiles(*chain) for chain in chains]
-
-    def _inputs(self, sequence: str, beside: Mapping[str, NDArray]) -> tuple[NDArray[np.uint8], NDArray]:
-        """The letter codes, and the tracks side by side."""
-        for name, width in self._beside.items():
-            if beside[name].shape != (len(sequence), width):  # the compiled loops check no bounds
-                raise ValueError(f"{name} has shape {beside[name].shape}, not {(len(sequence), width)}")
-        tracks = [beside[name] for name in self._beside] or [np.empty((len(sequence), 0), np.float32)]
-        return encode_residues(sequence), tracks[0] if len(tracks) == 1 else np.hstack(tracks)

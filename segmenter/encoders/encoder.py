@@ -13,6 +13,10 @@ from numpy.typing import NDArray
 from segmenter.records import Protein
 from segmenter.runtime import Runtime
 
+Floats = NDArray[np.float32]
+
+_OVERLAP = 128  # residues, between two tiles
+
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """An encoder's table in a recipe."""
@@ -86,20 +90,14 @@ class Encoder(ABC, Generic[Chosen]):
         return replace(self, arrays=dict(arrays))
 
 
-Floats = NDArray[np.float32]
-
-_OVERLAP = 128
-
-
 def tiles(length: int, longest: int) -> list[tuple[int, int]]:
     """Evenly spaced spans of at most `longest` residues that cover a chain and overlap."""
     if length <= longest:
         return [(0, length)]
     count = -(-(length - _OVERLAP) // (longest - _OVERLAP))
     size = -(-(length + (count - 1) * _OVERLAP) // count)
-    return [
-        (start, start + size) for start in np.linspace(0, length - size, count).round().astype(int).tolist()
-    ]
+    starts = np.linspace(0, length - size, count).round().astype(int)
+    return [(start, start + size) for start in starts.tolist()]
 
 
 def tiled(run: Callable[[slice], Floats], length: int, longest: int, width: int) -> Floats:

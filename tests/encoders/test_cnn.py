@@ -133,7 +133,9 @@ def test_features_match_numpy_at_any_size(shape, widths, precision):
     arrays, sequence = random_arrays(Convolutions(shape, widths, {}).array_shapes()), random_sequence(50)
     rng = np.random.default_rng(2)
     tracks = {name: rng.normal(size=(50, width)).astype(np.float16) for name, width in widths.items()}
-    found = Convolutions(shape, widths, arrays).run(sequence, tracks, precision)
+    found = Convolutions(shape, widths, arrays).run(
+        [sequence], [np.hstack([np.empty((50, 0)), *tracks.values()])], precision
+    )[0]
     assert_agree(found, by_hand(arrays, shape.dilations, sequence, tracks, precision), precision)
 
 
@@ -164,8 +166,8 @@ def test_features_depend_on_neither_neighbours_nor_threads(precision):
 def test_a_track_of_another_shape_is_refused():
     shape = Shape(**SHAPE)
     network = Convolutions(shape, {"a": 3}, random_arrays(Convolutions(shape, {"a": 3}, {}).array_shapes()))
-    with pytest.raises(ValueError, match=r"a has shape \(3, 3\), not \(4, 3\)"):
-        network.run("MKTA", {"a": np.zeros((3, 3))}, "int8")
+    with pytest.raises(ValueError, match=r"have shape \(3, 3\), not \(4, 3\)"):
+        network.run(["MKTA"], [np.zeros((3, 3))], "int8")
 
 
 def test_the_engine_is_part_of_the_fingerprint(monkeypatch):

@@ -1,4 +1,5 @@
 import hashlib
+import io
 import json
 import shutil
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import pytest
+from onnx import TensorProto
 
 from segmenter import ModelError, Protein, Runtime, load_model, train
 from segmenter.alphabet import encode_residues
@@ -20,7 +22,7 @@ from segmenter.encoders import cache, esm
 from segmenter.encoders.convolutions import Convolutions, Shape
 from segmenter.encoders.encoder import tiles
 from segmenter.encoders.esm.graph import Graph, quantise
-from segmenter.encoders.esm.onnx_engine import import_onnxruntime, open_session
+from segmenter.encoders.esm.onnx_engine import onnxruntime, open_session
 from segmenter.encoders.esm.weights import find_weights
 from segmenter.model.bundled import BUNDLED
 from segmenter.model.modelfile import read_model
@@ -77,8 +79,7 @@ def test_both_engines_match_plain_transformers(weights, device):
 @pytest.mark.usefixtures("weights")
 def test_training_embeds_in_batches_what_a_prediction_embeds_alone():
     torch = pytest.importorskip("torch", reason="needs the extra encoder")
-    from segmenter.training.cnn import Dataset
-    from segmenter.training.cnn.embeddings import embeddings_of
+    from segmenter.training.cnn.datasets import Dataset, embeddings_of
 
     sequences = [UBIQUITIN[:30], UBIQUITIN, UBIQUITIN[30:59] + "X"]
     codes = torch.tensor(encode_residues("".join(sequences)))
@@ -156,7 +157,7 @@ def test_a_window_reads_the_embeddings_and_is_kept_in_the_model(tmp_path):
         load_model(tmp_path / "own.npz")._fitted.encoders["esm"].encode([Protein("a", UBIQUITIN)], Runtime())
     )
     window = Convolutions(shape, {"esm": ENCODER.width}, arrays)
-    np.testing.assert_allclose(found, window.run(UBIQUITIN, {"esm": embed(UBIQUITIN)}, "float32"), atol=0.01)
+    np.testing.assert_allclose(found, window.run([UBIQUITIN], [embed(UBIQUITIN)], "float32")[0], atol=0.01)
     others = [esm.Esm(settings, arrays), esm.Esm(settings, arrays | {"letters": -arrays["letters"]}), ENCODER]
     assert len({encoder.fingerprint(Runtime()) for encoder in others}) == 3
 
@@ -164,10 +165,10 @@ def test_a_window_reads_the_embeddings_and_is_kept_in_the_model(tmp_path):
 @pytest.mark.slow
 def test_the_largest_int8_products_do_not_saturate():
     """A CPU without VNNI adds pairs of products in 16 bits."""
-    matrix, graph = np.float32([[1, -1]] * 64), Graph("int8")
+    matrix, graph = np.float32([[1, -1]] * 64), Graph("int8", io.BytesIO())
     assert 2 * 255 * int(np.abs(quantise(matrix)[0]).max()) < 2**15
     output = graph.linear("x", matrix, np.zeros(2, dtype=np.float32))
-    session = open_session(graph.finish({"x": (np.float32, [8, 64])}, output).SerializeToString())
+    session = open_session(graph.serialise("x", TensorProto.FLOAT, [8, 64], output))
     np.testing.assert_allclose(
         session.run(None, {"x": np.ones((8, 64), np.float32)})[0], [[64, -64]] * 8, rtol=1e-5
     )
@@ -221,7 +222,7 @@ def test_the_fingerprint_covers_engine_precision_layers_and_weights():
 
 def test_the_software_covers_onnx_runtime_and_the_fingerprint_the_processor_too(monkeypatch):
     fingerprints, software = {ENCODER.fingerprint(Runtime())}, ENCODER.software(Runtime())
-    monkeypatch.setattr(import_onnxruntime(), "__version__", "1.0.0")
+    monkeypatch.setattr(onnxruntime, "__version__", "1.0.0")
     fingerprints.add(ENCODER.fingerprint(Runtime()))
     monkeypatch.setattr("llvmlite.binding.get_host_cpu_name", lambda: "another")
     assert len(fingerprints | {ENCODER.fingerprint(Runtime())}) == 3
@@ -319,6 +320,7 @@ def test_a_download_is_announced_and_its_failure_says_what_to_do(tmp_path, monke
 @pytest.mark.usefixtures("weights")
 def test_only_a_gpu_needs_torch(inputs, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.delitem(sys.modules, "segmenter.encoders.esm.torch_engine", raising=False)
     command = ["predict", str(inputs / "plain.fa"), "-m", "esm-8m"]
     assert (main(command), main([*command, "--device", "cuda"])) == (0, 1)
     assert "pip install '.[esm]'" in capsys.readouterr().err

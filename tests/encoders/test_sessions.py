@@ -7,13 +7,15 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 RUN_A_GRAPH = """
+import io
 import numpy as np
+from onnx import TensorProto
 from segmenter.encoders.esm.graph import Graph
 from segmenter.encoders.esm.onnx_engine import open_session
 
-graph = Graph("float32")
-model = graph.finish({"x": (np.float32, [1])}, graph.add("Add", "x", "x"))
-print(open_session(model.SerializeToString()).run(None, {"x": np.ones(1, np.float32)})[0][0])
+graph = Graph("float32", io.BytesIO())
+model = graph.serialise("x", TensorProto.FLOAT, [1], graph.add("Add", "x", "x"))
+print(open_session(model).run(None, {"x": np.ones(1, np.float32)})[0][0])
 """
 
 
@@ -36,5 +38,5 @@ def test_telemetry_is_off_at_the_import_unless_the_user_chose(tmp_path, chosen, 
     (tmp_path / "onnxruntime.py").write_text(
         "import os\nprint(os.environ.get('ORT_DISABLE_TELEMETRY'))\ndef disable_telemetry_events(): pass\n"
     )
-    code = "from segmenter.encoders.esm.onnx_engine import import_onnxruntime; import_onnxruntime()"
+    code = "import segmenter.encoders.esm.onnx_engine"
     assert run_python(code, PYTHONPATH=f"{tmp_path}{os.pathsep}{ROOT}", **chosen) == seen

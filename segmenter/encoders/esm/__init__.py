@@ -1,9 +1,10 @@
 """Per-residue embeddings from the ESM-2 protein language models."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from importlib import import_module
 from typing import Any, Self
 
 import msgspec
@@ -13,15 +14,11 @@ from numpy.typing import NDArray
 from segmenter.alphabet import RESIDUES, encode_residues
 from segmenter.encoders import cache
 from segmenter.encoders.convolutions import ENGINE, Convolutions, cnn_software
-from segmenter.encoders.encoder import Encoder, tiled
-from segmenter.encoders.esm import onnx_engine, torch_engine
-from segmenter.encoders.esm.layers import TILE
+from segmenter.encoders.encoder import Encoder, Floats, tiled
+from segmenter.encoders.esm.layers import TILE, Engine
 from segmenter.encoders.esm.weights import EsmSettings, checksum_of, identity_of
 from segmenter.records import Protein
 from segmenter.runtime import Runtime
-
-# From one chain's tokens, (L + 2,), to the chosen layers side by side, each normalised: (L + 2, width).
-Engine = Callable[[NDArray[np.int64]], NDArray[np.float32]]
 
 # Letters are mapped here because the tokenizer merges runs of unknown ones, which would shift every row.
 _FIRST_LETTER_TOKEN = 4
@@ -53,12 +50,9 @@ class Esm(Encoder[EsmSettings]):
         return runtime.precision or self.settings.precision
 
     def pinned(self, runtime: Runtime) -> Self:
-        decided: dict[str, Any] = {
-            "sha256": checksum_of(self.settings, runtime),
-            "precision": self.precision(runtime),
-            "source": "",
-        }
-        return type(self)(msgspec.structs.replace(self.settings, **decided), self.arrays)
+        checksum, precision = checksum_of(self.settings, runtime), self.precision(runtime)
+        settings = msgspec.structs.replace(self.settings, sha256=checksum, precision=precision, source="")
+        return type(self)(settings, self.arrays)
 
     def encode(self, proteins: Sequence[Protein], runtime: Runtime) -> list[NDArray]:
         if self._window:
@@ -71,17 +65,13 @@ class Esm(Encoder[EsmSettings]):
     def encode_on(self, proteins: Sequence[Protein], rows: list[NDArray], runtime: Runtime) -> list[NDArray]:
         if not self._window:
             return rows
-        return [
-            self._window.run(protein.sequence, {"esm": embeddings}, self.precision(runtime)).astype(
-                np.float16
-            )
-            for protein, embeddings in zip(proteins, rows, strict=True)
-        ]
+        features = self._window.run([protein.sequence for protein in proteins], rows, self.precision(runtime))
+        return [chain.astype(np.float16) for chain in features]
 
     def software(self, runtime: Runtime) -> dict[str, str]:
         return _engine_module(runtime).software() | (cnn_software() if self._window else {})
 
-    def _embed(self, engine: Engine, sequence: str) -> NDArray[np.float32]:
+    def _embed(self, engine: Engine, sequence: str) -> Floats:
         tokens = TOKEN_OF_CODE[encode_residues(sequence)]
         return tiled(
             lambda tile: engine(np.r_[START, tokens[tile], END])[1:-1], len(tokens), TILE, self.width
@@ -106,5 +96,11 @@ def _open(settings: EsmSettings, runtime: Runtime) -> Engine:
     return _engine_module(runtime).open_engine(settings, runtime)
 
 
+def count_gpus() -> int:
+    """The CUDA devices that this process sees."""
+    return int(_engine_module(Runtime("cuda")).torch.cuda.device_count())
+
+
 def _engine_module(runtime: Runtime) -> Any:
-    return onnx_engine if runtime.device == "cpu" else torch_engine
+    """Importing an engine imports its library, which is slow, and for a GPU may be missing."""
+    return import_module(".onnx_engine" if runtime.device == "cpu" else ".torch_engine", __name__)

@@ -1,14 +1,17 @@
 """ESM-2's weights as plain matrices."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+from segmenter.encoders.encoder import Floats
+
+# From one chain's tokens, (L + 2,), to the chosen layers side by side, each normalised: (L + 2, width).
+Engine = Callable[[NDArray[np.int64]], Floats]
 
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 TILE = 1022  # the longest chain that ESM-2 was trained on

@@ -4,7 +4,8 @@ import errno
 import hashlib
 import logging
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -81,18 +82,15 @@ def find_weights(settings: EsmSettings, runtime: Runtime) -> Path:
             raise ModelError(
                 f"{folder}: no {file} here; name a folder that holds the files of {settings.name}"
             )
-    expected = _expected(settings)
+    checksum = _file_checksum(folder / WEIGHTS, runtime)
     remedy = "download it again" if runtime.weights else "run again to download it anew"
-    if expected and _file_checksum(folder / WEIGHTS, runtime) != expected:
+    if _expected(settings) not in ("", checksum):
         raise ModelError(
             f"{folder / WEIGHTS} is damaged, or not the weights of {settings.name} that this model learned "
             f"from (its SHA-256 differs): delete {(folder / WEIGHTS).resolve()} and {remedy}"
         )
-    is_published = (expected or _file_checksum(folder / WEIGHTS, runtime)) in _PUBLISHED
-    if is_published and (found := _options_in(folder)) != Options():
-        changed = [
-            name for name, *pair in zip(found._fields, found, Options(), strict=True) if len(set(pair)) > 1
-        ]
+    if checksum in _PUBLISHED and (found := _options_in(folder)) != Options():
+        changed = [name for name, usual in Options()._asdict().items() if getattr(found, name) != usual]
         raise ModelError(
             f"{folder / CONFIG} is not that of {settings.name} ({' and '.join(changed)} changed): "
             f"delete {(folder / CONFIG).resolve()} and {remedy}"
@@ -101,13 +99,9 @@ def find_weights(settings: EsmSettings, runtime: Runtime) -> Path:
 
 
 def open_network(settings: EsmSettings, runtime: Runtime) -> Network:
-    from safetensors import SafetensorError
-
     folder = find_weights(settings, runtime)
-    try:
+    with _reading(folder):
         network = Network(folder)
-    except (SafetensorError, OSError, ValueError, KeyError, TypeError, ArithmeticError) as error:
-        raise _unreadable(folder, error) from error
     if network.width != settings.width or network.depth < max(settings.layers):
         raise ModelError(
             f"{folder}: these are not the weights of {settings.name} (width {settings.width}, "
@@ -117,17 +111,21 @@ def open_network(settings: EsmSettings, runtime: Runtime) -> Network:
 
 
 def _options_in(folder: Path) -> Options:
-    try:
+    with _reading(folder):
         return Options.read(folder)
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise _unreadable(folder, error) from error
 
 
-def _unreadable(folder: Path, error: Exception) -> ModelError:
-    return ModelError(
-        f"{folder}: cannot read the ESM-2 weights ({error}); delete {CONFIG} and {WEIGHTS} there, "
-        "and download them again"
-    )
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    from safetensors import SafetensorError
+
+    try:
+        yield
+    except (SafetensorError, OSError, ValueError, KeyError, TypeError, ArithmeticError) as error:
+        raise ModelError(
+            f"{folder}: cannot read the ESM-2 weights ({error}); delete {CONFIG} and {WEIGHTS} there, "
+            "and download them again"
+        ) from error
 
 
 def _expected(settings: EsmSettings) -> str:

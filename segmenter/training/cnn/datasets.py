@@ -1,4 +1,4 @@
-"""What a CNN is trained on: chains with soft labels, in batches that need no padding."""
+"""What a CNN is trained on: chains with soft labels and perhaps embeddings, in batches without padding."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,13 +8,19 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from segmenter.alphabet import encode_residues
-from segmenter.records import LabelledProtein
+from segmenter.alphabet import RESIDUES, encode_residues
+from segmenter.encoders import Encoder, cache
+from segmenter.encoders.esm import END, START, TOKEN_OF_CODE, weights
+from segmenter.encoders.esm.layers import TILE
+from segmenter.encoders.esm.torch_engine import TorchNetwork
+from segmenter.records import LabelledProtein, Protein
+from segmenter.runtime import Runtime
 from segmenter.targets import Target
 
 Indices = NDArray[np.int64]
 
 _LENGTH_SPREAD = 1.2
+_EMBEDDED_AT_ONCE = 32_000  # residues
 
 
 @dataclass(frozen=True)
@@ -59,9 +65,8 @@ class Dataset:
     def whole_batches(self, residues: int) -> Iterator[Tensor]:
         """Every chain once, with others of its length."""
         order = np.argsort(self.lengths, kind="stable")
-        return self._places(
-            self.starts[order], self.lengths[order], _groups(self.lengths[order], residues, 1)
-        )
+        lengths = self.lengths[order]
+        return self._places(self.starts[order], lengths, _groups(lengths, residues, 1))
 
     def _places(self, starts: Indices, lengths: Indices, groups: Iterable[Sequence[int]]) -> Iterator[Tensor]:
         firsts = torch.from_numpy(starts).to(self.codes.device)
@@ -90,3 +95,26 @@ def labelled_dataset(
     codes = encode_residues("".join(chain.protein.sequence for chain in chains))
     lengths = np.array([len(chain.protein.sequence) for chain in chains])
     return Dataset(lengths, torch.tensor(codes, device=device), torch.tensor(np.hstack(parts), device=device))
+
+
+def embeddings_of(esm: Encoder, dataset: Dataset, runtime: Runtime) -> Tensor:
+    """ESM-2's row for each residue, in half precision.
+
+    A CPU embeds as a prediction does, and so through the embedding cache. A GPU is kept busy with chains of
+    one length together, and long ones are cut into equal tiles.
+    """
+    device, settings = runtime.device, esm.settings
+    embeddings = torch.empty(len(dataset.codes), esm.width, dtype=torch.float16, device=device)
+    if device == "cpu":
+        for (places,) in dataset.whole_batches(1):
+            protein = Protein("chain", "".join(RESIDUES[code] for code in dataset.codes[places].tolist()))
+            embeddings[places] = torch.tensor(cache.encode(esm, [protein], runtime)[0])
+        return embeddings
+    network = TorchNetwork(weights.open_network(settings, runtime), settings.layers, device, torch.float16)
+    token_of_code = torch.tensor(TOKEN_OF_CODE, device=device)
+    for places in dataset.whole_batches(_EMBEDDED_AT_ONCE):
+        for tile in places.tensor_split(-(-places.shape[1] // TILE), dim=1):
+            tokens = torch.nn.functional.pad(token_of_code[dataset.codes[tile].long()], (1, 1), value=START)
+            tokens[:, -1] = END
+            embeddings[tile] = network(tokens)[:, 1:-1]
+    return embeddings

@@ -21,6 +21,7 @@ from segmenter.training.cnn.network import Network
 
 _WARM_UP_STEPS, _CHECKPOINT_STEPS = 60, 250
 _VALIDATION_BATCH = 4000
+_MATRICES = ("up.weight", "down.weight", "esm.weight")
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,7 @@ def train_cnn(
     device = datasets.labelled.codes.device
     network = _new_network(encoder, schedule).to(device)
     named = dict(network.named_parameters())
-    matrices = [
-        named.pop(key) for key in list(named) if key.endswith(("up.weight", "down.weight", "esm.weight"))
-    ]
+    matrices = [named.pop(key) for key in list(named) if key.endswith(_MATRICES)]
     optimisers = [
         Muon(matrices, schedule.rate, schedule.decay, schedule.bfloat16),
         torch.optim.AdamW(named.values(), schedule.rate, (0.9, 0.98), weight_decay=0.01, fused=True),
@@ -84,7 +83,7 @@ def train_cnn(
     weights = torch.tensor([weight for head in schedule.heads for weight in head.weights], device=device)
     for step, batches in itertools.islice(enumerate(zip(*streams, strict=True), 1), done, schedule.steps):
         for (dataset, _), places in zip(sources, batches, strict=True):
-            predicted = network(*_augmented(network, schedule, dataset, places), schedule.bfloat16)
+            predicted = network(*_inputs(network, dataset, places, schedule), schedule.bfloat16)
             loss = -(predicted * dataset.soft_labels[places] * weights).sum()
             (loss / (schedule.labelled + schedule.teacher)).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
@@ -116,18 +115,24 @@ def _new_network(encoder: Encoder, schedule: Schedule) -> Network:
     return network
 
 
-def _augmented(
-    network: Network, schedule: Schedule, dataset: Dataset, places: Tensor
+def _inputs(
+    network: Network, dataset: Dataset, places: Tensor, schedule: Schedule | None = None
 ) -> tuple[Tensor, Mapping[str, Tensor]]:
+    """The letters, and the tracks beside them. With a `schedule`, those of invented relatives."""
     codes = dataset.codes[places].long()
     if dataset.embeddings is not None:
         return codes, {"esm": dataset.embeddings[places]}
     if dataset.frequencies is None:
         return codes, {}
-    codes = augmentation.mutated(codes, dataset.frequencies[places], schedule.mutated)
+    frequencies = dataset.frequencies[places]
+    if schedule:
+        codes = augmentation.mutated(codes, frequencies, schedule.mutated)
     if "profile" not in network.beside:
         return codes, {}
-    scores = augmentation.sampled_profile(codes, dataset.frequencies[places], schedule.shallow)
+    if schedule:
+        scores = augmentation.sampled_profile(codes, frequencies, schedule.shallow)
+    else:
+        scores = augmentation.whole_profile(codes, frequencies)
     return codes, {"profile": augmentation.split_scores(scores)}
 
 
@@ -136,13 +141,7 @@ def _validate(network: Network, heads: tuple[Head, ...], dataset: Dataset) -> st
     """Accuracy and log loss of the network's own softmax."""
     outputs = torch.empty_like(dataset.soft_labels)
     for places in dataset.whole_batches(_VALIDATION_BATCH):
-        codes, beside = dataset.codes[places].long(), {}
-        if dataset.embeddings is not None:
-            beside["esm"] = dataset.embeddings[places]
-        if dataset.frequencies is not None and "profile" in network.beside:
-            scores = augmentation.whole_profile(codes, dataset.frequencies[places])
-            beside["profile"] = augmentation.split_scores(scores)
-        outputs[places] = network(codes, beside)
+        outputs[places] = network(*_inputs(network, dataset, places))
     columns = (each.split(network.head_sizes, dim=-1) for each in (outputs, dataset.soft_labels))
     figures = []
     for head, predicted, labels in zip(heads, *columns, strict=True):

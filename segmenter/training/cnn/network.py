@@ -12,8 +12,7 @@ from torch.nn import functional
 from segmenter._util.jit import jit
 from segmenter.alphabet import RESIDUES
 from segmenter.encoders.convolutions import TAPS, Shape, sees_the_chain
-
-Floats = NDArray[np.float32]
+from segmenter.encoders.encoder import Floats
 
 _STORED_NAMES = {"up": "widen", "down": "narrow"}  # of the feed-forward layers, in model files
 _STEPS_PER_DEVIATION = 20
@@ -82,9 +81,8 @@ class Network(nn.Module):
         self.beside = nn.ModuleDict(
             {name: Standardised(width, shape.channels, input_dropout) for name, width in beside.items()}
         )
-        self.blocks = nn.Sequential(
-            *(Block(shape, number, dropout) for number in range(len(shape.dilations)))
-        )
+        blocks = [Block(shape, number, dropout) for number in range(len(shape.dilations))]
+        self.blocks = nn.Sequential(*blocks)
         self.features = nn.Linear(shape.channels, shape.width)
         self.heads, self.head_sizes = nn.Linear(shape.width, sum(heads)), heads
 
@@ -151,9 +149,8 @@ def convolve(rows: Tensor, taps: Tensor, dilation: int) -> Tensor:
     """
     if rows.device.type == "cpu":
         return _Convolution.apply(rows, taps, dilation)
-    return functional.conv1d(
-        rows.mT, taps.T[:, None], padding="same", dilation=dilation, groups=len(taps.T)
-    ).mT
+    filters = taps.T[:, None]
+    return functional.conv1d(rows.mT, filters, padding="same", dilation=dilation, groups=len(filters)).mT
 
 
 class _Convolution(torch.autograd.Function):
