@@ -24,9 +24,9 @@ from threadpoolctl import threadpool_limits
 from segmenter.alphabet import AMINO_ACIDS, PADDING, encode_residues
 from segmenter.errors import InputError, SegmenterError
 from segmenter.inputs.labelled import read_labelled
+from segmenter.machines import MACHINES
 from segmenter.records import LabelledProtein
 from segmenter.svm import MSVC
-from segmenter.svm.solver import MACHINES
 from segmenter.targets import get_target
 
 OFFSETS = np.arange(-7, 8)

@@ -35,16 +35,12 @@ class TemplateStage:
         self, tracks: Tracks, layout: Layout, covered: NDArray[np.bool_], posteriors: Posteriors
     ) -> tuple[Machines, Posteriors]:
         """Residues that are not `covered` keep their `posteriors`, which also stand in for each machine."""
-        tracks = tracks | context_tracks(
-            POSTERIOR_TRACK, posteriors, self.lem.priors, self.plan.tracks, layout
-        )
         machines = np.repeat(posteriors[:, None].astype(np.float32), len(self.plan.machine_names), axis=1)
         if not covered.any():
             return machines, posteriors
-        rows = layout.rows[covered]
-        machines[covered] = np.concatenate(
-            [level.probabilities(tracks, rows) for level in self.levels], axis=1
-        )
+        priors, rows = self.lem.priors, layout.rows[covered]
+        tracks = tracks | context_tracks(POSTERIOR_TRACK, posteriors, priors, self.plan.tracks, layout)
+        machines[covered] = np.hstack([level.probabilities(tracks, rows) for level in self.levels])
         return machines, np.where(covered[:, None], self.lem.posteriors(machines, layout), posteriors)
 
 

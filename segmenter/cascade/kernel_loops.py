@@ -25,9 +25,7 @@ from segmenter._util.jit.vectors import (
     subtract,
     totals,
 )
-
-Floats = NDArray[np.float32]
-Rows = NDArray[np.int64]
+from segmenter.cascade.windows import Floats, Rows
 
 TILE = 4  # rows held in registers
 _BLOCK = 32  # rows whose kernel values are held in cache
@@ -145,9 +143,8 @@ def expand_gaussian(
             store(squares, row, multiply(totals(squares, row * LANES), splat(-1 / np.log(2))))
         for column in range(0, width, LANES):
             for row in range(count):
-                store(
-                    values, row * width + column, add(load(landmark_terms, column), broadcast(squares, row))
-                )
+                terms = add(load(landmark_terms, column), broadcast(squares, row))
+                store(values, row * width + column, terms)
         add_products(values, points[first:], local[:count], np.int64(0), landmarks)
         for place in range(0, count * width, LANES):
             store(values, place, exp2(load(values, place)))

@@ -6,17 +6,14 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from segmenter.alphabet import AMINO_ACIDS, PADDING
 from segmenter.cascade import kernel_loops as loops
-from segmenter.cascade.windows import ONE_HOT, RESIDUE_TRACK, Tracks
-
-Floats = NDArray[np.float32]
+from segmenter.cascade.windows import ONE_HOT, RESIDUE_TRACK, Floats, Rows, Tracks
 
 
 def substitution_vectors() -> Floats:
     """Centred, unit-length BLOSUM62 rows for each letter code. Unknown is zero; padding has its own axis."""
     from Bio.Align import substitution_matrices
-
-    from segmenter.alphabet import AMINO_ACIDS, PADDING
 
     blosum = substitution_matrices.load("BLOSUM62")
     scores = np.array([[blosum[row][column] for column in AMINO_ACIDS] for row in AMINO_ACIDS])
@@ -29,12 +26,10 @@ def substitution_vectors() -> Floats:
 
 class _Kernel(ABC):
     @abstractmethod
-    def add_expansion(
-        self, out: Floats, tracks: Tracks, rows: NDArray[np.int64], coefficients: Floats
-    ) -> None:
+    def add_expansion(self, out: Floats, tracks: Tracks, rows: Rows, coefficients: Floats) -> None:
         """Add the result of `expand` to an array from `new_output`."""
 
-    def expand(self, tracks: Tracks, rows: NDArray[np.int64], coefficients: Floats) -> Floats:
+    def expand(self, tracks: Tracks, rows: Rows, coefficients: Floats) -> Floats:
         """kernel(windows at rows, landmarks) @ coefficients, the latter as panels."""
         out = loops.new_output(len(rows), coefficients)
         self.add_expansion(out, tracks, rows, coefficients)
@@ -61,9 +56,7 @@ class PositionKernel(_Kernel):
     def arrays(self) -> dict[str, NDArray]:
         return {"letters": self.letters, "weights": self.weights, "landmarks": self.landmarks}
 
-    def add_expansion(
-        self, out: Floats, tracks: Tracks, rows: NDArray[np.int64], coefficients: Floats
-    ) -> None:
+    def add_expansion(self, out: Floats, tracks: Tracks, rows: Rows, coefficients: Floats) -> None:
         reach = len(self.weights) // 2
         loops.expand_product(out, tracks[RESIDUE_TRACK], rows, reach, self._table, coefficients)
 
@@ -93,9 +86,7 @@ class ProjectionKernel(_Kernel):
     def arrays(self) -> dict[str, NDArray]:
         return {"projection": self.projection, "landmarks": self.landmarks}
 
-    def add_expansion(
-        self, out: Floats, tracks: Tracks, rows: NDArray[np.int64], coefficients: Floats
-    ) -> None:
+    def add_expansion(self, out: Floats, tracks: Tracks, rows: Rows, coefficients: Floats) -> None:
         points = loops.new_output(len(rows), self._blocks[0][2])
         for name, reach, panels in self._blocks:
             add = loops.add_lookups if name == RESIDUE_TRACK else loops.add_products

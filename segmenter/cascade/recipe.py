@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -79,6 +79,10 @@ class LevelRecipe(_Table, frozen=True):
         _require(0 <= self.dropout < 1, "dropout must be at least 0 and below 1")
         _require(0 <= self.decay <= 50, "decay must be from 0 to 50")
 
+    def require_tracks(self, known: Sequence[str]) -> None:
+        for track in self.windows:
+            _require(track in known, f"{self.name}: unknown track {track!r}; choose from {', '.join(known)}")
+
 
 class EnsembleRecipe(_Table, frozen=True):
     window: int = 5
@@ -112,11 +116,7 @@ class TemplateRecipe(_Table, frozen=True):
         for level in self.levels:
             for name in level.targets:
                 _require(name in _TEMPLATE_TARGETS, f"templates serve only {', '.join(_TEMPLATE_TARGETS)}")
-            for track in level.windows:
-                choices = ", ".join(_TEMPLATE_TRACKS)
-                _require(
-                    track in _TEMPLATE_TRACKS, f"{level.name}: unknown track {track!r}; choose from {choices}"
-                )
+            level.require_tracks(_TEMPLATE_TRACKS)
 
     def levels_of(self, target: str) -> tuple[LevelRecipe, ...]:
         return tuple(level for level in self.levels if target in (level.targets or _TEMPLATE_TARGETS))
@@ -153,10 +153,8 @@ class Recipe(_Table, frozen=True, dict=True):
     templates: TemplateRecipe | None = None
 
     def __post_init__(self) -> None:
-        _require(
-            self.reduction in REDUCED_STATES,
-            f"unknown reduction {self.reduction!r}; choose from {', '.join(REDUCED_STATES)}",
-        )
+        if self.reduction not in REDUCED_STATES:
+            raise InputError(f"unknown reduction {self.reduction!r}; choose from {', '.join(REDUCED_STATES)}")
         _require(self.targets and len(set(self.targets)) == len(self.targets), "name each target once")
         _require(self.folds >= 2, "folds must be at least 2")
         _require(self.max_proteins is None or self.max_proteins > 0, "max_proteins must be positive")
@@ -166,7 +164,9 @@ class Recipe(_Table, frozen=True, dict=True):
             _require(name not in _PLAIN_TRACKS, f"the name {name!r} is taken")
         for name in self.labels:
             check_label_name(name)
-        for name in (*self.only, *self.labels, *(name for level in self.levels for name in level.targets)):
+        ties = [name for own in self.only.values() for name in (own.within, own.constrained_by) if name]
+        served = [name for level in self.levels for name in level.targets]
+        for name in (*self.only, *self.labels, *served, *ties):
             _require(name in self.targets, f"{name!r} is not among the recipe's targets")
         self.blank_encoders  # noqa: B018 - checks their settings
         for name in self.targets:
@@ -181,12 +181,10 @@ class Recipe(_Table, frozen=True, dict=True):
         target.full_grammar  # noqa: B018 - checks it
         _require(target.subclasses or not own.subclasses, f"the target {target.name} has no subclasses")
         if own.within:
-            _require(own.within in self.targets, f"{own.within!r} is not among the recipe's targets")
             coarse = self.target(own.within)
             is_finer = coarse.annotations == target.annotations and len(coarse.states) < len(target.states)
             _require(is_finer, f"the classes of {target.name} do not lie within those of {own.within}")
         if other := own.constrained_by:
-            _require(other in self.targets, f"{other!r} is not among the recipe's targets")
             _require(other == target.constrained_by, f"{other} cannot constrain {target.name}")
         if own.calls:
             _require(target.name == TOPOLOGY.name and own.subclasses, "calls need topology with subclasses")
@@ -195,12 +193,10 @@ class Recipe(_Table, frozen=True, dict=True):
         _require(target.basins or not own.one_basin, f"the target {target.name} has no basins")
         known = [*_PLAIN_TRACKS, *self.encoders]
         for level in levels:
-            for track in level.windows:
-                _require(
-                    track in known, f"{level.name}: unknown track {track!r}; choose from {', '.join(known)}"
-                )
+            level.require_tracks(known)
             _require(level.name not in known, f"the level name {level.name!r} is taken")
             known += [level.name, level.name + SURROUNDINGS]
+        known += _TEMPLATE_TRACKS
         for level in self.templates.levels_of(target.name) if self.templates else ():
             _require(level.name not in known, f"the level name {level.name!r} is taken")
             known.append(level.name)
@@ -321,7 +317,7 @@ def parse_recipe(table: Any) -> Recipe:
     if isinstance(table, dict) and "esm" in table and "encoders" not in table:
         table = dict(table)
         table["encoders"] = {} if (esm := table.pop("esm")) is None else {"esm": esm}
-    recipe = convert_table(table, Recipe, "")
+    recipe = convert_table(table, Recipe)
     recipe = recipe.with_encoders(recipe.blank_encoders)
     return recipe.with_reduction("none") if recipe.reduction == "none" else recipe
 
@@ -334,7 +330,7 @@ def _encoder(track: str, table: dict[str, Any]) -> Encoder:
     return kinds[kind](convert_table(settings, kinds[kind].settings_type, f"encoders.{track}: "))
 
 
-def convert_table(table: Any, kind: type, place: str) -> Any:
+def convert_table(table: Any, kind: type, place: str = "") -> Any:
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:

@@ -19,11 +19,11 @@ from numpy.typing import NDArray
 
 from segmenter.cascade.kernel_loops import add_products, calibrate, new_output, to_panels
 from segmenter.cascade.kernels import WindowKernel
-from segmenter.cascade.windows import Layout, Tracks
-
-Floats = NDArray[np.float32]
+from segmenter.cascade.windows import Floats, Layout, Rows, Tracks
 
 _SMALLEST_PROBABILITY = 1e-6
+# Of the two recalibration parameters. While the damping is under 2, the classes keep their order.
+CALIBRATION_BOUNDS = ((0.25, 4.0), (-1.9, 1.9))
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class FoldModel:
     def panels(self) -> Floats:
         return to_panels(self.coefficients.reshape(len(self.coefficients), -1))
 
-    def scores(self, tracks: Tracks, rows: NDArray[np.int64]) -> Floats:
+    def scores(self, tracks: Tracks, rows: Rows) -> Floats:
         """Shape (rows, machines * Q)."""
         return self.kernel.expand(tracks, rows, self.panels)[:, : self.biases.size] + self.biases.ravel()
 
@@ -62,7 +62,7 @@ class Level:
     offsets: Floats  # (machines, Q)
     shares: Floats  # (machines,), the convex combination that later levels read
 
-    def probabilities(self, tracks: Tracks, rows: NDArray[np.int64]) -> Floats:
+    def probabilities(self, tracks: Tracks, rows: Rows) -> Floats:
         """Each machine's calibrated output, from its scores averaged over the folds: (rows, machines, Q)."""
         sums = new_output(len(rows), self.fold_models[0].panels)
         for fold_model in self.fold_models:
@@ -105,10 +105,6 @@ class Lem:
         out = new_output(len(outputs), self._panels)
         add_products(out, source, layout.rows, len(self.beta) // 2, self._panels)
         return recalibrated(out[: len(outputs), : len(self.priors)], *self.calibration)
-
-
-# Of the two recalibration parameters. While the damping is under 2, the classes keep their order.
-CALIBRATION_BOUNDS = ((0.25, 4.0), (-1.9, 1.9))
 
 
 def recalibrated(probabilities: NDArray, exponent: float, damping: float) -> NDArray[np.float64]:

@@ -18,7 +18,11 @@ MARGIN = 20
 WIDEST_WINDOW = 2 * MARGIN + 1
 RESIDUE_TRACK = "residues"
 TEMPLATE_TRACK, POSTERIOR_TRACK = "templates", "posteriors"  # only the template stage reads these two
+SURROUNDINGS = ":surroundings"
+SURROUNDINGS_PER_CLASS = 8
 
+Floats = NDArray[np.float32]
+Rows = NDArray[np.int64]  # places in a track
 Tracks = dict[str, NDArray]
 
 # An unknown residue is the mean of the twenty, since training sets hold too few to learn it.
@@ -68,21 +72,14 @@ def template_track(proteins: Sequence[Protein], layout: Layout) -> tuple[Tracks,
 
 
 def gather_windows(
-    tracks: Tracks,
-    windows: Mapping[str, int],
-    rows: NDArray[np.int64],
-    letters: NDArray[np.float32] = ONE_HOT,
-) -> NDArray[np.float32]:
+    tracks: Tracks, windows: Mapping[str, int], rows: Rows, letters: Floats = ONE_HOT
+) -> Floats:
     """The windows centred on `rows`, side by side: shape (rows, D). `letters` has a vector for each code."""
     parts = []
     for name, width in windows.items():
         part = tracks[name].take(rows[:, None] + (np.arange(width) - width // 2), axis=0)
         parts.append((letters.take(part, axis=0) if name == RESIDUE_TRACK else part).reshape(len(rows), -1))
     return parts[0] if len(parts) == 1 else np.hstack(parts)
-
-
-SURROUNDINGS = ":surroundings"
-SURROUNDINGS_PER_CLASS = 8
 
 
 def context_tracks(
@@ -105,7 +102,7 @@ def context_tracks(
 
 
 @jit
-def _fill_surroundings(out: NDArray[np.float32], centred: NDArray[np.float32]) -> None:
+def _fill_surroundings(out: Floats, centred: Floats) -> None:
     """Per class: running means from each end at three ranges, and two means over the chain.
 
     One running mean and one chain mean count only the excess of confident residues.

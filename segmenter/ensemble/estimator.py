@@ -16,10 +16,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from segmenter._util.checks import encode_labels, finite_floats
 from segmenter.ensemble.losses import FLOOR, CrossEntropy, Quadratic, Sample
-from segmenter.ensemble.polytope import best_vertex, frank_wolfe_gap, minimise_quadratic, split_weights
+from segmenter.ensemble.polytope import Array, best_vertex, frank_wolfe_gap, minimise_quadratic, split_weights
 from segmenter.errors import InputError
-
-Array = NDArray[np.float64]
 
 LOSSES = ("cross-entropy", "quadratic", "l1")
 
@@ -88,9 +86,7 @@ class LinearEnsemble(ClassifierMixin, BaseEstimator):
             self.coef_ = best_vertex(gradient, self.convex)
             self.objective_, self.gap_, self.n_iter_ = 2 + float(np.vdot(gradient, self.coef_)), 0.0, 0
         else:
-            self._descend(
-                Quadratic(sample) if self.loss == "quadratic" else CrossEntropy(sample), sample.shape
-            )
+            self._descend(sample)
         self.classifier_weights_, self.class_weights_ = split_weights(self.coef_)
         return self
 
@@ -131,21 +127,19 @@ class LinearEnsemble(ClassifierMixin, BaseEstimator):
         columns = self.predict_proba(P).argmax(axis=1)
         return self.classes_[columns]
 
-    def _descend(self, loss: Quadratic | CrossEntropy, shape: tuple[int, int, int]) -> None:
+    def _descend(self, sample: Sample) -> None:
         """Gradient projection on successive quadratic models of the loss.
 
         Correlated classifiers need thousands of projection steps. On a model, those do not touch the data.
         """
-        n_classes, n_classifiers, _ = shape
-        convex = bool(self.convex)
+        loss = Quadratic(sample) if self.loss == "quadratic" else CrossEntropy(sample)
+        (n_classes, n_classifiers, _), convex = sample.shape, bool(self.convex)
         theta = np.eye(n_classes) if convex else 0.9 * np.eye(n_classes) + 0.1 / n_classes
         beta = np.repeat(theta[:, None, :], n_classifiers, axis=1) / n_classifiers
         for iteration in range(self.max_iter + 1):
             objective, gradient, hessians = loss.derivatives(beta)
-            gap, allowed_gap = (
-                frank_wolfe_gap(beta, gradient, convex),
-                max(self.tol * objective, _NEGLIGIBLE_GAP),
-            )
+            gap = frank_wolfe_gap(beta, gradient, convex)
+            allowed_gap = max(self.tol * objective, _NEGLIGIBLE_GAP)
             if gap <= allowed_gap or iteration == self.max_iter:
                 break
             target = minimise_quadratic(beta, gradient, hessians, convex, max(gap / 100, allowed_gap / 4))

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from segmenter.ensemble.polytope import Array
 
 # The least probability that an ensemble reports, so that a log loss is always finite.
 FLOOR = 1e-12
@@ -73,7 +73,7 @@ class CrossEntropy:
         self._sample = sample
 
     def derivatives(self, beta: Array) -> tuple[float, Array, Array]:
-        sample = self._sample
+        sample, size = self._sample, self._sample.size
         loss, gradient = 0.0, np.zeros((len(beta), sample.width))
         hessians = np.zeros((len(beta), sample.width, sample.width))
         for k, rows in sample.chunks():
@@ -84,19 +84,13 @@ class CrossEntropy:
             scaled = np.divide(rows, likelihoods[:, None], dtype=np.float32)
             scaled[scaled < 1e-15] = 0  # products that underflow are very slow
             hessians[k] += scaled.T @ scaled
-        return (
-            max(0.0, loss / sample.size),
-            gradient.reshape(beta.shape) / sample.size,
-            hessians / sample.size,
-        )
+        return max(0.0, loss / size), gradient.reshape(beta.shape) / size, hessians / size
 
     def step_length(self, beta: Array, direction: Array) -> float:
         """Armijo's rule, after a cut that stops any example's likelihood from falling near to zero."""
-        changes = np.concatenate(
-            [
-                rows @ direction[k].ravel() / (rows @ beta[k].ravel() + FLOOR)
-                for k, rows in self._sample.chunks()
-            ]
+        chunks = self._sample.chunks()
+        changes = np.hstack(
+            [rows @ direction[k].ravel() / (rows @ beta[k].ravel() + FLOOR) for k, rows in chunks]
         )
         length = 0.9 / max(0.9, -changes.min())
         while length > 1e-10 and np.log1p(length * changes).sum() < 0.1 * length * changes.sum():

@@ -142,10 +142,6 @@ def minimise_quadratic(start: Array, gradient: Array, hessians: Array, convex: b
     The quadratic has this `gradient` at `start`. Its Hessian has one block (NQ, NQ) for each class k, or a
     single block that all classes share.
     """
-
-    def hessian_times(direction: Array) -> Array:
-        return (hessians @ direction.reshape(len(start), -1, 1)).reshape(start.shape)
-
     # Rare classes have far more curvature than common ones, so steps are taken in the diagonal's metric.
     diagonal = np.diagonal(hessians, axis1=1, axis2=2).reshape(-1, *start.shape[1:])
     scales = np.ones_like(start) / np.maximum(diagonal, 1e-3 / len(start))
@@ -155,7 +151,7 @@ def minimise_quadratic(start: Array, gradient: Array, hessians: Array, convex: b
     for iteration in range(5000):
         trial = project(ahead - step * scales * gradient_ahead, scales, convex)
         move = trial - ahead
-        gradient_change = hessian_times(move)
+        gradient_change = (hessians @ move.reshape(len(start), -1, 1)).reshape(start.shape)
         if step * np.vdot(move, gradient_change) > np.vdot(move, move / scales):
             step /= 2
             continue
@@ -166,9 +162,7 @@ def minimise_quadratic(start: Array, gradient: Array, hessians: Array, convex: b
             momentum = 1.0
         next_momentum = (1 + np.sqrt(1 + 4 * momentum**2)) / 2
         inertia = (momentum - 1) / next_momentum
-        ahead, gradient_ahead = (
-            trial + inertia * (trial - beta),
-            trial_gradient + inertia * (trial_gradient - gradient_now),
-        )
+        ahead = trial + inertia * (trial - beta)
+        gradient_ahead = trial_gradient + inertia * (trial_gradient - gradient_now)
         beta, gradient_now, momentum, step = trial, trial_gradient, next_momentum, min(step * 1.05, 1e3)
     return beta

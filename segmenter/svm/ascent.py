@@ -14,13 +14,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from segmenter.errors import InputError
+from segmenter.svm import loops
+from segmenter.svm.kernels import Matrix
+from segmenter.svm.loops import Array, Indices
 from segmenter.svm.pairs import PairMultipliers
 from segmenter.svm.problem import Problem
-
-Array = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Solution:
     weights: Array  # (D, Q); from the kernel solver (n, Q), the features being kernel values
     biases: Array  # (Q,), summing to zero
     gram: Array  # (Q, Q), the inner products of the classes' weight vectors
-    support: NDArray[np.intp]  # the examples with a dual variable above zero
+    support: Indices  # the examples with a dual variable above zero
     primal_objective: float
     duality_gap: float  # the optimum is at least primal_objective * (1 - duality_gap)
     epochs: int
@@ -83,9 +83,37 @@ class Ascent(ABC):
     def evaluate(self, weights: Array) -> tuple[Array, Array]:
         """The scores without biases (n, Q) and the inner products (Q, Q) of a candidate."""
 
+    def sweep(
+        self,
+        examples: slice | Indices,
+        features: Matrix,
+        centre: Matrix,
+        scores: Array,
+        expansion: Matrix,
+        passes: float,
+    ) -> tuple[int, Array, Array]:
+        """`loops.sweep` over some examples, given their features and any scores that `expansion` lacks."""
+        problem, alpha = self.problem, self.alpha[examples]
+        visits_and_means = loops.sweep(
+            problem.code,
+            features,
+            centre,
+            problem.labels[examples],
+            problem.C * problem.weights[examples],
+            scores,
+            self.inverse_laplacian,
+            self.bias_scale,
+            alpha,
+            expansion,
+            self.biases,
+            int(np.ceil(passes * len(alpha))),
+            int(self.random.integers(2**31)),
+        )
+        self.alpha[examples] = alpha
+        return visits_and_means
+
     def run(self, tol: float, max_epochs: int) -> Solution:
-        if not (tol >= 0 and max_epochs >= 1):
-            raise InputError(f"need tol >= 0 and at least one epoch, not {tol} and {max_epochs}")
+        """Train until the gap is at most `tol`. A run that stops short has its biases refitted."""
         epochs, next_check, previous, gap = 0.0, 0.0, 0.0, 1.0
         while True:
             epochs += self.advance(epochs, max_epochs - epochs)

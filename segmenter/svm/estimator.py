@@ -5,6 +5,7 @@ there are landmarks, and `exact` otherwise.
 """
 
 import warnings
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -18,16 +19,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from segmenter.errors import InputError
 from segmenter.svm.ascent import Solution
-from segmenter.svm.exact import cache_capacity, solve_exact
+from segmenter.svm.exact import KernelAscent
 from segmenter.svm.kernels import KERNELS, Kernel, KernelColumns, Matrix, row_blocks
+from segmenter.svm.loops import Array, Indices
 from segmenter.svm.nystrom import nystrom_features
 from segmenter.svm.problem import Problem, pair_distances
-from segmenter.svm.solver import solve
-from segmenter.svm.weighting import checked_weights, class_weights, weighted_variance
-
-Array = NDArray[np.float64]
-
-_DOUBLE = np.dtype(np.float64)
+from segmenter.svm.solver import FeatureAscent, FeatureBlocks
 
 
 class MSVC(ClassifierMixin, BaseEstimator):
@@ -132,12 +129,10 @@ class MSVC(ClassifierMixin, BaseEstimator):
         points, targets = validate_data(self, X, y, dtype=[np.float64, np.float32], order="C")
         check_classification_targets(targets)
         classes, labels = np.unique(targets, return_inverse=True)
-        counts = checked_weights(sample_weight, len(labels))
-        by_class = class_weights(self.class_weight, classes, labels, counts)
-        weights = counts if self.class_weight is None else by_class[labels] * (counts if len(counts) else 1)
-        problem = Problem(
-            self.machine, labels.astype(np.int64), len(classes), float(self.C), self.fit_intercept, weights
-        )
+        counts = _checked_weights(sample_weight, len(labels))
+        by_class = _class_weights(self.class_weight, classes, labels, counts)
+        labels, weights = labels.astype(np.int64), by_class[labels] * counts
+        problem = Problem(self.machine, labels, len(classes), float(self.C), self.fit_intercept, weights)
         if self.kernel == "precomputed":
             _check_symmetric(points)
         for stale in ("coef_", "basis_", "dual_coef_"):
@@ -210,51 +205,35 @@ class MSVC(ClassifierMixin, BaseEstimator):
 
     def _train(self, X: Matrix, problem: Problem, counts: Array) -> Solution:
         random = check_random_state(self.random_state)
-        n_examples = len(X)
-        limits: dict[str, Any] = {
-            "tol": self.tol,
-            "max_epochs": self.max_iter or min(50_000, max(1000, 10**7 // n_examples)),
-            "seed": random.randint(2**31 - 1),
-        }
-
-        def solve_on(features: Matrix) -> Solution:
-            arguments = (features, problem.labels, problem.n_classes, problem.machine)
-            weights = problem.sample_weight if problem.is_weighted else None
-            return solve(
-                *arguments, C=problem.C, fit_intercept=problem.fit_intercept, sample_weight=weights, **limits
-            )
-
+        seed = random.randint(2**31 - 1)
+        limits = self.tol, self.max_iter or min(50_000, max(1000, 10**7 // len(X)))
         if self.kernel == "linear" and self.n_landmarks is None:
-            solution = solve_on(X)
+            solution = FeatureAscent(problem, FeatureBlocks([X]), seed).run(*limits)
             self.coef_ = solution.weights.T
             return solution
 
         kernel = Kernel(self.kernel, self._gamma_for(X, counts), int(self.degree), float(self.coef0))
         if self.n_landmarks is None:
-            capacity = cache_capacity(n_examples, self.cache_size)
-            columns = KernelColumns(kernel, X, np.arange(n_examples), _DOUBLE)
-            solution = solve_exact(
-                lambda rows: np.asarray(columns(X[rows]), _DOUBLE), problem, capacity=capacity, **limits
-            )
+            columns = KernelColumns(kernel, X, np.arange(len(X)))
+            ascent = KernelAscent(problem, lambda rows: columns(X[rows]), self.cache_size, seed)
+            solution = ascent.run(*limits)
             self.basis_ = np.flatnonzero(solution.weights.any(axis=1))
             self.dual_coef_ = solution.weights[self.basis_].T
         else:
-            candidates = np.flatnonzero(problem.sample_weight) if problem.is_weighted else n_examples
-            landmarks = random.permutation(candidates)[: self.n_landmarks]
+            landmarks = random.permutation(np.flatnonzero(problem.weights))[: self.n_landmarks]
             self.basis_, transform, features = nystrom_features(kernel, X, landmarks)
-            solution = solve_on(features)
+            solution = FeatureAscent(problem, FeatureBlocks([features]), seed).run(*limits)
             self.dual_coef_ = (transform @ solution.weights).T
         if self.kernel == "linear":
             self.coef_ = self.dual_coef_ @ X[self.basis_]
-        self._basis_kernel = KernelColumns(kernel, X, self.basis_, _DOUBLE)
+        self._basis_kernel = KernelColumns(kernel, X, self.basis_)
         return solution
 
     def _gamma_for(self, X: Matrix, counts: Array) -> float:
         if not isinstance(self.gamma, str):
             return float(self.gamma)
-        variance = (
-            weighted_variance(X, counts) if self.gamma == "scale" and self.kernel != "precomputed" else 1
-        )
+        is_scaled = self.gamma == "scale" and self.kernel != "precomputed"
+        variance = _weighted_variance(X, counts) if is_scaled else 1
         return 1 / (X.shape[1] * variance) if variance > 0 else 1.0
 
     def _check_settings(self) -> None:
@@ -264,21 +243,20 @@ class MSVC(ClassifierMixin, BaseEstimator):
         def is_positive(value: Any) -> bool:
             return at_least(value, 0) and value > 0
 
+        def is_count(value: Any) -> bool:
+            return at_least(value, 1, Integral)
+
         count_or_none = "None or a positive integer"
         for name, is_valid, expected in (
             ("C", is_positive(self.C), "a positive number"),
             ("kernel", self.kernel in KERNELS, f"one of {', '.join(KERNELS)}"),
             ("gamma", self.gamma in ("scale", "auto") or is_positive(self.gamma), "scale, auto or positive"),
-            ("degree", at_least(self.degree, 1, Integral), "a positive integer"),
+            ("degree", is_count(self.degree), "a positive integer"),
             ("coef0", at_least(self.coef0, 0), "zero or positive"),
-            (
-                "n_landmarks",
-                self.n_landmarks is None or at_least(self.n_landmarks, 1, Integral),
-                count_or_none,
-            ),
+            ("n_landmarks", self.n_landmarks is None or is_count(self.n_landmarks), count_or_none),
             ("fit_intercept", self.fit_intercept in (True, False), "True or False"),
             ("tol", at_least(self.tol, 0), "zero or positive"),
-            ("max_iter", self.max_iter is None or at_least(self.max_iter, 1, Integral), count_or_none),
+            ("max_iter", self.max_iter is None or is_count(self.max_iter), count_or_none),
             ("cache_size", is_positive(self.cache_size), "a positive number of megabytes"),
         ):
             if not is_valid:
@@ -291,3 +269,45 @@ def _check_symmetric(matrix: Matrix) -> None:
     allowed = 1e-5 * max(matrix.max(), -matrix.min())
     if any(np.abs(matrix[part] - matrix[:, part].T).max() > allowed for part in row_blocks(*matrix.shape)):
         raise InputError("a precomputed kernel must be symmetric")
+
+
+def _checked_weights(weights: ArrayLike | None, length: int, name: str = "sample_weight") -> Array:
+    if weights is None:
+        return np.ones(length)
+    try:
+        array = np.asarray(weights, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers: {error}") from None
+    if array.shape != (length,):
+        raise InputError(f"{name} must have shape ({length},), not {array.shape}")
+    if (wrong := array[~np.isfinite(array) | (array < 0)]).size:
+        raise InputError(f"{name} must be finite and not negative, but holds {wrong[0]}")
+    return array
+
+
+def _class_weights(setting: Any, classes: NDArray, labels: Indices, sample_weight: Array) -> Array:
+    """The weight of each of `classes`, shape (Q,), from the parameter `class_weight`."""
+    if setting is None:
+        return np.ones(len(classes))
+    if isinstance(setting, Mapping):
+        names = classes.tolist()
+        # A fold may lack a class, so a stray label is an error only if it could be a mistyped one.
+        stray = [key for key in setting if key not in names]
+        if stray and any(name not in setting for name in names):
+            raise InputError(f"class_weight names {stray[0]!r}, which is not among the classes {names}")
+        return _checked_weights([setting.get(name, 1) for name in names], len(names), "class_weight")
+    if not (isinstance(setting, str) and setting == "balanced"):
+        raise InputError(f"class_weight must be None, 'balanced' or a dict of labels, not {setting!r}")
+    totals = np.bincount(labels, sample_weight)
+    return np.divide(
+        totals.sum(), np.count_nonzero(totals) * totals, out=np.ones_like(totals), where=totals > 0
+    )
+
+
+def _weighted_variance(X: Matrix, sample_weight: Array) -> float:
+    """The variance of all the entries of `X`, as if each row were repeated by its weight."""
+    if (sample_weight == 1).all():
+        return float(X.var(dtype=np.float64))
+    means = X.mean(axis=1, dtype=np.float64)
+    variances = X.var(axis=1, dtype=np.float64) + (means - np.average(means, weights=sample_weight)) ** 2
+    return float(np.average(variances, weights=sample_weight))

@@ -9,23 +9,22 @@ rows. The result is the kernel expansion h_k(x) = sum_i c_ik kernel(x_i, x) + b_
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from segmenter._util.memory import MEGABYTE, TooLargeError, require_memory
-from segmenter.svm import loops
-from segmenter.svm.ascent import Ascent, Solution
-from segmenter.svm.kernels import factorise, row_blocks
-from segmenter.svm.loops import combine_rows
+from segmenter.svm.ascent import Ascent
+from segmenter.svm.kernels import Matrix, factorise, row_blocks
+from segmenter.svm.loops import Array, Indices, combine_rows, kkt_margins
 from segmenter.svm.problem import Problem
 
-Array = NDArray[np.float64]
-Indices = NDArray[np.intp]
+_WORKING_SET = 256
+_PASSES = 6  # over a working set; solving it any better is undone by the next one
+_CENTRING_ROWS = 32
 
 
 class KernelCache:
     """The `capacity` most recently used rows of a symmetric (n, n) matrix."""
 
-    def __init__(self, compute_rows: Callable[[Indices], Array], size: int, capacity: int) -> None:
+    def __init__(self, compute_rows: Callable[[Indices], Matrix], size: int, capacity: int) -> None:
         self._compute_rows = compute_rows
         self._rows = np.empty((capacity, size))
         self._slot_of = np.full(size, -1)
@@ -65,12 +64,7 @@ class KernelCache:
         return self._slot_of[indices]
 
 
-_WORKING_SET = 256
-_PASSES = 6  # over a working set; solving it any better is undone by the next one
-_CENTRING_ROWS = 32
-
-
-def cache_capacity(n_examples: int, cache_size: float) -> int:
+def _cache_capacity(n_examples: int, cache_size: float) -> int:
     """The kernel rows that fit in `cache_size` MB. Raises TooLargeError if they are too few to work with."""
     row_bytes = 8 * n_examples
     capacity = int(min(n_examples, cache_size * MEGABYTE / row_bytes))
@@ -86,27 +80,17 @@ def cache_capacity(n_examples: int, cache_size: float) -> int:
     return capacity
 
 
-def solve_exact(
-    kernel_rows: Callable[[Indices], Array],
-    problem: Problem,
-    *,
-    capacity: int,
-    tol: float,
-    max_epochs: int,
-    seed: int,
-) -> Solution:
-    """`kernel_rows(indices)` returns a new array of those rows of the kernel matrix; `capacity` are kept.
+class KernelAscent(Ascent):
+    """`kernel_rows(indices)` returns those rows of the kernel matrix, in a new array.
 
     The solution's weights are expansion coefficients (n, Q). An epoch is n places in working sets.
     """
-    return _KernelAscent(problem, kernel_rows, capacity, seed).run(tol, max_epochs)
 
-
-class _KernelAscent(Ascent):
     def __init__(
-        self, problem: Problem, kernel_rows: Callable[[Indices], Array], capacity: int, seed: int
+        self, problem: Problem, kernel_rows: Callable[[Indices], Matrix], cache_size: float, seed: int
     ) -> None:
         n_examples = len(problem.labels)
+        capacity = _cache_capacity(n_examples, cache_size)
         sample = np.linspace(0, n_examples - 1, min(n_examples, _CENTRING_ROWS), dtype=np.intp)
         rows = kernel_rows(sample)
         # Each example's inner product with the centre, which is the sample's mean in feature space.
@@ -115,7 +99,7 @@ class _KernelAscent(Ascent):
         self.magnitude = float(np.abs(rows).max())
         super().__init__(problem, float(rows[:, sample].diagonal().mean() - centre_norm), seed)
 
-        def centred_rows(indices: Indices) -> Array:
+        def centred_rows(indices: Indices) -> Matrix:
             block = kernel_rows(indices)
             block -= along_centre
             block -= (along_centre[indices] - centre_norm)[:, None]
@@ -142,9 +126,7 @@ class _KernelAscent(Ascent):
         if len(self.working_set) == len(self.alpha):
             return
         scores = self.state[1] @ self.inverse_laplacian + self.biases
-        margins = loops.kkt_margins(
-            problem.code, problem.C, scores, problem.labels, problem.sample_weight, self.alpha
-        )
+        margins = kkt_margins(problem.code, scores, problem.labels, problem.C * problem.weights, self.alpha)
         # The worst violators resemble one another, so a set of only those can hardly move, and took eight
         # times as many steps. The random factor makes the choice among violators only mildly greedy.
         priorities = margins * self.random.uniform(size=len(margins)) ** 10
@@ -154,27 +136,11 @@ class _KernelAscent(Ascent):
         self.working_features.flags.writeable = False  # shares the explicit solver's compiled sweep
 
     def _improve_working_set(self) -> None:
-        problem, chosen, features = self.problem, self.working_set, self.working_features
-        alpha, labels = self.alpha[chosen], problem.labels[chosen]
-        loops.sweep(
-            problem.code,
-            problem.C,
-            features,
-            np.zeros(features.shape[1]),
-            labels,
-            problem.sample_weight[chosen] if problem.is_weighted else problem.sample_weight,
-            self.state[1, chosen],
-            self.inverse_laplacian,
-            self.bias_scale,
-            alpha,
-            np.zeros((problem.n_classes, features.shape[1])),
-            self.biases,
-            _PASSES * len(chosen),
-            int(self.random.integers(2**31)),
-        )
+        chosen, features = self.working_set, self.working_features
+        before, expansion = self.alpha[chosen], np.zeros((self.problem.n_classes, features.shape[1]))
+        self.sweep(chosen, features, np.zeros(features.shape[1]), self.state[1, chosen], expansion, _PASSES)
         change = np.zeros_like(self.alpha)
-        change[chosen] = problem.coefficients(alpha - self.alpha[chosen], labels)
-        self.alpha[chosen] = alpha
+        change[chosen] = self.problem.coefficients(self.alpha[chosen] - before, self.problem.labels[chosen])
         self.state[0] += change
         self.state[1] += self.cache.times(change)
 

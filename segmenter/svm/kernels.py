@@ -8,7 +8,7 @@ poly     (gamma <x, x'> + coef0)^degree
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from scipy.linalg.lapack import dpstrf
 
 from segmenter.errors import InputError
@@ -40,7 +40,9 @@ class KernelColumns:
     With a precomputed kernel, a point is its row of kernel values against all the training examples.
     """
 
-    def __init__(self, kernel: Kernel, X: Matrix, indices: NDArray[np.intp], dtype: np.dtype) -> None:
+    def __init__(
+        self, kernel: Kernel, X: Matrix, indices: NDArray[np.intp], dtype: DTypeLike = np.float64
+    ) -> None:
         self._kernel, self._indices, self._dtype = kernel, indices, dtype
         if kernel.name == "precomputed":
             return

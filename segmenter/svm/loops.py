@@ -9,7 +9,7 @@ other examples fixed, the dual is a small quadratic, whose exact maximiser is
 The coupling is 1 if K1 = 1, and -1/Q otherwise. The cap is C for "ww" and "llw"; "cs" bounds the row's sum by
 C instead; "msvm2" has no cap, and adds 1 / (2 C) to the kernel's diagonal.
 
-An example's C is multiplied by its entry in `sample_weight`, which is empty when all examples count alike.
+An example's own C is its entry in `costs`: the machine's C times the example's weight.
 """
 
 import numpy as np
@@ -24,11 +24,6 @@ WW, CS, LLW, MSVM2, MAXNORM = range(5)  # places in MACHINES
 
 _SNAPSHOT_INTERVAL = 64  # visits between two terms of the averaged iterate
 _NEVER_MOVES = 1e30  # a finite KKT margin, so that it can be scaled
-
-
-@jit
-def _weight_of(sample_weight: Array, example: int) -> float:
-    return sample_weight[example] if len(sample_weight) else 1.0
 
 
 @jit
@@ -176,11 +171,10 @@ def _ascend_max_norm_block(
 @jit
 def sweep(
     machine: int,
-    C: float,
     features: NDArray[np.floating],
     centre: NDArray[np.floating],
     labels: Indices,
-    sample_weight: Array,
+    costs: Array,
     base_scores: Array,
     inverse_laplacian: Array,
     bias_scale: float,
@@ -221,7 +215,7 @@ def sweep(
                         expansion_sum[k, d] += expansion[k, d]
             visits += 1
             i = active[position]
-            label, current, cost = labels[i], alpha[i], C * _weight_of(sample_weight, i)
+            label, current, cost = labels[i], alpha[i], costs[i]
             if cost == 0:
                 margins[position] = _NEVER_MOVES
                 continue
@@ -283,13 +277,10 @@ def sweep(
 
 
 @jit
-def kkt_margins(
-    machine: int, C: float, scores: Array, labels: Indices, sample_weight: Array, alpha: Array
-) -> Array:
+def kkt_margins(machine: int, scores: Array, labels: Indices, costs: Array, alpha: Array) -> Array:
     """`_kkt_margin` of every example, shape (n,), from scores and dual variables of shape (n, Q)."""
     margins, gradient = np.full(len(labels), _NEVER_MOVES), np.empty(scores.shape[1])
-    for i in range(len(labels)):
-        cost = C * _weight_of(sample_weight, i)
+    for i, cost in enumerate(costs):
         if cost > 0:
             _fill_gradient(machine, cost, scores[i], labels[i], alpha[i], gradient)
             margins[i] = _kkt_margin(machine, cost, labels[i], alpha[i], gradient)
@@ -298,14 +289,14 @@ def kkt_margins(
 
 @jit
 def total_loss(
-    machine: int, scores: Array, biases: Array, labels: Indices, sample_weight: Array
+    machine: int, scores: Array, biases: Array, labels: Indices, weights: Array
 ) -> tuple[float, Array]:
     """The weighted sum of the losses of `scores + biases`, and a subgradient with respect to the biases."""
     n_classes = len(biases)
     shifted, violations, bias_gradient = np.zeros((3, n_classes))
     loss = 0.0
     for i in range(len(labels)):
-        label, weight = labels[i], _weight_of(sample_weight, i)
+        label, weight = labels[i], weights[i]
         for k in range(n_classes):
             shifted[k] = scores[i, k] + biases[k]
         _fill_violations(machine, shifted, label, violations)

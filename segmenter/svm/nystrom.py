@@ -10,16 +10,16 @@ approximate kernel.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import eigh, get_blas_funcs
 from scipy.linalg.lapack import dtrtri
 
 from segmenter._util.memory import require_memory
 from segmenter.errors import InputError
 from segmenter.svm.kernels import Kernel, KernelColumns, Matrix, factorise, row_blocks
+from segmenter.svm.loops import Array, Indices
 
 
-def whitening(landmark_kernel: NDArray[np.floating]) -> NDArray[np.float64]:
+def whitening(landmark_kernel: Matrix) -> Array:
     """`U Lambda^(-1/2)`, shape (m, r), for the landmarks' kernel matrix `U Lambda U'`, shape (m, m).
 
     The features of x are `kernel(x, landmarks) @ whitening`. Columns come largest eigenvalue first, and
@@ -32,16 +32,14 @@ def whitening(landmark_kernel: NDArray[np.floating]) -> NDArray[np.float64]:
     return np.ascontiguousarray(vectors[:, kept] / np.sqrt(values[kept]))
 
 
-def nystrom_features(
-    kernel: Kernel, X: Matrix, landmarks: NDArray[np.intp]
-) -> tuple[NDArray[np.intp], NDArray[np.float64], Matrix]:
+def nystrom_features(kernel: Kernel, X: Matrix, landmarks: Indices) -> tuple[Indices, Array, Matrix]:
     """The independent landmarks (r,), a whitening (r, r) for them, and the features (n, r) in X's precision.
 
     The features are those of `whitening`, rotated so that the matrix is triangular and costs half as much.
     """
     n_bytes = len(landmarks) * (len(X) * X.itemsize + 4 * 8 * len(landmarks))
     require_memory(n_bytes, "the Nystrom features", "lower n_landmarks, or give X as float32")
-    landmark_kernel = KernelColumns(kernel, X, landmarks, np.dtype(np.float64))(X[landmarks])
+    landmark_kernel = KernelColumns(kernel, X, landmarks)(X[landmarks])
     factor, order = factorise(landmark_kernel, 0.0, max(100 * float(np.finfo(X.dtype).eps), 1e-10))
     rank = factor.shape[1]
     if rank == 0:

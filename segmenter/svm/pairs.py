@@ -13,11 +13,9 @@ difference becomes a proximal term, which has the same fixed points:
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
+from segmenter.svm.loops import Array
 from segmenter.svm.problem import pair_distances
-
-Array = NDArray[np.float64]
 
 _EIGENVALUE_FLOOR = 0.3  # as a share of the eigenvalue of uniform multipliers
 

@@ -27,18 +27,15 @@ D <= optimum <= P, so the duality gap P - D says how far training is from done.
 Weights enter here only through their scores (n, Q) and their Gram matrix <w_k, w_l>, `gram` (Q, Q).
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from segmenter.errors import InputError
 from segmenter.machines import MACHINES
-from segmenter.svm import loops
-
-Array = NDArray[np.float64]
+from segmenter.svm.loops import Array, Indices, total_loss
 
 
 def pair_distances(gram: Array) -> Array:
@@ -52,34 +49,25 @@ class Problem:
     """One machine on one list of labels."""
 
     machine: str
-    labels: NDArray[np.int64]
+    labels: Indices
     n_classes: int
     C: float
     fit_intercept: bool
-    sample_weight: Array = field(default_factory=lambda: np.empty(0))  # empty if all examples count alike
+    weights: Array  # by which each example's loss is multiplied
 
     def __post_init__(self) -> None:
         if self.machine not in MACHINES:
             raise InputError(f"unknown machine {self.machine!r}; choose from {', '.join(MACHINES)}")
-        if not 0 < self.C < np.inf:
-            raise InputError(f"C must be positive and finite, not {self.C}")
         if len(self.labels) == 0 or self.labels.min() == self.labels.max():
             raise InputError("training needs examples of at least two classes, but got one class or none")
-        if self.labels.min() < 0 or self.labels.max() >= self.n_classes:
-            raise InputError(f"labels must be class indices from 0 to {self.n_classes - 1}")
-        if self.is_weighted:
-            if not np.isfinite(self.C * self.total_weight):
-                raise InputError("the weights are too large: their sum times C is not finite")
-            if np.count_nonzero(np.bincount(self.labels, self.C * self.sample_weight)) < 2:
-                raise InputError("training needs at least two classes with a weight above zero")
-
-    @property
-    def is_weighted(self) -> bool:
-        return len(self.sample_weight) > 0
+        if not np.isfinite(self.C * self.total_weight):
+            raise InputError("the weights are too large: their sum times C is not finite")
+        if np.count_nonzero(np.bincount(self.labels, self.C * self.weights)) < 2:
+            raise InputError("training needs at least two classes with a weight above zero")
 
     @cached_property
     def total_weight(self) -> float:
-        return float(self.sample_weight.sum()) if self.is_weighted else len(self.labels)
+        return float(self.weights.sum())
 
     @property
     def code(self) -> int:
@@ -95,7 +83,7 @@ class Problem:
         """The least lead of the true class's score over any other, for an example that incurs no loss."""
         return 1.0 if self.compares_scores else self.n_classes / (self.n_classes - 1)
 
-    def coefficients(self, alpha: Array, labels: NDArray[np.int64]) -> Array:
+    def coefficients(self, alpha: Array, labels: Indices) -> Array:
         """The expansion coefficients of the dual variables of examples with these labels, shape (n, Q)."""
         totals = alpha @ np.ones(self.n_classes)
         if not self.compares_scores:
@@ -112,8 +100,7 @@ class Problem:
         """The dual objective, given the squared norm of the expansion of `alpha`."""
         value = alpha.sum() / (1 if self.compares_scores else self.n_classes - 1) - penalty / 2
         if self.machine == "msvm2":
-            if self.is_weighted:
-                alpha = _ratio(alpha, np.broadcast_to(np.sqrt(self.sample_weight)[:, None], alpha.shape))
+            alpha = alpha / np.sqrt(np.where(self.weights > 0, self.weights, 1))[:, None]
             totals = alpha @ np.ones(self.n_classes)
             value -= (np.vdot(alpha, alpha) - totals @ totals / self.n_classes) / (4 * self.C)
         return float(value)
@@ -140,7 +127,7 @@ class Problem:
         return found - found.mean()
 
     def _loss(self, scores: Array, biases: Array) -> tuple[float, Array]:
-        return loops.total_loss(self.code, scores, biases, self.labels, self.sample_weight)
+        return total_loss(self.code, scores, biases, self.labels, self.weights)
 
 
 def _ratio(part: Array, whole: Array) -> Array:

@@ -22,6 +22,7 @@ from segmenter.model.modelfile import as_array, read_json
 Step = TypeVar("Step")
 Record = dict[str, Any]
 
+_ROOT = "segmenter-training"
 _log = logging.getLogger(__name__)
 
 
@@ -39,7 +40,7 @@ class Checkpoints:
     """Runs may share a folder: a name holds all that its file depends on, and files appear whole."""
 
     def __init__(self, folder: Path) -> None:
-        self._root = folder / "segmenter-training"
+        self._root = folder / _ROOT
 
     def path(self, name: str) -> Path:
         path = self._root / name
@@ -86,11 +87,6 @@ class Checkpoints:
         self.write(name, lambda stream: np.savez(stream, **members))
         return load()
 
-    def remove(self) -> None:
-        shutil.rmtree(self._root, ignore_errors=True)
-        with suppress(OSError):
-            self._root.parent.rmdir()
-
 
 @contextmanager
 def private_checkpoints(folder: Path) -> Iterator[None]:
@@ -110,7 +106,7 @@ def private_checkpoints(folder: Path) -> Iterator[None]:
     try:
         yield
         if lock.is_locked:
-            Checkpoints(folder).remove()
+            shutil.rmtree(folder / _ROOT, ignore_errors=True)
     finally:
         if lock.is_locked:
             lock.release()

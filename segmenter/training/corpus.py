@@ -5,64 +5,70 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import chain as joined
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.alphabet import PADDING
-from segmenter.cascade.recipe import Plan
+from segmenter.cascade.recipe import LevelRecipe, Plan
 from segmenter.cascade.stages import Standardiser
 from segmenter.cascade.windows import RESIDUE_TRACK, SURROUNDINGS, Layout, Tracks, context_tracks
 from segmenter.encoders import Encoder
+from segmenter.encoders.profile import checked_profile
 from segmenter.errors import InputError
+from segmenter.model.archive import Archive
 from segmenter.model.fitted import encoded_rows
 from segmenter.model.parallel import in_groups, ordered_map
 from segmenter.records import LabelledProtein, Protein
 from segmenter.runtime import Runtime, count_threads
 from segmenter.targets.target import UNLABELLED
-from segmenter.training.checkpoints import Checkpoints, key_of
+from segmenter.training.checkpoints import Checkpoints, generator, key_of
 
 Progress = Callable[[str], None]
 
 SHARD_RESIDUES = 16_000
+BLOCK_BYTES = 300_000_000
+_DOMINANT_SHARE = 0.75
 
 
 class Corpus:
     """Chains in random order, so that any shard, or any prefix, is a fair sample."""
 
-    def __init__(self, chains: Sequence[LabelledProtein], checkpoints: Checkpoints) -> None:
-        self.chains, self.checkpoints = chains, checkpoints
+    def __init__(
+        self, chains: Sequence[LabelledProtein], checkpoints: Checkpoints, seed: int, progress: Progress
+    ) -> None:
+        self.chains, self.checkpoints, self.seed, self.progress = chains, checkpoints, seed, progress
         self.shards: list[range] = []  # of chains
         for group in in_groups((Protein("", chain.protein.sequence) for chain in chains), SHARD_RESIDUES):
             start = self.shards[-1].stop if self.shards else 0
             self.shards.append(range(start, start + len(group)))
         self.keys: dict[str, str] = {}  # by track
 
-    def encode(
-        self,
-        track: str,
-        encoder: Encoder,
-        runtime: Runtime,
-        progress: Progress,
-        given: Standardiser | None = None,
-    ) -> Standardiser | None:
-        """Write the shards of one track that are not there yet, and return what standardised them.
-
-        That is measured on the first shard, unless it is `given`.
-        """
+    def digest(self, with_profiles: bool) -> Any:
+        """A running SHA-256 of what encoders read."""
         digest = hashlib.sha256()
         for chain in self.chains:
             digest.update(f"{chain.protein.sequence}\n".encode())
-            if encoder.needs_profile:
-                digest.update(np.asarray(chain.protein.profile, dtype="<f4").tobytes())
-        self.keys[track] = key_of(digest.hexdigest(), encoder.fingerprint(runtime), SHARD_RESIDUES)
+        for chain in self.chains if with_profiles else ():
+            digest.update(checked_profile(chain.protein).astype("<f4").tobytes())
+        return digest
+
+    def encode(
+        self, track: str, encoder: Encoder, runtime: Runtime, given: Standardiser | None = None
+    ) -> Standardiser | None:
+        """Store an encoder's track, and return what standardised it.
+
+        That is measured on the first shard, unless it is `given`.
+        """
+        key = key_of(self.digest(encoder.needs_profile).hexdigest(), encoder.fingerprint(runtime))
         if given:
-            self.keys[track] = key_of(self.keys[track], given.mean.tobytes(), given.scale.tobytes())
+            key = key_of(key, given.mean.tobytes(), given.scale.tobytes())
 
         @lru_cache(maxsize=1)  # the first shard is measured, then written
         def rows_of(shard: range) -> NDArray:
             if encoder.is_pretrained:
-                progress(f"embedding protein {shard.start + 1:,} of {len(self.chains):,}")
+                self.progress(f"embedding protein {shard.start + 1:,} of {len(self.chains):,}")
             groups = in_groups((self.chains[index].protein for index in shard), 500)
             threads = count_threads(runtime.threads)
             parts = ordered_map(lambda group: [encoded_rows(encoder, group, runtime)], groups, threads, 4)
@@ -70,29 +76,34 @@ class Corpus:
 
         def measure() -> tuple[dict[str, NDArray], dict]:
             sample = rows_of(self.shards[0])
-            return {
-                "mean": sample.mean(axis=0),
-                "scale": 1 / np.maximum(sample.std(axis=0), np.float32(1e-3)),
-            }, {}
+            spread = np.maximum(sample.std(axis=0), np.float32(1e-3))
+            return {"mean": sample.mean(axis=0), "scale": 1 / spread}, {}
+
+        def read(stored: Archive, _record: dict) -> Standardiser:
+            return Standardiser(stored.take("mean", encoder.width), stored.take("scale", encoder.width))
 
         standardiser = given
         if encoder.is_standardised and not given:
-            standardiser = self.checkpoints.step(
-                self.keys[track],
-                measure,
-                lambda stored, _: Standardiser(
-                    *(stored.take(part, encoder.width) for part in ("mean", "scale"))
-                ),
-            )
-        for shard in self.shards:
-            if self.checkpoints.has(self._name(track, shard)):
-                continue
-            rows = rows_of(shard)
-            if standardiser:
-                standardiser.apply(rows)
-            stored = rows if encoder.gives_codes else rows.clip(-6e4, 6e4).astype(np.float16)
-            self.checkpoints.write(self._name(track, shard), partial(np.save, arr=stored))
+            standardiser = self.checkpoints.step(key_of(key, SHARD_RESIDUES), measure, read)
+        self.store(track, key, rows_of, standardiser)
         return standardiser
+
+    def store(
+        self,
+        track: str,
+        key: str,
+        rows_of: Callable[[range], NDArray],
+        standardiser: Standardiser | None = None,
+    ) -> None:
+        """Write the shards that are not there yet: codes as they are, and vectors in half precision."""
+        self.keys[track] = key_of(key, SHARD_RESIDUES)
+        for shard in self.shards:
+            if not self.checkpoints.has(self._name(track, shard)):
+                rows = rows_of(shard)
+                if standardiser:
+                    standardiser.apply(rows)
+                stored = rows if rows.ndim == 1 else rows.clip(-6e4, 6e4).astype(np.float16)
+                self.checkpoints.write(self._name(track, shard), partial(np.save, arr=stored))
 
     def read(self, track: str, shard: range, chosen: NDArray[np.bool_]) -> Iterator[NDArray]:
         """The rows of each chain of `shard` that is `chosen`. Mapped one shard at a time, to bound memory."""
@@ -105,10 +116,6 @@ class Corpus:
 
     def _name(self, track: str, shard: range) -> str:
         return f"tracks/{self.keys[track]}/{shard.start}.npy"
-
-
-BLOCK_BYTES = 300_000_000
-_DOMINANT_SHARE = 0.75
 
 
 @dataclass(frozen=True)
@@ -128,7 +135,8 @@ class Task:
         if not is_used.any():
             raise InputError(f"the data has no labels for the target {plan.target.name}")
         self.folds = np.where(is_used, folds, -1)  # by chain
-        self.labels = np.concatenate([labels for labels, used in zip(observed, is_used, strict=True) if used])
+        self.used: list[int] = np.flatnonzero(is_used).tolist()  # the numbers of its chains
+        self.labels = np.concatenate([observed[number] for number in self.used])
         self.scored = self.labels != UNLABELLED
         self._lengths = np.array([len(labels) for labels in observed]) * is_used
         self._starts = np.cumsum(self._lengths) - self._lengths
@@ -137,6 +145,8 @@ class Task:
         self.priors = (counts + 1) / (counts + 1).sum()
         self.has_rare_classes = self.priors.max() > _DOMINANT_SHARE  # so that accuracy says little
         self.consensus: dict[str, NDArray[np.float32]] = {}  # each fitted level's held-out probabilities
+        self.record: dict[str, Any] = {"residues": int(self.scored.sum()), "stages": {}}  # for the model
+        self.data_key = key_of(plan.learned.classes, self.labels.tobytes(), self.folds.tobytes())
         self._check([letter for letter, count in zip(plan.learned.classes, counts, strict=True) if count])
 
     def _check(self, present: list[str]) -> None:
@@ -158,6 +168,15 @@ class Task:
                 )
             if labels.min() == labels.max():
                 raise InputError(f"a fold leaves only one class of {name} to train on: give more data")
+
+    def random(self, *step: str | int) -> np.random.Generator:
+        return generator(self.corpus.seed, self.plan.target.name, *step)
+
+    def key(self, last: LevelRecipe, *settings: Any) -> str:
+        """Names the result of a step that has these settings, and rests on the levels up to `last`."""
+        plan, levels = self.plan, self.plan.levels[: self.plan.levels.index(last) + 1]
+        tracks = [self.corpus.keys.get(track) for level in levels for track in level.windows]
+        return key_of(self.corpus.seed, plan.target.name, plan.folds, self.data_key, levels, tracks, settings)
 
     def prefix(self, residues: int) -> Layout:
         """The first chains, as many as hold this number of residues. The order is random."""

@@ -4,9 +4,7 @@ Every level is cross-fitted on the same folds, so each later stage is fitted on 
 machines which produced them never trained on.
 """
 
-import hashlib
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,20 +15,20 @@ from segmenter.cascade.cascade import Cascade
 from segmenter.cascade.recipe import Recipe
 from segmenter.cascade.stages import Standardiser
 from segmenter.encoders import Encoder
-from segmenter.encoders.profile import checked_profile
 from segmenter.errors import InputError
+from segmenter.model.archive import Archive
 from segmenter.model.cascadefile import cascade_arrays, read_cascade
 from segmenter.model.fitted import Fitted
 from segmenter.records import LabelledProtein
 from segmenter.runtime import Runtime
 from segmenter.targets.target import UNLABELLED
 from segmenter.templates import TemplateSearch
-from segmenter.training.checkpoints import Checkpoints, generator, key_of
+from segmenter.training.checkpoints import Checkpoints, generator
 from segmenter.training.corpus import Corpus, Progress, Task
 from segmenter.training.folds import deal_folds
 from segmenter.training.hmm import fit_decoder
 from segmenter.training.lem import fit_lem
-from segmenter.training.levels import describe_stage, fit_level
+from segmenter.training.levels import fit_levels
 from segmenter.training.templates import MOST_RESIDUES, Posteriors, with_template_stages
 
 
@@ -57,46 +55,35 @@ def fit(
         raise InputError(f"the data has no labels for {' or '.join(recipe.targets)}")
     chains = chains[: recipe.max_proteins]
     chains = [chains[index] for index in generator(seed).permutation(len(chains))]
-    uses_profiles = any(encoder.needs_profile for encoder in encoders.values())
-    profiles = [checked_profile(chain.protein) for chain in chains if uses_profiles]
+    corpus = Corpus(chains, checkpoints, seed, progress)
+    digest = corpus.digest(any(encoder.needs_profile for encoder in encoders.values()))
     folds, method = deal_folds(chains, recipe.folds, generator(seed, "folds"), progress, targets)
-    corpus = Corpus(chains, checkpoints)
-    tasks = _tasks(corpus, recipe, folds, may_drop_targets, progress)
+    tasks = _tasks(corpus, recipe, folds, may_drop_targets)
     recipe = recipe.with_targets(tuple(tasks))
     encoders = {name: encoders[name].pinned(runtime) for name in recipe.blank_encoders}
-    residues = int(next(iter(tasks.values())).scored.sum())
+    residues = tasks[recipe.targets[0]].record["residues"]
     progress(f"training on {len(chains):,} proteins, {residues:,} labelled residues")
-    found = {
-        name: corpus.encode(name, encoder, runtime, progress, (scales or {}).get(name))
-        for name, encoder in encoders.items()
-    }
-
-    digest, cascades, held_out = hashlib.sha256(), {}, {}
-    for chain in chains:
-        digest.update(f"{chain.protein.sequence}\n".encode())
-    for profile in profiles:
-        digest.update(profile.astype("<f4").tobytes())
+    standardisers, cascades, held_out = {}, {}, {}
+    for name, encoder in encoders.items():
+        if standardiser := corpus.encode(name, encoder, runtime, (scales or {}).get(name)):
+            standardisers[name] = standardiser
     # BLAS rounds differently with its thread count, which would make the model depend on the core count.
     with threadpool_limits(1, user_api="blas"):
         for name in recipe.targets:
             task = tasks.pop(name)  # its held-out outputs are large, and are not needed afterwards
             digest.update(task.labels.tobytes())
-            cascades[name], posteriors = _cascade(task, seed, progress)
+            cascades[name], posteriors = _cascade(task)
             if recipe.template_plan(name):
                 held_out[name] = posteriors
     data = {"proteins": len(chains), "residues": residues, "sha256": digest.hexdigest(), "folds_by": method}
-    standardisers = {name: standardiser for name, standardiser in found.items() if standardiser}
-    fitted = Fitted(
-        recipe.with_encoders(encoders), encoders, standardisers, cascades, {"seed": seed, "data": data}
-    )
+    recipe = recipe.with_encoders(encoders)
+    fitted = Fitted(recipe, encoders, standardisers, cascades, {"seed": seed, "data": data})
     if search and held_out:
         return with_template_stages(fitted, chains, folds, held_out, search, checkpoints, progress)
     return fitted
 
 
-def _tasks(
-    corpus: Corpus, recipe: Recipe, folds: NDArray[np.int64], may_drop: bool, progress: Progress
-) -> dict[str, Task]:
+def _tasks(corpus: Corpus, recipe: Recipe, folds: NDArray[np.int64], may_drop: bool) -> dict[str, Task]:
     tasks, refusals = {}, {}
     for name in recipe.targets:
         try:
@@ -111,59 +98,24 @@ def _tasks(
     if refusals and (loses_first or not tasks or not may_drop):
         raise next(iter(refusals.values()))
     for name, refusal in refusals.items():
-        progress(f"leaving out {name}: {refusal}")
+        corpus.progress(f"leaving out {name}: {refusal}")
     return tasks
 
 
-def _cascade(task: Task, seed: int, progress: Progress) -> tuple[Cascade, Posteriors]:
+def _cascade(task: Task) -> tuple[Cascade, Posteriors]:
     """With the held-out posteriors of the first chains, on which a stage for templates can be fitted."""
     plan, first = task.plan, task.prefix(MOST_RESIDUES)
-    keys = [
-        key_of(
-            seed,
-            plan.target.name,
-            plan.learned.classes,
-            plan.folds,
-            task.labels.tobytes(),
-            task.folds.tobytes(),
-        )
-    ]
-    for level in plan.levels:
-        keys.append(key_of(keys[-1], level, [task.corpus.keys.get(track) for track in level.windows]))
-    cascade, posteriors = task.corpus.checkpoints.step(
-        key_of(keys[-1], plan.ensemble, plan.hmm, plan.own, plan.learned.full_grammar),
-        partial(_fit_cascade, task, keys[1:], seed, progress),
-        lambda stored, record: (
-            read_cascade(stored, plan, record),
-            stored.take("held-out", len(first.rows), len(task.priors)),
-        ),
-    )
-    return cascade, dict(zip(np.flatnonzero(task.folds >= 0).tolist(), first.split(posteriors), strict=False))
 
+    def compute() -> tuple[dict[str, NDArray], dict[str, Any]]:
+        levels, outputs = fit_levels(task)
+        lem = fit_lem(task, outputs, "lem", task.random("/lem"))
+        cascade = Cascade(plan, levels, lem, fit_decoder(task, lem, outputs), task.record)
+        posteriors = lem.posteriors(outputs[: len(first.rows)], first).astype(np.float32)
+        return cascade_arrays(cascade) | {"held-out": posteriors}, task.record
 
-def _fit_cascade(
-    task: Task, keys: list[str], seed: int, progress: Progress
-) -> tuple[dict[str, NDArray], dict[str, Any]]:
-    plan, levels, by_level, stages = task.plan, [], [], {}
+    def read(stored: Archive, record: dict[str, Any]) -> tuple[Cascade, Posteriors]:
+        chains = first.split(stored.take("held-out", len(first.rows), len(task.priors)))
+        return read_cascade(stored, plan, record), dict(zip(task.used, chains, strict=False))
 
-    def note(stage: str, figures: dict[str, Any]) -> None:
-        stages[stage] = figures
-        progress(describe_stage(task, stage, figures))
-
-    for settings, key in zip(plan.levels, keys, strict=True):
-        level, probabilities, figures = fit_level(task, settings, key, seed, progress)
-        task.consensus[settings.name] = level.consensus(probabilities)
-        for machine, found in figures.items():
-            note(f"{settings.name}/{machine}", found)
-        levels.append(level)
-        by_level.append(probabilities)
-    outputs = np.concatenate(by_level, axis=1)
-    by_level.clear()
-    lem, figures = fit_lem(task, outputs, generator(seed, plan.target.name, "/lem"))
-    note("lem", figures)
-    decoder, figures = fit_decoder(task, lem, outputs, progress)
-    note("hmm", figures)
-    record = {"residues": int(task.scored.sum()), "stages": stages}
-    first = task.prefix(MOST_RESIDUES)
-    held_out = {"held-out": lem.posteriors(outputs[: len(first.rows)], first).astype(np.float32)}
-    return cascade_arrays(Cascade(plan, tuple(levels), lem, decoder, record)) | held_out, record
+    key = task.key(plan.levels[-1], plan.ensemble, plan.hmm, plan.own, plan.learned.full_grammar)
+    return task.corpus.checkpoints.step(key, compute, read)

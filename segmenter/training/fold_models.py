@@ -20,60 +20,51 @@ from segmenter.cascade.kernels import (
 )
 from segmenter.cascade.recipe import LevelRecipe
 from segmenter.cascade.stages import FoldModel
-from segmenter.cascade.windows import ONE_HOT, RESIDUE_TRACK, gather_windows
+from segmenter.cascade.windows import ONE_HOT, RESIDUE_TRACK, Floats, gather_windows
 from segmenter.model.cascadefile import fold_model_arrays
 from segmenter.svm.nystrom import whitening
 from segmenter.svm.problem import Problem
-from segmenter.svm.solver import FeatureBlocks, solve_blocks
-from segmenter.training.corpus import Progress, Task
-from segmenter.training.kernel_learning import BATCH, PositionWeights, Projection, Schedule, learn_kernel
-
-Floats = NDArray[np.float32]
+from segmenter.svm.solver import FeatureAscent, FeatureBlocks
+from segmenter.training.corpus import Task
+from segmenter.training.kernel_learning import BATCH, PositionWeights, Projection, learn_kernel
 
 _SCALE_SAMPLE = 2_000
 _ROWS_AT_ONCE = 100_000
 
 
-def fit_fold_model(
-    task: Task, settings: LevelRecipe, fold: int, rng: np.random.Generator, progress: Progress
-) -> tuple[dict[str, NDArray], dict[str, Any]]:
-    """The fold_model's arrays, and what the solver reached for each machine."""
-    chosen = (task.folds >= 0) & (task.folds != fold)
-    labels = task.labels[task.scored & (task.residue_folds != fold)]
+def fit_fold_model(task: Task, settings: LevelRecipe, fold: int) -> tuple[dict[str, NDArray], dict[str, Any]]:
+    """The fold model's arrays, and what the solver reached for each machine."""
+    chosen, rng = (task.folds >= 0) & (task.folds != fold), task.random(settings.name, fold)
+    labels = task.labels[task.scored & (task.residue_folds != fold)].astype(np.int64)
     place = f"{task.plan.target.name}, {settings.name}, fold {fold + 1} of {task.plan.folds}"
-    progress(f"{place}: learning the kernel on {len(labels):,} residues")
+    task.corpus.progress(f"{place}: learning the kernel on {len(labels):,} residues")
     kernel = _learn_kernel(task, settings, chosen, len(labels), rng)
     basis = whitening(landmark_gram(kernel).astype(np.float32))
     panels, seed = to_panels(basis), int(rng.integers(2**31))
-    with TemporaryDirectory(dir=task.corpus.checkpoints.path("features").parent) as scratch:
-        features = FeatureBlocks(len(labels), Path(scratch))  # they may end in a few columns of zeros
+
+    def feature_blocks() -> Iterator[Floats]:  # they may end in a few columns of zeros
         for block in task.blocks(settings.windows, chosen):
             rows = block.layout.rows[task.scored[block.residues]]
             for part in np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE)):
-                features.append(kernel.expand(block.tracks, part, panels))
-        solutions = {}
+                yield kernel.expand(block.tracks, part, panels)
+
+    coefficients, biases, figures = [], [], {}
+    with TemporaryDirectory(dir=task.corpus.checkpoints.path("features").parent) as scratch:
+        features = FeatureBlocks(feature_blocks(), len(labels), Path(scratch))
         for machine, penalty in settings.machines.items():
-            problem = Problem(machine, labels.astype(np.int64), len(task.priors), penalty, fit_intercept=True)
-            solutions[machine] = solve_blocks(
-                problem, features, settings.tolerance, settings.solver_epochs, seed
-            )
-    progress(
-        f"{place}: duality gaps "
-        + ", ".join(f"{name} {found.duality_gap:.1e}" for name, found in solutions.items())
-    )
-    coefficients = np.stack([basis @ found.weights[: basis.shape[1]] for found in solutions.values()], axis=1)
-    biases = np.array([found.biases for found in solutions.values()])
-    figures = {
-        machine: {
-            "objective": found.primal_objective,
-            "duality_gap": found.duality_gap,
-            "epochs": found.epochs,
-        }
-        for machine, found in solutions.items()
-    }
-    return fold_model_arrays(
-        FoldModel(kernel, coefficients.astype(np.float32), biases.astype(np.float32))
-    ), figures
+            problem = Problem(machine, labels, len(task.priors), penalty, True, np.ones(len(labels)))
+            found = FeatureAscent(problem, features, seed).run(settings.tolerance, settings.solver_epochs)
+            coefficients.append(basis @ found.weights[: basis.shape[1]])
+            biases.append(found.biases)
+            figures[machine] = {
+                "objective": found.primal_objective,
+                "duality_gap": found.duality_gap,
+                "epochs": found.epochs,
+            }
+    gaps = ", ".join(f"{machine} {each['duality_gap']:.1e}" for machine, each in figures.items())
+    task.corpus.progress(f"{place}: duality gaps {gaps}")
+    model = FoldModel(kernel, np.stack(coefficients, axis=1, dtype=np.float32), np.array(biases, np.float32))
+    return fold_model_arrays(model), figures
 
 
 def _learn_kernel(
@@ -87,20 +78,18 @@ def _learn_kernel(
         first.append(next(batches))
     sample = np.concatenate([windows for windows, _ in first])
     steps = max(int(np.ceil(settings.kernel_epochs * count / BATCH)), settings.kernel_steps)
-    schedule = Schedule(steps, settings.dropout, settings.decay)
     metric = (
         PositionWeights(settings.windows[RESIDUE_TRACK], sample)
         if by_position
         else Projection(settings.rank, sample, rng)
     )
-    starts = sample[: settings.landmarks]
-    landmarks = learn_kernel(metric, starts, joined(first, batches), len(task.priors), schedule, rng)
+    starts, batches, classes = sample[: settings.landmarks], joined(first, batches), len(task.priors)
+    landmarks = learn_kernel(metric, starts, batches, classes, steps, rng, settings.dropout, settings.decay)
     if by_position:
         return PositionKernel(letters, metric.parameters, landmarks)
     # Half precision keeps the model file small; the machines are solved on the rounded kernel.
-    return ProjectionKernel(
-        settings.windows, task.plan.widths, metric.parameters.astype(np.float16), landmarks
-    )
+    projection = metric.parameters.astype(np.float16)
+    return ProjectionKernel(settings.windows, task.plan.widths, projection, landmarks)
 
 
 def _batches(

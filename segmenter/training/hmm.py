@@ -1,6 +1,6 @@
 """Fitting the HMM: counting its transitions, and choosing how strongly its emissions weigh against them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import compress, product
@@ -32,7 +32,7 @@ from segmenter.hmm.topology import (
 from segmenter.targets import UNKNOWN_LABEL, known_targets
 from segmenter.targets.target import UNLABELLED
 from segmenter.training.corpus import Task
-from segmenter.training.levels import class_figures
+from segmenter.training.levels import class_figures, record_stage
 
 Figures = dict[str, Any]
 Labels = NDArray[np.integer]
@@ -84,15 +84,13 @@ class Sample:
         return target.decoding_score(observed, decoded)
 
 
-def fit_decoder(
-    task: Task, lem: Lem, outputs: NDArray[np.float32], progress: Callable[[str], None]
-) -> tuple[Decoder, Figures]:
+def fit_decoder(task: Task, lem: Lem, outputs: NDArray[np.float32]) -> Decoder:
     """The best decoder that a search finds, on the machines' held-out probabilities, (residues, machines, Q).
 
     A target with a score of its own chooses bonuses by that. Any other chooses exponents: by MCC if some
     classes are rare, and otherwise by segment overlap, among the decoders that cost little accuracy.
     """
-    target, durations = task.plan.learned, _durations(task, progress)
+    target, durations = task.plan.learned, _durations(task)
     sample = _sample(task, lem, outputs, durations)
     undecoded = sample.figures(sample.posteriors.argmax(axis=1))
     is_built_in = target.name in known_targets()
@@ -111,9 +109,8 @@ def fit_decoder(
         floor = min(undecoded["accuracy"] - task.plan.hmm.accuracy_cost, best)
         tried = [pair for pair in tried if pair[1]["accuracy"] >= floor]
     decoder, figures = max(tried, key=lambda pair: pair[1][criterion])
-    if task.plan.own.calls:
-        decoder = with_calls(decoder, sample)
-    return decoder, figures | {f"{name}_before": value for name, value in undecoded.items()}
+    record_stage(task, "hmm", figures | {f"{name}_before": value for name, value in undecoded.items()})
+    return with_calls(decoder, sample) if task.plan.own.calls else decoder
 
 
 def _with_best_bonuses(durations: DurationModel, priors: NDArray[np.float64], sample: Sample) -> Decoder:
@@ -184,11 +181,11 @@ def _likeliest(start: Calibration, part: slice, chances: Callable[[Calibration],
     return changed(minimize(loss, gentle, method="L-BFGS-B", bounds=bounds).x)
 
 
-def _durations(task: Task, progress: Callable[[str], None]) -> DurationModel:
+def _durations(task: Task) -> DurationModel:
     target, chains = task.plan.learned, task.prefix(len(task.labels)).split(task.labels)
     durations, broken = estimate_durations(GrammarArrays.of(target, task.plan.hmm.durations), chains)
     if broken and target.grammar:
-        progress(
+        task.corpus.progress(
             f"{target.name}: the labels of {broken:,} of {len(chains):,} proteins break the grammar; "
             "predictions will not"
         )
@@ -204,12 +201,10 @@ def _sample(task: Task, lem: Lem, outputs: NDArray[np.float32], durations: Durat
         raise InputError(
             f"the grammar of {task.plan.target.name} allows the length of none of these proteins"
         )
-    sequences = [chain.protein.sequence for chain in compress(task.corpus.chains, task.folds >= 0)]
+    sequences = [task.corpus.chains[number].protein.sequence for number in task.used]
     kept = np.repeat(fits, layout.lengths)
-    posteriors = lem.posteriors(outputs[: len(kept)], layout)
-    return Sample(
-        task.plan, list(compress(sequences, fits)), task.labels[: len(kept)][kept], posteriors[kept]
-    )
+    labels, posteriors = task.labels[: len(kept)], lem.posteriors(outputs[: len(kept)], layout)
+    return Sample(task.plan, list(compress(sequences, fits)), labels[kept], posteriors[kept])
 
 
 def estimate_durations(structure: GrammarArrays, chains: Iterable[Labels]) -> tuple[DurationModel, int]:
@@ -230,13 +225,9 @@ def estimate_durations(structure: GrammarArrays, chains: Iterable[Labels]) -> tu
         states = best_states(blank, _MISMATCH * (is_known[:, None] & (labels[:, None] != classes)))
         is_kept = blank.emits[states] == labels
         broken += bool((is_kept != is_known).any())
-        stretches += _stretches(blank.owners[states], is_kept)
+        edges = np.flatnonzero(np.diff(np.r_[False, is_kept, False]))
+        stretches += np.split(blank.owners[states], edges)[1::2]
     return _counted(structure, stretches), broken
-
-
-def _stretches(states: Labels, is_kept: NDArray[np.bool_]) -> Iterator[Labels]:
-    for start, end in np.flatnonzero(np.diff(np.r_[False, is_kept, False])).reshape(-1, 2):
-        yield states[start:end]
 
 
 def _counted(structure: GrammarArrays, stretches: Iterable[Labels]) -> DurationModel:

@@ -6,36 +6,17 @@ which no longer moves.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-Floats = NDArray[np.float32]
+from segmenter.cascade.windows import Floats
 
 BATCH = 512
 _RATE = 0.01
 _LANDMARK_RATE = 6.0
 _READOUT_RATE = 3.0
-
-
-@dataclass(frozen=True)
-class Schedule:
-    steps: int  # of BATCH examples each
-    dropout: float = 0.0
-    decay: float = 0.0
-
-
-class Metric(Protocol):
-    parameters: Floats
-    rate: float  # step size relative to the landmarks'
-
-    def embed(self, windows: Floats) -> Floats: ...
-
-    def gradient(self, windows: Floats, by_points: Floats) -> Floats:
-        """The derivative by `parameters`, given the derivative by `embed(windows)`."""
 
 
 class PositionWeights:
@@ -66,6 +47,11 @@ class Projection:
 
     def gradient(self, windows: Floats, by_points: Floats) -> Floats:
         return windows.T @ by_points
+
+
+# Each has `parameters`, their step size `rate` relative to the landmarks', u as `embed`, and a `gradient`
+# that gives the derivative by the parameters from the derivative by `embed(windows)`.
+Metric = PositionWeights | Projection
 
 
 def gaussian(points: Floats, landmarks: Floats) -> Floats:
@@ -108,10 +94,12 @@ def learn_kernel(
     starts: Floats,
     batches: Iterable[tuple[Floats, NDArray[np.integer]]],
     classes: int,
-    schedule: Schedule,
+    steps: int,
     rng: np.random.Generator,
+    dropout: float = 0.0,
+    decay: float = 0.0,
 ) -> Floats:
-    """Train `metric` in place on (windows, labels), and return the landmarks, in its space.
+    """Train `metric` in place on batches of (windows, labels), and return the landmarks, in its space.
 
     The landmarks begin at the windows `starts`.
     """
@@ -123,15 +111,15 @@ def learn_kernel(
         _Adam(readout, _READOUT_RATE),
     )
     # Drawing a mask for every batch would cost more than its products, so each takes a stretch of one.
-    draws = rng.random(2 * BATCH * starts.shape[1] if schedule.dropout else 0, dtype=np.float32)
-    kept = (draws >= schedule.dropout) / np.float32(1 - schedule.dropout)
-    for step, (windows, labels) in zip(range(schedule.steps), batches, strict=False):
-        if schedule.dropout:
+    draws = rng.random(2 * BATCH * starts.shape[1] if dropout else 0, dtype=np.float32)
+    kept = (draws >= dropout) / np.float32(1 - dropout)
+    for step, (windows, labels) in zip(range(steps), batches, strict=False):
+        if dropout:
             first = rng.integers(len(kept) // 2)
             windows *= kept[first : first + windows.size].reshape(windows.shape)
-        size = _RATE * min((step + 1) / 20, 1 - step / schedule.steps)
+        size = _RATE * min((step + 1) / 20, 1 - step / steps)
         found = gradients(metric, landmarks, readout, windows, labels)
         for optimiser, gradient in zip(optimisers, found, strict=True):
             optimiser.step(gradient, size)
-        metric.parameters *= 1 - size * schedule.decay
+        metric.parameters *= 1 - size * decay
     return landmarks

@@ -5,7 +5,6 @@ the weights that map probabilities to probabilities.
 """
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +14,12 @@ from segmenter import metrics
 from segmenter.cascade.stages import CALIBRATION_BOUNDS, Lem, recalibrated
 from segmenter.ensemble import LinearEnsemble
 from segmenter.training.corpus import Task
-from segmenter.training.levels import held_out_figures
+from segmenter.training.levels import held_out_figures, record_stage
 
 _SPREAD = 4  # the LEM's residues are drawn from chains that hold this many times as many
 
 
-def fit_lem(task: Task, outputs: NDArray[np.float32], rng: np.random.Generator) -> tuple[Lem, dict[str, Any]]:
+def fit_lem(task: Task, outputs: NDArray[np.float32], stage: str, rng: np.random.Generator) -> Lem:
     """`outputs` holds held-out probabilities, (residues, machines, Q)."""
     settings, (_, machines, classes) = task.plan.ensemble, outputs.shape
     layout = task.prefix(_SPREAD * settings.max_residues)
@@ -34,9 +33,9 @@ def fit_lem(task: Task, outputs: NDArray[np.float32], rng: np.random.Generator) 
     lem = Lem(beta.astype(np.float32), task.priors)
     if settings.recalibrate:
         lem = replace(lem, calibration=_best_calibration(ensemble.predict_proba(inputs), labels))
-    posteriors = lem.posteriors(outputs, task.prefix(len(outputs)))
-    figures = held_out_figures(task.labels[task.scored], posteriors[task.scored])
-    return lem, figures | {"frank_wolfe_gap": float(ensemble.gap_)}
+    figures = held_out_figures(task, lem.posteriors(outputs, task.prefix(len(outputs))))
+    record_stage(task, stage, figures | {"frank_wolfe_gap": float(ensemble.gap_)})
+    return lem
 
 
 def _best_calibration(probabilities: NDArray, labels: NDArray[np.int64]) -> tuple[float, float]:

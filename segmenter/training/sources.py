@@ -43,6 +43,15 @@ def recipe_path(recipe: str | os.PathLike[str]) -> Path:
     return model.with_suffix(".toml") if model.with_suffix(".toml").exists() else model
 
 
+class _Outline(msgspec.Struct):
+    """What can be read of a recipe before it is complete."""
+
+    targets: tuple[str, ...] | None = None
+    encoders: dict[str, Any] = {}
+    only: dict[str, TargetRecipe] = {}
+    labels: dict[str, LabelRecipe] = {}  # they may still lack classes that only the data can give
+
+
 class RecipeSource:
     """A recipe as it was given. One for labels of the user's own is complete only once the data is read."""
 
@@ -57,14 +66,15 @@ class RecipeSource:
         else:
             self._table = dict(recipe) if isinstance(recipe, Mapping) else msgspec.to_builtins(recipe)
         with blaming(self._path):
-            declared = _declared_labels(self._table)
-            names = list(dict.fromkeys([*declared, *([] if labels is None else [labels])]))
+            self._outline: _Outline = convert_table(self._table, _Outline)
+            for name in self._outline.labels:
+                check_label_name(name)
+            names = list(dict.fromkeys([*self._outline.labels, *([] if labels is None else [labels])]))
             if len(names) > 1:
                 raise InputError(f"one run learns one kind of own labels, not both {names[0]} and {names[1]}")
         self.labels = names[0] if names else None
         if self.labels is not None and not _targets_that_learn(self.labels):
             check_label_name(self.labels)
-        self._declared = next(iter(declared.values()), LabelRecipe())
 
     def complete(
         self, chains: Sequence[LabelledProtein], reduction: str | None, targets: str | Iterable[str] | None
@@ -73,7 +83,8 @@ class RecipeSource:
         wanted = _targets_that_learn(self.labels) if self.labels else ()
         own = {}
         if self.labels and not wanted:
-            wanted, own = (self.labels,), {self.labels: _with_classes(self.labels, self._declared, chains)}
+            declared = self._outline.labels.get(self.labels, LabelRecipe())
+            wanted, own = (self.labels,), {self.labels: _with_classes(self.labels, declared, chains)}
         with blaming(self._path):
             recipe = self._parsed(wanted, own)
         if targets is not None and targets != "all":
@@ -83,43 +94,34 @@ class RecipeSource:
 
     def _parsed(self, wanted: tuple[str, ...], own: dict[str, LabelRecipe]) -> Recipe:
         """`wanted` are the targets that learn from the labels that were named, if any were."""
-        table = self._table | {"labels": msgspec.to_builtins(own)}
-        listed = convert_table(table.get("targets", wanted), tuple[str, ...], "targets: ")
+        table, only = self._table | {"labels": msgspec.to_builtins(own)}, self._outline.only
+        listed = wanted if self._outline.targets is None else self._outline.targets
         is_listed = not wanted or any(name in listed for name in wanted)
         if "levels" not in table:
             if not is_listed:
                 raise InputError(f"targets lists {', '.join(listed)}, but the labels are for {wanted[0]}")
-            return _with_default_levels(table, listed, own)
+            return self._over_the_default(listed, own)
         if is_listed:
             recipe = parse_recipe({"targets": listed} | table if listed else table)
             if not (wanted and self._is_bundled):
                 return recipe
             return recipe.with_targets(tuple(name for name in listed if name in wanted))
-        only = _own_tables(table)
         others = {name: each for name, each in only.items() if name not in wanted}
         recipe = parse_recipe(table | {"labels": {}, "only": msgspec.to_builtins(others)})
         recipe = _with_target(recipe, wanted[0], own, add_letters=self._is_bundled).with_targets(wanted[:1])
         return replace(recipe, only={name: each for name, each in only.items() if name in wanted})
 
-
-def _own_tables(table: Mapping[str, Any]) -> dict[str, TargetRecipe]:
-    return convert_table(table.get("only", {}), dict[str, TargetRecipe], "only: ")
-
-
-def _with_default_levels(
-    table: dict[str, Any], targets: tuple[str, ...], own: dict[str, LabelRecipe]
-) -> Recipe:
-    """What `table` says, over the default recipe."""
-    default = read_table(recipe_path(DEFAULT_RECIPE))
-    kept = {"targets": default["targets"], "only": default["only"], "labels": {}}
-    encoders = default["encoders"] | convert_table(table.get("encoders", {}), dict, "encoders: ")
-    recipe = parse_recipe(default | table | kept | {"encoders": encoders})
-    for name in own:
-        recipe = _with_target(recipe, name, own, add_letters=True)
-    if unknown := [name for name in targets if name not in recipe.targets]:
-        raise InputError(f"unknown target {unknown[0]!r}; choose from {', '.join(recipe.targets)}")
-    recipe = recipe.with_targets(targets or recipe.targets)
-    return replace(recipe, only=recipe.only | _own_tables(table))
+    def _over_the_default(self, targets: tuple[str, ...], own: dict[str, LabelRecipe]) -> Recipe:
+        default = read_table(recipe_path(DEFAULT_RECIPE))
+        kept = {"targets": default["targets"], "only": default["only"], "labels": {}}
+        encoders = default["encoders"] | self._outline.encoders
+        recipe = parse_recipe(default | self._table | kept | {"encoders": encoders})
+        for name in own:
+            recipe = _with_target(recipe, name, own, add_letters=True)
+        if unknown := [name for name in targets if name not in recipe.targets]:
+            raise InputError(f"unknown target {unknown[0]!r}; choose from {', '.join(recipe.targets)}")
+        recipe = recipe.with_targets(targets or recipe.targets)
+        return replace(recipe, only=recipe.only | self._outline.only)
 
 
 def _with_target(recipe: Recipe, name: str, own: dict[str, LabelRecipe], *, add_letters: bool) -> Recipe:
@@ -133,23 +135,11 @@ def _with_target(recipe: Recipe, name: str, own: dict[str, LabelRecipe], *, add_
         machines = {"ww": 1.0, "msvm2": 1.0}
         letters = LevelRecipe("letters", {RESIDUE_TRACK: 9}, machines, landmarks=64, **_ADDED_LEVELS)
         windows = {letters.name: 5, added[0].name: 21, RESIDUE_TRACK: 3}
-        added += (
-            letters,
-            LevelRecipe("joined", windows, {"msvm2": 0.3}, landmarks=32, decay=0.5, **_ADDED_LEVELS),
-        )
+        joined = LevelRecipe("joined", windows, {"msvm2": 0.3}, landmarks=32, decay=0.5, **_ADDED_LEVELS)
+        added += (letters, joined)
     levels = [replace(level, targets=level.targets or recipe.targets) for level in recipe.levels]
     levels += [replace(level, targets=(name,)) for level in added]
     return replace(recipe, targets=(*recipe.targets, name), levels=tuple(levels), labels=own)
-
-
-def _declared_labels(table: Mapping[str, Any]) -> dict[str, LabelRecipe]:
-    """A recipe's tables [labels.NAME], which may still lack classes that only the data can give."""
-    declared: dict[str, LabelRecipe] = convert_table(
-        table.get("labels", {}), dict[str, LabelRecipe], "labels: "
-    )
-    for name in declared:
-        check_label_name(name)
-    return declared
 
 
 def _targets_that_learn(labels: str) -> tuple[str, ...]:
@@ -160,13 +150,10 @@ def _targets_that_learn(labels: str) -> tuple[str, ...]:
 
 def _with_classes(name: str, declared: LabelRecipe, chains: Sequence[LabelledProtein]) -> LabelRecipe:
     counts: Counter[str] = Counter()
-    for chain in chains:
-        if name in chain.annotations:
-            if chain.annotations[name].dtype.kind != "U":
-                raise InputError(
-                    f"the labels {name} of {chain.protein.id} are numbers; give one character each"
-                )
-            counts.update(chain.annotations[name].tolist())
+    for chain in (chain for chain in chains if name in chain.annotations):
+        if chain.annotations[name].dtype.kind != "U":
+            raise InputError(f"the labels {name} of {chain.protein.id} are numbers; give one character each")
+        counts.update(chain.annotations[name].tolist())
     del counts[UNKNOWN_LABEL]
     if not counts:
         raise InputError(f"the data has no labels named {name!r}")
@@ -180,10 +167,8 @@ def without_test_set(chains: list[LabelledProtein], progress: Callable[[str], No
         raise InputError(
             "every protein is marked SET=test; remove that to train on them", chains[0].protein.source
         )
-    if len(kept) < len(chains):
-        progress(
-            f"leaving out {len(chains) - len(kept):,} of {len(chains):,} proteins, which are marked SET=test"
-        )
+    if marked := len(chains) - len(kept):
+        progress(f"leaving out {marked:,} of {len(chains):,} proteins, which are marked SET=test")
     return kept
 
 

@@ -17,21 +17,20 @@ from threadpoolctl import threadpool_limits
 from segmenter.cascade.cascade import TemplateStage
 from segmenter.cascade.recipe import Plan, Recipe
 from segmenter.cascade.windows import POSTERIOR_TRACK, RESIDUE_TRACK, TEMPLATE_TRACK
-from segmenter.encoders.encoder import Encoder, Settings
+from segmenter.encoders.encoder import Settings
 from segmenter.encoders.letters import Residues
 from segmenter.errors import InputError
 from segmenter.model.bundled import bundled_libraries
 from segmenter.model.cascadefile import classifier_arrays, read_template_stage
 from segmenter.model.fitted import Fitted
 from segmenter.records import LabelledProtein, Protein
-from segmenter.records.protein import TEMPLATE_FEATURES
 from segmenter.runtime import Choices, Runtime
 from segmenter.targets import UNKNOWN_LABEL
 from segmenter.templates import TemplateSearch
 from segmenter.training.checkpoints import Checkpoints, generator, key_of
 from segmenter.training.corpus import Corpus, Progress, Task
 from segmenter.training.lem import fit_lem
-from segmenter.training.levels import describe_stage, fit_level
+from segmenter.training.levels import fit_levels
 
 IDENTITY_LIMITS = (0.35, 0.5, 0.7, 0.98)
 MOST_RESIDUES = 300_000  # of the chains that are searched; more gain nothing
@@ -39,15 +38,6 @@ MOST_RESIDUES = 300_000  # of the chains that are searched; more gain nothing
 _FEWEST_COVERED = 3_000  # labelled residues; with fewer, the stage would be worse than none
 
 Posteriors = Mapping[int, NDArray]  # by the number of the chain
-
-
-class _TemplateTrack(Encoder[Settings]):
-    kind = TEMPLATE_TRACK
-    is_standardised = False
-    width = TEMPLATE_FEATURES
-
-    def encode(self, proteins: Sequence[Protein], runtime: Runtime) -> list[Any]:
-        return [protein.templates and protein.templates.features for protein in proteins]
 
 
 def with_library(recipe: Recipe, choices: Choices) -> Recipe:
@@ -74,29 +64,27 @@ def with_template_stages(
     progress(f"searching for the templates of {len(numbers):,} proteins, without their own structures")
     copies = [(number, copy) for number in numbers for copy in _covered_copies(chains[number], search)]
     copies = [copies[index] for index in generator(seed, "templates").permutation(len(copies))]
-    owners, corpus = [number for number, _ in copies], Corpus([copy for _, copy in copies], checkpoints)
+    owners = [number for number, _ in copies]
+    corpus = Corpus([copy for _, copy in copies], checkpoints, seed, progress)
+    corpus.encode(RESIDUE_TRACK, Residues(Settings()), Runtime(threads=1))
+    found: list[Any] = [chain.protein.templates for chain in corpus.chains]
+    key = key_of([hashlib.sha256(each.features).hexdigest() for each in found])
+    corpus.store(TEMPLATE_TRACK, key, lambda shard: np.vstack([found[index].features for index in shard]))
     stages = {}
-    if copies:
-        digest = hashlib.sha256()
-        for rows in _TemplateTrack(Settings()).encode([each.protein for each in corpus.chains], Runtime()):
-            digest.update(rows)
-        track = _TemplateTrack(Settings(), {"content": np.frombuffer(digest.digest(), np.uint8)})
-        for name, encoder in ((TEMPLATE_TRACK, track), (RESIDUE_TRACK, Residues(Settings()))):
-            corpus.encode(name, encoder, Runtime(threads=1), progress)
     for name, known in posteriors.items():
         plan = recipe.template_plan(name)
         assert plan
         if task := _task(corpus, plan, folds[owners]):
-            used = [known[owners[index]] for index in np.flatnonzero(task.folds >= 0)]
-            task.consensus[POSTERIOR_TRACK] = np.concatenate(used, dtype=np.float32)
-            stages[name] = _stage(task, seed, progress)
+            held_out = np.concatenate([known[owners[index]] for index in task.used], dtype=np.float32)
+            covered = np.concatenate([found[index].covered for index in task.used])
+            stages[name] = _stage(task, held_out, covered)
         else:
             progress(f"{name} will not read templates: too few of its labelled residues have one")
-    kept = [
-        (level, tuple(name for name in stages if level in stages[name].plan.levels))
+    levels = tuple(
+        msgspec.structs.replace(level, targets=names)
         for level in recipe.templates.levels
-    ]
-    levels = tuple(msgspec.structs.replace(level, targets=names) for level, names in kept if names)
+        if (names := tuple(name for name in stages if level in stages[name].plan.levels))
+    )
     templates = msgspec.structs.replace(recipe.templates, levels=levels) if levels else None
     cascades = {
         name: replace(each, template_stage=stages.get(name)) for name, each in fitted.cascades.items()
@@ -126,35 +114,19 @@ def _task(corpus: Corpus, plan: Plan, folds: NDArray[np.int64]) -> Task | None:
     return task if task.scored.sum() >= _FEWEST_COVERED else None
 
 
-def _stage(task: Task, seed: int, progress: Progress) -> TemplateStage:
-    plan, posteriors = task.plan, task.consensus[POSTERIOR_TRACK]
-    data = hashlib.sha256(task.labels.tobytes() + task.folds.tobytes() + posteriors.tobytes()).hexdigest()
-    keys = [
-        key_of(seed, plan.target.name, plan.folds, data, task.corpus.keys, level) for level in plan.levels
-    ]
+def _stage(task: Task, posteriors: NDArray[np.float32], covered: NDArray[np.bool_]) -> TemplateStage:
+    plan = task.plan
+    task.consensus[POSTERIOR_TRACK] = posteriors
+    task.data_key = key_of(task.data_key, hashlib.sha256(posteriors.tobytes()).hexdigest())
 
-    def fit() -> tuple[dict[str, NDArray], dict[str, Any]]:
-        levels, by_level, stages = [], [], dict[str, Any]()
-        for settings, key in zip(plan.levels, keys, strict=True):
-            level, probabilities, figures = fit_level(task, settings, key, seed, progress)
-            stages |= {f"{settings.name}/{machine}": found for machine, found in figures.items()}
-            levels.append(level)
-            by_level.append(probabilities)
-        outputs = np.concatenate(by_level, axis=1)
-        used = (
-            task.corpus.chains[index].protein.templates for index in np.flatnonzero(task.folds >= 0).tolist()
-        )
-        bare = ~np.concatenate([each.covered for each in used if each])
-        outputs[bare] = posteriors[bare, None]
-        lem, stages["lem with templates"] = fit_lem(
-            task, outputs, generator(seed, plan.target.name, "/templates")
-        )
-        for stage, found in stages.items():
-            progress(describe_stage(task, stage, found))
-        record = {"residues": int(task.scored.sum()), "stages": stages}
-        return classifier_arrays(TemplateStage(plan, tuple(levels), lem, record)), record
+    def compute() -> tuple[dict[str, NDArray], dict[str, Any]]:
+        levels, outputs = fit_levels(task)
+        outputs[~covered] = posteriors[~covered, None]
+        lem = fit_lem(task, outputs, "lem with templates", task.random("/templates"))
+        return classifier_arrays(TemplateStage(plan, levels, lem, task.record)), task.record
 
+    key = task.key(plan.levels[-1], plan.ensemble)
     with threadpool_limits(1, user_api="blas"):  # BLAS rounds differently with its thread count
         return task.corpus.checkpoints.step(
-            key_of(keys, plan.ensemble), fit, lambda stored, record: read_template_stage(stored, plan, record)
+            key, compute, lambda stored, record: read_template_stage(stored, plan, record)
         )

@@ -18,6 +18,7 @@ LEVEL = '[[levels]]\nname = "a"\nwindows = { residues = 5 }\nmachines = { ww = 1
         (LEVEL + "landmark = 3", r"unknown field `landmark`, at `levels\[0\]`"),
         (LEVEL + "decay = nan", "decay must be from 0"),
         (LEVEL + LEVEL, "'a' is taken"),
+        (LEVEL + LEVEL.replace("[[", "[[templates.").replace('"a"', '"posteriors"'), "'posteriors' is taken"),
         (LEVEL.replace("5", "4"), "must be odd"),
         (LEVEL.replace("5", "43"), "from 1 to 41"),
         (LEVEL.replace("residues", "a"), "unknown track 'a'"),

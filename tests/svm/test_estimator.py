@@ -13,8 +13,8 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
 from segmenter.errors import InputError
+from segmenter.machines import MACHINES
 from segmenter.svm import MSVC
-from segmenter.svm.solver import MACHINES
 from tests.svm.reference import blobs, optimum
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -167,6 +167,8 @@ def test_identical_points_get_the_commonest_class(machine):
         ({}, [[0], [1]], [0, 1, 1], "inconsistent numbers"),
         ({"machine": "ovo"}, [[0], [1]], [0, 1], "unknown machine"),
         ({"kernel": "sigmoid"}, [[0], [1]], [0, 1], "kernel must be one of"),
+        ({"C": 0}, [[0], [1]], [0, 1], "C must be a positive"),
+        ({"max_iter": 0}, [[0], [1]], [0, 1], "max_iter must be"),
         ({"gamma": -1}, [[0], [1]], [0, 1], "gamma must be"),
         ({"n_landmarks": 0}, [[0], [1]], [0, 1], "n_landmarks must be"),
         ({"kernel": "poly", "gamma": 1e200}, [[0], [1]], [0, 1], "overflows"),

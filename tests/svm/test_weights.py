@@ -5,9 +5,10 @@ from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_class_weight
 
 from segmenter.errors import InputError
+from segmenter.machines import MACHINES
 from segmenter.svm import MSVC
-from segmenter.svm.solver import MACHINES, solve
 from tests.svm.reference import blobs, optimum
+from tests.svm.test_solver import solve
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 

@@ -4,7 +4,7 @@ from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax
 
-from segmenter.training.kernel_learning import PositionWeights, Projection, Schedule, gradients, learn_kernel
+from segmenter.training.kernel_learning import PositionWeights, Projection, gradients, learn_kernel
 
 
 @pytest.mark.parametrize("kind", ["position", "projection"])
@@ -33,5 +33,5 @@ def test_the_informative_position_gets_the_largest_weight():
     labels = (np.hypot(windows[:, 6], windows[:, 7]) > 1.2).astype(np.int64)
     metric = PositionWeights(5, windows)
     batches = ((windows[rows], labels[rows]) for rows in rng.integers(5000, size=(400, 512)))
-    learn_kernel(metric, windows[:16], batches, 2, Schedule(steps=400), rng)
+    learn_kernel(metric, windows[:16], batches, 2, 400, rng)
     assert metric.parameters[3] > 2 * np.abs(np.delete(metric.parameters, 3)).max()
