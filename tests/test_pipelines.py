@@ -13,7 +13,7 @@ import pytest
 
 from segmenter.cli import main
 from tests.io.predictions import CHAIN
-from tests.writers.membranes import MEMBRANE_FASTA, SEQUENCES, MembraneModel
+from tests.writers.membranes import MEMBRANE_FASTA, SEQUENCES, TOPOLOGIES, MembraneModel
 
 ROOT = Path(__file__).parent.parent
 _SECTIONS = re.split(r"(?m)^##+ (.*)\n", (ROOT / "docs/pipelines.md").read_text(encoding="utf-8"))
@@ -174,17 +174,21 @@ def test_trinotate_finds_an_id_with_brackets_and_slashes_as_it_was(inputs):
         assert [line.split()[0] for line in Path(file).read_text().splitlines() if line[0] != "#"] == [name]
 
 
-def test_funannotate_finds_the_membrane_and_secreted_proteins(with_known_topology):
+def test_funannotate_finds_the_membrane_and_secreted_proteins(with_known_topology, monkeypatch):
     """It skips lines that start with ID or SEQ, and reads the cleavage site between a c and a slash."""
+    proteins = next(Path("annotation/predict_results").iterdir())
+    proteins.write_text(MEMBRANE_FASTA.replace(">channel", ">IDH05_channel").replace(">sec", ">SEQ_sec"))
+    monkeypatch.setitem(TOPOLOGIES, "IDH05_channel", TOPOLOGIES["channel"])
+    monkeypatch.setitem(TOPOLOGIES, "SEQ_secreted", TOPOLOGIES["secreted"])
     run_section("funannotate")
     lines = Path("proteins.phobius").read_text().splitlines()
     rows = [line.split() for line in lines if not line.startswith(("ID", "SEQ"))]
     assert {name: int(helices) for name, helices, _, _ in rows if int(helices)} == {
         "receptor": 1,
-        "channel": 2,
+        "IDH05_channel": 2,
         "barrel": 2,
     }
     sites = {
         name: re.search(r"c([^c/]*)/", topology)[1] for name, _, signal, topology in rows if signal == "Y"
     }
-    assert sites == {"secreted": "21", "receptor": "21", "barrel": "21"}
+    assert sites == {"SEQ_secreted": "21", "receptor": "21", "barrel": "21"}

@@ -217,6 +217,7 @@ def _residue_table(name: str, other_extensions: str, separator: str) -> Streamin
 
 # Only predictions have the extensions of these, so whatever is there is an earlier result.
 _ANY = _holding(b"")
+_TABLE = _holding(rb"\Aid\t(length|target)\t")
 _three_states = partial(StreamingFormat, one_record=True, needs="ss3")
 _topology = partial(StreamingFormat, needs="topology", replaces=_ANY)
 
@@ -228,8 +229,8 @@ FORMATS: dict[str, Format] = {
         _topology("mature", render=fasta.mature),
         _residue_table("tsv", ".tab", "\t"),
         _residue_table("csv", "", ","),
-        SummaryFormat("summary", header=summary.summary_header, render=summary.summary_row, replaces=_ANY),
-        SegmentFormat("segments", header=tables.segments_header, render=tables.segments, replaces=_ANY),
+        SummaryFormat("summary", header=summary.summary_header, render=summary.summary_row, replaces=_TABLE),
+        SegmentFormat("segments", header=tables.segments_header, render=tables.segments, replaces=_TABLE),
         StreamingFormat("jsonl", ".ndjson .json", render=jsonl.jsonl, replaces=_holding(jsonl.MARK)),
         ParquetFormat("parquet", ".pq", binary=True, replaces=_holding(rb"(?s)states.+confidence.+p_")),
         SegmentFormat("gff3", ".gff", header=gff3.HEADER, render=gff3.gff3, replaces=_holding(gff3.MARK)),

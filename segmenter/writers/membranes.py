@@ -35,7 +35,9 @@ def phobius(prediction: Prediction, contents: Contents) -> Iterator[bytes]:
     for start, end in signals[-1:]:
         first, last = (start - 1 + each for each in _hydrophobic_core(prediction.sequence[start - 1 : end]))
         topology = f"n{first}-{last}c{end}/{end + 1}{topology}"
-    yield f"{one_word(prediction.id):<30} {len(crossings):2}  {'Y' if signals else '0'} {topology}\n".encode()
+    # funannotate takes a line that starts so for the heading, unless it is indented.
+    name = " " * prediction.id.startswith(("ID", "SEQ")) + one_word(prediction.id)
+    yield f"{name:<30} {len(crossings):2}  {'Y' if signals else '0'} {topology}\n".encode()
 
 
 def signalp(prediction: Prediction, contents: Contents) -> Iterator[bytes]:

@@ -240,6 +240,12 @@ def test_the_closing_line_counts_the_rows_that_were_not_predicted(model, inputs,
     assert capsys.readouterr().err.endswith("; 5 other rows of alignments not predicted\n")
 
 
+@pytest.mark.parametrize(("value", "target"), [("rsa", "burial"), ("phi", "angles")])
+def test_a_value_that_is_asked_for_as_a_target_leads_to_its_target(value, target, inputs, capsys):
+    assert main(["predict", str(inputs / "plain.fa"), "--targets", value]) == 1
+    assert f"ask for {target}" in capsys.readouterr().err
+
+
 def test_a_sequence_on_the_command_line_is_told_what_to_do(capsys):
     assert main(["predict", CHAIN * 10]) == 1
     assert "echo SEQUENCE | segmenter predict -" in capsys.readouterr().err

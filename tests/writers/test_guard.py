@@ -125,6 +125,8 @@ def test_a_run_does_not_take_a_name_that_another_took_meanwhile():
         ("fasta", INPUT),
         ("fas", f">a\n{CHAIN[:30]}\n{CHAIN[30:]}\n"),
         ("csv", f"id,sequence\na,{CHAIN}\n"),
+        ("summary", "What we know of this protein\n"),
+        ("segments", "name\tstart\tend\n"),
         ("ss2", "# PSIPRED VFORMAT (PSIPRED V4.0)\n"),
         ("gff3", "##gff-version 3\na\tUniProtKB\tHelix\t1\t9\t.\t.\t.\t.\n"),
     ],
