@@ -58,6 +58,8 @@ def _check_states(files: list[_FileChains]) -> None:
         ]
         if len(chains) > 1 and len(states) > _RESIDUES_TO_JUDGE and not re.search("[HE]", states):
             faults.append("they have no helix (H) or strand (E)")
+        if states.count("B") > max(10, len(states) / 5):
+            faults.append("B is too common for a bridge, and may mean buried")
         if _are_membrane_helices(states, " ".join(chain.protein.sequence for chain in chains)):
             faults.append("their only segments are long and hydrophobic, as membrane helices are")
         if faults:

@@ -4,7 +4,9 @@ import random
 
 import pytest
 
+from segmenter import load_model
 from segmenter.alphabet import AMINO_ACIDS
+from segmenter.io import write_predictions
 from tests.io.reading import THIOREDOXIN, UBIQUITIN, read, wrapped
 
 DSSP = "CEEEEEETTSCEEEEECCTTSBHHHHHHHHHHHHCCCGGGEEEEETTEECCTTSBTGGGTCCTTCEEEEEECCSCC"
@@ -49,6 +51,14 @@ def test_annotation_may_be_wrapped(kind, width):
     by_turns = "\n".join(f"{a}\n{b}\n" for a, b in zip(residues.split(), track.split(), strict=True))
     for body in (residues + track, residues + TRACKS[kind], by_turns):
         assert read(f">a\n{body}\n>b\n{body}").sequences == [UBIQUITIN] * 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("targets", ["ss3", "ss8", "burial", "disorder", "topology", "angles", "all"])
+def test_our_own_lines_of_states_are_never_residues(targets, tmp_path):
+    chains = [UBIQUITIN, THIOREDOXIN]
+    write_predictions(load_model().predict_many(chains, targets=targets), tmp_path / "own.fas")
+    assert read((tmp_path / "own.fas").read_text()).sequences == chains
 
 
 def test_annotation_that_is_cut_short_is_not_residues(inputs):

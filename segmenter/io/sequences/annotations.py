@@ -17,13 +17,14 @@ _ALPHABETS = (
     _STRUCTURE,
     frozenset("IOMSBPTLHU12 -."),  # topology and signal peptides: TMHMM, DeepTMHMM, SignalP, TOPCONS, TMbed
     frozenset("NHCOIMS -."),  # Phobius
-    frozenset("BEIM -."),  # burial
+    frozenset("BEIMP -."),  # burial
     frozenset("DOSX -.*+"),  # disorder
 )
+_ANGLES = frozenset("abcdeglmpqxz-")  # ours, which only their lower case tells from residues
 # Proteins have long runs of S, E, G, P, T, H, D and N, but not of these.
 _TELLTALE = re.compile(r"[OB]|[CIM]{3}|[ .~_-]{2}")
 _NUMBERS = re.compile(r"[\d\s.,]*\d[\d\s.,]*")  # positions or confidence
-_MOST_LINES_PER_RESIDUE = 6
+_MOST_LINES_PER_RESIDUE = 7
 _MOST_SYMBOLS = 13
 POSSIBLE, LIKELY, CLEAR = range(3)
 
@@ -119,7 +120,7 @@ def _likeness(track: str, sequence: str) -> int:
         return POSSIBLE  # the sequence looks no different
     if "C" in letters and len(track) >= (3 if letters <= set("HEC") else 10) and letters <= set("HGIEBTSC"):
         return CLEAR
-    is_plain = (len(track) >= 5 and run >= 2) or (len(track) >= 20 and len(letters) <= 4)
+    is_plain = (len(track) >= 5 and run >= 2) or (len(track) >= 20 and (len(letters) <= 4 or track.islower()))
     if is_plain and _has_telltale(track, sequence):
         return CLEAR
     return LIKELY if len(track) >= 10 and run >= 2 and "-" not in sequence else POSSIBLE
@@ -127,7 +128,7 @@ def _likeness(track: str, sequence: str) -> int:
 
 def _fits(track: str) -> bool:
     letters = set(track.upper()) - {":", "/"}  # these join chains
-    return any(letters <= alphabet for alphabet in _ALPHABETS)
+    return set(track) <= _ANGLES or any(letters <= alphabet for alphabet in _ALPHABETS)
 
 
 def _has_telltale(track: str, sequence: str) -> bool:

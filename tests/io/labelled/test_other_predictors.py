@@ -48,6 +48,12 @@ def test_tmbeds_dots_take_their_side_from_the_direction_of_its_segments(written,
         read_labelled(path)
 
 
+def test_buried_and_exposed_are_not_bridges_and_strands(tmp_path):
+    (tmp_path / "burial.3line").write_text(f">a\n{'MKVLAT' * 10}\n{'eebbbe' * 10}\n")
+    with pytest.raises(InputError, match="may mean buried"):
+        read_labelled(tmp_path / "burial.3line")
+
+
 def test_a_long_soluble_helix_is_still_secondary_structure(write):
     (chain,) = read_labelled(write("x", f">gcn4\nRMKQLEDKVEELLSKNYHLENEVARLKKLVGER\n-{'H' * 30}--\n"))
     assert chain.states.count("H") == 30
