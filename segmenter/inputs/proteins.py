@@ -12,15 +12,7 @@ from segmenter.io.entries import AlignmentNote, Entry, Note, NoteKind, Remark, S
 from segmenter.io.residues import placeholder_warning
 from segmenter.io.sequences.checking import check, entry_of, split_chains
 from segmenter.io.sequences.detect import read_sequences
-from segmenter.io.text import (
-    Source,
-    Text,
-    id_from_name,
-    open_text,
-    source_name,
-    split_header,
-    split_suffix,
-)
+from segmenter.io.text import Source, Text, id_from_name, open_text, source_name, split_header, split_suffix
 from segmenter.profiles import AnyProfileSource, open_profiles, recognition
 from segmenter.profiles.reader import EMPTY, families_in, query_of, remarks_on_depth, rows_as_proteins
 from segmenter.records import Protein

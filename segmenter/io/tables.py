@@ -23,12 +23,22 @@ _PUNCTUATION = re.compile(r"[\W_]")
 _QUOTE_ADVICE = "is a quote left open? Delete it, or save the table again from a spreadsheet"
 
 
+class Headings(NamedTuple):
+    """Column indices."""
+
+    sequence: int
+    id: int | None
+    description: int | None = None
+    molecule: int | None = None
+
+
 class Dialect(NamedTuple):
     """Where a table starts and how its rows are split."""
 
     line: int  # of the first row
     delimiter: str
     padded: bool  # blanks follow the delimiter, and are not part of the cell
+    columns: Headings | None = None  # known from the cells, in a table that has no heading row
 
 
 def split_first_lines(lines: Lines) -> Iterator[tuple[Dialect, list[str]]]:
@@ -42,7 +52,7 @@ def split_first_lines(lines: Lines) -> Iterator[tuple[Dialect, list[str]]]:
             yield Dialect(line, delimiter, padded), cells
 
 
-def read_rows(lines: Lines, dialect: Dialect, *, has_headings: bool = True) -> Iterator[Row]:
+def read_rows(lines: Lines, dialect: Dialect) -> Iterator[Row]:
     """The first row, then every other that is not empty, a comment or the headings again.
 
     Cells keep their blanks, which are coil in DSSP's states.
@@ -50,7 +60,7 @@ def read_rows(lines: Lines, dialect: Dialect, *, has_headings: bool = True) -> I
     rows = _split(dropwhile(lambda numbered: numbered[0] < dialect.line, lines), dialect)
     for line, first in islice(rows, 1):
         yield line, first
-        headings = [plain_heading(cell) for cell in first if cell.strip()] if has_headings else []
+        headings = [plain_heading(cell) for cell in first if cell.strip()] if not dialect.columns else []
         for line, cells in rows:
             filled = [cell for cell in cells if cell.strip()]
             if not filled or _is_comment(cells[0], is_alone=len(filled) == 1):
@@ -151,15 +161,6 @@ _ID = (
 )
 _DESCRIPTION = (r"description|desc|product|proteinnames",)
 _MOLECULE = (r"(mol|molecule|entity|polymer|chain|seq|sequence)(type|kind)", r"type|kind|molecule")
-
-
-class Headings(NamedTuple):
-    """Column indices."""
-
-    sequence: int
-    id: int | None
-    description: int | None = None
-    molecule: int | None = None
 
 
 def sequence_columns(headings: Sequence[str]) -> list[int]:

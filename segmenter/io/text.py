@@ -230,8 +230,8 @@ def _read_xz(stream: BinaryIO) -> Iterator[bytes]:
         data = decompressor.unused_data
 
 
-def _decode(stream: BinaryIO) -> Iterator[str | None]:
-    """Pieces of text, and None at the first byte that does not decode."""
+def _decode(stream: BinaryIO) -> Iterator[str]:
+    """Pieces of text, up to the first byte that does not decode, which raises UnicodeDecodeError."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     # Plain ASCII says nothing of the encoding, and the first accent may come at any depth of a file.
     while (chunk := stream.read(CHUNK_SIZE)) and chunk.isascii() and b"\0" not in chunk:
@@ -245,8 +245,7 @@ def _decode(stream: BinaryIO) -> Iterator[str | None]:
         except UnicodeDecodeError as error:
             decoder.setstate((b"", decoder.getstate()[1]))
             yield newlines.decode(decoder.decode(error.object[: error.start]), final=True)
-            yield None
-            return
+            raise
         yield newlines.decode(text, final=not piece).replace("\ufeff", "")  # joined files have several marks
 
 
@@ -262,21 +261,18 @@ def _encoding_of(sample: bytes) -> str:
     return best.encoding if best else "utf_8"
 
 
-def _whole_lines(texts: Iterator[str | None]) -> Blocks:
+def _whole_lines(texts: Iterator[str]) -> Blocks:
     number = blank_from = 1
-    unfinished: list[str] = []
-    unfinished_length = 0
-    for text in texts:
-        if text is None:
-            reason = "this is binary data, or text in a mixed or unknown encoding; save it as UTF-8"
-            raise InputError(reason, line=number)
-        end = text.rfind("\n") + 1
-        if unfinished_length + (text.index("\n") if end else len(text)) > MAX_LINE_LENGTH:
-            raise InputError(
-                f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters", line=number
-            )
-        if end:
-            block = "".join([*unfinished, text[:end]])
+    unfinished = ""
+    try:
+        for text in texts:
+            if len(unfinished) + len(text.partition("\n")[0]) > MAX_LINE_LENGTH:
+                reason = f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters"
+                raise InputError(reason, line=number)
+            if not (end := text.rfind("\n") + 1):
+                unfinished += text
+                continue
+            block, unfinished = unfinished + text[:end], text[end:]
             content = len(block) - len(block.lstrip())
             if number + block.count("\n", 0, content) - blank_from > MAX_BLANK_LINES:
                 reason = f"more than the limit of {MAX_BLANK_LINES:,} blank lines in a row start here"
@@ -285,8 +281,8 @@ def _whole_lines(texts: Iterator[str | None]) -> Blocks:
             number += block.count("\n")
             if content < len(block):
                 blank_from = number + 1 - block.count("\n", len(block.rstrip()))
-            unfinished, unfinished_length = [], 0
-        unfinished.append(text[end:])
-        unfinished_length += len(text) - end
-    if unfinished_length:
-        yield number, "".join([*unfinished, "\n"])
+    except UnicodeDecodeError:
+        reason = "this is binary data, or text in a mixed or unknown encoding; save it as UTF-8"
+        raise InputError(reason, line=number) from None
+    if unfinished:
+        yield number, unfinished + "\n"

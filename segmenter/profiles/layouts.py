@@ -18,7 +18,6 @@ NewSample = Callable[[], Sample]
 # ColabFold's first line: each chain's length, then its number of copies.
 CHAIN_LENGTHS = re.compile(r"(?:^|\0)#(\d{1,9}(?:,\d{1,9})*)[ \t]+\d+(?:,\d+)*[ \t]*$", re.MULTILINE)
 CLUSTAL_TITLE = re.compile(r"CLUSTAL|(MUSCLE|PROBCONS|MSAPROBS|Kalign)\b.* alignment")
-
 JOINED_QUERIES = re.compile(r"101(\t1\d\d)+\s*")  # ColabFold's names for the chains of a complex
 _JACKHMMER_ID = re.compile(r"(.+)-i\d+")  # the query's name and the iteration
 _LONGEST_DESCRIPTION = 1000
@@ -46,13 +45,13 @@ def read_fasta(text: Text, new_sample: NewSample, *, is_a3m: bool = False) -> It
                 letters = "".join(line.strip() for _, line in row.rows())
                 (following or sample.preamble).annotations.setdefault(annotation[1], (header, letters))
         elif record.header is not None:
-            is_repeat = following and _repeats_query(sample, header, own)
-            if following and not is_repeat:
+            if following is None:
+                _add(sample, row)
+            elif not _repeats_query(sample, header, own):
                 if sample.depth:
                     yield from _finished(sample, is_a3m)
                 sample = new_sample()
                 sample.preamble = following
-            if not is_repeat:
                 _add(sample, row)
             following = None
         sample.count_text(record.text.count("\n") + 1, len(record.text) + len(header))
@@ -108,8 +107,8 @@ def read_keyed_table(text: Text, new_sample: NewSample) -> Iterator[Alignment]:
 
 def keyed_rows(text: Text) -> Iterator[tuple[int, str, str]]:
     """Each row's line, key and letters; nothing unless the text is a table with those columns."""
-    if table := find_table(text):
-        rows = read_rows(text.lines(), table.dialect)
+    if dialect := find_table(text):
+        rows = read_rows(text.lines(), dialect)
         headings = [plain_heading(cell) for cell in next(rows)[1]]
         if {"key", "sequence"} <= set(headings):
             for line, cells in rows:

@@ -28,7 +28,6 @@ _STATES_APART = "only secondary structure can be in a file of its own"
 _SAMPLED_RECORDS = 200
 _NEARLY_ALL = 0.9  # so that a typing error is reported as one, and not as a file of another kind
 
-
 _Rows = list[tuple[int, str]]
 # What a file holds. An annotation stands for sequences with its labels under them.
 _Kind = Literal["sequences", "states", "masks"] | Annotation
@@ -157,7 +156,8 @@ def read_fasta_set(
     for document, found in sequence_files.items():
         if document.base not in assigned:
             _report_unlabelled(found, used)
-    _check_masks(chains.values(), mask_records)
+    of_states = (chains[document] for document in chains if kinds.get(document) in (None, "states", STATES))
+    _check_masks(of_states, mask_records)
     return chains
 
 

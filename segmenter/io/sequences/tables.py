@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import NamedTuple
 
 from segmenter.errors import InputError
 from segmenter.io import tables
@@ -22,12 +21,7 @@ _MOST_LETTERS_OF_A_LIGAND = 10
 _ROWS_TO_JUDGE = 20
 
 
-class Table(NamedTuple):
-    dialect: Dialect
-    columns: Headings | None = None  # known from the cells, in a table that has no heading row
-
-
-def find_table(text: Text) -> Table | None:
+def find_table(text: Text) -> Dialect | None:
     """How to read a text, if it is a table of sequences."""
     above, *below = re.split(r"(?m)^[ \t]*>", text.head, maxsplit=1)
     splits = list(tables.split_first_lines(enumerate(above.split("\n"), text.first_line)))
@@ -44,28 +38,28 @@ def find_table(text: Text) -> Table | None:
         is_row = scores[dialect] > 1 and dialect.delimiter in below[0].partition("\n")[0]
         if not is_row and above.count('"') % 2 == 0:
             return None
-    return Table(dialect._replace(padded=True))
+    return dialect._replace(padded=True)
 
 
-def read_table(lines: Lines, table: Table) -> Iterator[Entry]:
-    rows = tables.read_rows(lines, table.dialect, has_headings=table.columns is None)
+def read_table(lines: Lines, dialect: Dialect) -> Iterator[Entry]:
+    rows = tables.read_rows(lines, dialect)
     line, first = next(rows)
     try:
-        columns = table.columns or tables.find_headings(first)
+        columns = dialect.columns or tables.find_headings(first)
     except InputError as error:
         raise InputError(error.reason, line=line) from None
-    opening = [(line, first)] if table.columns else list(islice(rows, _ROWS_TO_JUDGE))
+    opening = [(line, first)] if dialect.columns else list(islice(rows, _ROWS_TO_JUDGE))
     texts = [text for _, cells in opening if (text := "".join(cells[columns.sequence :][:1]).strip())]
     if len(texts) > 1 and all(map(is_one_residue, texts)):
         raise InputError(ROW_FOR_EACH_RESIDUE, line=line)
     for start, cells in chain(opening, rows):
-        entry = _entry([cell.strip() for cell in cells], len(first), columns, start, table.columns is None)
+        entry = _entry([cell.strip() for cell in cells], len(first), columns, start, dialect.columns is None)
         # A row of units or totals leaves both the id and the sequence empty.
         if entry.header or entry.text or entry.problem or columns.id is None:
             yield entry
 
 
-def _table_without_headings(splits: list[tuple[Dialect, list[str]]]) -> Table | None:
+def _table_without_headings(splits: list[tuple[Dialect, list[str]]]) -> Dialect | None:
     """A name and a sequence on each line, as `seqkit fx2tab` writes them."""
     splits = [split for split in splits if not "".join(split[1]).startswith(("#", ";", "```"))]
     for dialect, _ in splits[: len(tables.DELIMITERS)]:
@@ -84,7 +78,7 @@ def _table_without_headings(splits: list[tuple[Dialect, list[str]]]) -> Table | 
         is_numbered = len(numbers) == len(names[:2]) and numbers[1:] in ([], [numbers[0] + step])
         is_loose = dialect.delimiter == " " and (len(filled) > 2 or len(set(names)) < len(names))
         if 2 * len(names) > len(rows) and not is_numbered and not is_loose:
-            return Table(dialect._replace(padded=True), columns)
+            return dialect._replace(padded=True, columns=columns)
     return None
 
 

@@ -161,3 +161,9 @@ def test_caid(shared_data):
     chains, lines = read_labelled(path), path.read_text().split()
     assert [chain.protein.sequence for chain in chains] == lines[1::3]
     assert ["".join("01-"[value] for value in chain.disorder) for chain in chains] == lines[2::3]
+
+
+def test_a_file_of_masks_is_not_passed_over_beside_other_labels(write):
+    topology = write("x.3line", ">a | TM\nMKVLA\nIMMMO\n")
+    with pytest.raises(InputError, match=r"mask\.fasta, line 1: a has a mask but no sequence and states"):
+        read_labelled([topology, write("mask.fasta", ">a\n01110\n")])
