@@ -36,8 +36,7 @@ class Format:
     other_extensions: str = ""  # that also choose it, separated by blanks
     one_record: bool = False
     binary: bool = False
-    one_target: bool = False
-    needs: str = ""  # the name of the only target that it holds
+    needs: str = ""  # the name of the target that it was made for
     # From a file in an output folder, and the new one of that name: is the old one only an earlier result?
     replaces: Callable[[bytes, bytes], object] = _NAMES_SEGMENTER
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -64,7 +63,7 @@ class Format:
     def select(self, targets: Sequence[Target]) -> Targets:
         """Those of `targets` that this format writes. Raises OutputError if there are none."""
         if not self.needs:
-            return tuple(targets[:1] if self.one_target else targets)
+            return tuple(targets)
         needed = get_target(self.needs)
         for target in targets:
             if target.name == needed.name and set(target.classes) == set(needed.classes):
@@ -142,11 +141,8 @@ class SummaryFormat(StreamingFormat):
 class ThreeLineFormat(StreamingFormat):
     """It was made for topology, and holds any other target that is predicted alone."""
 
-    def _usual(self, available: Targets) -> Sequence[Target]:
-        return available
-
     def select(self, targets: Sequence[Target]) -> Targets:
-        chosen = [target for target in targets if target.name == "topology"] or targets
+        chosen = [target for target in targets if target.name == self.needs] or targets
         if len(chosen) > 1:
             raise OutputError(
                 f"{self.name} holds topology or one other target, and what is predicted is "
@@ -174,7 +170,9 @@ class ScriptFormat(Format):
     """Commands that colour one structure."""
 
     lines: Callable[[Iterable[Prediction], Target], Iterable[str]]
-    one_target: bool = True
+
+    def select(self, targets: Sequence[Target]) -> Targets:
+        return tuple(targets[:1])
 
     def write(self, predictions: Iterable[Prediction], targets: Targets, stream: BinaryIO) -> None:
         # All at once, so that a refusal leaves no half of a script in a pipe.
@@ -241,7 +239,9 @@ FORMATS: dict[str, Format] = {
         _topology("tmhmm", render=membranes.tmhmm),
         _topology("phobius", header=membranes.PHOBIUS_HEADER, render=membranes.phobius),
         _topology("signalp", header=membranes.SIGNALP_HEADER, render=membranes.signalp),
-        ThreeLineFormat("3line", render=fasta.three_lines, replaces=fasta.has_type_or_is_same),
+        ThreeLineFormat(
+            "3line", needs="topology", render=fasta.three_lines, replaces=fasta.has_type_or_is_same
+        ),
         _three_states("ss2", header=psipred.SS2_HEADER, render=psipred.ss2),
         _three_states("horiz", header=psipred.HORIZ_HEADER, render=psipred.horiz),
         _three_states("a3m", render=psipred.a3m, replaces=psipred.loses_no_row),

@@ -6,86 +6,73 @@ from typing import Any
 
 import numpy as np
 
-from segmenter.records import Output, Prediction, Templates
+from segmenter.records import Output, Prediction
 from segmenter.writers import columns
 from segmenter.writers.cells import PLACES
 from segmenter.writers.contents import Contents, fact_names
 
 MARK = rb'\A\{"id":.*,"states":.*,"confidence":\['  # how a file of ours begins
 
+_encode = json.JSONEncoder(separators=(",", ":")).encode
+
 
 def jsonl(prediction: Prediction, contents: Contents) -> Iterator[bytes]:
     protein = prediction.protein
     first, *further = outputs = contents.outputs(prediction)
-    members = [
-        _members(id=protein.id, description=protein.description, sequence=protein.sequence),
-        _output_members(first),
-    ]
+    record: dict[str, Any] = {"id": protein.id, "description": protein.description}
+    record |= {"sequence": protein.sequence, **_output_members(first)}
     if contents.names_targets:
-        members.append(_members(target=first.target.name))
+        record["target"] = first.target.name
     if further:
-        objects = (b"%s:{%s}" % (_json(output.target.name), _output_members(output)) for output in further)
-        members.append(b'"outputs":{%s}' % b",".join(objects))
+        record["outputs"] = _object({each.target.name: _object(_output_members(each)) for each in further})
     for output in outputs:
-        for name, values in output.values.items():
-            members.append(
-                b"%s:[%s]" % (_json(name), columns.join(columns.quantities(values, PLACES, ","))[1:])
-            )
+        record |= {name: _array(columns.quantities(own, PLACES, "")) for name, own in output.values.items()}
     if protein.columns:
-        members.append(_members(column=list(map(int, protein.columns))))
+        record["column"] = list(map(int, protein.columns))
     if protein.numbers:
-        members.append(_members(chain=protein.chain, number=protein.numbers))
+        record |= {"chain": protein.chain, "number": protein.numbers}
     if protein.depth is not None:
-        members.append(_members(depth=int(protein.depth)))
+        record["depth"] = int(protein.depth)
     if prediction.model:
-        members.append(_members(model=prediction.model))
-    if prediction.templates:
-        members.append(_template_members(prediction.templates))
+        record["model"] = prediction.model
+    if found := prediction.templates:
+        hits = [hit._asdict() | {"identity": round(hit.identity, PLACES)} for hit in found.hits]
+        for name, key in (("template", "name"), ("identity", "identity")):
+            cells = columns.texts([*(_encode(hit[key]) for hit in hits), "null"])
+            record[name] = _array(cells[found.leading])
+        record["templates"] = hits
     if any(map(fact_names, contents.targets)):
-        members.append(_members(summary=_rounded(contents.facts(prediction))))
-    yield b"{%s}\n" % b",".join(members)
+        record["summary"] = {name: _rounded(fact) for name, fact in contents.facts(prediction).items()}
+    yield _object(record) + b"\n"
 
 
-def _json(value: Any) -> bytes:
-    return json.dumps(value, separators=(",", ":")).encode()
-
-
-def _in_string(letter: str) -> str:
-    return json.dumps(letter)[1:-1]
-
-
-def _members(**values: Any) -> bytes:
-    return _json(values)[1:-1]
-
-
-def _rounded(values: dict[str, Any]) -> dict[str, Any]:
+def _output_members(output: Output) -> dict[str, Any]:
+    firsts, lasts = output.runs
+    positions = columns.positions(len(output.states))
     return {
-        name: round(float(value), PLACES) if isinstance(value, float | np.floating) else value
-        for name, value in values.items()
+        "states": output.states,
+        "classes": output.classes,
+        "confidence": _array(columns.digits(output.confidence)),
+        "probabilities": _array(b"[", columns.decimals(output.probabilities, PLACES, ",")[:, 1:], b"]"),
+        "segments": _array(
+            *(b'{"state":', columns.spelled(output.states, output.classes, _encode)[firsts]),
+            *(b',"start":', positions[firsts], b',"end":', positions[lasts], b"}"),
+        ),
     }
 
 
-def _template_members(templates: Templates) -> bytes:
-    hits = [hit._asdict() | {"identity": round(hit.identity, PLACES)} for hit in templates.hits]
-
-    def by_residue(key: str) -> bytes:
-        cells = columns.texts([*(json.dumps(hit[key]) for hit in hits), "null"])
-        return columns.join(b",", cells[templates.leading])[1:]
-
-    lists = by_residue("name"), by_residue("identity"), _json(hits)
-    return b'"template":[%s],"identity":[%s],"templates":%s' % lists
-
-
-def _output_members(output: Output) -> bytes:
-    firsts, lasts = output.runs
-    positions = columns.positions(len(output.states))
-    segments = columns.join(
-        *(b',{"state":"', columns.spelled(output.states, output.classes, _in_string)[firsts]),
-        *(b'","start":', positions[firsts], b',"end":', positions[lasts], b"}"),
+def _object(members: dict[str, Any]) -> bytes:
+    """A value that is bytes is JSON already."""
+    return b"{%s}" % b",".join(
+        b"%s:%s" % (_encode(name).encode(), value if isinstance(value, bytes) else _encode(value).encode())
+        for name, value in members.items()
     )
-    return b'%s,"confidence":[%s],"probabilities":[%s],"segments":[%s]' % (
-        _members(states=output.states, classes=output.classes),
-        columns.join(b",", columns.digits(output.confidence))[1:],
-        columns.join(b",[", columns.decimals(output.probabilities, PLACES, ",")[:, 1:], b"]")[1:],
-        segments[1:],
-    )
+
+
+def _array(*parts: columns.Column | bytes) -> bytes:
+    """It has an item for each row of these columns."""
+    return b"[%s]" % columns.join(b",", *parts)[1:]
+
+
+def _rounded(fact: Any) -> Any:
+    return round(float(fact), PLACES) if isinstance(fact, float | np.floating) else fact
