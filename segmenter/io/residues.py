@@ -93,7 +93,7 @@ def _refuse_modifications(text: str) -> None:
     if len(pieces) > 6:  # so many gaps leave short words by chance
         found = [piece for piece in found if not _PLAIN_RESIDUES.fullmatch(piece)]
     elif is_capitals:
-        found += [piece for piece in pieces if len(piece) == 3 and piece.istitle()]  # such as -D-Ala-
+        found += [piece for piece in pieces if re.fullmatch("[A-Z][a-z]{2}", piece)]  # such as -D-Ala-
         ends = [piece for piece in (pieces[0], pieces[-1]) if piece is not chain and piece.isalnum()]
         found += [piece for piece in ends if len(piece) <= 20 and not _PLAIN_RESIDUES.fullmatch(piece)]
         found += [word for word in re.findall("[a-z]{4,}", text) if _GROUP.fullmatch(word)]

@@ -184,7 +184,8 @@ def test_what_is_written_beside_a_peptide_is_never_residues(peptide, named, layo
 
 
 @pytest.mark.parametrize(
-    "row", ["MQIFvKTL", "mgsshhhhhhpSMQIFV", "MQ-IFVKTL", "H--QIFVKTL", "mqpsifv", "MAL-W-H-RL-ALA-P-LL"]
+    "row",
+    ["MQIFvKTL", "M*V", "mgsshhhhhhpSMQIFV", "MQ-IFVKTL", "H--QIFVKTL", "mqpsifv", "MAL-W-H-RL-ALA-P-LL"],
 )
 def test_marked_residues_and_gaps_are_no_modification(row):
     assert read(f">a\n{row}\n").sequences == [row.upper().replace("-", "")]
