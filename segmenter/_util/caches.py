@@ -5,8 +5,8 @@ import logging
 import shutil
 import tempfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from segmenter._util.files import blaming_scratch
@@ -40,9 +40,8 @@ def is_sealed(record: Path, files: Iterable[Path], key: str = "") -> bool:
     return False
 
 
-@contextmanager
-def wait_for_lock(path: Path) -> Iterator[None]:
-    """Raises OSError if the file system cannot lock.
+def wait_for_lock(path: Path) -> AbstractContextManager[object]:
+    """Take the lock, for a `with` block to release. Raises OSError if the file system cannot lock.
 
     Without flock, the file's existence is the lock, and a run that was killed on another machine leaves it
     behind. So a long wait is explained.
@@ -51,14 +50,10 @@ def wait_for_lock(path: Path) -> Iterator[None]:
 
     lock = FileLock(path)
     try:
-        lock.acquire(_SILENT_SECONDS)
+        return lock.acquire(_SILENT_SECONDS)
     except Timeout:
         _log.warning("waiting for another run that holds %s; if none is running, delete that file", path)
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+        return lock.acquire()
 
 
 def cached_folder(folder: Path, fill: Callable[[Path], object], doing: str = "") -> Path:
