@@ -91,7 +91,6 @@ def predict_to(
 ) -> None:
     """Read, predict and write, a protein at a time. `select` filters proteins, and `watch` sees results."""
     from segmenter.inputs.proteins import read_proteins
-    from segmenter.io.structures.reader import holds_structure
     from segmenter.writers.destinations import write_all
     from segmenter.writers.formats import StreamingFormat
     from segmenter.writers.guard import OverwriteGuard
@@ -108,8 +107,11 @@ def predict_to(
         _with_picture_options(each, tally, reading.aligned)
         for each in _with_targets(destinations, model, targets)
     ]
-    if any(map(holds_structure, inputs[1:])):  # a table's header is written before their chains are read
-        destinations = [each.with_options(StreamingFormat, numbered=True) for each in destinations]
+    if later := inputs[1:]:  # a table's header is written before their chains are read
+        from segmenter.io.structures.reader import holds_structure  # one FASTA file never loads this
+
+        numbered = any(map(holds_structure, later))
+        destinations = [each.with_options(StreamingFormat, numbered=numbered) for each in destinations]
     names = list(dict.fromkeys(target.name for each in destinations for target in each.targets))
 
     def predictions() -> "Iterator[Prediction]":
