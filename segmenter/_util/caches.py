@@ -1,6 +1,7 @@
 """Files that one run keeps for the next: noticing damage to them, and taking turns at making them."""
 
 import atexit
+import hashlib
 import logging
 import shutil
 import tempfile
@@ -9,13 +10,41 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from segmenter._util.files import blaming_scratch
+from segmenter._util.files import atomic_write, blaming_scratch
 from segmenter.errors import InputError, ModelError, SegmenterError
 
 _SEAL, _LOCK = "crc32", "lock"
 _SILENT_SECONDS = 60
 
 _log = logging.getLogger(__name__)
+
+
+def digest_of(*parts: object) -> str:
+    """A name for a cached file, from all that its content depends on."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def stamp_of(file: Path) -> tuple[object, ...]:
+    """It changes with the file. Copying can keep the size and the time of modification, but not of change."""
+    status = file.stat()
+    return str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def remember(record: Path, content: bytes) -> None:
+    """Keep a small file behind its checksum. If that fails, the next run only repeats the work."""
+    with suppress(OSError):
+        record.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(record) as stream:
+            stream.writelines([zlib.crc32(content).to_bytes(4), content])
+
+
+def recall(record: Path) -> bytes:
+    """What `remember` kept, or nothing if it is missing or damaged."""
+    with suppress(OSError):
+        stored = record.read_bytes()
+        if stored[:4] == zlib.crc32(content := stored[4:]).to_bytes(4):
+            return content
+    return b""
 
 
 def crc32_of(files: Iterable[Path], key: str = "") -> int:

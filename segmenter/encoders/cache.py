@@ -2,15 +2,13 @@
 
 import hashlib
 import os
-import zlib
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter._util.files import atomic_write
+from segmenter._util.caches import recall, remember
 from segmenter.alphabet import encode_residues
 from segmenter.encoders.encoder import Encoder
 from segmenter.records import Protein
@@ -28,21 +26,11 @@ def encode(encoder: Encoder, proteins: Sequence[Protein], runtime: Runtime) -> l
 
 def _embed(encoder: Encoder, protein: Protein, runtime: Runtime, folder: Path | None) -> NDArray:
     name = hashlib.sha256(encode_residues(protein.sequence).tobytes()).hexdigest()
-    shape = (len(protein.sequence), encoder.width)
-    if folder:
-        with suppress(OSError, ValueError):
-            content = (folder / name).read_bytes()
-            if content[:4] == _checksum(content[4:]):
-                return np.frombuffer(content, dtype="<f2", offset=4).reshape(shape)
+    length = len(protein.sequence)
+    if folder and len(content := recall(folder / name)) == 2 * length * encoder.width:
+        return np.frombuffer(content, dtype="<f2").reshape(length, -1)
     # Rounded with or without a cache, so that having one changes no result.
     rows = encoder.encode([protein], runtime)[0].astype("<f2")
     if folder:
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            with atomic_write(folder / name) as stream:
-                stream.writelines([_checksum(rows.tobytes()), rows.tobytes()])
+        remember(folder / name, rows.tobytes())
     return rows
-
-
-def _checksum(content: bytes) -> bytes:
-    return zlib.crc32(content).to_bytes(4)

@@ -5,13 +5,13 @@ It stands where the paper has a window of letters, but reaches much farther. Rec
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from segmenter.encoders.convolutions import ENGINE, Convolutions, Shape, cnn_software
+from segmenter.encoders.convolutions import Convolutions, Shape, cnn_software
 from segmenter.encoders.encoder import Encoder
 from segmenter.encoders.profile import Profile, checked_profile, split_scores
 from segmenter.records import Protein
@@ -45,7 +45,9 @@ class Cnn(Encoder[CnnSettings]):
         return runtime.precision or self.settings.precision
 
     def pinned(self, runtime: Runtime) -> Self:
-        return type(self)(self._decided(runtime), self.arrays)
+        # Where the weights came from does not matter once they are here.
+        settings = msgspec.structs.replace(self.settings, source="", precision=self.precision(runtime))
+        return type(self)(settings, self.arrays)
 
     def encode(self, proteins: Sequence[Protein], runtime: Runtime) -> list[NDArray]:
         sequences = [protein.sequence for protein in proteins]
@@ -63,13 +65,6 @@ class Cnn(Encoder[CnnSettings]):
     def _network(self) -> Convolutions:
         beside = {"profile": Profile.width} if self.needs_profile else {}
         return Convolutions(self.settings, beside, self.arrays)
-
-    def _identity(self, runtime: Runtime) -> Any:
-        return self._decided(runtime), ENGINE
-
-    def _decided(self, runtime: Runtime) -> CnnSettings:
-        # Where the weights came from does not matter once they are here.
-        return msgspec.structs.replace(self.settings, source="", precision=self.precision(runtime))
 
 
 ENCODERS = (Cnn,)

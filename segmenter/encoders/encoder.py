@@ -84,7 +84,7 @@ class Encoder(ABC, Generic[Chosen]):
         return {}
 
     def _identity(self, runtime: Runtime) -> Any:
-        return self.settings, self.precision(runtime)
+        return self.pinned(runtime).settings, self.software(runtime)
 
     def with_arrays(self, arrays: Mapping[str, NDArray]) -> Self:
         return replace(self, arrays=dict(arrays))

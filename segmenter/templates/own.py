@@ -1,13 +1,11 @@
 """The user's own templates. Each file is read once, and what it gave is kept until the file changes."""
 
-import hashlib
 import io
 import logging
 import os
 import shutil
 import sys
 import warnings
-import zipfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -15,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from segmenter._util.files import atomic_write
+from segmenter._util.caches import digest_of, recall, remember, stamp_of
 from segmenter._util.version import __version__
 from segmenter.errors import InputError, InputWarning
 from segmenter.inputs.labelled import read_template_file
@@ -41,7 +39,7 @@ def own_index(paths: Sequence[str], runtime: Runtime) -> Index:
         except OSError as error:
             raise unreadable(error, path) from None
     files = dict.fromkeys(file for path in paths for file in template_files(Path(path)))
-    records = {file: root / "files" / _stamp(file) for file in files}
+    records = {file: root / "files" / _record_name(file) for file in files}
     read = _read_files({file: kept for file, kept in records.items() if not os.path.isfile(kept)}, runtime)  # noqa: PTH113 - never raises
     for file, result in read.items():
         if isinstance(result, InputError):
@@ -62,19 +60,14 @@ def own_index(paths: Sequence[str], runtime: Runtime) -> Index:
             raise InputError(f"the templates have {size:,} residues, and the limit is {MOST_RESIDUES:,}")
         return packed([template for part in parts for template in part.templates()])
 
-    folder, key = root / f"own-{_digest(*paths)[:16]}", _digest(*(kept.name for kept in records.values()))
+    folder = root / f"own-{digest_of(*paths)[:16]}"
+    key = digest_of(*(kept.name for kept in records.values()))
     return cached_index(folder, key, joined)
 
 
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
-
-
-def _stamp(file: Path) -> str:
-    """The time of change is there because copying a file can keep its size and its time of modification."""
+def _record_name(file: Path) -> str:
     with suppress(OSError):  # reading it will say what is wrong
-        status = file.stat()
-        return _digest(__version__, str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return digest_of(__version__, stamp_of(file))[:32]
     return "unreadable"
 
 
@@ -108,17 +101,10 @@ def _read(file: Path, record: Path) -> Library:
     if not templates:
         raise InputError("no residue has a state that can be trusted", file)
     library = packed(templates)
-    with suppress(OSError):  # then the next run reads it again
-        record.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(record) as stream:
-            np.savez(content := io.BytesIO(), *library)
-            stream.write(content.getvalue())
+    np.savez(content := io.BytesIO(), *library)
+    remember(record, content.getvalue())
     return library
 
 
 def _kept(record: Path) -> Library | None:
-    """None if the record is damaged, which the checksums of an .npz file show."""
-    damage = (OSError, ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile)
-    with suppress(*damage), zipfile.ZipFile(record) as stored:
-        return Library(*(np.load(io.BytesIO(stored.read(name))) for name in stored.namelist()))
-    return None
+    return Library(*np.load(io.BytesIO(content)).values()) if (content := recall(record)) else None

@@ -12,7 +12,6 @@ from segmenter._util.jit import jit
 from segmenter._util.jit.tiles import ROWS, choose_path, multiply_tile, pack_matrix
 from segmenter._util.jit.vectors import LANES
 from segmenter.alphabet import encode_residues
-from segmenter.encoders import cnn
 from segmenter.encoders.cnn import Cnn, CnnSettings
 from segmenter.encoders.convolutions import LARGEST_WEIGHT, Convolutions, Shape
 from segmenter.encoders.encoder import tiled
@@ -172,7 +171,7 @@ def test_a_track_of_another_shape_is_refused():
 
 def test_the_engine_is_part_of_the_fingerprint(monkeypatch):
     before = random_cnn().fingerprint(Runtime())
-    monkeypatch.setattr(cnn, "ENGINE", "another")
+    monkeypatch.setattr("segmenter.encoders.convolutions.ENGINE", "another")
     assert random_cnn().fingerprint(Runtime()) != before
 
 

@@ -1,11 +1,10 @@
 """ESM-2 on a CPU, as an ONNX graph that is prepared once from the weights and kept in the cache."""
 
-import hashlib
 import os
 from pathlib import Path
 from typing import Any
 
-from segmenter._util.caches import cached_folder
+from segmenter._util.caches import cached_folder, digest_of
 from segmenter.encoders.esm.layers import Engine
 from segmenter.encoders.esm.weights import EsmSettings, find_weights, identity_of, open_network
 from segmenter.runtime import Runtime
@@ -40,8 +39,7 @@ def software() -> dict[str, str]:
 def open_engine(settings: EsmSettings, runtime: Runtime) -> Engine:
     if runtime.weights:
         find_weights(settings, runtime)  # a wrong folder is an error even if the cache could do without it
-    identity = (identity_of(settings, runtime), settings.width, settings.layers, GRAPH_VERSION)
-    key = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
+    key = digest_of(identity_of(settings, runtime), settings.width, settings.layers, GRAPH_VERSION)[:16]
     folder = Path(runtime.cache, "networks", f"esm-{settings.width}-{runtime.precision}-{key}")
 
     def prepare(empty: Path) -> None:

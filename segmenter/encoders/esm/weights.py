@@ -5,10 +5,11 @@ import hashlib
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
+from segmenter._util.caches import digest_of, recall, remember, stamp_of
 from segmenter._util.files import NO_ROOM
 from segmenter.encoders.convolutions import Shape
 from segmenter.encoders.encoder import Settings
@@ -135,20 +136,14 @@ def _expected(settings: EsmSettings) -> str:
 def _file_checksum(path: Path, runtime: Runtime) -> str:
     """Hashing gigabytes takes seconds, so the cache remembers the answer until the file is touched."""
     try:
-        status = path.stat()
-        stamp = (path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        note = Path(runtime.cache, "checksums", hashlib.sha256(repr(stamp).encode()).hexdigest())
-        with suppress(OSError, ValueError):
-            first, second = note.read_text().split()
-            if first == second:
-                return first
+        note = Path(runtime.cache, "checksums", digest_of(stamp_of(path.resolve())))
+        if known := recall(note):
+            return known.decode()
         with path.open("rb") as stream:
             checksum = hashlib.file_digest(stream, "sha256").hexdigest()
     except OSError as error:
         raise ModelError(f"{path}: cannot read the ESM-2 weights: {error.strerror}") from error
-    with suppress(OSError):
-        note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text(f"{checksum}\n{checksum}\n")  # twice, so that damage to the note shows
+    remember(note, checksum.encode())
     return checksum
 
 
