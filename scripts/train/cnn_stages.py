@@ -1,12 +1,13 @@
 """How each CNN of the bundled models is trained. A stage is MODEL/TRACK, and its shape is in that recipe."""
 
+import tomllib
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from scripts.figures import recipe_path
+from segmenter.cascade.recipe import parse_recipe
 from segmenter.encoders import Encoder
-from segmenter.model.recipefile import read_recipe
 from segmenter.targets import get_target
 from segmenter.training.cnn import Head, Schedule
 
@@ -73,7 +74,7 @@ STAGES = {
 
 def encoder_of(stage: str) -> Encoder:
     label, track = stage.split("/")
-    return read_recipe(recipe_path(label)).blank_encoders[track]
+    return parse_recipe(tomllib.loads(recipe_path(label).read_text())).blank_encoders[track]
 
 
 def file_of(stage: str, work: Path, suffix: str) -> Path:

@@ -314,9 +314,10 @@ def check_label_name(name: str) -> None:
 
 def parse_recipe(table: Any) -> Recipe:
     """From TOML's or JSON's values, in today's form or in that of model format 1."""
-    if isinstance(table, dict) and "esm" in table and "encoders" not in table:
+    if isinstance(table, dict) and "esm" in table and isinstance(others := table.get("encoders", {}), dict):
+        _require("esm" not in others, "[esm] is short for [encoders.esm]: give only one of them")
         table = dict(table)
-        table["encoders"] = {} if (esm := table.pop("esm")) is None else {"esm": esm}
+        table["encoders"] = others if (esm := table.pop("esm")) is None else others | {"esm": esm}
     recipe = convert_table(table, Recipe)
     recipe = recipe.with_encoders(recipe.blank_encoders)
     return recipe.with_reduction("none") if recipe.reduction == "none" else recipe

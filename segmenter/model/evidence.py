@@ -11,13 +11,11 @@ from segmenter.errors import InputError, ModelError
 from segmenter.io.entries import Skipped, passing
 from segmenter.model.bundled import bundled_libraries
 from segmenter.model.parallel import in_groups, ordered_map
-from segmenter.profiles import AnyProfileSource, check_use_of_profiles, open_profiles
+from segmenter.profiles import AnyProfileSource, check_use_of_profiles
 from segmenter.profiles.files import profile_of_alignment
 from segmenter.records import Protein
 from segmenter.runtime import Choices, Runtime, count_threads
 from segmenter.templates import TemplateSearch
-
-_RESIDUES_IN_A_TASK = 8_000
 
 
 @dataclass(frozen=True)
@@ -28,29 +26,16 @@ class Evidence:
     templates: TemplateSearch | None
     threads: int | None = None
 
-    @classmethod
-    def open(
-        cls,
-        name: str,
-        needs_profile: bool,
-        templates: TemplateSearch | None,
-        runtime: Runtime,
-        **sources: Any,
-    ) -> "Evidence":
-        """`sources` are the keywords of `open_profiles`. Raises ModelError if the model would ignore them."""
-        profiles = open_profiles(name, needs_profile, runtime=runtime, **sources)
-        return cls(profiles, templates, runtime.threads)
-
     def attach_many(
         self,
         proteins: Iterable[Protein],
-        then: Callable[[list[Protein]], list[Any]] = list,
+        then: Callable[[list[Protein]], list[Any]],
         *,
-        on_skip: Callable[[Skipped], None] | None = None,
-        check: Callable[[Protein], Protein] = lambda protein: protein,
-        task: tuple[int, int] = (_RESIDUES_IN_A_TASK, 2),
+        on_skip: Callable[[Skipped], None] | None,
+        check: Callable[[Protein], Protein],
+        task: tuple[int, int],
     ) -> Iterator[Any]:
-        """Each protein with its evidence, lazily and in order, or what `then` makes of each group of them.
+        """What `then` makes of each group of proteins with their evidence, lazily and in order.
 
         `then` runs in the thread that searched, so that a run never uses more threads than it was given.
         `check` sees each protein once it has its profile, and one that is refused goes to `on_skip`.

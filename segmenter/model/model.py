@@ -20,6 +20,7 @@ from segmenter.model.evidence import Evidence, template_search, with_given_profi
 from segmenter.model.fitted import Fitted, check_runtime
 from segmenter.model.modelfile import write_model
 from segmenter.model.run import Run, needed_cascades
+from segmenter.profiles import open_profiles
 from segmenter.profiles.reader import remarks_on_depth
 from segmenter.records import Prediction, Protein
 from segmenter.runtime import Choices, PathLike, Runtime
@@ -101,7 +102,8 @@ class Model:
     def evidence(self, jobs: int | None = None, **profiles: Any) -> Evidence:
         """Where it looks for templates, and for the profiles that `open_profiles` takes, on `jobs` cores."""
         runtime = self.runtime if jobs is None else replace(self.runtime, threads=jobs)
-        return Evidence.open(self.name, self.needs_profile, self._search, runtime, **profiles)
+        source = open_profiles(self.name, self.needs_profile, runtime=runtime, **profiles)
+        return Evidence(source, self._search, runtime.threads)
 
     def choose_targets(self, targets: Targets = None) -> tuple[Target, ...]:
         """The targets that a request stands for. Raises ModelError if the model lacks one.

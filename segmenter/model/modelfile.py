@@ -35,21 +35,18 @@ FORMAT_VERSION = 4
 _LONGEST_MANIFEST = 8_000_000
 
 
-class _Borrowing(msgspec.Struct, omit_defaults=True, kw_only=True):
-    borrowed: dict[str, str] = {}  # track -> the bundled NAME@VERSION whose file holds its weights
-    lenders: dict[str, str] = {}  # the SHA-256 of each such file, from format 4
-
-
 class _Target(msgspec.Struct, omit_defaults=True):
     classes: tuple[str, ...]
     record: dict[str, Any]
     template_record: dict[str, Any] = {}
 
 
-class _Manifest(_Borrowing):
+class _Manifest(msgspec.Struct, omit_defaults=True):
     recipe: dict[str, Any]
     targets: dict[str, _Target]
     provenance: dict[str, Any]
+    borrowed: dict[str, str] = {}  # track -> the bundled NAME@VERSION whose file holds its weights
+    lenders: dict[str, str] = {}  # the SHA-256 of each such file, from format 4
 
 
 class _ManifestV1(msgspec.Struct):
@@ -109,33 +106,22 @@ def read_model(path: str | os.PathLike[str]) -> tuple[Fitted, str]:
         raise ModelError(f"{path}: the model file is damaged or truncated ({error})") from error
 
 
-def with_weights_in(path: Path, track: str, encoder: Encoder) -> Encoder:
-    """The file is a model with this track, or holds only the weights of one CNN."""
-    with path.open("rb") as stream:
-        archive = Archive(stream)
-        if "manifest" not in archive:
-            return _with_arrays(encoder, archive)
-        return _with_weights(
-            encoder, track, archive, msgspec.convert(read_json(archive, "manifest"), _Borrowing)
-        )
-
-
-def _with_weights(encoder: Encoder, track: str, archive: Archive, borrowing: _Borrowing) -> Encoder:
-    if not (lender := borrowing.borrowed.get(track)):
-        return _with_arrays(encoder, archive.within(f"encoders/{track}"))
+def _with_weights(encoder: Encoder, track: str, archive: Archive, manifest: _Manifest) -> Encoder:
+    if not (lender := manifest.borrowed.get(track)):
+        return with_stored_arrays(encoder, archive.within(f"encoders/{track}"))
     listed = bundled_checksums().get(lender)
-    if not listed or borrowing.lenders.get(lender, listed) != listed:
+    if not listed or manifest.lenders.get(lender, listed) != listed:
         raise ModelError(f"it uses the CNN of {lender!r}, which this installation lacks; upgrade segmenter")
     path = bundled_versions()[lender]
     try:
         if hashlib.sha256(content := path.read_bytes()).hexdigest() != listed:
             raise ValueError("it is not the file that was released")
-        return _with_arrays(encoder, Archive(io.BytesIO(content)).within(f"encoders/{track}"))
+        return with_stored_arrays(encoder, Archive(io.BytesIO(content)).within(f"encoders/{track}"))
     except DAMAGE as error:
         raise ModelError(f"cannot read its CNN from {path} ({error}); install segmenter again") from error
 
 
-def _with_arrays(encoder: Encoder, archive: Archive) -> Encoder:
+def with_stored_arrays(encoder: Encoder, archive: Archive) -> Encoder:
     shapes = encoder.array_shapes()
     return encoder.with_arrays({name: archive.take(name, *shapes[name], dtype=None) for name in shapes})
 

@@ -2,20 +2,21 @@
 
 import hashlib
 import io
-import os
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from segmenter._util.files import scratch_folder
 from segmenter.errors import InputError
 from segmenter.inputs.labelled import Data, as_chains
-from segmenter.model.evidence import Evidence, template_search
+from segmenter.model.evidence import template_search
 from segmenter.model.fitted import check_runtime
 from segmenter.model.model import Model
 from segmenter.model.modelfile import write_model
-from segmenter.runtime import Choices, Runtime, TemplateChoice
+from segmenter.profiles import open_profiles
+from segmenter.runtime import Choices, PathLike, Runtime, TemplateChoice
 from segmenter.training.checkpoints import Checkpoints
 from segmenter.training.fit import fit
 from segmenter.training.sources import (
@@ -26,8 +27,6 @@ from segmenter.training.sources import (
     without_test_set,
 )
 from segmenter.training.templates import with_library
-
-PathLike = str | os.PathLike[str]
 
 
 def train(
@@ -98,14 +97,14 @@ def train(
     choices = Choices.of(templates, max_identity, None)
     settings = with_library(settings, choices)
     search = template_search(name, settings, choices, runtime)
-    sources = {"profile": profile, "database": database, "alignments": alignments}
-    evidence = Evidence.open(name, needs_profile, None, runtime, **sources, progress=progress)
+    sources: dict[str, Any] = {"profile": profile, "database": database, "alignments": alignments}
+    profiles = open_profiles(name, needs_profile, **sources, runtime=runtime, progress=progress)
     chains = chains or without_test_set(as_chains(data, progress=progress), progress)
     if search:
         search.prepare()  # so that a bad path is found before the work, and not after it
-    # Templates come later, since each chain is searched under several limits on identity.
-    proteins = evidence.attach_many(chain.protein for chain in chains)
-    chains = [replace(chain, protein=protein) for chain, protein in zip(chains, proteins, strict=True)]
+    if profiles:  # templates come later, since each chain is searched under several limits on identity
+        proteins = profiles.attach_many(chain.protein for chain in chains)
+        chains = [replace(chain, protein=protein) for chain, protein in zip(chains, proteins, strict=True)]
     with nullcontext(checkpoints) if checkpoints else scratch_folder() as folder:
         steps = Checkpoints(Path(folder))
         fitted = fit(

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmenter._util.caches import is_sealed, seal
-from segmenter._util.files import atomic_write
+from segmenter._util.files import atomic_write, writing_to
 from segmenter._util.version import __version__
 from segmenter.errors import OutputError
 from segmenter.model.archive import DAMAGE, Archive
@@ -44,10 +44,8 @@ class Checkpoints:
 
     def path(self, name: str) -> Path:
         path = self._root / name
-        try:
+        with writing_to(self._root.parent):
             path.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise self._refusal(error) from error
         return path
 
     def has(self, name: str) -> bool:
@@ -57,13 +55,8 @@ class Checkpoints:
     def write(self, name: str, write: Callable[[BinaryIO], object]) -> None:
         with atomic_write(self.path(name)) as stream:
             write(stream)
-        try:
+        with writing_to(self._root.parent):
             seal(self.path(f"{name}.crc32"), [self.path(name)], name)
-        except OSError as error:
-            raise self._refusal(error) from error
-
-    def _refusal(self, error: OSError) -> OutputError:
-        return OutputError(f"{self._root.parent}: cannot keep checkpoints: {error.strerror}")
 
     def step(
         self,

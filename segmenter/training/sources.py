@@ -1,8 +1,10 @@
 """What a training run starts from: its proteins, a recipe that fits their labels, and reused weights."""
 
 import os
+import tomllib
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +24,7 @@ from segmenter.encoders import Encoder
 from segmenter.errors import InputError
 from segmenter.model import is_bundled, resolve_model
 from segmenter.model.archive import DAMAGE, Archive
-from segmenter.model.modelfile import read_json, read_model, with_weights_in
-from segmenter.model.recipefile import blaming, read_table
+from segmenter.model.modelfile import read_json, read_model, with_stored_arrays
 from segmenter.records import LabelledProtein
 from segmenter.targets import UNKNOWN_LABEL, known_targets
 from segmenter.targets.custom import LabelRecipe
@@ -31,6 +32,7 @@ from segmenter.targets.custom import LabelRecipe
 RecipeLike = str | os.PathLike[str] | Mapping[str, Any] | Recipe
 
 DEFAULT_RECIPE = "fast"
+_LARGEST_RECIPE, _LONGEST_LINE = 64_000, 1_000
 _ADDED_LEVELS: dict[str, Any] = {"kernel_epochs": 4, "kernel_steps": 900, "solver_epochs": 10, "rank": 16}
 _FREE_SETTINGS = ("source", "precision", "sha256")  # a CNN's weights do not depend on these
 
@@ -41,6 +43,34 @@ def recipe_path(recipe: str | os.PathLike[str]) -> Path:
         return Path(recipe)
     model = resolve_model(recipe)
     return model.with_suffix(".toml") if model.with_suffix(".toml").exists() else model
+
+
+@contextmanager
+def _blaming(path: str | Path) -> Iterator[None]:
+    """Name this file in any fault of the input that names none."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.reason, error.source or path, error.line) from error
+
+
+def _read_table(path: str | Path) -> dict[str, Any]:
+    try:
+        with Path(path).open("rb") as stream:
+            content = stream.read(_LARGEST_RECIPE + 1)
+    except OSError as error:
+        raise InputError(f"cannot read the recipe: {error.strerror}", path) from error
+    if len(content) > _LARGEST_RECIPE:
+        raise InputError(f"a recipe may have at most {_LARGEST_RECIPE:,} bytes", path)
+    for number, line in enumerate(content.decode(errors="replace").split("\n"), 1):
+        if len(line) > _LONGEST_LINE:  # the parser's memory grows with the square of a dotted key
+            raise InputError(f"a line may have at most {_LONGEST_LINE:,} characters", path, number)
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except RecursionError:
+        raise InputError("not a recipe: its lists or tables are nested too deeply", path) from None
+    except ValueError as error:
+        raise InputError(f"not a TOML recipe: {error}", path) from error
 
 
 class _Outline(msgspec.Struct):
@@ -62,10 +92,10 @@ class RecipeSource:
         if self._is_bundled and Path(self._path).suffix == ".npz":
             self._table = msgspec.to_builtins(read_model(self._path)[0].recipe)
         elif self._path:
-            self._table = read_table(self._path)
+            self._table = _read_table(self._path)
         else:
             self._table = dict(recipe) if isinstance(recipe, Mapping) else msgspec.to_builtins(recipe)
-        with blaming(self._path):
+        with _blaming(self._path):
             self._outline: _Outline = convert_table(self._table, _Outline)
             for name in self._outline.labels:
                 check_label_name(name)
@@ -85,7 +115,7 @@ class RecipeSource:
         if self.labels and not wanted:
             declared = self._outline.labels.get(self.labels, LabelRecipe())
             wanted, own = (self.labels,), {self.labels: _with_classes(self.labels, declared, chains)}
-        with blaming(self._path):
+        with _blaming(self._path):
             recipe = self._parsed(wanted, own)
         if targets is not None and targets != "all":
             names = targets.split(",") if isinstance(targets, str) else targets
@@ -112,7 +142,7 @@ class RecipeSource:
         return replace(recipe, only={name: each for name, each in only.items() if name in wanted})
 
     def _over_the_default(self, targets: tuple[str, ...], own: dict[str, LabelRecipe]) -> Recipe:
-        default = read_table(recipe_path(DEFAULT_RECIPE))
+        default = _read_table(recipe_path(DEFAULT_RECIPE))
         kept = {"targets": default["targets"], "only": default["only"], "labels": {}}
         encoders = default["encoders"] | self._outline.encoders
         recipe = parse_recipe(default | self._table | kept | {"encoders": encoders})
@@ -184,21 +214,20 @@ def _learned(track: str, encoder: Encoder) -> Encoder:
         raise InputError(f"encoders.{track}: `source` must name the model or file that holds its weights")
     path = resolve_model(source)
     try:
-        _check_settings(track, encoder, _trained_with(path, track), source)
-        return with_weights_in(path, track, encoder)
+        with path.open("rb") as stream:
+            if "manifest" not in (archive := Archive(stream)):  # the file of one CNN
+                settings = read_json(archive, "settings") if "settings" in archive else {}
+                _check_settings(track, encoder, settings, source)
+                return with_stored_arrays(encoder, archive)
     except InputError:
         raise
     except DAMAGE as error:
         raise InputError(f"holds no weights for the encoder {track} ({error})", source) from error
-
-
-def _trained_with(path: Path, track: str) -> dict[str, Any]:
-    """The settings of a track's encoder, as a model or the file of one CNN records them."""
-    with path.open("rb") as stream:
-        archive = Archive(stream)
-        if "manifest" in archive:
-            return parse_recipe(read_json(archive, "manifest").get("recipe")).encoders.get(track, {})
-        return read_json(archive, "settings") if "settings" in archive else {}
+    trained = read_model(path)[0].encoders.get(track)
+    if trained is None or trained.kind != encoder.kind:
+        raise InputError(f"holds no weights for the encoder {track}", source)
+    _check_settings(track, encoder, msgspec.to_builtins(trained.settings), source)
+    return encoder.with_arrays(trained.arrays)
 
 
 def _check_settings(track: str, encoder: Encoder, trained: Mapping[str, Any], source: str) -> None:

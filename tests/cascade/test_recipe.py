@@ -1,15 +1,19 @@
 import pytest
 
 from segmenter import InputError
-from segmenter.model.recipefile import read_recipe
+from segmenter.training.sources import RecipeSource
 
 LEVEL = '[[levels]]\nname = "a"\nwindows = { residues = 5 }\nmachines = { ww = 1 }\n'
+
+
+def read_recipe(path):
+    return RecipeSource(path, None).complete([], None, None)
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "missing required field `levels`"),
+        ("[[levels]]", "missing required field `name`"),
         ("levels = [", "not a TOML recipe"),
         ("folds = 2\nfolds = 3\n", "line 2"),
         ("folds = 1\n" + LEVEL, "folds must be at least 2"),
@@ -49,6 +53,14 @@ def test_windows_line_ends_and_a_byte_order_mark_change_nothing(tmp_path):
     (tmp_path / "plain.toml").write_text(LEVEL)
     (tmp_path / "saved.toml").write_bytes(LEVEL.replace("\n", "\r\n").encode("utf-8-sig"))
     assert read_recipe(tmp_path / "saved.toml") == read_recipe(tmp_path / "plain.toml")
+
+
+def test_the_short_table_of_esm_may_stand_beside_other_encoders(tmp_path):
+    esm = '[esm]\nname = "a/b"\nrevision = "c"\nwidth = 8\nlayers = [1]\n'
+    rest = LEVEL.replace("residues = 5", "esm = 1, window = 1") + "[encoders.window]\n"
+    (tmp_path / "short.toml").write_text(rest + esm)
+    (tmp_path / "long.toml").write_text(rest + esm.replace("[esm]", "[encoders.esm]"))
+    assert read_recipe(tmp_path / "short.toml") == read_recipe(tmp_path / "long.toml")
 
 
 def test_the_reduction_none_and_the_target_ss8_are_one(tmp_path):

@@ -14,6 +14,7 @@ import pytest
 from segmenter import Runtime, __version__
 from segmenter.cli import main
 from segmenter.model.evidence import Evidence
+from segmenter.profiles import open_profiles
 from segmenter.targets import target_of_classes
 from segmenter.writers.formats import FORMATS
 from tests.io.predictions import CHAIN, EIGHT, invent
@@ -42,7 +43,7 @@ def stand_in(monkeypatch):
     model.label = "stand-in@1"
     model.choose_targets = lambda request: (target_of_classes(model.classes),)
 
-    model.evidence = lambda **sources: Evidence.open(model.name, True, None, model.runtime, **sources)
+    model.evidence = lambda **sources: Evidence(open_profiles(model.name, True, **sources), None)
 
     def predict_many(proteins, targets, on_skip):
         for protein in proteins:

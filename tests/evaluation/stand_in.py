@@ -1,6 +1,7 @@
 """A model whose answers a test chooses."""
 
 from segmenter.model.evidence import Evidence
+from segmenter.profiles import open_profiles
 from segmenter.records import Output, Prediction
 from segmenter.runtime import Runtime
 
@@ -22,7 +23,7 @@ class StandIn:
         return False
 
     def evidence(self, jobs, **sources):
-        return Evidence.open(self.name, self.needs_profile, None, self.runtime, **sources)
+        return Evidence(open_profiles(self.name, self.needs_profile, **sources), None)
 
     def trace_many(self, proteins, jobs, targets):
         for protein in proteins:

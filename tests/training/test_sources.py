@@ -72,3 +72,8 @@ def test_proteins_that_are_marked_as_a_test_set_are_not_trained_on(inputs):
     assert "1 of 2 proteins" in lines[0]
     with pytest.raises(InputError, match="every protein is marked SET=test"):
         without_test_set(chains[1:], print)
+
+
+def test_a_source_without_the_track_is_named():
+    with pytest.raises(InputError, match="fast@1: holds no weights for the encoder window"):
+        cnn(source="fast@1")
