@@ -1,6 +1,5 @@
 """Where things are in a batch folder, and the locks that let runs share it."""
 
-import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -9,7 +8,6 @@ from pathlib import Path
 
 from segmenter._util.files import writing_to
 from segmenter.errors import SegmenterError
-from segmenter.io.text import source_name, unreadable
 
 LOCKS = ".batch-locks"
 _SHARDS_PER_FOLDER = 1000
@@ -22,14 +20,6 @@ class BatchError(SegmenterError):
 
 class ArgumentError(SegmenterError, ValueError, TypeError):
     """An argument of the wrong type or value."""
-
-
-def file_checksum(path: str | os.PathLike[str]) -> str:
-    try:
-        with open(path, "rb") as stream:  # noqa: PTH123 - Path("") would mean the current folder
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-    except OSError as error:
-        raise unreadable(error, source_name(path)) from None
 
 
 class Folder:

@@ -7,10 +7,10 @@ import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from segmenter.batch.folder import LOCKS, ArgumentError, Folder, file_checksum
+from segmenter.batch.folder import LOCKS, ArgumentError, Folder
 from segmenter.batch.manifest import Checksummed
 from segmenter.errors import InputError, InputWarning
-from segmenter.io.text import PROFILE_SUFFIXES, source_name, split_suffix, unreadable
+from segmenter.io.text import PROFILE_SUFFIXES, file_checksum, source_name, split_suffix, unreadable
 from segmenter.profiles.saved import ORIGIN
 from segmenter.runtime import PathLike
 

@@ -17,7 +17,8 @@ import msgspec
 
 from segmenter._util.files import atomic_write
 from segmenter._util.version import __version__
-from segmenter.batch.folder import BatchError, Folder, file_checksum
+from segmenter.batch.folder import BatchError, Folder
+from segmenter.io.text import file_checksum
 from segmenter.writers.guard import OverwriteGuard
 
 # Raise this with any change to a file of the folder, and keep reading the versions before it.

@@ -68,13 +68,7 @@ def read_proteins(
     """
     is_one = isinstance(sources, str | os.PathLike) or hasattr(sources, "read")
     listed: list[Any] = [sources] if is_one else list(sources)  # type: ignore[arg-type]
-    if profile is None or isinstance(profile, str | os.PathLike):
-        profiles = open_profiles("", True, profile=profile, database=database)
-    elif database is not None:
-        raise InputError("give profile or database, not both")
-    else:
-        profiles = profile
-
+    profiles = open_profiles("", True, profile=profile, database=database)
     reading = _Reading(strict, allow_nucleotides, needs_profile, aligned, on_skip, on_note)
     proteins = reading.checked(listed, must_be_profile=needs_profile and profiles is None)
     names = [source_name(source) for source in listed]

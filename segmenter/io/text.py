@@ -1,6 +1,7 @@
 """Any file, pipe or stream as clean lines of text, in bounded memory."""
 
 import codecs
+import hashlib
 import io
 import lzma
 import math
@@ -132,6 +133,18 @@ def peek(blocks: Blocks) -> Text:
         if len(head) == HEAD_SIZE:
             break
     return Text(head and head.removesuffix("\n") + "\n", taken[0][0] if taken else 1, chain(taken, blocks))
+
+
+def file_checksum(*files: str | os.PathLike[str]) -> str:
+    """The SHA-256 of the files' contents, one after another."""
+    digest = hashlib.sha256()
+    for file in files:
+        try:
+            with open(file, "rb") as stream:  # noqa: PTH123 - Path("") would mean the current folder
+                hashlib.file_digest(stream, lambda: digest)
+        except OSError as error:
+            raise unreadable(error, source_name(file)) from None
+    return digest.hexdigest()
 
 
 def unreadable(error: OSError, name: str) -> InputError:

@@ -23,7 +23,7 @@ def open_profiles(
     model_name: str,
     needs_profile: bool,
     *,
-    profile: str | os.PathLike[str] | None = None,
+    profile: str | os.PathLike[str] | AnyProfileSource | None = None,
     database: str | os.PathLike[str] | None = None,
     alignments: str | os.PathLike[str] | None = None,
     runtime: Runtime | None = None,
@@ -37,7 +37,7 @@ def open_profiles(
     needs_profile : bool
         Whether the model reads profiles.
     profile : path, optional
-        As for `ProfileSource`.
+        As for `ProfileSource`, or a source that is open already.
     database, alignments, runtime, progress : optional
         As for `DatabaseSearch`.
     """
@@ -46,7 +46,7 @@ def open_profiles(
         raise InputError("--alignments keeps what --database finds; to read a folder of them, use --profile")
     if database is not None:
         return DatabaseSearch(database, alignments=alignments, runtime=runtime, progress=progress)
-    return None if profile is None else ProfileSource(profile)
+    return ProfileSource(profile) if isinstance(profile, str | os.PathLike) else profile
 
 
 def check_use_of_profiles(

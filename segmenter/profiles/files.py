@@ -23,7 +23,6 @@ from segmenter.io.text import ALIGNMENT_SUFFIXES, PROFILE_SUFFIXES, Source, sour
 from segmenter.profiles.alignments import ANNOTATION_ROW, Alignment, Sample, residues_of
 from segmenter.profiles.reader import query_of, read_families
 from segmenter.profiles.recognition import recognise
-from segmenter.profiles.search import checksum_of
 from segmenter.records import Protein
 
 _SUFFIXES = (*PROFILE_SUFFIXES, ".fasta", ".fas", ".fa", ".txt")
@@ -55,8 +54,8 @@ class ProfileSource:
     def fingerprint(self) -> str:
         """The SHA-256 of the file, or of the names and contents of the folder's profiles."""
         if self._only:
-            return checksum_of([self.path])
-        listing = "".join(f"{checksum_of([file])} {file.name}\n" for file in self._files)
+            return text.file_checksum(self.path)
+        listing = "".join(f"{text.file_checksum(file)} {file.name}\n" for file in self._files)
         return hashlib.sha256(os.fsencode(listing)).hexdigest()
 
     def attach(self, protein: Protein) -> Protein:

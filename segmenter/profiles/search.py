@@ -4,9 +4,7 @@ import hashlib
 import os
 import re
 import string
-import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +15,7 @@ from segmenter.apps import mmseqs
 from segmenter.errors import InputError
 from segmenter.io.entries import errors_at
 from segmenter.io.residues import looks_like_nucleotides
-from segmenter.io.text import read_blocks, source_name, unreadable
+from segmenter.io.text import file_checksum, read_blocks, source_name, unreadable
 from segmenter.profiles.alignments import ANNOTATION_ROW, match_columns
 from segmenter.profiles.saved import SavedAlignments
 from segmenter.profiles.scoring import scores_of_alignment
@@ -33,19 +31,6 @@ _NAME = "sequences"
 _GROUP_RESIDUES = 1_000_000
 _GROUP_PROTEINS = 10_000
 _GROUP_BYTES = 100_000_000
-_SECONDS_BETWEEN_MESSAGES = 30
-
-
-def checksum_of(files: Iterable[str | os.PathLike[str]]) -> str:
-    """The SHA-256 of the files' contents, one after another."""
-    digest = hashlib.sha256()
-    for file in files:
-        try:
-            with open(file, "rb") as stream:  # noqa: PTH123 - Path("") would mean the current folder
-                hashlib.file_digest(stream, lambda: digest)
-        except OSError as error:
-            raise unreadable(error, source_name(file)) from None
-    return digest.hexdigest()
 
 
 class DatabaseSearch:
@@ -60,7 +45,7 @@ class DatabaseSearch:
     runtime : Runtime, optional
         Gives the number of threads, and the cache for the index of a FASTA file.
     progress : callable, optional
-        Called with a line of text now and then.
+        Called with a line of text as each group of proteins is searched for.
     """
 
     def __init__(
@@ -97,8 +82,9 @@ class DatabaseSearch:
     @cached_property
     def fingerprint(self) -> str:
         """The SHA-256 of the database's content."""
-        path = self._path
-        return checksum_of([path] if self._is_fasta else [*mmseqs.data_files(path), f"{path}.index"])
+        if self._is_fasta:
+            return file_checksum(self._path)
+        return file_checksum(*mmseqs.data_files(self._path), f"{self._path}.index")
 
     @property
     def method(self) -> str:
@@ -142,8 +128,8 @@ class DatabaseSearch:
         saved = self._saved
         chains = list(zip(group, queries, strict=True))
         unsaved = [query for protein, query in chains if not (saved and saved.find(protein, query))]
-        with ExitStack() as stack:
-            hits = self._search(unsaved, f"proteins {done + 1:,} to {done + len(group):,}", stack)
+        with scratch_folder() as scratch:
+            hits = self._search(unsaved, f"proteins {done + 1:,} to {done + len(group):,}", scratch)
             searched = set(unsaved)
             if saved:  # all of them first, so that a failure further on does not waste the search
                 for protein, query in chains:
@@ -155,8 +141,8 @@ class DatabaseSearch:
                 else:
                     yield _with_alignment(protein, _a3m(protein, query, hits(query)))
 
-    def _search(self, queries: list[str], label: str, stack: ExitStack) -> Callable[[str], bytes]:
-        """From a query to the A3M rows of its hits, for as long as `stack` is open."""
+    def _search(self, queries: list[str], label: str, scratch: Path) -> Callable[[str], bytes]:
+        """From a query to the A3M rows of its hits, for as long as `scratch` is there."""
         distinct = dict.fromkeys(query for query in queries if 0 < len(query) <= mmseqs.LONGEST_QUERY)
         if too_long := sum(len(query) > mmseqs.LONGEST_QUERY for query in queries):
             self._say(f"not searching for {too_long:,} of {label}: over {mmseqs.LONGEST_QUERY:,} residues")
@@ -164,16 +150,7 @@ class DatabaseSearch:
             return lambda query: b""
         database = self._prepared()
         self._say(f"searching {self._path.name} for {label}")
-        last_message = time.monotonic()
-
-        def report(round_number: int, share: float) -> None:
-            nonlocal last_message
-            if time.monotonic() - last_message >= _SECONDS_BETWEEN_MESSAGES:
-                last_message = time.monotonic()
-                self._say(f"searching for {label}: round {round_number} of {mmseqs.ROUNDS}, {share:.0%}")
-
-        scratch = stack.enter_context(scratch_folder())
-        hits = self._program.search(list(distinct), database, scratch, report)
+        hits = self._program.search(list(distinct), database, scratch)
         indices = {query: index for index, query in enumerate(distinct)}
         return lambda query: hits(indices[query]) if query in indices else b""
 
