@@ -115,8 +115,8 @@ def read_labelled(
     InputError
         If anything is malformed or past a limit, or a structure's B column cannot be pLDDT.
     """
-    chains = _read_files(paths, request_for(labels)._replace(min_plddt=min_plddt))
-    _require_labels(chains, labels)
+    if not (chains := as_chains(paths, min_plddt, labels=labels)):
+        raise InputError("no files given")
     return chains
 
 
@@ -141,7 +141,7 @@ def as_chains(
     chains: list[LabelledProtein] = []
     for is_path, run in groupby(items, lambda item: isinstance(item, str | os.PathLike)):
         if is_path:
-            chains += _read_files(list(run), request, progress)
+            chains += _read_files(map(Path, run), request, progress)
             continue
         for item in run:
             if not isinstance(item, LabelledProtein):
@@ -149,7 +149,10 @@ def as_chains(
             if min_plddt is not None:
                 raise InputError("min_plddt applies as structures are read: give it to read_labelled instead")
             chains.append(item)
-    _require_labels(chains, labels if isinstance(labels, str) else None)
+    if isinstance(labels, str) and chains and not any(labels in chain.annotations for chain in chains):
+        found = ", ".join(dict.fromkeys(name for chain in chains for name in chain.annotations)) or "none"
+        reason = f"has no labels named {labels!r} (it has {found}); a table needs a column of that name"
+        raise InputError(reason, chains[0].protein.source)
     return chains
 
 
@@ -168,24 +171,14 @@ def read_template_file(path: str | os.PathLike[str]) -> list[LabelledProtein]:
     return chains
 
 
-def _require_labels(chains: list[LabelledProtein], labels: str | None) -> None:
-    if labels and chains and not any(labels in chain.annotations for chain in chains):
-        found = ", ".join(dict.fromkeys(name for chain in chains for name in chain.annotations)) or "none"
-        reason = f"has no labels named {labels!r} (it has {found}); a table needs a column of that name"
-        raise InputError(reason, chains[0].protein.source)
-
-
 def _read_files(
-    paths: Paths, request: Request, progress: Callable[[str], None] | None = None
+    paths: Iterable[Path], request: Request, progress: Callable[[str], None] | None
 ) -> list[LabelledProtein]:
     if (least := request.min_plddt) and not 1 < least <= 100:
         raise InputError(f"the minimum pLDDT is on the scale of 0 to 100, such as 70, not {least:g}")
-    named = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
     # The path functions of `os` never raise, so that reading can report what is wrong.
-    files = [file for path in named for file in (files_of_folder(path) if os.path.isdir(path) else [path])]  # noqa: PTH112
+    files = [file for path in paths for file in (files_of_folder(path) if os.path.isdir(path) else [path])]  # noqa: PTH112
     profiles = [file for file in files if split_suffix(file)[1] in PROFILE_SUFFIXES]
-    if not files:
-        raise InputError("no files given")
     if not (data_files := [file for file in files if split_suffix(file)[1] not in PROFILE_SUFFIXES]):
         raise InputError("a profile holds no states; give the labelled data", profiles[0])
     parts = _read_documents((document for file in data_files for document in documents_of(file)), request)

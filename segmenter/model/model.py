@@ -228,10 +228,6 @@ class Model:
         database: PathLike | None = None,
         on_skip: Callable[[Skipped], None] | None = None,
     ) -> Iterator[Result]:
-        if isinstance(records, str | bytes | os.PathLike | Protein) or hasattr(records, "upper"):
-            raise InputError(
-                "give an iterable of sequences; use predict for one, and io.read_proteins for a file"
-            )
         names = [target.name for target in self.choose_targets(targets)]
         evidence = self.evidence(jobs, database=database)
         if not self.reads_templates(names):

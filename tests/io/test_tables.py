@@ -107,7 +107,7 @@ def test_containers_keep_their_ids(records):
     [UBIQUITIN, Path("a.fa"), Seq("MKV"), SeqRecord(Seq("MKV")), Protein("a", "MKV"), io.StringIO(">a")],
 )
 def test_one_sequence_or_a_file_is_not_many_proteins(item):
-    with pytest.raises(TypeError, match="expected"):
+    with pytest.raises(InputError, match="give an iterable of sequences"):
         as_proteins(item)
 
 

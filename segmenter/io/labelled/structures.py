@@ -156,12 +156,8 @@ def _below(min_plddt: float, sites: list[Site], contents: Contents, source: str)
         raise InputError(
             f"cannot take pLDDT from the B column: {fault}; read this file without a minimum pLDDT"
         )
-    varying = sum(site.atoms["CA"].b_factor != site.atoms["O"].b_factor for site in sites)
-    if not contents.is_prediction and 2 * varying > len(sites):
-        remark = (
-            "the B column was taken for pLDDT, but the file does not say that it is a prediction, "
-            "and the values vary within residues, as B-factors do"
-        )
-        warn(remark, source)
+    if not _has_plddt(sites, contents):
+        doubt = "the file does not say that it is a prediction, and the values vary as B-factors do"
+        warn(f"the B column was taken for pLDDT, but {doubt}", source)
     plddt = np.round(scores * 100 if high <= 1 else scores, 2)  # ESMFold writes fractions
     return set(compress(sites, plddt < min_plddt))

@@ -76,14 +76,10 @@ def as_proteins(records: Any, on_skip: Callable[[Skipped], None] | None = None) 
     on_skip : callable, optional
         Given each record that cannot be predicted. Without it, such a record raises InputError.
     """
-    if isinstance(records, os.PathLike) or hasattr(records, "readline"):
-        raise TypeError("expected proteins, not a file; read it with segmenter.io.read_proteins")
-    # A string, Seq or SeqRecord would give one protein for each letter.
-    if isinstance(records, Protein) or hasattr(records, "upper"):
-        raise TypeError(
-            f"expected many proteins, not one {type(records).__name__}; use predict for one sequence, "
-            "and segmenter.io.read_proteins for a file"
-        )
+    is_text = hasattr(records, "upper")  # a string, Seq or SeqRecord would give one protein for each letter
+    if is_text or isinstance(records, os.PathLike | Protein) or hasattr(records, "readline"):
+        advice = "use predict for one, and io.read_proteins for a file"
+        raise InputError(f"give an iterable of sequences; {advice}")
     if hasattr(records, "columns"):
         return _named_proteins(_rows_of_frame(records), on_skip)
     return _named_proteins(records.items() if hasattr(records, "items") else map(_as_pair, records), on_skip)

@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 from segmenter.errors import InputError
 from segmenter.io import tables
-from segmenter.io.entries import Entry
+from segmenter.io.entries import Entry, errors_at
 from segmenter.io.residues import ROW_FOR_EACH_RESIDUE, is_one_residue
 from segmenter.io.sequences.checking import MOLECULES
 from segmenter.io.sequences.fasta import with_dots_as_stops
@@ -44,10 +44,8 @@ def find_table(text: Text) -> Dialect | None:
 def read_table(lines: Lines, dialect: Dialect) -> Iterator[Entry]:
     rows = tables.read_rows(lines, dialect)
     line, first = next(rows)
-    try:
+    with errors_at("", line):
         columns = dialect.columns or tables.find_headings(first)
-    except InputError as error:
-        raise InputError(error.reason, line=line) from None
     opening = [(line, first)] if dialect.columns else list(islice(rows, _ROWS_TO_JUDGE))
     texts = [text for _, cells in opening if (text := "".join(cells[columns.sequence :][:1]).strip())]
     if len(texts) > 1 and all(map(is_one_residue, texts)):
