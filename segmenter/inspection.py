@@ -26,7 +26,7 @@ def describe(fitted: Fitted) -> Description:
     """The first target's cascade is at the top, and the others are under "other_targets"."""
     recipe, provenance = fitted.recipe, fitted.provenance
     first, *others = (_cascade(fitted.cascades[name]) for name in recipe.targets)
-    settings = msgspec.to_builtins(recipe) | {"esm": recipe.encoders.get("esm")}
+    settings = msgspec.to_builtins(recipe)
     return {
         **first,
         "reduction": recipe.target(recipe.targets[0]).reduction_name or recipe.reduction,

@@ -85,7 +85,7 @@ def depths(model: Model, prepared: Path, test: str, options: dict) -> dict:
     searched, plain = evaluate(model, chains, **options), evaluate(load_model(templates=False), chains)
     found = {}
     for band, least, most in (("1", 1, 1), ("2 to 9", 2, 9), ("10 or more", 10, np.inf)):
-        members = [index for index, protein in enumerate(searched.proteins) if least <= protein.depth <= most]
+        members = [n for n, each in enumerate(searched.proteins.values()) if least <= each.depth <= most]
         ours, theirs = (float(each.final.take(members).figures()["accuracy"]) for each in (searched, plain))
         found[band] = {"proteins": len(members), "accuracy": round(ours, 2), "fast": round(theirs, 2)}
     return found

@@ -17,7 +17,7 @@ from scripts.data.sources import Sources
 from scripts.train.membranes import labels_of
 from segmenter import Model, Protein, load_model
 from segmenter.alphabet import AMINO_ACIDS
-from segmenter.evaluation.topology import TopologyScores
+from segmenter.evaluation.topology import FIGURES, count_topology
 from segmenter.io import read_labelled, read_proteins
 from segmenter.runtime import Choices
 from segmenter.targets.target import runs_of
@@ -53,7 +53,8 @@ def calls(model: Model, options: argparse.Namespace) -> dict:
     """The F1 scores, and how well each probability foretells that its call is right."""
     sequences, observed = zip(*labelled(options), strict=True)
     found = summaries(model, sequences)
-    counts = TopologyScores(observed, [each["states"] for each in found]).counts()
+    totals = sum(map(count_topology, observed, [each["states"] for each in found]))
+    counts = dict(zip(FIGURES, totals.tolist(), strict=True))
     figures = {
         f"{kind}_f1": 200 * right / (true + counts[f"{kind}_precision"][1])
         for kind in ("helix", "strand")

@@ -10,6 +10,10 @@ def printable(text: str) -> str:
     )
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def table(rows: Sequence[Sequence[str]]) -> str:
     """Plain text, with the columns lined up."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

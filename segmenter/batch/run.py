@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
 from io import BytesIO
 from numbers import Integral, Real
@@ -24,6 +24,7 @@ from segmenter.batch.manifest import (
     FOLDER_VERSION,
     Checksummed,
     Manifest,
+    Totals,
     claim_folder,
     peek_manifest,
     run_id_for,
@@ -42,7 +43,7 @@ from segmenter.model.model import Model
 from segmenter.profiles import DatabaseSearch
 from segmenter.records import Protein
 from segmenter.runtime import PathLike, Runtime, TemplateChoice, count_threads
-from segmenter.writers.formats import FORMATS, JOINABLE_FORMATS, StreamingFormat, listing_options
+from segmenter.writers.formats import FORMATS, JOINABLE_FORMATS, listing_options
 from segmenter.writers.guard import OverwriteGuard
 from segmenter.writers.summary import summary_header
 
@@ -55,7 +56,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class BatchResult:
+class BatchResult(Totals):
     """What `run_batch` did.
 
     Parameters
@@ -71,12 +72,8 @@ class BatchResult:
     """
 
     predictions: Path | None
-    proteins: int
-    residues: int
-    skipped: int
-    shards: int
     computed: int
-    model: str = field(default="", compare=False)
+    model: str
 
 
 def run_batch(
@@ -159,6 +156,7 @@ def run_batch(
     """
     _check_arguments(folder, model, format, jobs, client, shard, shard_size, worker_wait)
     listing = listing_options([JOINABLE_FORMATS[format], FORMATS["summary"]], states, min_length)
+    writer = JOINABLE_FORMATS[format].with_options(**listing)
     runtime = Runtime.of(runtime, device, precision, esm_weights or None)
     output = Folder(Path(folder).absolute())
     files = list_inputs(inputs, output)
@@ -171,7 +169,8 @@ def run_batch(
     loaded = load_model(
         name, runtime=runtime, templates=templates, max_identity=max_identity, organism=organism
     )
-    names = _target_names(loaded, JOINABLE_FORMATS[format].with_options(**listing), targets)
+    asked = loaded.choose_targets(targets) if targets else writer.usual(loaded.choose_targets("all"))
+    names = tuple(target.name for target in writer.select(asked))
     evidence = loaded.evidence(profile=profile, database=database, alignments=alignments)
     search = evidence.profiles if isinstance(evidence.profiles, DatabaseSearch) else None
     library = _prepared_templates(loaded, output) if loaded.reads_templates(names) else None
@@ -248,7 +247,7 @@ def run_batch(
 
         misfit = cache(partial(loaded.misfit, targets=names))
         contents = contents_of(loaded, wanted)
-        JOINABLE_FORMATS[format].write_header(contents[0], BytesIO())  # a refusal must not wait for the merge
+        writer.write_header(contents[0], BytesIO())  # a refusal must not wait for the merge
         summary_header(contents[1])
         # Not folders, since the output may lie inside one, and is then passed over when that is read.
         others = [resolve_model(name), profile, database, *loaded.choices.own_templates]
@@ -267,9 +266,8 @@ def run_batch(
                 if shard is None:
                     output.sweep()
     predictions = Path(folder, output.results(format)[0].name) if merged else None
-    return BatchResult(
-        predictions, computed=dispatcher.computed, model=manifest.label or loaded.label, **asdict(totals)
-    )
+    label = manifest.label or loaded.label
+    return BatchResult(**asdict(totals), predictions=predictions, computed=dispatcher.computed, model=label)
 
 
 def _check_arguments(
@@ -317,11 +315,6 @@ def _model_name(model: PathLike, begun: Manifest | None) -> str:
         )
         return version
     return name
-
-
-def _target_names(model: Model, output_format: StreamingFormat, request: Any) -> tuple[str, ...]:
-    usual = request or output_format.default_targets(model.choose_targets("all"))
-    return tuple(target.name for target in output_format.select(model.choose_targets(usual)))
 
 
 def _prepared_templates(model: Model, output: Folder) -> Checksummed | None:

@@ -17,6 +17,7 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 
 from segmenter._util.files import atomic_write, writing_to
+from segmenter._util.text import counted
 from segmenter.alphabet import AMINO_ACIDS
 from segmenter.batch.folder import BatchError, Folder
 from segmenter.batch.manifest import Manifest, Totals
@@ -105,7 +106,7 @@ def split(
                     _write_input(folder.shard_input(shard.index), content)
                     on_unfinished(shard)
         if not listed:
-            raise InputError(f"nothing could be predicted: {skipped:,} record{'s' * (skipped != 1)} skipped")
+            raise InputError(f"nothing could be predicted: {counted(skipped, 'record')} skipped")
         fields = {"run_id": manifest.run_id, "skipped": skipped, "shards": list(map(astuple, listed))}
         archive.writestr(_LIST, json.dumps(fields))
     return ShardList(listed, skipped)

@@ -24,7 +24,7 @@ from logging.handlers import QueueHandler
 from multiprocessing.connection import Connection, Pipe
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakSet
 
 from segmenter.batch.folder import BatchError
@@ -44,18 +44,6 @@ _RECOUNT_SECONDS = 2.0
 _NOTICES = "segmenter"  # the logger whose warnings, such as of a download, are for the user
 
 _log = logging.getLogger(__name__)
-
-
-class Workers(Protocol):
-    def slots(self) -> int:
-        """How many calls can run at once, as of now. Raises BatchError if none has for too long."""
-
-    def submit(self, call: Callable[[], Value]) -> Future[Value]: ...
-
-    def result(self, future: Future[Value]) -> Value: ...
-
-    def close(self) -> None:
-        """Abandon whatever has not finished."""
 
 
 def visible_gpus() -> list[str]:
@@ -230,6 +218,7 @@ class ClusterWorkers:
         self._counted_at = -float("inf")
 
     def slots(self) -> int:
+        """How many calls can run at once, as of now. Raises BatchError if none has for too long."""
         if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
             self._recount()
         return self._slots
@@ -273,6 +262,9 @@ class ClusterWorkers:
                 f"no Dask worker joined within {self._patience:g} seconds of the last one's going. "
                 "The finished shards are kept: start workers, and run the same command again"
             )
+
+
+Workers = LocalWorkers | ClusterWorkers  # closing either abandons whatever has not finished
 
 
 @contextmanager

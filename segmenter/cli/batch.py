@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from segmenter._util.text import counted
 from segmenter.cli import options
 from segmenter.cli.inputs import Tally
-from segmenter.cli.messages import counted, is_quiet, say
+from segmenter.cli.messages import is_quiet, say
 
 if TYPE_CHECKING:
     from segmenter.batch import BatchResult, Progress

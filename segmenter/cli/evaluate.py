@@ -4,13 +4,14 @@ import json
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
 from segmenter._util.files import atomic_write
+from segmenter._util.text import counted
 from segmenter.cli import options
-from segmenter.cli.messages import counted, say
+from segmenter.cli.messages import say
 from segmenter.model.bundled import resolve_model
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ def command(
     """
     from segmenter.evaluation import evaluate
     from segmenter.evaluation.text import as_text
+    from segmenter.writers.cells import fact_cell, table_row
     from segmenter.writers.guard import OverwriteGuard
 
     if plot is not None and _suffix(plot) not in ("svg", "png", "pdf"):
@@ -88,7 +90,9 @@ def command(
         if plot:
             _draw(evaluation, streams[plot], _suffix(plot))
         if table:
-            _write_rows(evaluation.per_protein(), streams[table], _SEPARATORS[_suffix(table)])
+            rows, separator = evaluation.per_protein(), _SEPARATORS[_suffix(table)]
+            for values in (rows[0], *(row.values() for row in rows)):
+                streams[table].write(table_row(list(map(fact_cell, values)), separator))
     summary = evaluation.summary(seed)
     print(json.dumps(summary, indent=2, allow_nan=False) if as_json else as_text(summary))
 
@@ -97,24 +101,11 @@ def _suffix(path: str) -> str:
     return PurePath(path).suffix.lower()[1:]
 
 
-def _write_rows(rows: list[dict[str, Any]], stream: BinaryIO, separator: str) -> None:
-    from segmenter.writers.cells import as_text, table_row
-
-    def cell(value: Any) -> str:
-        if isinstance(value, str):
-            return as_text(value)
-        return "" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value)
-
-    for values in (rows[0], *(row.values() for row in rows)):
-        stream.write(table_row(list(map(cell, values)), separator))
-
-
 def _draw(evaluation: "Evaluation", stream: BinaryIO, plot_format: str) -> None:
     from segmenter.plot.diagnostics import draw_diagnostics
     from segmenter.plot.theme import save
 
-    first = next(iter(evaluation.targets.values()))
-    final = first.final
+    final = evaluation.final
     title = f"Model {evaluation.label} on {counted(len(final), 'protein')}"
-    figure = draw_diagnostics(final.reliability.sum(axis=0), final.confusion.sum(axis=0), first.target, title)
+    figure = draw_diagnostics(final.total("reliability"), final.total("confusion"), final.target, title)
     save(figure, stream, plot_format)

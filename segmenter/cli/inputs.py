@@ -7,7 +7,8 @@ from pathlib import Path
 from statistics import median_low
 from typing import TYPE_CHECKING
 
-from segmenter.cli.messages import counted, say
+from segmenter._util.text import counted
+from segmenter.cli.messages import say
 from segmenter.io.entries import ROUTINE_NOTES, AlignmentNote, Note, NoteKind, Skipped
 from segmenter.io.text import source_name, unreadable
 

@@ -55,7 +55,8 @@ def _sections(model: dict[str, Any]) -> Iterator[str]:
                 f"{encoder['name']} at {encoder['revision'][:12]}, layers {_listed(encoder['layers'], 'd')}"
             )
         else:
-            described = f"{track}: " + ", ".join(f"{name} {value}" for name, value in encoder.items())
+            settings = (f"{name} {value}" for name, value in encoder.items() if value not in ("", None))
+            described = f"{track}: {', '.join(settings)}"
         facts.append(["Encoder", described])
     yield table(facts)
     for cascade in (model, *model["other_targets"]):

@@ -50,7 +50,3 @@ def saying_notices() -> Iterator[None]:
     finally:
         logger.removeHandler(handler)
         _quiet.clear()
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

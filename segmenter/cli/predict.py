@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from segmenter._util.text import counted
 from segmenter.cli import options
 from segmenter.cli.inputs import Tally, require_inputs
-from segmenter.cli.messages import counted, say
+from segmenter.cli.messages import say
 from segmenter.errors import InputError, OutputError
 from segmenter.model.bundled import resolve_model
 
@@ -139,12 +140,13 @@ def _with_targets(
     destinations: "list[Destination]", model: "Model", request: str | None
 ) -> "list[Destination]":
     """Each output gets the targets that it would get alone: those asked for, or else its usual ones."""
-    available, chosen = model.choose_targets("all"), []
-    for each in destinations:
-        asked = model.choose_targets(request or each.format.default_targets(available))
-        chosen.append(each._replace(targets=each.format.select(asked)))
+    asked, available = model.choose_targets(request) if request else (), model.choose_targets("all")
+    chosen = [
+        each._replace(targets=each.format.select(asked or each.format.usual(available)))
+        for each in destinations
+    ]
     written = dict.fromkeys(target.name for each in chosen for target in each.targets)
-    if request and len(asked) > len(written):
+    if len(asked) > len(written):
         formats = " and ".join(dict.fromkeys(each.format.name for each in chosen))
         say(f"warning: {formats} can hold one target, so writing only {' and '.join(written)}")
     return chosen

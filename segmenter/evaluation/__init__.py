@@ -1,20 +1,8 @@
 """Scoring predictions against observed structures, with bootstrap intervals over proteins."""
 
-from segmenter.evaluation.bootstrap import Estimate, compare, estimate
 from segmenter.evaluation.evaluating import evaluate
 from segmenter.evaluation.results import Evaluation
-from segmenter.evaluation.scores import Scores, TargetEvaluation, score
-from segmenter.evaluation.topology import TopologyScores, score_topology
+from segmenter.evaluation.scores import compare, estimate, score
+from segmenter.evaluation.topology import score_topology
 
-__all__ = [
-    "Estimate",
-    "Evaluation",
-    "Scores",
-    "TargetEvaluation",
-    "TopologyScores",
-    "compare",
-    "estimate",
-    "evaluate",
-    "score",
-    "score_topology",
-]
+__all__ = ["Evaluation", "compare", "estimate", "evaluate", "score", "score_topology"]

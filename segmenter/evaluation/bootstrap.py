@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,61 +22,13 @@ class Estimate(NamedTuple):
     high: float
 
 
-class Counts(Protocol):
-    """Counts for each of P proteins, such as `Scores`, from which the figures of any resample follow."""
-
-    groups: NDArray[np.intp]  # a number for each protein, shared by those that are resampled together
-    observed: NDArray[np.int64]  # what was counted of the labels alone, with a row for each protein
-
-    def figures(self, weights: NDArray | None = None) -> dict[str, Floats]:
-        """The figures when each protein counts as often as `weights`, shape (..., P), says."""
-
-
-def groups_of(sequences: Iterable[Hashable]) -> NDArray[np.intp]:
-    """A number for each protein, shared by those with the same sequence."""
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(sequence, len(numbers)) for sequence in sequences])
-
-
-def estimate(scores: Counts, seed: int = 0) -> dict[str, Estimate]:
-    """Each of `Scores.figures`, with its interval.
-
-    Parameters
-    ----------
-    scores : Scores
-        Proteins with the same sequence are resampled together.
-    seed : int
-        Seeds the resampling.
-    """
-    return _bootstrap(scores.figures, scores.groups, seed)
-
-
-def compare(first: Counts, second: Counts, seed: int = 0) -> dict[str, Estimate]:
-    """Each figure of `first` minus that of `second`, with both scored on the same resamples.
-
-    Parameters
-    ----------
-    first, second : Scores
-        Two predictors' scores on the same proteins, in the same order.
-    seed : int
-        Seeds the resampling.
-    """
-    has_same_labels = np.array_equal(first.observed, second.observed)
-    if not has_same_labels or first.figures().keys() != second.figures().keys():
-        raise ValueError("a paired comparison needs the same proteins and labels, in the same order")
-
-    def differences(weights: NDArray) -> dict[str, Floats]:
-        subtracted = second.figures(weights)
-        return {name: values - subtracted[name] for name, values in first.figures(weights).items()}
-
-    return _bootstrap(differences, first.groups, seed)
-
-
-def _bootstrap(
-    figures: Callable[[NDArray], dict[str, Floats]], groups: NDArray[np.intp], seed: int
+def bootstrap(
+    figures: Callable[[NDArray], dict[str, Floats]], keys: Iterable[Hashable], seed: int
 ) -> dict[str, Estimate]:
-    rng = np.random.default_rng(seed)
-    n_groups = groups.max() + 1
+    """`figures` is told how often each protein counts, shape (..., P). Those with one key go together."""
+    numbers: dict[Hashable, int] = {}
+    groups = [numbers.setdefault(key, len(numbers)) for key in keys]
+    rng, n_groups = np.random.default_rng(seed), len(numbers)
     chances = np.full(n_groups, 1 / n_groups)
     batches = [
         figures(rng.multinomial(n_groups, chances, size=_RESAMPLES_AT_ONCE)[:, groups])

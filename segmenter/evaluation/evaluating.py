@@ -4,32 +4,24 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from segmenter.errors import InputError
-from segmenter.evaluation.results import Evaluation
-from segmenter.evaluation.scores import ProteinScore, Scores, TargetEvaluation, reduced, score_protein
-from segmenter.evaluation.tasks import ScoredTarget, choose_tasks, read_chains
+from segmenter.evaluation.results import Evaluation, TargetEvaluation
+from segmenter.evaluation.tasks import choose_tasks, read_chains
 from segmenter.inputs.labelled import Data
 from segmenter.model import load_model
-from segmenter.model.run import WITHOUT_TEMPLATES
 from segmenter.profiles import AnyProfileSource
-from segmenter.records import LabelledProtein, Prediction, Protein
+from segmenter.records import Prediction, Protein
+from segmenter.records.prediction import missing_ends
 from segmenter.runtime import Choices
-from segmenter.targets.secondary import EIGHT_STATES, THREE_STATES
-from segmenter.targets.target import UNLABELLED
 
 if TYPE_CHECKING:
     from segmenter.model.model import Model
 
-Trace = dict[str, Prediction]
-
 DEFAULT_MAX_IDENTITY = 0.9
-# The bands of the closest template's identity, each with its upper end.
-_BANDS = {"none": -1} | {f"{low}-{high}%": high / 100 for low, high in pairwise((0, 30, 40, 50, 70, 90, 100))}
 
 
 def evaluate(
@@ -103,12 +95,11 @@ def evaluate(
     if model.needs_profile:
         proteins = dict(zip(proteins, _with_profiles(list(proteins.values()), profiles), strict=True))
 
-    tallies = [_Tally(task) for task in tasks]
+    results = {task.target.name: TargetEvaluation(task) for task in tasks}
     for index, trace in _traces(model, proteins, list(dict.fromkeys(task.source for task in tasks)), jobs):
-        for tally in tallies:
-            tally.add(index, chains[index], trace)
-    results = {tally.task.target.name: tally.result(proteins) for tally in tallies}
-    return Evaluation(model.name, model.label, results, tuple(proteins.values()), unscored, max_identity)
+        for result in results.values():
+            result.add(index, chains[index], trace)
+    return Evaluation(model.name, model.label, results, proteins, unscored, max_identity)
 
 
 def _with_profiles(proteins: Sequence[Protein], profiles: AnyProfileSource | None) -> list[Protein]:
@@ -126,53 +117,14 @@ def _with_profiles(proteins: Sequence[Protein], profiles: AnyProfileSource | Non
 
 def _traces(
     model: "Model", proteins: dict[int, Protein], targets: list[str], jobs: int | None
-) -> Iterator[tuple[int, Trace]]:
+) -> Iterator[tuple[int, dict[str, Prediction]]]:
     """Each protein's trace. Those that give the model the same input are run once."""
     alike: dict[tuple, list[int]] = defaultdict(list)
     for index, protein in proteins.items():
         profile = (np.asarray(protein.profile).tobytes(), protein.depth) if model.needs_profile else ()
-        alike[(protein.sequence, *profile)].append(index)
+        alike[(protein.sequence, missing_ends(protein), *profile)].append(index)
     distinct = [proteins[indices[0]] for indices in alike.values()]
     traces = model.trace_many(distinct, jobs=jobs, targets=targets)
     for indices, trace in zip(alike.values(), traces, strict=True):
         for index in indices:
             yield index, trace
-
-
-class _Tally:
-    """One task's counts so far, by stage and by position in the data."""
-
-    def __init__(self, task: ScoredTarget) -> None:
-        self.task = task
-        self._stages: dict[str, dict[int, ProteinScore]] = defaultdict(dict)
-        self._implied: dict[int, ProteinScore] = {}
-        self._bands: dict[int, list[list[ProteinScore]]] = defaultdict(list)  # with templates, and without
-
-    def add(self, index: int, known: LabelledProtein, trace: Trace) -> None:
-        if (observed := self.task.observed.get(index)) is None:
-            return
-        answers = {stage: self.task.answer(stage, prediction.outputs) for stage, prediction in trace.items()}
-        outputs = {stage: output for stage, output in answers.items() if output is not None}
-        *_, final = outputs.values()
-        for stage, output in outputs.items():
-            self._stages[stage][index] = score_protein(known, observed, output)
-        if (plain := outputs.get(WITHOUT_TEMPLATES)) and (templates := trace[WITHOUT_TEMPLATES].templates):
-            bands = np.searchsorted([*_BANDS.values()], np.nan_to_num(templates.identities, nan=-1))
-            for band in np.unique(bands[observed != UNLABELLED]).tolist():
-                within = np.where(bands == band, observed, UNLABELLED)
-                self._bands[band].append([score_protein(known, within, each) for each in (final, plain)])
-        if self.task.target == EIGHT_STATES:
-            implied = reduced(final, THREE_STATES)
-            self._implied[index] = score_protein(known, THREE_STATES.observe(known), implied)
-
-    def result(self, proteins: dict[int, Protein]) -> TargetEvaluation:
-        target, order = self.task.target, list(self.task.observed)
-        stages = {name: Scores(target.classes, [own[i] for i in order]) for name, own in self._stages.items()}
-        implied = Scores(THREE_STATES.classes, [self._implied[i] for i in order]) if self._implied else None
-        positions = {index: position for position, index in enumerate(proteins)}
-        bands = {
-            name: tuple(Scores(target.classes, side) for side in zip(*self._bands[band], strict=True))
-            for band, name in enumerate(_BANDS)
-            if band in self._bands
-        }
-        return TargetEvaluation(target, stages, implied, tuple(positions[index] for index in order), bands)

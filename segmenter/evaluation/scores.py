@@ -1,7 +1,6 @@
 """Per-protein counts, from which every figure of any sample of the proteins follows."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +8,8 @@ from numpy.typing import NDArray
 
 from segmenter import metrics
 from segmenter.errors import InputError
-from segmenter.evaluation.bootstrap import groups_of
-from segmenter.evaluation.topology import LETTERS as TOPOLOGY_LETTERS
-from segmenter.evaluation.topology import TopologyScores
+from segmenter.evaluation.bootstrap import Estimate, bootstrap
+from segmenter.evaluation.topology import LETTERS, count_topology, percentages
 from segmenter.records import LabelledProtein, Output, Prediction
 from segmenter.records.labelled import as_array
 from segmenter.targets import UNKNOWN_LABEL, Target, Value, get_target
@@ -22,14 +20,9 @@ CLASS_FIGURES = {"precision": metrics.precision, "recall": metrics.recall, "mcc"
 
 class ProteinScore(NamedTuple):
     sequence: str
-    confusion: NDArray[np.int64]
-    reliability: metrics.Floats
-    summed_log_loss: float
-    sov: float
+    sums: dict[str, NDArray]  # what adds up over proteins, as `score_protein` names it
     # With two classes, the probabilities given to the first: at its own residues, and at the other's.
     ranked: tuple[metrics.Floats, metrics.Floats] | None
-    values: dict[Value, metrics.Floats]  # the sums that `_value_sums` makes
-    topologies: tuple[str, str] | None  # observed and predicted
 
 
 class Scores:
@@ -37,41 +30,26 @@ class Scores:
 
     Attributes
     ----------
-    classes : tuple of str
-    confusion : array of shape (P, Q, Q)
-        Rows are observed classes, and columns predicted ones.
-    reliability : array of shape (P, 3, 10)
-        In each tenth of the top probability: residues, their summed top probability, and how many are right.
-    observed : array of shape (P, Q)
-        Each protein's residues of each class.
-    summed_log_loss, sov : arrays of shape (P,)
-    groups : array of shape (P,)
-        A number for each protein, shared by those with the same sequence.
-    values : dict of str to Value
-        The target's continuous values, by the name of the figure that scores each.
-    topology : TopologyScores or None
+    target : Target
+    sums : dict of str to array of shape (P, ...)
+        Each protein's counts. In "confusion", rows are observed classes, and columns predicted ones.
     """
 
-    def __init__(self, classes: tuple[str, ...], proteins: Sequence[ProteinScore]) -> None:
+    def __init__(self, target: Target, proteins: Sequence[ProteinScore]) -> None:
         if not proteins:
             raise InputError("nothing to evaluate: no residue has a known state")
-        self.classes = classes
-        self._proteins = proteins
-        self.confusion = np.array([protein.confusion for protein in proteins])
-        self.observed = self.confusion.sum(axis=-1)
-        self.groups = groups_of(protein.sequence for protein in proteins)
-        self.reliability = np.array([protein.reliability for protein in proteins])
-        self.summed_log_loss = np.array([protein.summed_log_loss for protein in proteins])
-        self.sov = np.array([protein.sov for protein in proteins])
-        self.values = _by_figure(proteins[0].values)
-        self._sums = {key: np.array([each.values[key] for each in proteins]) for key in proteins[0].values}
-        pairs = [protein.topologies for protein in proteins if protein.topologies]
-        self.topology = TopologyScores(*zip(*pairs, strict=True)) if pairs else None
+        self.target, self._proteins = target, proteins
+        self.sequences = [protein.sequence for protein in proteins]
+        self.sums = {name: np.array([each.sums[name] for each in proteins]) for name in proteins[0].sums}
         ranked = [protein.ranked for protein in proteins if protein.ranked]
         self._ranking = metrics.Ranking(*zip(*ranked, strict=True)) if ranked else None
 
     def __len__(self) -> int:
-        return len(self.sov)
+        return len(self._proteins)
+
+    def total(self, name: str) -> NDArray:
+        """One of the `sums`, over all the proteins."""
+        return self.sums[name].sum(axis=0)
 
     def take(self, indices: Iterable[int]) -> "Scores":
         """The scores of some of the proteins.
@@ -80,14 +58,14 @@ class Scores:
         ----------
         indices : iterable of int
         """
-        return Scores(self.classes, [self._proteins[index] for index in indices])
+        return Scores(self.target, [self._proteins[index] for index in indices])
 
     def figures(self, weights: NDArray | None = None) -> dict[str, metrics.Floats]:
         """Every figure by name, and NaN where it is undefined.
 
         Every target has "accuracy", "baseline_accuracy", "sov", "log_loss", "ece" and "mcc", and for each
         class figures such as "precision/H", "recall/H" and "mcc/H". Two classes add "auc". Continuous values
-        add "correlation", or such as "phi_error" for an angle. Topology adds those of `TopologyScores`.
+        add "correlation", or such as "phi_error" for an angle. Topology adds those of `score_topology`.
 
         Parameters
         ----------
@@ -95,57 +73,63 @@ class Scores:
             How many times each protein counts; once by default.
         """
         weights = np.ones(len(self)) if weights is None else weights.astype(np.float64)
-        confusion = np.tensordot(weights, self.confusion, axes=1)
+        totals = {name: np.tensordot(weights, own, axes=1) for name, own in self.sums.items()}
+        confusion = totals["confusion"]
         figures = {
             "accuracy": metrics.accuracy(confusion),
-            "sov": weights @ self.sov / weights.sum(axis=-1),
-            "log_loss": weights @ self.summed_log_loss / confusion.sum(axis=(-2, -1)),
-            "ece": metrics.calibration_error(np.tensordot(weights, self.reliability, axes=1)),
+            "sov": totals["sov"] / weights.sum(axis=-1),
+            "log_loss": totals["log_loss"] / confusion.sum(axis=(-2, -1)),
+            "ece": metrics.calibration_error(totals["reliability"]),
             "mcc": metrics.overall_mcc(confusion),
             "baseline_accuracy": metrics.baseline_accuracy(confusion),
         }
         if self._ranking:
             figures["auc"] = self._ranking.auc(weights)
-        for name, value in self.values.items():
-            sums = np.tensordot(weights, self._sums[value], axes=1)
+        for name, value in values_by_figure(self.target).items():
+            sums = totals[name]
             figures[name] = (
                 metrics.ratio(sums[..., 0], sums[..., 1]) if value.circular else metrics.correlation(sums)
             )
-        if self.topology:
-            figures |= self.topology.figures(weights)
+        if "topology" in totals:
+            figures |= percentages(totals["topology"])
         for name, measure in CLASS_FIGURES.items():
-            values = measure(confusion)
-            figures |= {f"{name}/{state}": values.take(k, axis=-1) for k, state in enumerate(self.classes)}
+            by_class = zip(self.target.classes, np.moveaxis(measure(confusion), -1, 0), strict=True)
+            figures |= {f"{name}/{state}": values for state, values in by_class}
         return figures
 
 
-@dataclass(frozen=True, eq=False)
-class TargetEvaluation:
-    """A model's scores for one target.
+def estimate(scores: Scores, seed: int = 0) -> dict[str, Estimate]:
+    """Each of `Scores.figures`, with its interval.
 
-    Attributes
+    Parameters
     ----------
-    target : Target
-    stages : dict of str to Scores
-        In the order of the cascade.
-    three_state : Scores or None
-        For eight states, the final answer reduced to H, E and C.
-    positions : tuple of int
-        Where each scored protein is in `Evaluation.proteins`.
-    identity_bands : dict of str to (Scores, Scores)
-        The residues in each band of their closest template's identity, scored with templates and without.
+    scores : Scores
+        Proteins with the same sequence are resampled together.
+    seed : int
+        Seeds the resampling.
     """
+    return bootstrap(scores.figures, scores.sequences, seed)
 
-    target: Target
-    stages: dict[str, Scores]
-    three_state: Scores | None
-    positions: tuple[int, ...] = field(repr=False)
-    identity_bands: dict[str, tuple[Scores, ...]] = field(default_factory=dict, repr=False)
 
-    @property
-    def final(self) -> Scores:
-        """The scores of the last stage, which is the model's answer."""
-        return [*self.stages.values()][-1]
+def compare(first: Scores, second: Scores, seed: int = 0) -> dict[str, Estimate]:
+    """Each figure of `first` minus that of `second`, with both scored on the same resamples.
+
+    Parameters
+    ----------
+    first, second : Scores
+        Two predictors' scores on the same proteins, in the same order.
+    seed : int
+        Seeds the resampling.
+    """
+    observed = [each.sums["confusion"].sum(axis=-1) for each in (first, second)]
+    if not np.array_equal(*observed) or first.figures().keys() != second.figures().keys():
+        raise ValueError("a paired comparison needs the same proteins and labels, in the same order")
+
+    def differences(weights: NDArray) -> dict[str, metrics.Floats]:
+        subtracted = second.figures(weights)
+        return {name: values - subtracted[name] for name, values in first.figures(weights).items()}
+
+    return bootstrap(differences, first.sequences, seed)
 
 
 def score(pairs: Iterable[tuple[LabelledProtein, Prediction]], target: str | Target) -> Scores:
@@ -170,7 +154,7 @@ def score(pairs: Iterable[tuple[LabelledProtein, Prediction]], target: str | Tar
         if strays := set(output.states) - set(output.classes):
             raise ValueError(f"{prediction.id}: the state {min(strays)!r} is not among {output.classes}")
         counts.append(score_protein(known, observed, reduced(output, target)))
-    return Scores(target.classes, counts)
+    return Scores(target, counts)
 
 
 def reduced(output: Output, target: Target) -> Output:
@@ -188,21 +172,18 @@ def score_protein(known: LabelledProtein, observed: metrics.Labels, output: Outp
     target, mask = output.target, observed != UNLABELLED
     predicted = target.encode(as_array(output.states))
     scored, probabilities = observed[mask], output.probabilities[mask]
-    ranked = topologies = None
-    if len(target.classes) == 2:
-        ranked = probabilities[scored == 0, 0], probabilities[scored == 1, 0]
-    if target.name == "topology" and set(target.classes) < set(TOPOLOGY_LETTERS):
-        topologies = "".join(np.array([*target.classes, UNKNOWN_LABEL])[observed].tolist()), output.states
-    return ProteinScore(
-        known.protein.sequence,
-        metrics.confusion_matrix(scored, predicted[mask], len(target.classes)),
-        metrics.reliability_bins(scored, probabilities),
-        metrics.log_loss(scored, probabilities) * len(scored),
-        metrics.sov(observed, predicted, mask),
-        ranked,
-        {value: _value_sums(value, known, output, mask) for value in target.values},
-        topologies,
-    )
+    sums = {
+        "confusion": metrics.confusion_matrix(scored, predicted[mask], len(target.classes)),
+        "reliability": metrics.reliability_bins(scored, probabilities),
+        "log_loss": np.array(metrics.log_loss(scored, probabilities) * len(scored)),
+        "sov": np.array(metrics.sov(observed, predicted, mask)),
+        **{name: _value_sums(value, known, output, mask) for name, value in values_by_figure(target).items()},
+    }
+    if target.name == "topology" and set(target.classes) < set(LETTERS):
+        labels = "".join(np.array([*target.classes, UNKNOWN_LABEL])[observed].tolist())
+        sums["topology"] = count_topology(labels, output.states)
+    ranked = probabilities[scored == 0, 0], probabilities[scored == 1, 0]
+    return ProteinScore(known.protein.sequence, sums, ranked if len(target.classes) == 2 else None)
 
 
 def _value_sums(
@@ -217,10 +198,10 @@ def _value_sums(
     return metrics.moments(observed, predicted)
 
 
-def _by_figure(values: Iterable[Value]) -> dict[str, Value]:
-    """The first plain value has the short name, as most targets have no more than one."""
+def values_by_figure(target: Target) -> dict[str, Value]:
+    """By the figure that scores each. The first plain one has the short name, as few targets have more."""
     named: dict[str, Value] = {}
-    for value in values:
+    for value in target.values:
         plain = f"{value.name}_correlation" if "correlation" in named else "correlation"
         named[f"{value.name}_error" if value.circular else plain] = value
     return named

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from segmenter._util.text import printable, table
+from segmenter._util.text import counted, printable, table
 from segmenter.evaluation.bootstrap import LEVEL, RESAMPLES
 from segmenter.evaluation.topology import FIGURES as TOPOLOGY_TITLES
 
@@ -33,13 +33,11 @@ def as_text(summary: Summary) -> str:
 
 
 def _tables(model: str, summary: Summary, is_among_others: bool) -> list[str]:
-    proteins, reduction, titles = summary["proteins"], summary["reduction"], _titles(summary)
+    reduction, titles = summary["reduction"], _titles(summary)
     notes = [f"target: {printable(summary['target'])}"] if is_among_others or not reduction else []
     notes += [f"reduction: {reduction}"] if reduction else []
-    heading = (
-        f"Model {printable(model)} ({', '.join(notes)}) on {proteins:,} "
-        f"protein{'s' * (proteins != 1)}, {summary['residues']:,} scored residues"
-    )
+    amount = f"{counted(summary['proteins'], 'protein')}, {summary['residues']:,} scored residues"
+    heading = f"Model {printable(model)} ({', '.join(notes)}) on {amount}"
     overall = [[title, _cell(summary, name)] for name, title in titles.items()]
     if implied := summary["three_state"]:
         overall.append(["Implied Q3 (%)", _cell(implied, "accuracy")])

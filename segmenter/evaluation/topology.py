@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmenter.errors import InputError
-from segmenter.evaluation.bootstrap import Estimate, estimate, groups_of
+from segmenter.evaluation.bootstrap import Estimate, bootstrap
 from segmenter.metrics import Floats, ratio
 from segmenter.targets.target import runs_of
 
@@ -40,46 +40,6 @@ _OPPOSITE = {"I": "O", "O": "I"}
 Span = tuple[int, int]  # the first and last position, counted from 1
 
 
-class TopologyScores:
-    """One predictor's counts on P proteins. `estimate` and `compare` take it as they take `Scores`.
-
-    Parameters
-    ----------
-    observed, predicted : sequences of str
-        A topology for each protein. Proteins that are wholly unknown add to no figure.
-    sequences : sequence of str, optional
-        If given, proteins with the same sequence are resampled together.
-    """
-
-    def __init__(
-        self, observed: Sequence[str], predicted: Sequence[str], sequences: Sequence[str] | None = None
-    ) -> None:
-        _check(observed, predicted)
-        counts = [_count(*pair) for pair in zip(observed, predicted, strict=True)]
-        # (P, figures, 2): each figure's numerator and denominator.
-        self._counts = np.array([[own.get(name, (0, 0)) for name in FIGURES] for own in counts])
-        self.observed = np.array([[labels.count(letter) for letter in LETTERS] for labels in observed])
-        self.groups = groups_of(range(len(counts)) if sequences is None else sequences)
-
-    def counts(self) -> dict[str, tuple[int, int]]:
-        """What each figure is a percentage of, such as (557, 571) for "helical_found"."""
-        totals = self._counts.sum(axis=0).tolist()
-        return {name: (part, whole) for name, (part, whole) in zip(FIGURES, totals, strict=True)}
-
-    def figures(self, weights: NDArray | None = None) -> dict[str, Floats]:
-        """Each figure in percent, and NaN where there was nothing to count.
-
-        Parameters
-        ----------
-        weights : array of shape (..., P), optional
-            How many times each protein counts; once by default.
-        """
-        weights = np.ones(len(self._counts)) if weights is None else weights.astype(np.float64)
-        totals = np.tensordot(weights, self._counts, axes=1)
-        percent = 100 * ratio(totals[..., 0], totals[..., 1])
-        return dict(zip(FIGURES, np.moveaxis(percent, -1, 0), strict=True))
-
-
 def score_topology(observed: Sequence[str], predicted: Sequence[str], seed: int = 0) -> dict[str, Estimate]:
     """Any predictor's topology figures in percent, with 95% intervals from resampling the proteins.
 
@@ -97,26 +57,16 @@ def score_topology(observed: Sequence[str], predicted: Sequence[str], seed: int 
     >>> figures["helix_recall"].value, figures["helix_orientation"].value
     (100.0, 0.0)
     """
-    return estimate(TopologyScores(observed, predicted), seed)
+    _check(observed, predicted)
+    counts = np.array(list(map(count_topology, observed, predicted)))
+    return bootstrap(lambda weights: percentages(np.tensordot(weights, counts, 1)), range(len(counts)), seed)
 
 
-def _check(observed: Sequence[str], predicted: Sequence[str]) -> None:
-    if isinstance(observed, str) or not 0 < len(observed) == len(predicted):
-        raise InputError("give two lists of the same length, each with one topology for each protein")
-    for number, (labels, answer) in enumerate(zip(observed, predicted, strict=True), start=1):
-        if len(labels) != len(answer):
-            raise InputError(
-                f"protein {number} has {len(labels)} observed and {len(answer)} predicted labels"
-            )
-        if strays := set(labels + answer) - set(LETTERS):
-            raise InputError(f"protein {number} has the label {min(strays)!r}, which is not one of {LETTERS}")
-
-
-def _count(observed: str, predicted: str) -> dict[str, tuple[int, int]]:
-    """The numerator and denominator that one protein adds to each figure that concerns it."""
+def count_topology(observed: str, predicted: str) -> NDArray[np.int64]:
+    """What one protein adds to the numerator and the denominator of each of the FIGURES. Shape (F, 2)."""
     counts: dict[str, tuple[int, int]] = {}
     if not observed.strip("?"):
-        return counts
+        return np.zeros((len(FIGURES), 2), np.int64)
     for letter, protein, segment in _KINDS:
         counts[f"{protein}_found" if letter in observed else f"{protein}_false"] = letter in predicted, 1
         if true_spans := runs_of(letter, observed):
@@ -136,7 +86,24 @@ def _count(observed: str, predicted: str) -> dict[str, tuple[int, int]]:
             counts["exact_sites"] = runs_of("S", observed) == runs_of("S", predicted), 1
         elif observed[0] != "?":
             counts["signal_false"] = "S" in predicted, 1
-    return counts
+    return np.array([counts.get(name, (0, 0)) for name in FIGURES])
+
+
+def percentages(totals: NDArray) -> dict[str, Floats]:
+    """Each figure from counts of shape (..., F, 2), and NaN where there was nothing to count."""
+    return dict(zip(FIGURES, np.moveaxis(100 * ratio(totals[..., 0], totals[..., 1]), -1, 0), strict=True))
+
+
+def _check(observed: Sequence[str], predicted: Sequence[str]) -> None:
+    if isinstance(observed, str) or not 0 < len(observed) == len(predicted):
+        raise InputError("give two lists of the same length, each with one topology for each protein")
+    for number, (labels, answer) in enumerate(zip(observed, predicted, strict=True), start=1):
+        if len(labels) != len(answer):
+            raise InputError(
+                f"protein {number} has {len(labels)} observed and {len(answer)} predicted labels"
+            )
+        if strays := set(labels + answer) - set(LETTERS):
+            raise InputError(f"protein {number} has the label {min(strays)!r}, which is not one of {LETTERS}")
 
 
 def _is_right(true: Span, call: Span) -> bool:

@@ -11,13 +11,14 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from segmenter._util.text import counted
 from segmenter.errors import InputError
 from segmenter.plot import layout, styles
 from segmenter.plot.lanes import NARROWEST_LETTER, Lanes
 from segmenter.plot.layout import Key
 from segmenter.plot.sheet import Sheet, shortened, text_width
 from segmenter.plot.styles import UNKNOWN, Style, disorder_mask, is_blank
-from segmenter.plot.subject import Excerpt, TemplateLane, counted
+from segmenter.plot.subject import Excerpt, TemplateLane
 from segmenter.plot.theme import FAINT_INK, GROUND, INK, drawable, tint
 from segmenter.records import Prediction
 from segmenter.targets import Target

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from segmenter._util.text import counted
 from segmenter.errors import InputError
 from segmenter.plot import styles
 from segmenter.plot.styles import UNKNOWN, Style
@@ -178,7 +179,3 @@ def subjects(predictions: Predictions, observed: Observations, excerpt: Excerpt)
     known = observed if isinstance(observed, Mapping) else {chain.protein.id: chain for chain in observed}
     for prediction in several(predictions):
         yield Subject(prediction, known.get(prediction.id), excerpt)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

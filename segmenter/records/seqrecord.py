@@ -31,9 +31,6 @@ def seqrecord(protein: Protein, outputs: Sequence[Output]) -> SeqRecord:
         annotations["chain"] = protein.chain
     if found := protein.templates:
         letters |= {"template": found.names, "identity": found.identities.tolist()}
-        for name, start, end, identity, _ in found.hits:
-            qualifiers = {"name": [name], "identity": [f"{identity:.3f}"]}
-            features.append(SeqFeature(SimpleLocation(start - 1, end), "template", qualifiers=qualifiers))
     return SeqRecord(
         Seq(protein.sequence),
         id=protein.id,

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from io import StringIO
 from typing import Any
 
+import numpy as np
+
 from segmenter.records import Protein
 
 RESIDUE_NUMBER = re.compile(r"-?[0-9]+[A-Za-z]?")
@@ -44,6 +46,15 @@ def header_row(names: Iterable[str], separator: str = "\t") -> bytes:
 def number_cell(number: str, separator: str) -> str:
     """A residue's number keeps its minus sign."""
     return number if RESIDUE_NUMBER.fullmatch(number) else table_cell(number, separator)
+
+
+def fact_cell(fact: Any) -> str:
+    """Nothing for None, and "4..26,40..62" for a list of segments. A spreadsheet takes 4-26 for a date."""
+    if isinstance(fact, list):
+        fact = ",".join("..".join(map(str, each)) if isinstance(each, tuple) else str(each) for each in fact)
+    if isinstance(fact, float | np.floating):
+        return f"{fact:.{PLACES}f}"
+    return as_text(one_line(fact)) if isinstance(fact, str) else "" if fact is None else str(fact)
 
 
 def one_line(text: str) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from segmenter.errors import OutputError, SegmenterError
+from segmenter.io.text import split_suffix
 from segmenter.records import Prediction
 from segmenter.writers.contents import room_for
 from segmenter.writers.files import Place, StagedFolder, is_folder, is_path, open_file, open_folder
@@ -20,7 +21,6 @@ from segmenter.writers.formats import (
     Format,
     StreamingFormat,
     Targets,
-    extension_of,
     format_of_path,
     listing_options,
 )
@@ -138,9 +138,9 @@ def choose_destinations(
 def _format_of(place: Place, given: Format | None, warn: Warn) -> Format:
     if not is_path(place) or is_folder(place):
         return given or DEFAULT_FORMAT
-    found = format_of_path(place) or given
-    if not found and extension_of(place) not in ("", ".txt"):
-        warn(f"{extension_of(place)} is not a known format, so writing {DEFAULT_FORMAT.name}")
+    found, (_, extension) = format_of_path(place) or given, split_suffix(Path(place))
+    if not found and extension not in ("", ".txt"):
+        warn(f"{extension} is not a known format, so writing {DEFAULT_FORMAT.name}")
     return found or DEFAULT_FORMAT
 
 

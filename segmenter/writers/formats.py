@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from numbers import Integral
-from pathlib import PurePath
 from typing import Any, BinaryIO, Self
 
 from segmenter.errors import OutputError
+from segmenter.io.text import split_suffix
 from segmenter.records import Prediction
 from segmenter.targets import Target, get_target
 from segmenter.writers import fasta, gff3, jalview, jsonl, membranes, psipred, summary, tables, viewers
@@ -19,8 +19,6 @@ from segmenter.writers.contents import Contents, choose_states, fact_names, room
 
 Targets = tuple[Target, ...]
 Append = Callable[[Prediction], None]
-
-_COMPRESSION_SUFFIXES = (".gz", ".bgz", ".bz2", ".xz")
 
 
 def _holding(pattern: bytes) -> Callable[[bytes, bytes], object]:
@@ -53,11 +51,8 @@ class Format:
         """A copy with keywords for whatever does the writing: a function of `segmenter.plot`, or Contents."""
         return replace(self, options={**self.options, **options})
 
-    def default_targets(self, available: Targets) -> list[str]:
-        """The names of those of a model's targets that it shows unless the user chooses."""
-        return [target.name for target in self.select(self._usual(available))]
-
-    def _usual(self, available: Targets) -> Sequence[Target]:
+    def usual(self, available: Targets) -> Sequence[Target]:
+        """Those of a model's targets that it is offered unless the user chooses."""
         return available if self.needs else available[:1]
 
     def select(self, targets: Sequence[Target]) -> Targets:
@@ -122,7 +117,7 @@ class StreamingFormat(Format):
 class SegmentFormat(StreamingFormat):
     """A list of segments, which the options `states` and `min_length` shorten."""
 
-    def _usual(self, available: Targets) -> Sequence[Target]:
+    def usual(self, available: Targets) -> Sequence[Target]:
         chosen = choose_states(self.options.get("states", ()), available)
         return [target for target in available if target.name in chosen] or available[:1]
 
@@ -134,7 +129,7 @@ class SegmentFormat(StreamingFormat):
 class SummaryFormat(StreamingFormat):
     """A row for each protein."""
 
-    def _usual(self, available: Targets) -> Sequence[Target]:
+    def usual(self, available: Targets) -> Sequence[Target]:
         return [available[0], *filter(fact_names, available[1:])]
 
 
@@ -182,7 +177,7 @@ class ScriptFormat(Format):
 class PictureFormat(Format):
     """A figure or a page. What draws it is imported late, so that text does not pay for matplotlib."""
 
-    def _usual(self, available: Targets) -> Sequence[Target]:
+    def usual(self, available: Targets) -> Sequence[Target]:
         from segmenter.plot.styles import figure_targets, report_targets
 
         return (report_targets if self.name == "html" else figure_targets)(available)
@@ -261,14 +256,9 @@ JOINABLE_FORMATS = {
 }
 
 
-def extension_of(path: str | os.PathLike[str]) -> str:
-    """In lower case, looking past `.gz` and its like."""
-    name = PurePath(os.fspath(path).lower())
-    return PurePath(name.stem).suffix if name.suffix in _COMPRESSION_SUFFIXES else name.suffix
-
-
 def format_of_path(path: str | os.PathLike[str]) -> Format | None:
-    return next((entry for entry in FORMATS.values() if extension_of(path) in entry.extensions), None)
+    _, extension = split_suffix(os.fspath(path))
+    return next((entry for entry in FORMATS.values() if extension in entry.extensions), None)
 
 
 def listing_options(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,7 @@ from segmenter.alphabet import family_of
 from segmenter.records import Output, Prediction
 from segmenter.records.table import TARGETS_BEFORE_PLACES, by_name, is_secondary
 from segmenter.targets import Value
-from segmenter.writers.cells import PLACES, as_text, header_row, one_line, table_row
+from segmenter.writers.cells import as_text, fact_cell, header_row, table_row
 from segmenter.writers.contents import Contents
 
 _FAMILIES = {"H": "helix", "E": "strand", "C": "coil"}
@@ -29,9 +28,9 @@ def _cells(prediction: Prediction, contents: Contents) -> dict[str, str]:
     outputs = contents.outputs(prediction)
     blocks = [_statistics(output, is_first=output is outputs[0]) for output in outputs]
     if contents.profiled:
-        blocks.insert(TARGETS_BEFORE_PLACES, [("depth", _fact_cell(prediction.protein.depth))])
+        blocks.insert(TARGETS_BEFORE_PLACES, [("depth", fact_cell(prediction.protein.depth))])
     facts = [("description", prediction.description), *contents.facts(prediction).items()]
-    blocks.append([(name, _fact_cell(fact)) for name, fact in facts])
+    blocks.append([(name, fact_cell(fact)) for name, fact in facts])
     return by_name(chain([("id", as_text(prediction.id)), ("length", str(len(prediction)))], *blocks))
 
 
@@ -53,12 +52,3 @@ def _mean(value: Value, readings: NDArray[np.float64]) -> float:
     if value.circular:
         return float(np.angle(np.exp(1j * np.radians(readings)).sum(), deg=True))
     return float(readings.mean())
-
-
-def _fact_cell(fact: Any) -> str:
-    """Nothing for None, and "4..26,40..62" for a list of segments. A spreadsheet takes 4-26 for a date."""
-    if isinstance(fact, list):
-        fact = ",".join("..".join(map(str, each)) if isinstance(each, tuple) else str(each) for each in fact)
-    if isinstance(fact, float | np.floating):
-        return f"{fact:.{PLACES}f}"
-    return as_text(one_line(fact)) if isinstance(fact, str) else "" if fact is None else str(fact)

@@ -53,7 +53,7 @@ def test_parquet_has_the_rows_of_predict_in_groups_of_several_shards(batch, pred
 
 
 def test_the_result_counts_the_input(batch, folder):
-    assert batch() == BatchResult(folder / "predictions.fas", 48, 6000, 1, SHARDS, SHARDS)
+    assert batch() == BatchResult(48, 6000, 1, SHARDS, folder / "predictions.fas", SHARDS, "tiny")
     assert not list(folder.rglob("*.jsonl")), "a finished shard keeps no copy of its input"
 
 

@@ -82,6 +82,12 @@ def test_inspect_json_agrees_with_the_arrays(tiny_model_path, capsys):
     assert all(row["vacuous"] for row in found["capacity"] if row["quantity"].startswith("risk"))
 
 
+def test_inspect_leaves_out_an_encoders_empty_settings(tiny_model_path, capsys):
+    assert main(["inspect", str(tiny_model_path)]) == 0
+    (line,) = (line for line in capsys.readouterr().out.splitlines() if line.startswith("Encoder"))
+    assert "channels 16" in line and "source" not in line
+
+
 def test_inspect_shows_what_the_decoder_of_topology_chose(capsys):
     decoder = read_model(resolve_model("fast"))[0].cascades["topology"].decoder
     assert main(["inspect", "fast"]) == 0

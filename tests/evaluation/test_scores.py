@@ -32,7 +32,7 @@ def test_residues_are_pooled_but_sov_is_a_mean_over_proteins():
 def test_masked_residues_and_wholly_masked_proteins_do_not_count():
     pairs = [(labelled("HHHEE", "11100"), predicted("HHHCC")), (labelled("EE", "00"), predicted("CC"))]
     scores = score(pairs, STANDARD)
-    assert (len(scores), scores.confusion.sum(), scores.figures()["sov"]) == (1, 3, 100)
+    assert (len(scores), scores.total("confusion").sum(), scores.figures()["sov"]) == (1, 3, 100)
     with pytest.raises(InputError, match="nothing to evaluate"):
         score(pairs[1:], STANDARD)
 
@@ -73,7 +73,9 @@ def test_weights_give_the_figures_of_scoring_a_resample_afresh():
 
 def test_interval_agrees_with_scipy_and_follows_the_seed():
     scores = score(random_pairs(0), STANDARD)
-    expected = stats.bootstrap([scores.sov], np.mean, method="percentile", random_state=0).confidence_interval
+    expected = stats.bootstrap(
+        [scores.sums["sov"]], np.mean, method="percentile", random_state=0
+    ).confidence_interval
     found = estimate(scores)["sov"]
     assert (found.low, found.high) == pytest.approx(expected, abs=0.06 * (expected.high - expected.low))
     assert found == estimate(scores)["sov"] != estimate(scores, seed=1)["sov"]

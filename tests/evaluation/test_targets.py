@@ -83,6 +83,12 @@ def test_a_sequence_is_predicted_once_and_resampled_as_one():
     assert np.isnan(estimate(scores.final.take([0, 2]))["accuracy"].low)
 
 
+def test_a_partial_gene_is_predicted_apart_from_a_whole_one_of_the_same_sequence():
+    model, headers = StandIn([SS3], guess), ["", "type:5prime_partial", "other words"]
+    evaluate(model, [chain(0, description=header) for header in headers])
+    assert [protein.description for protein in model.seen] == headers[:2]
+
+
 def test_one_sequence_with_two_profiles_is_predicted_twice():
     model, length = StandIn([SS3], guess, needs_profile=True), len(chain(0).states)
     evaluate(model, [chain(0, profile=np.full((length, 20), value, "f")) for value in (1, 2, 1)])

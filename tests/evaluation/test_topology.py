@@ -5,13 +5,18 @@ import pytest
 from scipy import stats
 
 from segmenter.errors import InputError
-from segmenter.evaluation import TopologyScores, compare, score_topology
+from segmenter.evaluation import score_topology
+from segmenter.evaluation.topology import FIGURES, count_topology
 
 HELIX = "I" * 10 + "M" * 20 + "O" * 10
 
 
+def totals(pairs):
+    return dict(zip(FIGURES, map(tuple, sum(count_topology(*pair) for pair in pairs).tolist()), strict=True))
+
+
 def counts(observed, predicted):
-    return TopologyScores([observed], [predicted]).counts()
+    return totals([(observed, predicted)])
 
 
 def helix(start, end, before="I", after="O"):
@@ -66,7 +71,7 @@ def test_each_figure_counts_its_own_proteins():
         (secreted, "S" * 21 + "O" * 19),
         ("?" * 40, barrel),
     ]
-    found = TopologyScores(*zip(*pairs, strict=True)).counts()
+    found = totals(pairs)
     assert (found["helical_false"], found["membrane_false"]) == ((2, 4), (1, 3))
     assert (found["barrel_found"], found["barrel_false"], found["helix_precision"]) == (
         (0, 1),
@@ -76,7 +81,7 @@ def test_each_figure_counts_its_own_proteins():
     assert (found["signal_found"], found["exact_sites"], found["signal_false"]) == ((2, 2), (1, 2), (0, 1))
 
 
-def test_intervals_agree_with_scipy_and_comparisons_are_paired():
+def test_intervals_agree_with_scipy():
     is_found = np.random.default_rng(0).random(200) < 0.7
     observed, predicted = [HELIX] * 200, [HELIX if found else "I" * 40 for found in is_found]
     figures = score_topology(observed, predicted)
@@ -85,8 +90,6 @@ def test_intervals_agree_with_scipy_and_comparisons_are_paired():
     ).confidence_interval
     assert figures["helical_found"] == pytest.approx((100 * is_found.mean(), low, high), abs=1)
     assert math.isnan(figures["barrel_found"].value)
-    gain = compare(TopologyScores(observed, observed), TopologyScores(observed, predicted))["helix_recall"]
-    assert gain.value == pytest.approx(100 - 100 * is_found.mean())
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ import pytest
 
 from segmenter import InputError, InputWarning
 from segmenter.alphabet import AMINO_ACIDS
-from segmenter.evaluation import TopologyScores
 from segmenter.inputs.labelled import as_chains, read_labelled
 from segmenter.targets import Annotation
+from tests.evaluation.test_topology import totals
 
 SEQUENCE = "MKVWAADNRQFYWKRDNAVFMKVWAADNRQ"
 
@@ -186,6 +186,6 @@ def test_tmbeds_files_give_the_counts_of_its_abstract(shared_data, write):
 
     observed, predicted = topologies(".fasta"), topologies(".pred")
     kept = sorted(observed.keys() - left_out)
-    counts = TopologyScores([observed[name] for name in kept], [predicted[name] for name in kept]).counts()
+    counts = totals((observed[name], predicted[name]) for name in kept)
     assert (counts["helical_found"], counts["barrel_found"]) == ((557, 571), (53, 57))
     assert counts["membrane_false"] == (30, 5_654)
