@@ -5,7 +5,7 @@ import shutil
 import signal
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from segmenter._util.memory import memory_limit
@@ -24,6 +24,8 @@ _INDEXED_BYTES = 1_000_000_000  # a larger database is left to be read in parts
 _INDEX_TO_SEQUENCES = 8  # in size
 _AMINO_ACID_TYPE = b"\0\0"  # how a .dbtype file starts
 _GPU_FLAG, _COMPRESSED_FLAG = 8 << 16, 1 << 31  # in the same file, read as a little-endian number
+_ROUND_MARK = b"Starting prefiltering scores calculation"
+_BAR_WIDTH = 65
 _KILLED = (-9, 137)  # by SIGKILL, as the kernel ends a job that is over its memory
 
 # Waits on a pipe from us, which closes however we end, and then kills its process group.
@@ -33,10 +35,6 @@ _WATCHDOG = ("/bin/sh", "-c", "read -r never; kill -s KILL 0")
 def is_database(path: Path) -> bool:
     """Whether `path` is the common start of the names of a database's files."""
     return os.path.isfile(f"{path}.dbtype")  # noqa: PTH113 - never raises
-
-
-def _is_indexed(database: Path) -> bool:
-    return is_database(Path(f"{database}.idx"))
 
 
 def holds_proteins(database: Path) -> bool:
@@ -101,10 +99,16 @@ class MMseqs:
             self._run(folder, "createindex", name, "tmp", "-s", _SENSITIVITY, *memory, *self._threads)
             shutil.rmtree(folder / "tmp")
 
-    def search(self, queries: Sequence[str], database: Path, scratch: Path) -> Callable[[int], bytes]:
+    def search(
+        self,
+        queries: Sequence[str],
+        database: Path,
+        scratch: Path,
+        on_progress: Callable[[int, float], None] = lambda round_number, share: None,
+    ) -> Callable[[int], bytes]:
         """Search in the empty folder `scratch`. Returns a function from a query's index to its hits as A3M.
 
-        Queries are upper-case letters.
+        Queries are upper-case letters. `on_progress` gets the round, from 1, and the share of it done.
         """
         (scratch / "queries.fasta").write_text("".join(f">{n}\n{query}\n" for n, query in enumerate(queries)))
         self._run(scratch, "createdb", "queries.fasta", "query", "--dbtype", "1", "--shuffle", "0")
@@ -115,10 +119,15 @@ class MMseqs:
             self._run(scratch, "mergedbs", "query", "hits", "hits1", "hits2")
         else:
             # Mapping the index lets the workers of a batch share one copy of it.
-            mapped = ("--db-load-mode", "2") if _is_indexed(database) else ()
-            search = ("search", "query", target, "hits", "tmp", "-a", "--num-iterations", str(ROUNDS))
-            settings = ("-s", _SENSITIVITY, "-e", _E_VALUE, *mapped, *_memory_option(), *self._threads)
-            self._run(scratch, *search, *settings)
+            index = Path(f"{target}.idx")
+            mapped = ("--db-load-mode", "2") if is_database(index) else ()
+            memory = _memory_option()
+            self._run(
+                scratch,
+                *("search", "query", target, "hits", "tmp", "-a", "--num-iterations", str(ROUNDS)),
+                *("-s", _SENSITIVITY, "-e", _E_VALUE, *mapped, *memory, *self._threads),
+                on_output=_Watcher(on_progress),
+            )
         a3m = ("--msa-format-mode", "5", "--db-load-mode", "2")
         self._run(scratch, "result2msa", "query", target, "hits", "alignments", *a3m, *self._threads)
         return _Alignments(scratch / "alignments")
@@ -136,13 +145,22 @@ class MMseqs:
             shutil.copyfile(f"{database}.{ending}", scratch / f"capitals.{ending}")
         return "capitals"
 
-    def _run(self, folder: Path | None, *arguments: str) -> str:
-        """Returns what it printed."""
+    def _run(
+        self, folder: Path | None, *arguments: str, on_output: Callable[[bytes], None] | None = None
+    ) -> str:
+        """Returns the end of what it printed."""
+        tail = b""
         try:
-            code, output = _run_guarded([self._program, *arguments], folder)
+            with _running([self._program, *arguments], folder) as process:
+                assert process.stdout is not None
+                while chunk := os.read(process.stdout.fileno(), 1 << 16):
+                    tail = (tail + chunk)[-4000:]
+                    if on_output:
+                        on_output(chunk)
         except OSError as error:
             raise ProgramError(f"cannot run {self._program}: {error.strerror or error}") from error
-        if code:
+        output = tail.decode(errors="replace")
+        if code := process.returncode:
             cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
             if code in _KILLED or "Cannot fit databases" in output:
                 cause = f"{cause}; if memory ran out, allow the job more or use a smaller -j"
@@ -153,7 +171,8 @@ class MMseqs:
 
 def search_memory(database: Path) -> int:
     """What one search takes, beside an index, which is in memory once for all the searches on a machine."""
-    return LEAST_MEMORY + (0 if _is_indexed(database) else _INDEX_TO_SEQUENCES * _size(database))
+    is_indexed = is_database(Path(f"{database}.idx"))
+    return LEAST_MEMORY + (0 if is_indexed else _INDEX_TO_SEQUENCES * _size(database))
 
 
 def _memory_option() -> tuple[str, ...]:
@@ -177,6 +196,25 @@ def _exhaustive_search(target: str, capitals: str) -> Iterator[tuple[str, ...]]:
     yield "align", "profile", target, "new", "hits2", *aligning
 
 
+class _Watcher:
+    """Follows the row of = signs that each round's k-mer filter prints, since that takes most of the time."""
+
+    def __init__(self, on_progress: Callable[[int, float], None]) -> None:
+        self._on_progress = on_progress
+        self._log = b""
+
+    def __call__(self, chunk: bytes) -> None:
+        self._log += chunk
+        rounds = self._log.split(b"\nprefilter ")[1:]
+        if rounds and _ROUND_MARK in rounds[-1]:
+            # A database too large for memory is searched in parts, and the line says "(step 2 of 5)".
+            parts = rounds[-1].split(_ROUND_MARK)[1:]
+            total = parts[0].partition(b" of ")[2].partition(b")")[0]
+            bar = parts[-1].partition(b"[")[2].partition(b"]")[0]
+            done = len(parts) - 1 + min(bar.count(b"=") / _BAR_WIDTH, 1)
+            self._on_progress(len(rounds), done / int(total) if total.isdigit() else 0)
+
+
 class _Alignments:
     """The entries of result2msa's database, each without its first row, the query."""
 
@@ -196,27 +234,32 @@ class _Alignments:
         return b""
 
 
-def _run_guarded(command: Sequence[str], folder: Path | None) -> tuple[int, str]:
-    """The program's exit status, and both its outputs.
+@contextmanager
+def _running(command: Sequence[str], folder: Path | None) -> Iterator["subprocess.Popen[bytes]"]:
+    """The started program, with both its outputs on `stdout`. The block's end waits for it.
 
-    It and all its children are killed at an interrupt, or if this process ends, even by SIGKILL. MMseqs2
+    It and all its children are killed if the block fails, or if this process ends, even by SIGKILL. MMseqs2
     runs its steps from a shell script, so killing the one process that we started would not be enough.
     """
     with ExitStack() as stack:
         group = None
         if os.name == "posix":
-            watchdog = subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, process_group=0)
-            group = stack.enter_context(watchdog).pid
-            stack.callback(os.killpg, group, signal.SIGKILL)  # a fork of ours could hold its pipe open
-        result = subprocess.run(
+            group = stack.enter_context(
+                subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, process_group=0)
+            ).pid
+            stack.callback(os.kill, group, signal.SIGKILL)  # a fork of ours could hold its pipe open for ever
+        process = subprocess.Popen(
             command,
             cwd=folder,
             env=os.environ | {"TTY": "0"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            errors="replace",
             process_group=group,
-            check=False,
         )
-    return result.returncode, result.stdout
+        stack.enter_context(process)
+        try:
+            yield process
+        except BaseException:
+            os.killpg(group, signal.SIGKILL) if group else process.kill()
+            raise

@@ -4,7 +4,9 @@ import hashlib
 import os
 import re
 import string
+import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +33,7 @@ _NAME = "sequences"
 _GROUP_RESIDUES = 1_000_000
 _GROUP_PROTEINS = 10_000
 _GROUP_BYTES = 100_000_000
+_SECONDS_BETWEEN_MESSAGES = 30
 
 
 class DatabaseSearch:
@@ -45,7 +48,7 @@ class DatabaseSearch:
     runtime : Runtime, optional
         Gives the number of threads, and the cache for the index of a FASTA file.
     progress : callable, optional
-        Called with a line of text as each group of proteins is searched for.
+        Called with a line of text now and then.
     """
 
     def __init__(
@@ -128,8 +131,8 @@ class DatabaseSearch:
         saved = self._saved
         chains = list(zip(group, queries, strict=True))
         unsaved = [query for protein, query in chains if not (saved and saved.find(protein, query))]
-        with scratch_folder() as scratch:
-            hits = self._search(unsaved, f"proteins {done + 1:,} to {done + len(group):,}", scratch)
+        with ExitStack() as stack:
+            hits = self._search(unsaved, f"proteins {done + 1:,} to {done + len(group):,}", stack)
             searched = set(unsaved)
             if saved:  # all of them first, so that a failure further on does not waste the search
                 for protein, query in chains:
@@ -141,8 +144,8 @@ class DatabaseSearch:
                 else:
                     yield _with_alignment(protein, _a3m(protein, query, hits(query)))
 
-    def _search(self, queries: list[str], label: str, scratch: Path) -> Callable[[str], bytes]:
-        """From a query to the A3M rows of its hits, for as long as `scratch` is there."""
+    def _search(self, queries: list[str], label: str, stack: ExitStack) -> Callable[[str], bytes]:
+        """From a query to the A3M rows of its hits, for as long as `stack` is open."""
         distinct = dict.fromkeys(query for query in queries if 0 < len(query) <= mmseqs.LONGEST_QUERY)
         if too_long := sum(len(query) > mmseqs.LONGEST_QUERY for query in queries):
             self._say(f"not searching for {too_long:,} of {label}: over {mmseqs.LONGEST_QUERY:,} residues")
@@ -150,7 +153,16 @@ class DatabaseSearch:
             return lambda query: b""
         database = self._prepared()
         self._say(f"searching {self._path.name} for {label}")
-        hits = self._program.search(list(distinct), database, scratch)
+        last_message = time.monotonic()
+
+        def report(round_number: int, share: float) -> None:
+            nonlocal last_message
+            if time.monotonic() - last_message >= _SECONDS_BETWEEN_MESSAGES:
+                last_message = time.monotonic()
+                self._say(f"searching for {label}: round {round_number} of {mmseqs.ROUNDS}, {share:.0%}")
+
+        scratch = stack.enter_context(scratch_folder())
+        hits = self._program.search(list(distinct), database, scratch, report)
         indices = {query: index for index, query in enumerate(distinct)}
         return lambda query: hits(indices[query]) if query in indices else b""
 

@@ -65,15 +65,15 @@ def test_the_limit_of_a_job_is_found(membership, files, variables, cgroups, monk
 @needs_mmseqs
 @pytest.mark.slow
 def test_the_real_search_plans_for_the_whole_job_and_works_in_the_least(database, monkeypatch):
-    printed, run = [], mmseqs.MMseqs._run
-    monkeypatch.setattr(mmseqs.MMseqs, "_run", lambda *given: printed.append(run(*given)) or printed[-1])
+    printed = []
     monkeypatch.setattr(mmseqs, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(mmseqs, "_Watcher", lambda on_progress: printed.append)
     monkeypatch.setattr(mmseqs, "memory_limit", lambda: mmseqs.LEAST_MEMORY + 9 * MEGABYTE)
     search = DatabaseSearch(database, runtime=Runtime(threads=1))
     assert search.memory == mmseqs.LEAST_MEMORY + 8 * database.stat().st_size
     assert search.attach(Protein("a", QUERIES[0])).depth == FAMILY_SIZE + 1
-    steps = [line for line in "".join(printed).splitlines() if line.startswith("prefilter ")]
-    assert ["--split-memory-limit 1439M" in line for line in steps] == [True] * mmseqs.ROUNDS
+    steps = [line for line in b"".join(printed).splitlines() if line.startswith(b"prefilter ")]
+    assert [b"--split-memory-limit 1439M" in line for line in steps] == [True] * mmseqs.ROUNDS
 
 
 @pytest.mark.slow

@@ -95,12 +95,17 @@ def test_the_indexed_k_mer_search_agrees_with_the_exhaustive_one(
 ):
     exhaustive = rows(open_search(database).attach_many(PROTEINS))
     monkeypatch.setattr(mmseqs, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(search, "_SECONDS_BETWEEN_MESSAGES", 0)
+    messages = []
     cache = tmp_path / "large cache"
     try:
-        assert rows(open_search(database, cache).attach_many(PROTEINS)) == exhaustive
+        assert (
+            rows(open_search(database, cache, progress=messages.append).attach_many(PROTEINS)) == exhaustive
+        )
         assert list(cache.rglob("*.idx"))
     finally:
         shutil.rmtree(cache)  # most of a gigabyte, whatever the database
+    assert messages[-1].endswith("round 2 of 2, 100%")
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ import math
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -17,10 +17,11 @@ from segmenter.errors import InputError
 from segmenter.io.labelled.chains import Field, labelled_chain
 from segmenter.io.labelled.documents import Document
 from segmenter.io.limits import MAX_RESIDUES
-from segmenter.io.structures.mmcif import column, integer, rows
+from segmenter.io.residues import TOO_LONG
+from segmenter.io.structures.mmcif import author_chains, column, integer, rows
 from segmenter.io.structures.molecules import missing_between
 from segmenter.io.structures.reader import chain_id
-from segmenter.io.structures.sites import Site
+from segmenter.io.structures.sites import Site, letter_of
 from segmenter.records import LabelledProtein, Protein
 
 _TITLE = "secondary structure definition by the program dssp"
@@ -71,20 +72,28 @@ def observed_chain(protein: Protein, found: Iterable[Observation], **others: obj
     return LabelledProtein(protein, annotations={"states": letters, **known, **others})
 
 
-def _angle(cell: str) -> float:
+def _angle(degrees: float) -> float:
     """DSSP writes 360 for an angle that a chain end or a break leaves undefined."""
-    return float(cell) if _ANGLE.fullmatch(cell) and abs(float(cell)) <= 180 else math.nan
+    return degrees if abs(degrees) <= 180 else math.nan
 
 
-class _Chain(NamedTuple):
+@dataclass
+class _Chain:
     name: str
-    line: int
-    rows: list[tuple[str, str, Observation]]  # with the letter and number
+    line: int | None = None
+    rows: list[tuple[str, str, Observation]] = field(default_factory=list)  # with the letter and number
+
+    def add_break(self, before: int, after: int) -> int:
+        """Returns the number of unknown residues that stand for it."""
+        missing = missing_between(before, after)
+        self.rows += [("X", "", Observation())] * missing
+        return missing
 
     def finish(self, source: str) -> LabelledProtein:
         letters, numbers, found = zip(*self.rows, strict=True)
         checked = labelled_chain(chain_id(source, self.name), Field("".join(letters), source, self.line), {})
-        return observed_chain(replace(checked.protein, chain=self.name, numbers=numbers), found)
+        protein = replace(checked.protein, chain=self.name, numbers=numbers if any(numbers) else ())
+        return observed_chain(protein, found)
 
 
 def is_classic_dssp(document: Document) -> bool:
@@ -118,13 +127,13 @@ def read_classic_dssp(document: Document) -> list[LabelledProtein]:
         # DSSP 2 and 3 write > for a longer name, and put that at the end of the row.
         name = text.split()[-1] if text[_CHAIN] == ">" else text[_CHAIN].strip()
         if not chains or name != chains[-1].name or pending_break == "!*":
-            chains.append(_Chain(name, line, []))
+            chains.append(_Chain(name, line))
         elif pending_break:
-            length += (missing := missing_between(previous, number))
-            chains[-1].rows.extend([("X", "", Observation())] * missing)
+            length += chains[-1].add_break(previous, number)
         letter = "C" if text[_RESIDUE].islower() else text[_RESIDUE]  # lower case is half of a disulphide
         area = int(text[_AREA]) if len(text) >= _AREA.stop and _NUMBER.fullmatch(text[_AREA]) else math.nan
-        found = Observation(text[_STATE], area, _angle(text[_PHI]), _angle(text[_PSI]))
+        angles = (float(cell) if _ANGLE.fullmatch(cell) else math.nan for cell in (text[_PHI], text[_PSI]))
+        found = Observation(text[_STATE], area, *map(_angle, angles))
         chains[-1].rows.append((letter, f"{number}{text[_INSERTION].strip()}", found))
         pending_break, previous, count, length = "", number, count + 1, length + 1
         if length > MAX_RESIDUES:
@@ -144,16 +153,49 @@ def observations_in(block: cif.Block, sites: list[Site]) -> dict[Site, Observati
     return {site: found[label] for label, site in labelled.items() if label in found}
 
 
+def chains_of_summary(block: cif.Block, source: str) -> list[LabelledProtein]:
+    """For DSSP's output from which the coordinates have been removed."""
+    found = _from_summary(block)
+    authors = author_chains(block)
+    tables = (
+        ("pdbx_poly_seq_scheme", "asym_id", "seq_id", "mon_id"),
+        (_SUMMARY, "label_asym_id", "label_seq_id", "label_comp_id"),
+    )
+    letters = {
+        (label, number): letter_of(name.upper(), {})
+        for table in tables
+        for label, position, name in rows(block, *table)
+        if (number := integer(position)) is not None
+    }
+    chains = {label: _Chain(authors.get(label, label)) for label, at in found if (label, at) in letters}
+    previous, length = 0, len(letters)
+    for (label, number), letter in sorted(letters.items()):
+        if chain := chains.get(label):
+            if chain.rows and number > previous + 1:
+                length += chain.add_break(previous, number)
+            if length > MAX_RESIDUES:
+                raise InputError(f"the structure is {TOO_LONG}")
+            chain.rows.append((letter, "", found.get((label, number), Observation())))
+            previous = number
+    return [chain.finish(source) for chain in chains.values()]
+
+
 def _from_summary(block: cif.Block) -> _Observed:
     table = list(rows(block, _SUMMARY, "label_asym_id", "label_seq_id", "secondary_structure"))
-    areas = [cif.as_number(text) for name in _AREA_COLUMNS for text in column(block, f"_{_SUMMARY}.{name}")]
-    if len(areas) != len(table) or not any(area > 0 for area in areas):
-        areas = [math.nan] * len(table)
+    unknown = [math.nan] * len(table)
+
+    def numbers(*names: str) -> list[float]:
+        texts = [text for name in names for text in column(block, f"_{_SUMMARY}.{name}")]
+        return [cif.as_number(text) for text in texts] if len(texts) == len(table) else unknown
+
+    areas = numbers(*_AREA_COLUMNS)
+    areas = areas if any(area > 0 for area in areas) else unknown
     found = {}
-    for (chain, position, state), area in zip(table, areas, strict=True):
+    for row, area, phi, psi in zip(table, areas, numbers("phi"), numbers("psi"), strict=True):
+        chain, position, state = row
         if len(state) > 1 or state not in "HGIEBTSPC":
             raise InputError(f"{state[:20]!r} in _{_SUMMARY} is not a DSSP state")
-        found[chain, integer(position)] = Observation(state or "C", area)
+        found[chain, integer(position)] = Observation(state or "C", area, _angle(phi), _angle(psi))
     return found
 
 

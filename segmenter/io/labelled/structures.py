@@ -1,6 +1,7 @@
 """States, accessibility, angles and disorder from PDB and mmCIF structures."""
 
 import math
+import re
 from collections.abc import Mapping
 from itertools import compress
 
@@ -13,10 +14,11 @@ from segmenter.errors import InputError
 from segmenter.io.entries import warn
 from segmenter.io.labelled.chains import Request
 from segmenter.io.labelled.documents import Document
-from segmenter.io.labelled.dssp import Observation, observations_in, observed_chain
+from segmenter.io.labelled.dssp import Observation, chains_of_summary, observations_in, observed_chain
 from segmenter.io.limits import MAX_ASSIGNED_RESIDUES
 from segmenter.io.residues import placeholder_warning
 from segmenter.io.structures.atoms import Contents
+from segmenter.io.structures.mmcif import parse_mmcif
 from segmenter.io.structures.reader import Chain, read_structure
 from segmenter.io.structures.sites import BACKBONE, LONGEST_BOND, Site
 from segmenter.records import LabelledProtein
@@ -31,6 +33,10 @@ _CLEAR_CORRELATION = 0.3
 def read_labelled_structure(document: Document, request: Request) -> list[LabelledProtein]:
     source, min_plddt = document.source, request.min_plddt
     text = "".join(block for _, block in document.blocks)
+    is_bare = "_dssp_struct_summary." in text and not re.search("(?i)_atom_site.Cartn", text)
+    may_be_bare = min_plddt is None or request.if_predicted
+    if is_bare and may_be_bare and (summarised := chains_of_summary(parse_mmcif(text), source)):
+        return summarised
     chains, contents = read_structure(text, source)
     sites = [site for chain in chains for site in chain.sites if site and site.has_backbone]
     if not sites:

@@ -29,7 +29,8 @@ _ATOM_COLUMNS = (
 )
 
 
-def _block_with_atoms(text: str) -> cif.Block:
+def parse_mmcif(text: str) -> cif.Block:
+    """The first block that has atoms, or else the first."""
     values = sum(len(text[start : start + _SLICE].split()) for start in range(0, len(text), _SLICE))
     if values > MAX_CIF_VALUES:
         raise InputError(f"has more than the limit of {MAX_CIF_VALUES:,} values in an mmCIF file")
@@ -40,11 +41,7 @@ def _block_with_atoms(text: str) -> cif.Block:
         place = _PLACE.match(message)
         reason = f"not valid mmCIF ({message[place.end() if place else 0 :][:100]}); is the file cut short?"
         raise InputError(reason, line=int(place[1]) if place else None) from None
-    for block in document:
-        if len(block.find_values(_COORDINATE)):
-            return block
-    advice = "; give DSSP's classic output, or the structure" if "_dssp_struct_summary." in text else ""
-    raise InputError(f"the structure has no protein chain: it has no _atom_site coordinates{advice}")
+    return next((block for block in document if len(block.find_values(_COORDINATE))), document[0])
 
 
 def column(block: cif.Block, tag: str) -> list[str]:
@@ -58,12 +55,18 @@ def rows(block: cif.Block, category: str, *names: str) -> Iterator[list[str]]:
         yield [cif.as_string(value) for value in row]
 
 
+def author_chains(block: cif.Block) -> dict[str, str]:
+    """The author's name for each of mmCIF's own chain labels."""
+    return dict(rows(block, "pdbx_poly_seq_scheme", "asym_id", "pdb_strand_id"))
+
+
 def integer(text: str) -> int | None:
     return int(text) if re.fullmatch("-?[0-9]{1,9}", text) else None
 
 
-def read_mmcif(text: str) -> Contents:
-    block = _block_with_atoms(text)
+def read_mmcif(block: cif.Block) -> Contents:
+    if not len(block.find_values(_COORDINATE)):
+        raise InputError("the structure has no protein chain: it has no _atom_site coordinates")
     atoms, owners = _atoms(block)
     of_entity = _sequences(rows(block, "entity_poly_seq", "entity_id", "num", "mon_id"))
     of_label = _sequences(rows(block, "pdbx_poly_seq_scheme", "asym_id", "seq_id", "mon_id"))
@@ -99,9 +102,7 @@ def _columns(block: cif.Block, fields: tuple[str, ...]) -> Iterator[tuple[str, .
 
 def _atoms(block: cif.Block) -> tuple[list[Atom], list[tuple[str, str, str]]]:
     """The first model's atoms, and the author's chain, label and entity of each molecule."""
-    authors: dict[str, str] = {}  # by mmCIF's own chain label, where the atoms have only that
-    if not len(block.find_values("_atom_site.auth_asym_id")):
-        authors = dict(rows(block, "pdbx_poly_seq_scheme", "asym_id", "pdb_strand_id"))
+    authors = {} if len(block.find_values("_atom_site.auth_asym_id")) else author_chains(block)
     atoms: list[Atom] = []
     owners: dict[tuple[str, str, str], int] = {}
     previous = first_model = residue = None

@@ -70,7 +70,7 @@ def read_structure(text: str, source: str) -> tuple[list[Chain], Contents]:
         raise InputError(f"remove the invisible character U+{ord(found[0]):04X}", line=line)
     if start := _MMCIF.search(text, 0, _HEAD_SIZE):
         from_block = "\n" * text.count("\n", 0, start.start()) + text[start.start() :]
-        contents = mmcif.read_mmcif(from_block)
+        contents = mmcif.read_mmcif(mmcif.parse_mmcif(from_block))
     else:
         contents = pdb.read_pdb(text)
     proteins = molecules.molecules_of(sites_of(contents), contents.sequences, source)

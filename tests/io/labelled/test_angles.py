@@ -48,3 +48,10 @@ def test_classic_dssp_agrees_with_biopython(inputs):
     np.testing.assert_allclose(
         angles(inputs / "ppii.dssp"), np.where(expected == 360, np.nan, expected), atol=1e-4
     )
+
+
+def test_the_summary_of_dssp_without_coordinates(write):
+    columns = "label_asym_id label_seq_id label_comp_id secondary_structure phi psi"
+    text = "data_x\nloop_\n" + "".join(f"_dssp_struct_summary.{name}\n" for name in columns.split())
+    path = write("x.cif", text + "A 1 MET . . 150.5\nA 2 LYS H -60.0 360.0\n")
+    np.testing.assert_array_equal(angles(path), [[np.nan, 150.5], [-60, np.nan]])

@@ -47,6 +47,7 @@ SAMPLES = {
     "mmcif": as_mmcif(PDB),
     "mmcif with ranges": as_mmcif(PDB) + RANGES,
     "mmcif with a summary": as_mmcif(PDB) + SUMMARY,
+    "summary alone": "data_x\n" + SUMMARY,
     "classic": "  #  RESIDUE AA\n    1    1 A M  H           0   0  100\n    2        !\n    3    5AA a   \n",
     "table": 'id,seq,ss,mask,rsa,disorder,cluster\na,MKV,CHE,011,"nan,0.2,1",1-0,k\nb,WY,,,,01,\n',
     "netsurfp": "input, dssp8, disorder\nM K V, C H E, 0.0 1.0 1.0\n",

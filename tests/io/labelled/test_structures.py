@@ -135,9 +135,13 @@ def test_every_output_of_mkdssp_agrees_with_the_structure(structures, write):
             part for part in full.split("\n#") if not any(word in part.lower() for word in words)
         )
 
-    with pytest.raises(InputError, match="no _atom_site coordinates"):
-        read_labelled(write("x", without("_atom_site.")))
-    for output in (classic, full, without("_dssp_"), without("dssp", "_struct_conf.")):
+    for output in (
+        classic,
+        full,
+        without("_dssp_"),
+        without("dssp", "_struct_conf."),
+        without("_atom_site."),
+    ):
         (theirs,) = read_labelled(write("x", output))
         assert (theirs.protein.sequence, theirs.states) == (ours.protein.sequence, ours.states)
         known = ~np.isnan(ours.rsa)
@@ -288,8 +292,6 @@ def test_what_may_not_be_plddt_is_remarked_on(structures, inputs):
 def test_an_mmcif_file_without_atoms(write):
     with pytest.raises(InputError, match=r"x\.cif: the structure has no protein"):
         read_labelled(write("x.cif", "data_x\n_entry.id x\n"))
-    with pytest.raises(InputError, match="give DSSP's classic output, or the structure"):
-        read_labelled(write("x.cif", "data_x\n_dssp_struct_summary.secondary_structure H\n"))
 
 
 @pytest.mark.parametrize("character", ["\x01", "\x1b", "\x7f", "\u200b"])
