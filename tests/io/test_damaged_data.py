@@ -12,7 +12,7 @@ from segmenter import InputError
 from segmenter.alphabet import DSSP_STATES
 from segmenter.io import read_labelled
 from segmenter.profiles import read_profile
-from tests.io.structures.ideal import as_mmcif, atoms
+from tests.io.structures.ideal import SEQUENCE, as_mmcif, atoms, seqres
 
 pytestmark = pytest.mark.filterwarnings("ignore::segmenter.InputWarning", "error::RuntimeWarning")
 
@@ -26,7 +26,7 @@ TABLE = b'id,sequence,states,mask\na,MKVLA,"CHHHC",01110\nb,W Y,E E,1.0 0.0\n'
 MMCIF = (
     b"data_x\nloop_\n_dssp_struct_summary.secondary_structure\n_dssp_struct_summary.label_asym_id\n"
     b"_dssp_struct_summary.label_seq_id\nH Axp 1\n. Axp 3\n"
-) + as_mmcif(atoms(missing=range(4, 21))).partition("\n")[2].encode()
+) + as_mmcif(seqres(SEQUENCE[:3]) + atoms(missing=range(4, 21))).partition("\n")[2].encode()
 
 
 def zipped(method):
