@@ -96,7 +96,10 @@ if __name__ == "__main__":
     parser.add_argument("models", nargs="*", help="NAME@VERSION of each model whose outputs to store")
     arguments = parser.parse_args()
     if arguments.what == "surface":
-        arguments.file.write_text(json.dumps(surface(), indent=1) + "\n", encoding="utf-8")
+        offered = surface()
+        if arguments.file.exists():  # earlier models keep their columns too
+            offered["columns"] = json.loads(arguments.file.read_bytes())["columns"] | offered["columns"]
+        arguments.file.write_text(json.dumps(offered, indent=1) + "\n", encoding="utf-8")
     else:
         earlier = dict(np.load(arguments.file)) if arguments.file.exists() else {}
         np.savez_compressed(arguments.file, **(earlier | outputs(arguments.models)))
