@@ -15,7 +15,7 @@ from segmenter.runtime import Runtime
 
 __all__ = ["AnyProfileSource", "DatabaseSearch", "check_use_of_profiles", "open_profiles", "read_profile"]
 
-# Each has `fingerprint`, a checksum of what its profiles are made from, and `attach` and `attach_many`.
+# Each has `attach` and `attach_many`.
 AnyProfileSource = ProfileSource | DatabaseSearch
 
 

@@ -50,14 +50,6 @@ class ProfileSource:
         for file in self._files:
             self._by_name.setdefault(_loosely(_stem(file)), []).append(file)
 
-    @cached_property
-    def fingerprint(self) -> str:
-        """The SHA-256 of the file, or of the names and contents of the folder's profiles."""
-        if self._only:
-            return text.file_checksum(self.path)
-        listing = "".join(f"{text.file_checksum(file)} {file.name}\n" for file in self._files)
-        return hashlib.sha256(os.fsencode(listing)).hexdigest()
-
     def attach(self, protein: Protein) -> Protein:
         """A copy of `protein` with its profile, and its alignment if the file is one.
 

@@ -77,7 +77,7 @@ def test_well_known_proteins_get_their_topology(name):
         "p53": ("GLOB", False),
     }
     assert (len(found["bacteriorhodopsin"]["membrane_segments"]), found["OmpA"]["signal_end"]) == (7, 21)
-    if name != "fast":  # which gives OmpA two strands too many, and misses lysozyme's site by four residues
+    if name != "fast":  # which can miscount OmpA's strands, and misses lysozyme's site by four residues
         assert (len(found["OmpA"]["membrane_segments"]), found["lysozyme"]["signal_end"]) == (8, 18)
 
 

@@ -105,15 +105,6 @@ def test_many_are_attached_in_order_and_the_rest_reported(inputs, tmp_path):
         list(ProfileSource(tmp_path).attach_many(proteins))
 
 
-def test_the_fingerprint_follows_the_profiles_alone(inputs, tmp_path):
-    shutil.copy(inputs / "width4.pssm", tmp_path / "a.pssm")
-    before = ProfileSource(tmp_path).fingerprint
-    (tmp_path / "search.log").write_text("done")
-    assert ProfileSource(tmp_path).fingerprint == before
-    shutil.copy(inputs / "wrong_query.pssm", tmp_path / "a.pssm")
-    assert ProfileSource(tmp_path).fingerprint != before
-
-
 def test_a_numbered_alignment_goes_to_its_own_query_and_not_to_a_hit(tmp_path):
     relative = "A" + SEQUENCE[1:]
     (tmp_path / "0.a3m").write_text(f">1\n{SEQUENCE}\n")
